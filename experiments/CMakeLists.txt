@@ -1,0 +1,1 @@
+umt_add_subfolders()

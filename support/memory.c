@@ -1,0 +1,36 @@
+#include "support/memory.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void *checked(void *memory, size_t count, size_t size)
+{
+    if (memory)
+        return memory;
+    fprintf(stderr, "%s: out of memory for %zu items of %zu bytes; free some, or use less input\n",
+            program_invocation_short_name, count, size);
+    _exit(1);
+}
+
+void *umt_calloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size), count, size);
+}
+
+void *umt_realloc(void *old, size_t count, size_t size)
+{
+    return checked(reallocarray(old, count ? count : 1, size), count, size);
+}
+
+char *umt_strdup(const char *text)
+{
+    return umt_strndup(text, strlen(text));
+}
+
+char *umt_strndup(const char *text, size_t length)
+{
+    return checked(strndup(text, length), length, 1);
+}

@@ -1,0 +1,20 @@
+/* memory.h: allocation that never returns NULL.
+ *
+ * Running out of heap ends the process with a message. Readers of untrusted input check each size
+ * against a stated limit before they allocate. */
+#pragma once
+
+#include <stddef.h>
+
+#include "support/linkage.h"
+
+UMT_BEGIN_C
+
+#define UMT_NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
+
+void *umt_calloc(size_t count, size_t size) UMT_NEVER_NULL;
+void *umt_realloc(void *old, size_t count, size_t size) UMT_NEVER_NULL;
+char *umt_strdup(const char *text) UMT_NEVER_NULL;
+char *umt_strndup(const char *text, size_t length) UMT_NEVER_NULL;
+
+UMT_END_C

@@ -1,0 +1,15 @@
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolate(request, monkeypatch, tmp_path_factory):
+    """Keeps tests from the user's cache, and from a real card unless they ask for one."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    if request.node.get_closest_marker("gpu"):
+        monkeypatch.setenv("UMTUNE_NO_MANAGED", "1")
+    else:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
