@@ -1,0 +1,6 @@
+find_package(ZLIB REQUIRED)
+umt_library(workload SOURCES input.c spec.c workload.c USES umt_support umtune_header ZLIB::ZLIB)
+if(UMTUNE_CUDA)
+  target_sources(umt_workload PRIVATE gpu.c)
+  target_link_libraries(umt_workload PUBLIC CUDA::cudart_static)
+endif()

@@ -1,0 +1,50 @@
+/* workload.h: what every workload's main function does.
+ *
+ *     struct umt_workload work = umt_workload_parse(&command, argc, argv);
+ *     ... check the program's own options: umt_wrong_call("--hits is missing") ...
+ *     FILE *out = umt_workload_start(&work);
+ *     ... read, compute, write to `out` and standard output: umt_die("%s", err.message) ...
+ *     return umt_workload_finish();
+ *
+ * A workload is a program, not a library, so a failure ends the process. The file of -o replaces
+ * an older one only in umt_workload_finish. */
+#pragma once
+
+#include <stdio.h>
+
+#include "workloads/common/spec.h"
+
+UMT_BEGIN_C
+
+enum umt_device { UMT_DEVICE_GPU, UMT_DEVICE_CPU };
+enum umt_memory { UMT_MEMORY_DEVICE, UMT_MEMORY_MANAGED };
+
+struct umt_command {
+    const char *name;                  /* "umtune-louvain" */
+    const char *usage;                 /* "GRAPH [OPTION]..." */
+    const char *about;                 /* for --help, before the options */
+    const char *epilogue;              /* after them: the keys of --generate, and an example */
+    const struct umt_setting *options; /* the program's own */
+    const char *operand; /* "GRAPH": one file, which --generate replaces. NULL: there is none */
+};
+
+struct umt_workload {
+    enum umt_device device; /* the default is the GPU, or the CPU in a build without CUDA */
+    enum umt_memory memory;
+    const char *input, *generate, *output; /* NULL if not given */
+    bool json;
+};
+
+/* Ends the process for --help, --version, a wrong call, and managed memory under the lock. */
+struct umt_workload umt_workload_parse(const struct umt_command *command, int argc, char **argv);
+/* Opens the file of -o, which it returns (NULL without one), and starts the GPU if it is used. */
+FILE *umt_workload_start(const struct umt_workload *work);
+/* Puts the file of -o in place, checks standard output, and returns the exit status. */
+int umt_workload_finish(void);
+
+/* Each writes "NAME: message" to standard error. The last two exit with status 1 and 2. */
+void umt_warn(const char *format, ...) UMT_PRINTF(1);
+void umt_die(const char *format, ...) UMT_PRINTF(1) __attribute__((noreturn));
+void umt_wrong_call(const char *format, ...) UMT_PRINTF(1) __attribute__((noreturn));
+
+UMT_END_C
