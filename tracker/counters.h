@@ -1,0 +1,58 @@
+/* counters.h: the device memory that probes count into, and its draining. One for each context.
+ *
+ * Each launch in flight has counters of its own. Draining is stream-ordered work that can be
+ * captured into a graph, and that leaves its results in host memory; no call here synchronises.
+ * The caller makes the context current, and relaxes this thread's stream-capture mode.
+ * umt_counters_poll may run on one thread while another makes the other calls. */
+#pragma once
+
+#include "driver/driver.h"
+#include "ptxrewrite/probe_args.h"
+#include "recording/events.h"
+
+struct umt_counters;
+
+struct umt_counters_options {
+    bool exact;
+    uint64_t skip;
+};
+
+struct umt_counters *umt_counters_create(const struct umt_driver *cu,
+                                         const struct umt_counters_options *options,
+                                         struct umt_error *err);
+void umt_counters_destroy(struct umt_counters *counters);
+
+/* Tells of memory that kernels may touch from now on, or no longer. */
+void umt_counters_watch(struct umt_counters *counters, uint64_t address, uint64_t bytes);
+void umt_counters_unwatch(struct umt_counters *counters, uint64_t address, uint64_t bytes);
+
+/* One launch of a twin: begin, launch it with `args` on that stream, and end, even if it failed. */
+struct umt_counted_launch {
+    uint64_t ticket; /* the caller's; comes back in the result, once for each replay of a graph */
+    CUstream stream;
+    bool capturing;
+    uint64_t threads;
+    struct umt_probe_args args; /* set by begin */
+    void *slot;                 /* set by begin */
+};
+
+bool umt_counters_begin(struct umt_counters *counters, struct umt_counted_launch *launch,
+                        struct umt_error *err);
+bool umt_counters_end(struct umt_counters *counters, struct umt_counted_launch *launch,
+                      struct umt_error *err);
+
+struct umt_counts {
+    uint64_t ticket;
+    uint64_t duration_ns;       /* by the GPU's own clock */
+    struct umt_page_use *pages; /* ascending; the caller frees them */
+    size_t page_count;
+    struct umt_access *accesses; /* with `exact`; the caller frees them */
+    size_t access_count;
+    bool overflowed;
+};
+
+/* Takes one finished launch, if there is one. Results wait in bounded memory, so poll often. */
+bool umt_counters_poll(struct umt_counters *counters, struct umt_counts *counts);
+
+uint32_t umt_counters_sample_rate(const struct umt_counters_options *options);
+uint64_t umt_counters_device_bytes(const struct umt_counters *counters);
