@@ -1,0 +1,14 @@
+/* print.h: predictions and tunings, for people and as JSON.
+ *
+ * The JSON functions write members into an object that the caller has opened, and may add to. */
+#pragma once
+
+#include "model/search.h"
+#include "support/json.h"
+
+void umt_prediction_print(const struct umt_prediction *prediction, FILE *out);
+void umt_prediction_json(const struct umt_prediction *prediction, struct umt_json *json);
+
+/* `best` is the number of the choice to show: 0, unless real runs found another faster. */
+void umt_tuning_print(const struct umt_tuning *tuning, size_t best, FILE *out);
+void umt_tuning_json(const struct umt_tuning *tuning, size_t best, struct umt_json *json);

@@ -1,0 +1,32 @@
+/* trace.h: recordings, loaded once and condensed for any number of predictions.
+ *
+ * Several recordings are the processes of one job, such as MPI ranks: one plan serves them all, and
+ * those on one GPU share its budget equally. A loaded trace is only read, by any thread. */
+#pragma once
+
+#include <stdint.h>
+
+#include "plans/plan.h"
+
+struct umt_trace;
+
+struct umt_trace_options {
+    const struct umt_plan *plan; /* its groups outrank the recorded ones; may be NULL */
+    const char *phase;           /* count only the work inside this phase; NULL: all */
+    /* NULL, or for each recording one of the same program without probes, to give its times. */
+    const char *const *base_paths;
+    unsigned ranks_per_gpu; /* 0: spread evenly over the recorded machine's GPUs */
+};
+
+/* options may be NULL. */
+struct umt_trace *umt_trace_load(const char *const *paths, size_t count,
+                                 const struct umt_trace_options *options, struct umt_error *err);
+/* Accepts NULL. */
+void umt_trace_free(struct umt_trace *trace);
+
+/* The smallest budget for a GPU in which everything fits. */
+uint64_t umt_trace_peak_bytes(const struct umt_trace *trace);
+/* The budget that the recording ran under, else its card's memory, else the peak. */
+uint64_t umt_trace_default_budget(const struct umt_trace *trace);
+/* Whether a rule matches any allocation. */
+bool umt_trace_matches(const struct umt_trace *trace, const struct umt_rule *rule);
