@@ -1,0 +1,133 @@
+import csv
+import io
+import json
+
+import pytest
+from harness import DATA, TEST_BIN, needs_data, run
+from hypothesis import given
+from hypothesis import strategies as st
+
+PRINT_TABLE = TEST_BIN / "print_table"
+pytestmark = pytest.mark.skipif(not PRINT_TABLE.exists(), reason="built without the workloads")
+
+ROWS = [[1.5, -2, 3000.25], [4, 5.25, 6]]
+NAMES = ["a", "b", "c"]
+UNNAMED = [None] * 3
+
+
+def read(text, *options):
+    return json.loads(run(PRINT_TABLE, "-", *options, input=text).stdout)
+
+
+def refusal(text, *options):
+    return run(PRINT_TABLE, "-", *options, input=text, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("a,b,c\n1.5,-2,3000.25\n4,5.25,6\n", NAMES),
+        ("1.5,-2,3000.25\n4,5.25,6", UNNAMED),
+        ("\ufeffa,b,c\r\n1.5,-2,3000.25\r\n\r\n4,5.25,6\r\n,,\r\n", NAMES),
+        ("a\tb\tc\n1,5\t-2\t3000,25\n4\t5,25\t6\n", NAMES),
+        ("sep=;\na;b;c\n1,5;\u22122;3.000,25\n4;5,25;6\n", NAMES),
+        ('"a","b","c"\n"1,5","-2","3 000,25"\n"4","5,25","6"\n', NAMES),
+        ('a, b , c\n1.5, -2, "3,000.25"\n+4, 525e-2, 6.\n', NAMES),
+        ("  a   b  c\n1.5  -2  3000.25 \n  4 5.25 6\n", NAMES),
+        ("a|b|c\n1.5|-2|3000.25\n4|5.25|6\n", NAMES),
+        ("My data\n2024\n\na,b,c\n1.5,-2,3000.25\n4,5.25,6\nSource: a lab\n", NAMES),
+        ("My data,,\na,b,c\n(m),(s),(kg)\n1.5,-2,3000.25\n4,5.25,6\nTotal,3.25,3006.25\n", NAMES),
+        ("My data\n1.5,-2,3000.25\n4,5.25,6\n", UNNAMED),
+        ("My data\nr,1.5,-2,3000.25\ns,4,5.25,6\n", UNNAMED),
+        ("# made today\n# a b c\n1.5 -2 3000.25\n# half way\n4 5.25 6\n", NAMES),
+        (",a,b,c,\n,1.5,-2,3000.25,\n,4,5.25,6,\n", NAMES),
+        ("a,b,c\n1.5,-2,3000.25,\n4,5.25,6,\n", NAMES),
+        ("id,note,a,b,c\nr,x y,1.5,-2,3000.25\ns,z,4,5.25,6\n", NAMES),
+        (",a,b,c\n0,1.5,-2,3000.25\n1,4,5.25,6\n", NAMES),
+        ('"a" "b" "c"\n"1" 1.5 -2 3000.25\n"2" 4 5.25 6\n', NAMES),
+        ("a\tb\tc\nr\t1.5\t-2\t3000.25\ns\t4\t5.25\t6\n", NAMES),
+        (",0,1,2\n0,1.5,-2,3000.25\n1,4,5.25,6\n", ["0", "1", "2"]),
+        (",7157,672,1956\nr,1.5,-2,3000.25\ns,4,5.25,6\n", ["7157", "672", "1956"]),
+        ('"a,\nx","say ""b""",5" c\n1.5,-2,3000.25\n4,5.25,6\n', ["a, x", 'say "b"', '5" c']),
+    ],
+)
+def test_ways_to_save_one_table(text, names):
+    assert read(text) == {"names": names, "rows": ROWS}
+
+
+def test_options_settle_what_cannot_be_seen():
+    text = "7,8,9,10\n1,1.5,-2,3000.25\n2,4,5.25,6\n"
+    table = read(text, "--header", "yes", "--row-names", "yes")
+    assert table == {"names": ["8", "9", "10"], "rows": ROWS}
+    assert read("0,1,2\n3,4,5\n", "--header", "no")["rows"] == [[0, 1, 2], [3, 4, 5]]
+    assert "--decimal" in refusal("1,500\t2\n3\t4\n")
+    assert read("1,500\t2\n3\t4\n", "--decimal", "comma")["rows"][0] == [1.5, 2]
+    assert read("1,500\t2\n3\t4\n", "--decimal", "point")["rows"][0] == [1500, 2]
+
+
+def test_transposing_names_columns_by_the_row_names():
+    text = "gene,s1,s2\na,1.5,4\nb,-2,5.25\nc,3000.25,6\n"
+    assert read(text, "--transpose") == {"names": NAMES, "rows": ROWS}
+
+
+def test_missing_values_keep_their_rows():
+    rows = read("a,b,c\nNA,,1\n#N/A,nan,2\n1,2,\n1,2,3\n")["rows"]
+    assert rows == [[None, None, 1], [None, None, 2], [1, 2, None], [1, 2, 3]]
+
+
+def test_dates_are_decimal_years():
+    dates = ["2023-01", "2024-07-02", "2023/07/02 12:00", "2023-07-02T14:00:00.0+02:00"]
+    rows = read("".join(f"{date},1\n" for date in dates))["rows"]
+    assert [row[0] for row in rows] == [2023, 2024.5, 2023.5, 2023.5]
+
+
+def test_chosen_columns_ignore_the_rest():
+    text = "Date,Level,Note\n2020-01,1.5,dry,7\n2021-01,2.5\n"
+    expected = {"names": ["Level", "Date"], "rows": [[1.5, 2020], [2.5, 2021]]}
+    assert read(text, "--x", "level", "--y", "1") == expected
+    assert "'Date', 'Level', 'Note'" in refusal(text, "--x", "Depth", "--y", "1")
+    assert "line 3 has 2 cells" in refusal(text, "--x", "4", "--y", "1")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no row of numbers"),
+        ("a,b\n", "no row of numbers"),
+        ("a,b\n1,oops\n3,4\n5,6\n", "line 2, column 2 (b): 'oops'"),
+        ("1,oops,2\n3,4,5\n5,6,7\n", "--header yes"),
+        ("a,b\n1,2\n3,inf\n5,6\n", "'inf' is neither"),
+        ("a,b\n1,2\n3,1e999\n5,6\n", "'1e999' is neither"),
+        ("a,b\n2023-02-28,2\n2023-02-29,4\n", "'2023-02-29' is neither"),
+        ("a,b,c\n1,2,3\n4,5", "line 3 has 2 cells, but the header has 3"),
+        ("1,2\n3,4,5\n6,7\n", "line 2 has 3 cells, but the first row has 2"),
+        ("a;b\n1,5;2\n2.5;3\n", "one decimal mark"),
+        ('a,b\n1,"2\n3,4\n', "line 2 opens a quote"),
+    ],
+)
+def test_refusals_name_the_cause(text, message):
+    assert message in refusal(text)
+
+
+@given(
+    st.lists(st.tuples(*[st.floats(allow_nan=False, allow_infinity=False)] * 3), min_size=1),
+    st.sampled_from(",;\t "),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_numbers_read_back_exactly(rows, delimiter, quoting):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, quoting=quoting).writerows([NAMES, *rows])
+    assert read(text.getvalue()) == {"names": NAMES, "rows": [list(row) for row in rows]}
+
+
+@given(st.text('01.,;\t \n"#a-', max_size=40))
+def test_any_text_is_read_or_refused(text):
+    done = run(PRINT_TABLE, "-", input=text, status=None)
+    assert done.returncode == 0 or done.stderr.startswith("print_table: -: ")
+
+
+@needs_data
+def test_a_header_shorter_than_its_rows():
+    path = DATA / "regression" / "co2-mm-mlo.csv"
+    table = json.loads(run(PRINT_TABLE, path, "--x", "Decimal Date", "--y", "3").stdout)
+    assert (len(table["rows"]), table["rows"][0]) == (820, [1958.2027, 315.71])

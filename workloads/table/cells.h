@@ -1,0 +1,30 @@
+/* cells.h: cut a record into cells, and say what a cell holds. Cells point into the file's text. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "support/vec.h"
+
+struct cell {
+    const char *chars; /* without its quotes and the blanks around it */
+    size_t length;
+    bool quoted;
+};
+
+typedef UMT_VEC(struct cell) cell_list;
+
+enum cell_kind { CELL_EMPTY, CELL_MISSING, CELL_VALUE, CELL_TEXT };
+
+/* Replaces the list's content. A space as the delimiter means any run of blanks. */
+void cells_split(const char *chars, size_t length, char delimiter, cell_list *cells);
+
+/* `mark` is the decimal mark, '.' or ','. Sets *value, to NaN unless the cell holds a value. */
+enum cell_kind cell_read(struct cell cell, char mark, double *value);
+/* While the decimal mark is unknown: either will do. */
+enum cell_kind cell_kind(struct cell cell);
+
+/* Whether the cell is one of the words, which end in NULL, in any case. */
+bool cell_is_among(struct cell cell, const char *const *words);
+/* On one line, for the caller to free. NULL for an empty cell. */
+char *cell_name(struct cell cell);
