@@ -1,0 +1,1 @@
+umt_library(hints SOURCES ballast.c USES umt_driver)

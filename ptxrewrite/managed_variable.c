@@ -1,0 +1,93 @@
+#include "ptxrewrite/managed_variable.h"
+
+#include <gelf.h>
+#include <string.h>
+
+/* In a symbol's st_other, for every architecture, relocatable or linked. */
+#define STO_CUDA_MANAGED 0x4
+
+static enum umt_managed_verdict declared(const char *name, size_t length, struct umt_error *why)
+{
+    umt_error_set(why, "it declares the __managed__ variable %.*s", (int)length, name);
+    return UMT_MANAGED_DECLARED;
+}
+
+static enum umt_managed_verdict unreadable(const char *reason, struct umt_error *why)
+{
+    umt_error_set(why, "%s", reason);
+    return UMT_MANAGED_UNKNOWN;
+}
+
+static enum umt_managed_verdict damaged_cubin(struct umt_error *why)
+{
+    return unreadable("the cubin is cut short or damaged; build the program again", why);
+}
+
+/* A cubin's section headers follow its sections, so they end the part that is read here. */
+static size_t end_of_section_headers(const char *cubin, const Elf64_Ehdr *header)
+{
+    Elf64_Shdr first = {.sh_size = header->e_shnum};
+    if (!header->e_shnum && header->e_shoff) /* the count did not fit its field */
+        memcpy(&first, cubin + header->e_shoff, sizeof first);
+    return header->e_shoff + first.sh_size * sizeof first;
+}
+
+static enum umt_managed_verdict search_symbols(Elf *elf, Elf_Scn *table, size_t names,
+                                               struct umt_error *why)
+{
+    Elf_Data *data = elf_getdata(table, NULL);
+    if (!data)
+        return damaged_cubin(why);
+    for (size_t i = 0; i < data->d_size / sizeof(Elf64_Sym); i++) {
+        GElf_Sym symbol;
+        if (!gelf_getsym(data, (int)i, &symbol))
+            return damaged_cubin(why);
+        if (symbol.st_other & STO_CUDA_MANAGED && GELF_ST_TYPE(symbol.st_info) != STT_FUNC) {
+            const char *name = elf_strptr(elf, names, symbol.st_name);
+            return name ? declared(name, strlen(name), why) : damaged_cubin(why);
+        }
+    }
+    return UMT_MANAGED_ABSENT;
+}
+
+static enum umt_managed_verdict search_sections(Elf *elf, struct umt_error *why)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
+            return search_symbols(elf, section, header.sh_link, why);
+    }
+    return damaged_cubin(why);
+}
+
+enum umt_managed_verdict umt_cubin_managed(const void *cubin, size_t size, struct umt_error *why)
+{
+    Elf64_Ehdr header;
+    if (size < sizeof header)
+        return damaged_cubin(why);
+    memcpy(&header, cubin, sizeof header);
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+        header.e_machine != EM_CUDA)
+        return unreadable("the image is no 64-bit cubin", why);
+    if (size == SIZE_MAX)
+        size = end_of_section_headers(cubin, &header);
+
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_memory((char *)cubin, size); /* writes nothing: the byte order is ours */
+    enum umt_managed_verdict verdict = elf ? search_sections(elf, why) : damaged_cubin(why);
+    elf_end(elf);
+    return verdict;
+}
+
+enum umt_managed_verdict umt_ptx_managed(const char *ptx, size_t length, struct umt_error *why)
+{
+    if (!memmem(ptx, length, ".version", strlen(".version")))
+        return unreadable("the image is neither a fatbin, a cubin nor PTX", why);
+    const char *attribute = memmem(ptx, length, ".managed", strlen(".managed"));
+    if (!attribute)
+        return UMT_MANAGED_ABSENT;
+    const char *end = memchr(attribute, ';', ptx + length - attribute), *name = end;
+    while (name && name > attribute && name[-1] != ' ')
+        name--;
+    return end ? declared(name, end - name, why) : declared("", 0, why);
+}
