@@ -8,6 +8,9 @@
 #include "support/error.h"
 #include "support/vec.h"
 
+#define UMT_PLAN_FORMAT 1
+#define UMT_GROUP_PREFIX "group:"
+
 enum umt_backend { UMT_BACKEND_UNSET, UMT_BACKEND_PINNED, UMT_BACKEND_MANAGED };
 
 enum umt_policy {
@@ -31,9 +34,11 @@ struct umt_rule {
     uint64_t nth; /* the object's nth allocation, from 1; 0: all */
     enum umt_range_unit unit;
     double begin, end; /* bytes, or shares from 0 to 1 */
-    uint64_t
-        live_bytes; /* `device`: the most that it and the rules above hold at once; 0: unknown */
-    char *reason;   /* may be NULL */
+    /* `device`: the most that it and the rules above hold at once; 0: unknown */
+    uint64_t live_bytes;
+    char *reason; /* may be NULL */
+    /* The first allocation that it matched when tuned, to tell how the input grew; 0: unknown */
+    uint64_t first_bytes;
 };
 
 /* A pattern, and what it stands for or with. */
@@ -44,8 +49,8 @@ struct umt_pair {
 struct umt_plan {
     enum umt_backend backend;
     uint64_t budget_bytes, peak_bytes; /* 0: unknown */
-    uint64_t
-        device_bytes; /* the most `device` bytes that live at once, which `none` may not take */
+    /* The most `device` and exported bytes that live at once, which `none` may not take. */
+    uint64_t device_bytes;
     UMT_VEC(struct umt_rule) rules;
     UMT_VEC(struct umt_pair) groups; /* objects, and their group; outranks umtune.h */
     UMT_VEC(struct umt_pair) uses;   /* objects, and a kernel that uses them */
@@ -67,19 +72,43 @@ struct umt_span {
 };
 typedef UMT_VEC(struct umt_span) umt_spans;
 
+/* Readers add to what the plan holds. After a failure it may hold a part, and must be freed. */
 bool umt_plan_read(struct umt_plan *plan, const char *path, struct umt_error *err);
+/* `origin` names the text in messages. */
+bool umt_plan_parse(struct umt_plan *plan, const char *text, size_t length, const char *origin,
+                    struct umt_error *err);
+/* Lines of PATTERN GROUP. */
+bool umt_plan_read_groups(struct umt_plan *plan, const char *path, struct umt_error *err);
+/* PATTERN=POLICY or group:PATTERN=POLICY. */
+bool umt_plan_add_policy(struct umt_plan *plan, const char *text, struct umt_error *err);
 void umt_plan_print(const struct umt_plan *plan, FILE *out);
+/* Adds copies of the rules and lists of `from`, and takes those of its figures that are known. */
+void umt_plan_append(struct umt_plan *plan, const struct umt_plan *from);
+/* The rule as a plan spells it, without figures, reason or newline. Returns its columns. */
+int umt_rule_print(const struct umt_rule *rule, FILE *out);
 void umt_plan_free(struct umt_plan *plan);
 
 /* Appends the rules of `base` or `adv1` to `adv10`. */
 bool umt_plan_add_config(struct umt_plan *plan, const char *name, struct umt_error *err);
+/* The configurations' names, by index; NULL past the last. */
+const char *umt_config_name(size_t index);
 /* The plan's group for an object, else `declared` unless NULL or empty, else "other". */
 const char *umt_plan_group(const struct umt_plan *plan, const char *name, const char *declared);
 /* Replaces `spans` with ascending ones that cover the allocation, cut at 2 MiB blocks. */
 void umt_plan_spans(const struct umt_plan *plan, const struct umt_subject *subject,
                     umt_spans *spans);
 
+/* Whether the rule speaks of this allocation, whatever its range. */
+bool umt_rule_matches(const struct umt_rule *rule, const struct umt_subject *subject);
+bool umt_plan_exports(const struct umt_plan *plan, const char *name);
+/* Whether the plan lists this kernel among the object's users. */
+bool umt_plan_uses(const struct umt_plan *plan, const char *name, const char *kernel);
+
 const char *umt_policy_name(enum umt_policy policy);
 const char *umt_backend_name(enum umt_backend backend);
+/* UMT_BACKEND_UNSET if there is none of that name. */
+enum umt_backend umt_backend_named(const char *name);
 /* A pattern that matches this name alone, for the caller to free. */
 char *umt_pattern_literal(const char *name);
+/* A shell glob. It also matches its own spelling, so "operator new[]" needs no quoting. */
+bool umt_pattern_matches(const char *pattern, const char *name);

@@ -55,9 +55,9 @@ static inline void *umt_vec_grown(void *items, size_t *capacity, size_t wanted, 
                 (--(vec)->count - at_) * sizeof *(vec)->items); \
     } while (0)
 
-#define umt_vec_each(item, vec)                                                                    \
-    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
-         item++)
+#define umt_vec_each(item, vec)                          \
+    for (__typeof__(&*(vec)->items) item = (vec)->items; \
+         item && item < (vec)->items + (vec)->count; item++)
 
 #define umt_vec_sort(vec, compare) \
     ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)

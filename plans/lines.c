@@ -1,0 +1,128 @@
+#include "plans/lines.h"
+
+#include <ctype.h>
+
+enum { MAX_LINE_BYTES = 1 << 16 };
+
+static const char byte_order_mark[] = "\xef\xbb\xbf", no_break_space[] = "\xc2\xa0";
+
+static size_t blank_length(const char *at)
+{
+    return *at == ' ' || *at == '\t' ? 1 : strncmp(at, no_break_space, 2) == 0 ? 2 : 0;
+}
+
+static char *skip_blanks(char *at)
+{
+    while (blank_length(at))
+        at += blank_length(at);
+    return at;
+}
+
+/* Any other backslash is the glob's, and stays. */
+static char read_quoted_byte(char **cursor)
+{
+    char *at = *cursor;
+    if (at[0] == '\\' && (at[1] == '"' || at[1] == '\\')) {
+        *cursor += 2;
+        return at[1];
+    }
+    if (at[0] == '\\' && at[1] == 'x' && isxdigit((unsigned char)at[2]) &&
+        isxdigit((unsigned char)at[3]) && strncmp(at + 2, "00", 2) != 0) {
+        *cursor += 4;
+        return (char)strtol((char[]){at[2], at[3], '\0'}, NULL, 16);
+    }
+    return *(*cursor)++;
+}
+
+/* Unquotes in place, and leaves the cursor at the next word. */
+static bool read_word(char **cursor, struct umt_word *word, struct umt_error *err)
+{
+    char *at = *cursor, *end = at;
+    *word = (struct umt_word){.text = at, .bare_length = strcspn(at, "\" \t")};
+    bool quoted = false;
+    while (*at && (quoted || !blank_length(at))) {
+        if (*at == '"') {
+            quoted = !quoted;
+            at++;
+        } else {
+            *end++ = quoted ? read_quoted_byte(&at) : *at++;
+        }
+    }
+    *cursor = skip_blanks(at);
+    *end = '\0';
+    return !quoted || umt_fail(err, "a quote is not closed");
+}
+
+static bool split_line(char *at, struct umt_line *line, struct umt_error *err)
+{
+    for (at = skip_blanks(at); *at && *at != '#';) {
+        struct umt_word word;
+        if (!read_word(&at, &word, err))
+            return false;
+        umt_vec_push(&line->words, word);
+    }
+    if (*at != '#')
+        return true;
+    at = skip_blanks(at + 1);
+    for (char *end = at + strlen(at); end > at && blank_length(end - 1);)
+        *--end = '\0';
+    line->comment = *at ? at : NULL;
+    return true;
+}
+
+static bool read_line(const char *chars, size_t length, umt_line_reader *read, void *context,
+                      struct umt_error *err)
+{
+    if (length > MAX_LINE_BYTES)
+        return umt_fail(err, "the line is longer than the limit of 64 KiB");
+    char *copy = umt_strndup(chars, length);
+    char *start = copy + (strncmp(copy, byte_order_mark, 3) == 0 ? 3 : 0);
+    struct umt_line line = {0};
+    bool ok = split_line(start, &line, err) && (!line.words.count || read(&line, context, err));
+    umt_vec_free(&line.words);
+    free(copy);
+    return ok;
+}
+
+bool umt_lines_each(const char *text, size_t length, const char *origin, umt_line_reader *read,
+                    void *context, struct umt_error *err)
+{
+    if (length >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2)))
+        return umt_fail(err, "%s is in UTF-16; save it as UTF-8", origin);
+    if (length && memchr(text, '\0', length))
+        return umt_fail(err, "%s is not text; if it is compressed or in UTF-16, save it as UTF-8",
+                        origin);
+    for (size_t begin = 0, number = 1; begin < length; number++) {
+        size_t end = begin;
+        while (end < length && text[end] != '\n' && text[end] != '\r')
+            end++;
+        if (!read_line(text + begin, end - begin, read, context, err))
+            return umt_fail(err, "%s:%zu: %s", origin, number, err->message);
+        begin = end + 1 + (end + 1 < length && text[end] == '\r' && text[end + 1] == '\n');
+    }
+    return true;
+}
+
+static bool is_control(char byte)
+{
+    return (unsigned char)byte < ' ' || byte == 0x7f;
+}
+
+static bool needs_quotes(const char *word)
+{
+    for (const char *at = word; *at; at++)
+        if (is_control(*at) || blank_length(at) || *at == '"')
+            return true;
+    return !*word || *word == '#';
+}
+
+int umt_word_print(const char *word, bool always_quote, FILE *out)
+{
+    if (!always_quote && !needs_quotes(word))
+        return fprintf(out, "%s", word);
+    int columns = fprintf(out, "\"");
+    for (; *word; word++)
+        columns += is_control(*word) ? fprintf(out, "\\x%02x", *word)
+                                     : fprintf(out, strchr("\"\\", *word) ? "\\%c" : "%c", *word);
+    return columns + fprintf(out, "\"");
+}

@@ -1,0 +1,78 @@
+#include "plans/settings.h"
+
+#include <inttypes.h>
+
+/* Empty and 0 are left out of the environment, so a nested call inherits nothing by mistake. */
+#define UMT_PATH_SETTINGS(X)   \
+    X(output, "UMTUNE_OUTPUT") \
+    X(plan, "UMTUNE_PLAN")
+
+#define UMT_NUMBER_SETTINGS(X)                       \
+    X(budget_bytes, "UMTUNE_BUDGET")                 \
+    X(host_budget_bytes, "UMTUNE_HOST_BUDGET")       \
+    X(reported_memory_bytes, "UMTUNE_REPORT_MEMORY") \
+    X(probes, "UMTUNE_PROBES")                       \
+    X(exact, "UMTUNE_EXACT")                         \
+    X(skip, "UMTUNE_SKIP")                           \
+    X(faults, "UMTUNE_FAULTS")                       \
+    X(ballast, "UMTUNE_BALLAST")                     \
+    X(dry_run, "UMTUNE_DRY_RUN")                     \
+    X(rank, "UMTUNE_RANK")                           \
+    X(stop_launches, "UMTUNE_STOP_LAUNCHES")         \
+    X(stop_gpu_ns, "UMTUNE_STOP_GPU_NS")
+
+static const char backend_variable[] = "UMTUNE_BACKEND";
+
+static void export_text(const char *variable, const char *text)
+{
+    if (text && *text)
+        setenv(variable, text, 1);
+    else
+        unsetenv(variable);
+}
+
+static void export_number(const char *variable, uint64_t number)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIu64, number);
+    export_text(variable, number ? text : NULL);
+}
+
+static const char *import_text(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text && *text ? text : NULL;
+}
+
+static uint64_t import_number(const char *variable)
+{
+    const char *text = import_text(variable);
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
+void umt_settings_export(const struct umt_settings *settings)
+{
+#define EXPORT_PATH(field, variable) export_text(variable, settings->field);
+#define EXPORT_NUMBER(field, variable) export_number(variable, settings->field);
+    UMT_PATH_SETTINGS(EXPORT_PATH)
+    UMT_NUMBER_SETTINGS(EXPORT_NUMBER)
+    export_text(backend_variable, umt_backend_name(settings->backend));
+}
+
+void umt_settings_import(struct umt_settings *settings)
+{
+    *settings = (struct umt_settings){0};
+#define IMPORT_PATH(field, variable) settings->field = import_text(variable);
+#define IMPORT_NUMBER(field, variable) settings->field = import_number(variable);
+    UMT_PATH_SETTINGS(IMPORT_PATH)
+    UMT_NUMBER_SETTINGS(IMPORT_NUMBER)
+    const char *name = import_text(backend_variable);
+    if (name)
+        settings->backend = umt_backend_named(name);
+}
+
+bool umt_managed_locked(void)
+{
+    const char *lock = import_text("UMTUNE_NO_MANAGED");
+    return lock && strcmp(lock, "0") != 0;
+}
