@@ -1,0 +1,10 @@
+# A source in gpu/ needs a CUDA toolkit; its command is left out of a build without one.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+if(UMTUNE_CUDA)
+  file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.c)
+endif()
+
+add_executable(umtune ${sources} ${gpu_sources})
+foreach(library support plans recording model ptxrewrite driver hints)
+  target_link_libraries(umtune PRIVATE $<TARGET_NAME_IF_EXISTS:umt_${library}>)
+endforeach()

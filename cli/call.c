@@ -1,0 +1,165 @@
+#include "cli/call.h"
+
+#include <math.h>
+
+#include "cli/commands.h"
+#include "support/numbers.h"
+
+struct shared_option {
+    unsigned takes; /* 0: every command */
+    struct umt_option option;
+};
+
+static int backend_index;
+
+static void add_shared_options(umt_options *options, unsigned takes, struct umt_call *call)
+{
+    const struct shared_option shared[] = {
+        {UMT_TAKES_LIMIT,
+         {"budget", "SIZE", UMT_OPTION_SIZE, &call->budget_bytes,
+          "the GPU memory that the program may use, such as 512MiB or 4G"}},
+        {UMT_TAKES_LIMIT,
+         {"oversubscribe", "PERCENT", UMT_OPTION_NUMBER, &call->oversubscribe,
+          "a budget this far below the program's peak"}},
+        {UMT_TAKES_POLICY,
+         {"plan", "FILE", UMT_OPTION_PATH, &call->plan_path, "a plan, as tune writes it"}},
+        {UMT_TAKES_POLICY,
+         {"config", "NAME", UMT_OPTION_TEXT, &call->config,
+          "base, or adv1 to adv10 of the Louvain paper"}},
+        {UMT_TAKES_POLICY,
+         {"policy", "PATTERN=POLICY", UMT_OPTION_LIST, &call->policies,
+          "none, host, device, accessed-by, prefer-host, read-mostly or prefetch for these "
+          "objects, or for group:NAME; may repeat, and outranks a plan"}},
+        {UMT_TAKES_BACKEND,
+         {"backend", "pinned|managed", UMT_OPTION_CHOICE, &backend_index,
+          "pinned host memory, or Unified Memory (default: the plan's, else pinned for a "
+          "program and managed for a recording)"}},
+        {UMT_TAKES_MACHINE,
+         {"machine", "PROFILE", UMT_OPTION_PATH, &call->machine,
+          "a file from calibrate, or pcie3, pcie4 or pcie5 (default: the recording's machine)"}},
+        {UMT_TAKES_JSON,
+         {"json", NULL, UMT_OPTION_FLAG, &call->json, "print one JSON object and nothing else"}},
+        {0, {"groups", "FILE", UMT_OPTION_PATH, &call->groups_path, "lines of PATTERN GROUP"}},
+        {0,
+         {"wrapper", "PATTERN", UMT_OPTION_LIST, &call->wrappers,
+          "name objects after the caller of this function; may repeat"}},
+        {0, {"phase", "NAME", UMT_OPTION_TEXT, &call->phase, "count only this phase's work"}},
+    };
+    static struct umt_option lasting[UMT_COUNT(shared)];
+    for (size_t i = 0; i < UMT_COUNT(shared); i++) {
+        lasting[i] = shared[i].option;
+        if (!shared[i].takes || (shared[i].takes & takes))
+            umt_vec_push(options, &lasting[i]);
+    }
+}
+
+umt_options umt_call_options(const struct umt_command *command, struct umt_call *call)
+{
+    umt_options options = {0};
+    for (const struct umt_option *own = command->options; own && own->names; own++)
+        umt_vec_push(&options, own);
+    if (!(command->takes & UMT_TAKES_RAW))
+        add_shared_options(&options, command->takes, call);
+    return options;
+}
+
+static bool read_words(struct umt_call *call, const struct umt_command *command,
+                       struct umt_error *err)
+{
+    bool takes_program = command->takes & UMT_TAKES_PROGRAM;
+    bool takes_files = command->takes & (UMT_TAKES_FILE | UMT_TAKES_FILES);
+    umt_options options = umt_call_options(command, call);
+    bool ok = true, past_dashes = false;
+    for (char **cursor = call->arguments; ok && *cursor && !call->program;) {
+        if (!past_dashes && !strcmp(*cursor, "--")) {
+            past_dashes = true;
+            cursor++;
+        } else if (!past_dashes && (*cursor)[0] == '-' && (*cursor)[1]) {
+            ok = umt_option_read(&options, &cursor, err);
+        } else if (takes_program && (past_dashes || !takes_files)) {
+            call->program = cursor;
+        } else {
+            umt_vec_push(&call->files, *cursor++);
+        }
+    }
+    umt_vec_free(&options);
+    return ok;
+}
+
+static bool check_operands(const struct umt_call *call, const struct umt_command *command,
+                           struct umt_error *err)
+{
+    unsigned takes = command->takes;
+    size_t most = takes & UMT_TAKES_FILES ? SIZE_MAX : takes & UMT_TAKES_FILE ? 1 : 0;
+    if (call->files.count > most)
+        return umt_fail(err, "did not expect \"%s\"", call->files.items[most]);
+    if (call->files.count && call->program)
+        return umt_fail(err, "takes recordings or a program, not both");
+    if ((most || (takes & UMT_TAKES_PROGRAM)) && !call->files.count && !call->program)
+        return umt_fail(err, "needs %s", command->operands);
+    return true;
+}
+
+static bool check_choices(const struct umt_call *call, struct umt_error *err)
+{
+    if (call->budget_bytes && !isnan(call->oversubscribe))
+        return umt_fail(err, "give --budget or --oversubscribe, not both");
+    if (call->oversubscribe < 0 || call->oversubscribe >= 100)
+        return umt_fail(err, "--oversubscribe is the percentage of the peak that does not fit: "
+                             "at least 0, and below 100");
+    if (call->plan_path && call->config)
+        return umt_fail(err, "give --plan or --config, not both");
+    return true;
+}
+
+/* The first match wins, so what is typed comes before what a plan file says. */
+static int build_plan(struct umt_call *call, struct umt_error *err)
+{
+    struct umt_plan *plan = &call->plan;
+    umt_vec_each (policy, &call->policies)
+        if (!umt_plan_add_policy(plan, *policy, err))
+            return umt_wrong_call(err, "--policy %s: %s", *policy, err->message);
+    if (call->config && !umt_plan_add_config(plan, call->config, err))
+        return UMT_EXIT_USAGE;
+    umt_vec_each (wrapper, &call->wrappers)
+        umt_vec_push(&plan->wrappers, umt_strdup(*wrapper));
+    if (call->groups_path && !umt_plan_read_groups(plan, call->groups_path, err))
+        return UMT_EXIT_FAILURE;
+    if (call->plan_path && !umt_plan_read(plan, call->plan_path, err))
+        return UMT_EXIT_FAILURE;
+    if (backend_index >= 0)
+        plan->backend = backend_index ? UMT_BACKEND_MANAGED : UMT_BACKEND_PINNED;
+    call->backend = plan->backend;
+    return UMT_EXIT_OK;
+}
+
+int umt_call_parse(struct umt_call *call, const struct umt_command *command, char **arguments,
+                   struct umt_error *err)
+{
+    *call = (struct umt_call){.arguments = arguments, .oversubscribe = NAN};
+    backend_index = -1;
+    if (command->takes & UMT_TAKES_RAW)
+        return UMT_EXIT_OK;
+    if (!read_words(call, command, err) || !check_operands(call, command, err) ||
+        !check_choices(call, err))
+        return UMT_EXIT_USAGE;
+    return build_plan(call, err);
+}
+
+void umt_call_free(struct umt_call *call)
+{
+    umt_vec_free(&call->files);
+    umt_vec_free(&call->policies);
+    umt_vec_free(&call->wrappers);
+    umt_plan_free(&call->plan);
+}
+
+uint64_t umt_call_budget(const struct umt_call *call, uint64_t peak_bytes)
+{
+    if (call->budget_bytes)
+        return call->budget_bytes;
+    if (isnan(call->oversubscribe))
+        return call->plan.budget_bytes;
+    uint64_t bytes = (uint64_t)((double)peak_bytes * (100 - call->oversubscribe) / 100);
+    return UMT_MAX(bytes, 1); /* 0 would mean no limit */
+}

@@ -1,0 +1,46 @@
+/* call.h: one call of a subcommand: its operands, and the options that commands share. */
+#pragma once
+
+#include "cli/options.h"
+#include "plans/plan.h"
+
+/* What a command takes beside its own options. All take --groups, --wrapper and --phase. */
+enum umt_takes {
+    UMT_TAKES_FILE = 1 << 0,    /* exactly one operand */
+    UMT_TAKES_FILES = 1 << 1,   /* one or more */
+    UMT_TAKES_PROGRAM = 1 << 2, /* -- CMD...; with UMT_TAKES_FILES, either of the two */
+    UMT_TAKES_LIMIT = 1 << 3,   /* --budget, --oversubscribe */
+    UMT_TAKES_POLICY = 1 << 4,  /* --plan, --config, --policy */
+    UMT_TAKES_BACKEND = 1 << 5,
+    UMT_TAKES_MACHINE = 1 << 6,
+    UMT_TAKES_JSON = 1 << 7,
+    UMT_TAKES_RAW = 1 << 8, /* nothing is parsed, but for a lone --help */
+};
+
+struct umt_call {
+    char **arguments; /* all that follows the command's name, as typed; ends in NULL */
+    umt_words files;
+    char **program; /* ends in NULL; NULL if there is none */
+
+    uint64_t budget_bytes;                                          /* 0: not given */
+    double oversubscribe;                                           /* percent; NaN: not given */
+    const char *config, *plan_path, *groups_path, *machine, *phase; /* NULL: not given */
+    umt_words policies, wrappers;
+    bool json;
+    enum umt_backend backend; /* --backend, else the plan's, else unset */
+    /* The rules of --policy, then of --plan or --config, with --groups and --wrapper. */
+    struct umt_plan plan;
+};
+
+struct umt_command;
+
+/* Every option of the command, aimed at `call` where it is a shared one. The caller frees the
+ * vector; the options last until the next call. */
+umt_options umt_call_options(const struct umt_command *command, struct umt_call *call);
+/* Returns an exit status. The caller frees `call` in any case. */
+int umt_call_parse(struct umt_call *call, const struct umt_command *command, char **arguments,
+                   struct umt_error *err);
+void umt_call_free(struct umt_call *call);
+
+/* LIMIT for a program with this peak, else the plan's budget, else 0. */
+uint64_t umt_call_budget(const struct umt_call *call, uint64_t peak_bytes);
