@@ -90,6 +90,7 @@ enum umt_launch_flags {
     UMT_LAUNCH_IN_GRAPH = 1 << 3,
     UMT_LAUNCH_WHOLE_GRAPH = 1 << 4, /* stands for all the unprobed work of one graph launch */
     UMT_LAUNCH_OVERFLOWED = 1 << 5,  /* some of its pages or accesses were lost */
+    UMT_LAUNCH_CONTINUED = 1 << 6,   /* the rest of the previous launch, which a CPU's row cut */
 };
 
 struct umt_launch {
@@ -216,6 +217,7 @@ enum umt_event_type {
     UMT_EVENT_NOTE,
     UMT_EVENT_LINE_USE,
     UMT_EVENT_END,
+    UMT_EVENT_MANAGED_REFUSAL, /* a `message`: the lock refused a managed pool or variable */
 };
 
 struct umt_event {

@@ -1,0 +1,158 @@
+#include "recording/live.h"
+
+#include "support/numbers.h"
+
+static uint64_t end_of(const struct umt_alloc *alloc)
+{
+    return alloc->address + alloc->bytes;
+}
+
+/* The index of the first allocation that ends above the address. */
+static size_t first_above(const umt_alloc_layer *layer, uint64_t address)
+{
+    size_t low = 0, high = layer->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (end_of(layer->items[middle]) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The lowest allocation that overlaps the range. */
+static const struct umt_alloc *first_in(const umt_alloc_layer *layer, uint64_t begin, uint64_t end)
+{
+    size_t i = first_above(layer, begin);
+    return begin < end && i < layer->count && layer->items[i]->address < end ? layer->items[i]
+                                                                             : NULL;
+}
+
+static umt_alloc_layer *layer_of(struct umt_live *live, const struct umt_alloc *alloc)
+{
+    return alloc->kind == UMT_MEMORY_PART ? &live->parts : &live->wholes;
+}
+
+static uint64_t counted_bytes(const struct umt_alloc *alloc)
+{
+    return alloc->kind == UMT_MEMORY_PART || alloc->kind == UMT_MEMORY_HOST ? 0 : alloc->bytes;
+}
+
+static void remove_overlapping(struct umt_live *live, const umt_alloc_layer *layer,
+                               const struct umt_alloc *range)
+{
+    for (const struct umt_alloc *old; (old = first_in(layer, range->address, end_of(range)));)
+        umt_live_remove(live, old->id);
+}
+
+void umt_live_add(struct umt_live *live, const struct umt_alloc *alloc)
+{
+    umt_alloc_layer *layer = layer_of(live, alloc);
+    umt_live_remove(live, alloc->id);
+    remove_overlapping(live, layer, alloc);
+    struct umt_alloc *copy = umt_calloc(1, sizeof *copy);
+    *copy = *alloc;
+    if (alloc->bytes)
+        umt_vec_insert(layer, first_above(layer, alloc->address), copy);
+    umt_map_put_pointer(&live->by_id, alloc->id, copy);
+    live->bytes += counted_bytes(alloc);
+}
+
+void umt_live_remove(struct umt_live *live, uint64_t id)
+{
+    struct umt_alloc *alloc = umt_map_pointer(&live->by_id, id);
+    if (!alloc)
+        return;
+    if (alloc->kind != UMT_MEMORY_PART)
+        remove_overlapping(live, &live->parts, alloc);
+    umt_alloc_layer *layer = layer_of(live, alloc);
+    if (alloc->bytes)
+        umt_vec_remove(layer, first_above(layer, alloc->address));
+    umt_map_remove(&live->by_id, id);
+    live->bytes -= counted_bytes(alloc);
+    if (live->on_end)
+        live->on_end(live->context, alloc);
+    free(alloc);
+}
+
+void umt_live_free(struct umt_live *live)
+{
+    for (size_t i = 0; i < live->by_id.capacity; i++)
+        if (live->by_id.entries[i].used)
+            free(umt_map_pointer(&live->by_id, live->by_id.entries[i].key));
+    umt_map_free(&live->by_id);
+    umt_vec_free(&live->wholes);
+    umt_vec_free(&live->parts);
+    live->bytes = 0;
+}
+
+const struct umt_alloc *umt_live_find(const struct umt_live *live, uint64_t id)
+{
+    return umt_map_pointer(&live->by_id, id);
+}
+
+const struct umt_alloc *umt_live_holder(const struct umt_live *live, uint64_t address)
+{
+    return first_in(&live->wholes, address, address + 1);
+}
+
+const struct umt_alloc *umt_live_at(const struct umt_live *live, uint64_t address)
+{
+    const struct umt_alloc *part = first_in(&live->parts, address, address + 1);
+    return part ? part : umt_live_holder(live, address);
+}
+
+/* The lowest piece of the range; it has no `alloc` if nothing there is allocated. */
+static struct umt_piece first_piece(const struct umt_live *live, uint64_t begin, uint64_t end)
+{
+    const struct umt_alloc *whole = first_in(&live->wholes, begin, end);
+    const struct umt_alloc *part = first_in(&live->parts, begin, end);
+    if (!whole && !part)
+        return (struct umt_piece){0};
+    bool part_first = part && (!whole || part->address <= UMT_MAX(begin, whole->address));
+    const struct umt_alloc *alloc = part_first ? part : whole;
+    begin = UMT_MAX(begin, alloc->address);
+    end = UMT_MIN(end, end_of(alloc));
+    if (part && !part_first)
+        end = UMT_MIN(end, part->address);
+    bool held = whole && whole->address <= begin;
+    if (held)
+        end = UMT_MIN(end, end_of(whole));
+    return (struct umt_piece){
+        .alloc = alloc, .holder = held ? whole : alloc, .address = begin, .bytes = end - begin};
+}
+
+void umt_live_split(const struct umt_live *live, uint64_t address, uint64_t bytes,
+                    umt_pieces *pieces)
+{
+    uint64_t end = address + UMT_MIN(bytes, UINT64_MAX - address), allocated = 0;
+    pieces->count = 0;
+    while (address < end) {
+        struct umt_piece piece = first_piece(live, address, end);
+        if (!piece.alloc)
+            break;
+        piece.bytes_before = allocated;
+        allocated += piece.bytes;
+        address = piece.address + piece.bytes;
+        umt_vec_push(pieces, piece);
+    }
+    umt_vec_each (piece, pieces)
+        piece->share = (double)piece->bytes / (double)allocated;
+}
+
+void umt_live_split_page(const struct umt_live *live, uint64_t page, umt_pieces *pieces)
+{
+    umt_live_split(live, page << UMT_PAGE_SHIFT, UMT_PAGE_BYTES, pieces);
+}
+
+uint64_t umt_piece_portion(const umt_pieces *pieces, const struct umt_piece *piece, uint64_t count)
+{
+    if (pieces->count == 1)
+        return count;
+    const struct umt_piece *last = &pieces->items[pieces->count - 1];
+    uint64_t allocated = last->bytes_before + last->bytes;
+    __uint128_t wide = count;
+    return (uint64_t)(wide * (piece->bytes_before + piece->bytes) / allocated -
+                      wide * piece->bytes_before / allocated);
+}

@@ -1,0 +1,50 @@
+/* live.h: the allocations that live at one moment of a recording, by id and by address.
+ *
+ * A part outranks the allocation that holds it, and ends with it. An allocation that overlaps a
+ * live one of its own rank ends that one, whose free was missed. A zeroed index is empty.
+ * Pointers to an allocation last until it ends. */
+#pragma once
+
+#include "recording/events.h"
+#include "support/map.h"
+#include "support/vec.h"
+
+typedef UMT_VEC(struct umt_alloc *) umt_alloc_layer; /* disjoint, and ascending */
+
+struct umt_live {
+    umt_alloc_layer wholes, parts;
+    struct umt_map by_id;
+    uint64_t bytes; /* requested, without parts and what the program pinned on the host */
+    /* Optional: told of each allocation as it ends, for whatever reason but umt_live_free. */
+    void (*on_end)(void *context, const struct umt_alloc *alloc);
+    void *context;
+};
+
+/* A stretch of addresses that one allocation answers for. */
+struct umt_piece {
+    const struct umt_alloc *alloc;  /* the part, where there is one */
+    const struct umt_alloc *holder; /* the allocation that owns the memory; `alloc` if no other */
+    uint64_t address, bytes;
+    uint64_t bytes_before; /* in the pieces below it */
+    double share;          /* of all the allocated bytes in the range asked for */
+};
+typedef UMT_VEC(struct umt_piece) umt_pieces;
+
+/* Copies the allocation. */
+void umt_live_add(struct umt_live *live, const struct umt_alloc *alloc);
+/* Does nothing if it has ended already. */
+void umt_live_remove(struct umt_live *live, uint64_t id);
+void umt_live_free(struct umt_live *live);
+
+/* Each gives NULL if there is none. */
+const struct umt_alloc *umt_live_find(const struct umt_live *live, uint64_t id);
+const struct umt_alloc *umt_live_at(const struct umt_live *live, uint64_t address);
+const struct umt_alloc *umt_live_holder(const struct umt_live *live, uint64_t address);
+
+/* Replaces `pieces` with the allocated stretches of the range, ascending. */
+void umt_live_split(const struct umt_live *live, uint64_t address, uint64_t bytes,
+                    umt_pieces *pieces);
+/* The same for one page. Counts of a page that small allocations share go by `share`. */
+void umt_live_split_page(const struct umt_live *live, uint64_t page, umt_pieces *pieces);
+/* A piece's part of a count. The parts of all pieces of one split add up to the count exactly. */
+uint64_t umt_piece_portion(const umt_pieces *pieces, const struct umt_piece *piece, uint64_t count);

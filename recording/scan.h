@@ -1,0 +1,42 @@
+/* scan.h: one pass over one recording, which adds it to a summary.
+ *
+ * An observer sees what the scan sees, with addresses and ids resolved: exports and plots are built
+ * that way, so they agree with the totals. With a phase, it sees only the work inside it. */
+#pragma once
+
+#include "recording/attribution.h"
+#include "recording/live.h"
+#include "recording/summary.h"
+
+struct umt_scan {
+    struct umt_summary *summary;
+    struct umt_process *process;
+    const struct umt_summary_options *options;
+    struct umt_live live;
+    UMT_VEC(size_t) objects, kernels; /* from the recording's ids to the summary's lists */
+    uint64_t launches;                /* so far, whatever the phase */
+    size_t kernel;                    /* of the latest launch */
+
+    UMT_VEC(bool) phases;   /* the open ones: it, or one around it, is the phase asked for */
+    struct umt_map touches; /* by live allocation: which of its pages kernels have touched */
+    struct umt_gauge immovable;
+    UMT_VEC(uint32_t) owners; /* each allocation's object: source lines may come after its free */
+    struct umt_attribution attribution;
+    umt_pieces pieces;
+};
+
+/* Any function may be NULL. Objects and kernels are indices into the summary's lists. */
+struct umt_observer {
+    void *context;
+    /* Each event, once the scan has taken it in. */
+    void (*event)(void *context, const struct umt_scan *scan, const struct umt_event *event);
+    /* Each piece of each page of a launch, with its part of the counts, before the launch. */
+    void (*page)(void *context, const struct umt_scan *scan, const struct umt_piece *piece,
+                 const struct umt_page_use *use, const struct umt_stats *stats);
+    /* Each paging record, in order of time, after the last event. */
+    void (*paging)(void *context, const struct umt_scan *scan, const struct umt_attributed *paging);
+};
+
+/* Fills in `process`, whose path is set, and adds to the summary's lists. */
+bool umt_scan_recording(struct umt_summary *summary, struct umt_process *process,
+                        const struct umt_summary_options *options, struct umt_error *err);
