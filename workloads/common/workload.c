@@ -137,7 +137,8 @@ struct umt_workload umt_workload_parse(const struct umt_command *command, int ar
     const struct umt_setting common[] = {
         {"device", "gpu|cpu", UMTUNE_CUDA ? "where to compute (gpu)" : "where to compute (cpu)",
          .choice = &device},
-        {"memory", "device|managed", "the kind of GPU memory (device)", .choice = &memory},
+        {"memory", command->explicit_memory ? "device|managed|explicit" : "device|managed",
+         "the kind of GPU memory (device)", .choice = &memory},
         {"generate", "SPEC", "make the input, from KEY=VALUE,...", .text = &work.generate},
         {"output", "FILE", "write the full result there", .text = &work.output},
         {"json", NULL, "print one JSON object", .flag = &work.json},
@@ -165,8 +166,8 @@ struct umt_workload umt_workload_parse(const struct umt_command *command, int ar
     work.memory = memory;
     if (work.memory == UMT_MEMORY_MANAGED)
         refuse_managed_if_locked();
-    if (work.memory == UMT_MEMORY_MANAGED && work.device == UMT_DEVICE_CPU)
-        umt_wrong_call("--memory managed needs --device gpu");
+    if (work.memory != UMT_MEMORY_DEVICE && work.device == UMT_DEVICE_CPU)
+        umt_wrong_call("--memory chooses the GPU's memory, so it needs --device gpu");
     work.input = read_operand(command->operand, work.generate, argc - optind, argv + optind);
     return work;
 }
