@@ -5,6 +5,6 @@ if(UMTUNE_CUDA)
 endif()
 
 add_executable(umtune ${sources} ${gpu_sources})
-foreach(library support plans recording model ptxrewrite driver hints)
+foreach(library support plans recording model ptxrewrite driver cupti hints)
   target_link_libraries(umtune PRIVATE $<TARGET_NAME_IF_EXISTS:umt_${library}>)
 endforeach()

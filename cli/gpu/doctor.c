@@ -1,0 +1,225 @@
+/* umtune doctor: what works on this machine, and the cure for each thing that does not. */
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "driver/cupti.h"
+#include "driver/gpu.h"
+#include "hints/managed.h"
+#include "plans/settings.h"
+#include "support/json.h"
+#include "support/size.h"
+#include "support/text.h"
+
+/* The oldest that each part works with. Drivers go by the CUDA version that they report. */
+enum {
+    OLDEST_GPU = 70,
+    PLACING_CUDA = 12020, /* host memory in cuMemCreate, and the _v2 advice calls */
+    PLACING_DRIVER = 535,
+    RECORDING_CUDA = 12040, /* cuFuncGetParamInfo */
+    RECORDING_DRIVER = 550,
+};
+
+struct finding {
+    const char *topic;
+    bool ok;
+    char *text;
+};
+
+struct examination {
+    struct umt_driver cu;
+    struct umt_gpu gpu; /* the first */
+    int cuda_version;
+    bool has_gpu;
+    UMT_VEC(struct finding) findings;
+};
+
+#define find(exam, topic, ok, ...) \
+    umt_vec_push(&(exam)->findings, (struct finding){topic, ok, umt_format(__VA_ARGS__)})
+
+static void examine_link(struct examination *exam, const struct umt_gpu *gpu)
+{
+    if (gpu->coherent_link)
+        find(exam, "link", true, "coherent, with native atomics to host memory");
+    else if (gpu->pcie_generation)
+        find(exam, "link", true, "PCIe %u x%u", gpu->pcie_generation, gpu->pcie_lanes);
+    else
+        find(exam, "link", true, "not shown by the system; 'umtune calibrate' measures it");
+}
+
+static void examine_gpus(struct examination *exam)
+{
+    int count = 0;
+    exam->cu.cuDeviceGetCount(&count);
+    if (!count)
+        find(exam, "gpu", false, "none is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+    for (CUdevice device = 0; device < count; device++) {
+        struct umt_gpu gpu;
+        struct umt_error why;
+        if (!umt_gpu_describe(&exam->cu, device, &gpu, &why)) {
+            find(exam, "gpu", false, "%s; check nvidia-smi", why.message);
+            continue;
+        }
+        bool is_supported = gpu.compute_capability >= OLDEST_GPU;
+        find(exam, "gpu", is_supported, "%s, %s, compute capability %u.%u%s%s", gpu.name,
+             umt_size_label(gpu.bytes).text, gpu.compute_capability / 10,
+             gpu.compute_capability % 10, gpu.drives_display ? ", drives a display" : "",
+             is_supported ? "" : "; recording needs 7.0 (Volta) or later");
+        examine_link(exam, &gpu);
+        exam->gpu = exam->has_gpu ? exam->gpu : gpu;
+        exam->has_gpu = true;
+    }
+}
+
+static void examine_driver(struct examination *exam)
+{
+    struct umt_text text = {0};
+    exam->cu.cuDriverGetVersion(&exam->cuda_version);
+    if (exam->gpu.driver_release)
+        umt_text_printf(&text, "release %u, ", exam->gpu.driver_release);
+    umt_text_printf(&text, "CUDA %d.%d", exam->cuda_version / 1000, exam->cuda_version % 1000 / 10);
+    if (exam->cuda_version < RECORDING_CUDA)
+        umt_text_printf(&text, "; update it to release %d or later", RECORDING_DRIVER);
+    find(exam, "driver", exam->cuda_version >= RECORDING_CUDA, "%s", text.chars);
+    umt_text_free(&text);
+
+    bool serves_toolkit = exam->cuda_version / 1000 >= CUDA_VERSION / 1000;
+    find(exam, "toolkit", serves_toolkit, "umtune was built with CUDA %d.%d%s", CUDA_VERSION / 1000,
+         CUDA_VERSION % 1000 / 10,
+         serves_toolkit ? ""
+                        : ", which this driver cannot run; update it, or build with CUDA 12.4");
+}
+
+static void lend_no_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    *buffer = NULL;
+    *size = *most_records = 0;
+}
+
+static void take_no_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                           size_t used)
+{
+    (void)context, (void)stream, (void)buffer, (void)size, (void)used;
+}
+
+/* Goes through the very steps of `record --faults`, which need no managed memory. */
+static void examine_cupti(struct examination *exam)
+{
+    struct umt_cupti cupti;
+    struct umt_error why;
+    if (!umt_cupti_open(&cupti, &exam->cu, &why) ||
+        umt_cupti_start(&cupti, lend_no_buffer, take_no_buffer, &why) != CUPTI_SUCCESS) {
+        find(exam, "cupti", false, "%s", why.message);
+        return;
+    }
+    uint32_t version = 0;
+    cupti.cuptiGetVersion(&version);
+    umt_cupti_stop(&cupti);
+    find(exam, "cupti", true, "version %u accepts the Unified Memory counters", version);
+}
+
+static void examine_paging(struct examination *exam)
+{
+    struct umt_error why;
+    bool can_page = umt_managed_check(&exam->cu, 0, &why);
+    find(exam, "paging", can_page, "%s", can_page ? "on demand" : why.message);
+}
+
+static void examine_lock(struct examination *exam)
+{
+    find(exam, "lock", true, "%s",
+         umt_managed_locked() ? "on: UMTUNE_NO_MANAGED keeps managed memory from the driver"
+                              : "off; on a shared card, set UMTUNE_NO_MANAGED=1");
+}
+
+/* `lack` is NULL if nothing but the driver's age could stand in the way. */
+static void judge(struct examination *exam, const char *topic, int cuda_version, int release,
+                  const char *lack)
+{
+    if (!exam->has_gpu)
+        find(exam, topic, false, "needs a GPU; show, predict, tune and report work on recordings");
+    else if (exam->cuda_version < cuda_version)
+        find(exam, topic, false, "needs driver %d or later; update the driver", release);
+    else
+        find(exam, topic, !lack, "%s", lack ? lack : "works");
+}
+
+static void judge_uses(struct examination *exam)
+{
+    int can_map = 0;
+    if (exam->has_gpu)
+        exam->cu.cuDeviceGetAttribute(&can_map,
+                                      CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0);
+    judge(exam, "record", RECORDING_CUDA, RECORDING_DRIVER,
+          exam->gpu.compute_capability >= OLDEST_GPU ? NULL
+                                                     : "needs a newer GPU; record elsewhere");
+    judge(exam, "pinned", PLACING_CUDA, PLACING_DRIVER,
+          can_map ? NULL : "this GPU lacks virtual memory management; use --backend managed");
+    judge(exam, "managed", PLACING_CUDA, PLACING_DRIVER,
+          umt_managed_locked() ? "forbidden by UMTUNE_NO_MANAGED; use --backend pinned, or predict"
+          : exam->gpu.can_page ? NULL
+                               : "needs paging; use --backend pinned");
+}
+
+static void examine(struct examination *exam)
+{
+    struct umt_error why;
+    if (umt_driver_start(&exam->cu, &why))
+        examine_gpus(exam);
+    else
+        find(exam, exam->cu.library ? "gpu" : "driver", false, "%s", why.message);
+    if (exam->has_gpu) {
+        examine_driver(exam);
+        examine_paging(exam);
+        examine_cupti(exam);
+    }
+    examine_lock(exam);
+    judge_uses(exam);
+}
+
+static void print_table(const struct examination *exam)
+{
+    umt_vec_each (finding, &exam->findings)
+        printf("%-8s %s%-3s%s %s\n", finding->topic,
+               umt_style(stdout, finding->ok ? UMT_GREEN : UMT_RED), finding->ok ? "ok" : "no",
+               umt_style(stdout, UMT_PLAIN), finding->text);
+}
+
+static void print_json(const struct examination *exam)
+{
+    struct umt_json json = {.out = stdout};
+    umt_json_object(&json, NULL);
+    umt_json_bool(&json, "locked", umt_managed_locked());
+    umt_json_array(&json, "checks");
+    umt_vec_each (finding, &exam->findings) {
+        umt_json_object(&json, NULL);
+        umt_json_string(&json, "topic", finding->topic);
+        umt_json_bool(&json, "ok", finding->ok);
+        umt_json_string(&json, "text", finding->text);
+        umt_json_end(&json);
+    }
+    umt_json_end(&json);
+    umt_json_end(&json);
+}
+
+static int run(struct umt_call *call, struct umt_error *err)
+{
+    (void)err;
+    struct examination exam = {0};
+    examine(&exam);
+    (call->json ? print_json : print_table)(&exam);
+    umt_vec_each (finding, &exam.findings)
+        free(finding->text);
+    umt_vec_free(&exam.findings);
+    return UMT_EXIT_OK;
+}
+
+const struct umt_command command_doctor = {
+    .name = "doctor",
+    .summary = "say what works on this machine, and how to mend what does not",
+    .operands = "",
+    .description = "Checks the GPU, driver, link, paging, CUPTI and the lock, and says whether "
+                   "recording and each back end work here. It allocates nothing on the GPU, and "
+                   "exits with 0 whatever it finds.",
+    .example = "umtune doctor",
+    .takes = UMT_TAKES_JSON,
+    .run = run,
+};
