@@ -1,4 +1,8 @@
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+find_package(ZLIB REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED) # libiberty-dev, or binutils-devel
+
 umt_library(recording
-  SOURCES attribution.c format.c live.c reader.c scan.c summary.c writer.c
-  USES umt_support PkgConfig::zstd)
+  SOURCES attribution.c demangle.c format.c import.c live.c log.c reader.c scan.c summary.c writer.c
+          ../workloads/common/input.c ../workloads/table/cells.c
+  USES umt_support PkgConfig::zstd ZLIB::ZLIB ${IBERTY_LIBRARY})

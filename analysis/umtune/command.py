@@ -1,0 +1,84 @@
+"""The way between the umtune command and this package, in both directions."""
+
+import importlib
+import json
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+_executable = "umtune"
+
+
+class Failure(Exception):
+    """Ends the command with a message that names the cause and the cure."""
+
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def executable() -> str:
+    """The command that started this process, or else the one on the PATH."""
+    return _executable
+
+
+def ask(subcommand: str, *arguments: str) -> Json:
+    """Runs a subcommand with --json. If it fails, so does the caller, with its message."""
+    done = subprocess.run(
+        [executable(), subcommand, "--json", *arguments],
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if done.returncode != 0:
+        message = done.stderr.rpartition(f"umtune {subcommand}: ")[2].partition("\n")[0]
+        raise Failure(message or f"`umtune {subcommand}` ended with status {done.returncode}")
+    answer: Json = json.loads(done.stdout)
+    return answer
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a path to write, which takes the place of `path` only if all goes well."""
+    through = path.is_symlink() or (path.exists() and not path.is_file())
+    draft = path if through else path.with_name(f"{path.name}.part")
+    try:
+        if not through:
+            draft.touch()
+        yield draft
+        if not through:
+            draft.replace(path)
+    except OSError as error:
+        raise Failure(
+            f"cannot write {path}: {error.strerror}; "
+            "choose a folder that exists, is writable and has room"
+        ) from error
+    finally:
+        if not through and draft.exists():
+            draft.unlink()
+
+
+def enter(command: str, module: str, arguments: list[str]) -> int:
+    """Runs `main(arguments)` of a module of this package, and returns its exit status."""
+    global _executable
+    _executable = command
+    try:
+        status: int = importlib.import_module(f"umtune.{module}").main(arguments)
+        return status
+    except ModuleNotFoundError as error:
+        failure = Failure(
+            f"{sys.executable} lacks {error.name}; run `{sys.executable} -m pip install "
+            "matplotlib`, or set UMTUNE_PYTHON to a Python that has it"
+        )
+    except Failure as error:
+        failure = error
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    print(f"umtune {module}: {failure}", file=sys.stderr)
+    return failure.status

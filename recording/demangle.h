@@ -1,0 +1,7 @@
+/* demangle.h: a kernel's name as its author wrote it. */
+#pragma once
+
+#include <stdbool.h>
+
+/* For the caller to free. A name that is not mangled comes back as it is. */
+char *umt_demangle(const char *name, bool with_parameters);

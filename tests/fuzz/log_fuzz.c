@@ -1,0 +1,25 @@
+/* Any log is refused with a message, or gives a complete recording. */
+#include <unistd.h>
+
+#include "recording/import.h"
+#include "recording/summary.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct fuzz_file log = fuzz_file_of(data, size), recording = fuzz_file_of("", 0);
+    struct umt_error err = {0};
+    struct umt_writer *writer = umt_writer_open(dup(recording.fd), recording.path, &err);
+    bool imported = umt_import_log(log.path, writer, &err);
+    if (!umt_writer_close(writer, &err) || imported == (err.message[0] != '\0'))
+        abort();
+
+    struct umt_summary summary;
+    const char *path = recording.path;
+    if (!umt_summary_load(&summary, &path, 1, NULL, &err) || summary.complete != imported)
+        abort();
+    umt_summary_free(&summary);
+    close(log.fd);
+    close(recording.fd);
+    return 0;
+}
