@@ -1,0 +1,46 @@
+/* engine.h: the steps of the Louvain method, as the CPU or the GPU takes them.
+ *
+ * An engine holds a stack of levels. Level 0 is the input, and each further level has a vertex for
+ * each community of the one below. Every step works on the top level. Both engines give the same
+ * result after every step; louvain.c decides which steps to take. */
+#pragma once
+
+#include "workloads/louvain/graph.h"
+#include "workloads/louvain/rules.h"
+
+UMT_BEGIN_C
+
+#define MOST_LEVELS 64
+
+/* A graph with integer weights. Self loops show only in the strengths, whose sum fits 32 bits. */
+struct rows {
+    uint32_t vertices;
+    uint64_t *offsets;
+    uint32_t *targets;
+    uint32_t *weights; /* NULL: all are 1 */
+    uint32_t *strengths;
+};
+
+struct engine {
+    /* Stacks level 0, with each vertex in a community of its own. */
+    void (*begin)(struct engine *engine, uint32_t slices);
+    /* Lets every vertex move once, and returns the sum of their gains. */
+    uint64_t (*sweep)(struct engine *engine, struct sweep sweep);
+    /* Numbers the communities from 0 without gaps, in their present order, and counts them. */
+    uint32_t (*renumber)(struct engine *engine);
+    /* After renumber: stacks the graph of the communities, and returns how many arcs it has. Unless
+     * `keep` is set, the level below gives up its arcs, and cannot be swept again. */
+    uint64_t (*contract)(struct engine *engine, uint32_t slices, bool keep);
+    /* Takes off the top level, and hands its communities down to their members. */
+    void (*expand)(struct engine *engine);
+    /* With only level 0 left: copies out its communities, and frees the engine. */
+    void (*finish)(struct engine *engine, uint32_t *communities);
+    /* The most memory held on the GPU so far. */
+    uint64_t peak_bytes;
+};
+
+/* `input` must outlive the engine. */
+typedef struct engine *engine_maker(const struct rows *input);
+engine_maker cpu_engine, gpu_engine;
+
+UMT_END_C

@@ -1,0 +1,194 @@
+/* umtune-louvain: the communities of a graph. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "support/file.h"
+#include "support/json.h"
+#include "support/numbers.h"
+#include "support/size.h"
+#include "workloads/common/workload.h"
+#include "workloads/louvain/files.h"
+#include "workloads/louvain/generate.h"
+#include "workloads/louvain/louvain.h"
+#if UMTUNE_CUDA
+#include "workloads/common/gpu.h"
+#endif
+
+struct options {
+    struct read_options read;
+    bool no_loops;
+    const char *save;
+    uint64_t repeat;
+};
+
+struct report {
+    struct louvain_result result;
+    double modularity, seconds, read_seconds;
+};
+
+static struct graph load_graph(const struct umt_workload *work, const struct options *options)
+{
+    struct graph graph;
+    struct umt_error err;
+    if (work->generate && !graph_generate(work->generate, &graph, &err))
+        umt_wrong_call("--generate: %s", err.message);
+    if (!work->generate && !graph_read(work->input, options->read, &graph, &err))
+        umt_die("%s", err.message);
+    if (options->no_loops)
+        graph_drop_loops(&graph);
+    return graph;
+}
+
+static void save_graph(const struct graph *graph, const char *path)
+{
+    struct umt_output output;
+    struct umt_error err;
+    if (!umt_output_open(&output, path, &err))
+        umt_die("%s", err.message);
+    (has_suffix(path, ".mtx") ? graph_write_mtx : graph_write_binary)(graph, output.stream);
+    if (!umt_output_commit(&output, &err))
+        umt_die("%s", err.message);
+}
+
+static struct report cluster(const struct graph *graph, enum umt_device device)
+{
+#if UMTUNE_CUDA
+    engine_maker *make_engine = device == UMT_DEVICE_GPU ? gpu_engine : cpu_engine;
+#else
+    engine_maker *make_engine = cpu_engine;
+    (void)device;
+#endif
+    double started = umt_monotonic_seconds();
+    struct report report = {.result = louvain(graph, make_engine)};
+    report.modularity = graph_modularity(graph, report.result.communities, report.result.count);
+    report.seconds = umt_monotonic_seconds() - started;
+    return report;
+}
+
+static struct report fastest_of(uint64_t runs, const struct graph *graph, enum umt_device device)
+{
+    struct report best = cluster(graph, device);
+    while (--runs) {
+        struct report next = cluster(graph, device);
+        if (memcmp(best.result.communities, next.result.communities,
+                   graph->vertices * sizeof *best.result.communities) != 0)
+            umt_die("two runs gave different communities; please report this as a bug");
+        bool faster = next.result.cluster_seconds < best.result.cluster_seconds;
+        free(faster ? best.result.communities : next.result.communities);
+        if (faster)
+            best = next;
+    }
+    return best;
+}
+
+static struct umt_label checksum(const uint32_t *communities, uint32_t vertices)
+{
+    uint64_t sum = 0;
+    for (uint32_t vertex = 0; vertex < vertices; vertex++)
+        sum += umt_mix((uint64_t)(vertex + 1) << 32 | communities[vertex]);
+    struct umt_label label;
+    snprintf(label.text, sizeof label.text, "%016" PRIx64, sum);
+    return label;
+}
+
+static void print_levels(struct umt_json *json, const struct louvain_result *result)
+{
+    umt_json_array(json, "levels");
+    for (unsigned i = 0; i < result->level_count; i++) {
+        umt_json_object(json, NULL);
+        umt_json_count(json, "vertices", result->levels[i].vertices);
+        umt_json_count(json, "arcs", result->levels[i].arcs);
+        umt_json_count(json, "sweeps", result->levels[i].sweeps);
+        umt_json_number(json, "build_seconds", result->levels[i].build_seconds);
+        umt_json_number(json, "sweep_seconds", result->levels[i].sweep_seconds);
+        umt_json_end(json);
+    }
+    umt_json_end(json);
+}
+
+static void print_json(const struct graph *graph, const struct report *report,
+                       enum umt_device device)
+{
+    const struct louvain_result *result = &report->result;
+    struct umt_json json = {.out = stdout};
+    umt_json_object(&json, NULL);
+    umt_json_count(&json, "vertices", graph->vertices);
+    umt_json_count(&json, "edges", graph_arcs(graph) / 2);
+    umt_json_count(&json, "self_loops", graph_count_loops(graph));
+    umt_json_count(&json, "communities", result->count);
+    umt_json_number(&json, "modularity", report->modularity);
+    umt_json_string(&json, "checksum", checksum(result->communities, graph->vertices).text);
+    umt_json_string(&json, "device", device == UMT_DEVICE_GPU ? "gpu" : "cpu");
+    umt_json_number(&json, "seconds", report->seconds);
+    umt_json_number(&json, "cluster_seconds", result->cluster_seconds);
+    umt_json_number(&json, "read_seconds", report->read_seconds);
+    umt_json_count(&json, "device_peak_bytes", result->device_peak_bytes);
+    print_levels(&json, result);
+    umt_json_end(&json);
+}
+
+static void print_summary(const struct graph *graph, const struct report *report)
+{
+    const struct louvain_result *result = &report->result;
+    printf("graph        %" PRIu32 " vertices, %" PRIu64 " edges, %" PRIu64 " self loops\n",
+           graph->vertices, graph_arcs(graph) / 2, graph_count_loops(graph));
+    printf("communities  %" PRIu32 " (checksum %s)\n", result->count,
+           checksum(result->communities, graph->vertices).text);
+    printf("modularity   %.6f\n", report->modularity);
+    printf("time         %s, of which clustering %s\n", umt_duration_label(report->seconds).text,
+           umt_duration_label(result->cluster_seconds).text);
+}
+
+int main(int argc, char **argv)
+{
+    struct options options = {.repeat = 1};
+    const struct umt_setting settings[] = {
+        {"unweighted", NULL, "give every edge the weight 1", .flag = &options.read.unweighted},
+        {"no-self-loops", NULL, "drop edges from a vertex to itself", .flag = &options.no_loops},
+        {"format", GRAPH_FORMATS, "of GRAPH; auto goes by its content and name",
+         .choice = &options.read.format},
+        {"save", "FILE",
+         "also write the graph, in a binary form that is quick to read,\n"
+         "or as Matrix Market if FILE ends in .mtx",
+         .text = &options.save},
+        {"repeat", "N", "cluster N times, and report the fastest", .count = &options.repeat,
+         .least = 1, .most = 1e6},
+        {0},
+    };
+    const struct umt_command command = {
+        .name = "umtune-louvain",
+        .usage = "GRAPH [OPTION]...",
+        .about = "Finds the communities of a graph by the Louvain method, the same in every run.\n"
+                 "GRAPH is an edge list (SNAP), Matrix Market, METIS or a file from --save.\n"
+                 "-o writes a line VERTEX<TAB>COMMUNITY for each vertex.",
+        .epilogue = GENERATE_HELP "\nExample:\n"
+                                  "  umtune-louvain soc-Slashdot0902.txt.gz -o communities.tsv",
+        .options = settings,
+        .operand = "GRAPH",
+    };
+    struct umt_workload work = umt_workload_parse(&command, argc, argv);
+    FILE *out = umt_workload_start(&work);
+
+    double started = umt_monotonic_seconds();
+    struct graph graph = load_graph(&work, &options);
+    double read_seconds = umt_monotonic_seconds() - started;
+    if (options.save)
+        save_graph(&graph, options.save);
+#if UMTUNE_CUDA
+    if (work.device == UMT_DEVICE_GPU)
+        umt_gpu_use(0);
+#endif
+    struct report report = fastest_of(options.repeat, &graph, work.device);
+    report.read_seconds = read_seconds;
+
+    for (uint32_t vertex = 0; out && vertex < graph.vertices; vertex++)
+        fprintf(out, "%" PRIu64 "\t%" PRIu32 "\n", graph_id(&graph, vertex),
+                report.result.communities[vertex]);
+    if (work.json)
+        print_json(&graph, &report, work.device);
+    else
+        print_summary(&graph, &report);
+    free(report.result.communities);
+    graph_free(&graph);
+    return umt_workload_finish();
+}

@@ -1,0 +1,169 @@
+/* Saved graphs: the binary form, which is the rows as they lie in memory, and Matrix Market. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "support/memory.h"
+#include "support/numbers.h"
+#include "workloads/louvain/files.h"
+
+#define MAGIC "UMTGRAPH"
+#define VERSION 1
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the binary form is little-endian");
+
+enum { HAS_WEIGHTS = 1, HAS_LOOPS = 2, HAS_IDS = 4, ALL_FLAGS = 7 };
+
+struct header {
+    char magic[8];
+    uint32_t version, flags;
+    uint32_t vertices, first_id;
+    uint64_t arcs;
+};
+
+static void write_array(const void *items, uint64_t count, size_t size, FILE *out)
+{
+    if (items)
+        fwrite(items, size, count, out);
+}
+
+void graph_write_binary(const struct graph *graph, FILE *out)
+{
+    uint32_t flags = (graph->weights ? HAS_WEIGHTS : 0) | (graph->loops ? HAS_LOOPS : 0) |
+                     (graph->ids ? HAS_IDS : 0);
+    struct header header = {MAGIC,           VERSION,         flags,
+                            graph->vertices, graph->first_id, graph_arcs(graph)};
+    write_array(&header, 1, sizeof header, out);
+    write_array(graph->offsets, graph->vertices + 1, sizeof *graph->offsets, out);
+    write_array(graph->targets, header.arcs, sizeof *graph->targets, out);
+    write_array(graph->weights, header.arcs, sizeof *graph->weights, out);
+    write_array(graph->loops, graph->vertices, sizeof *graph->loops, out);
+    write_array(graph->ids, graph->vertices, sizeof *graph->ids, out);
+}
+
+/* Looks only into regular files, as a pipe cannot be read twice. */
+bool graph_is_binary(const char *path)
+{
+    struct stat status;
+    char magic[sizeof MAGIC - 1];
+    gzFile file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? gzopen(path, "rb") : NULL;
+    if (!file)
+        return false;
+    bool found = gzfread(magic, sizeof magic, 1, file) && memcmp(magic, MAGIC, sizeof magic) == 0;
+    gzclose(file);
+    return found;
+}
+
+/* Grows the array as its items arrive, so that a wrong header cannot claim all memory. Does
+ * nothing once `whole` is false, and makes it so if the file ends early. */
+static void *read_array(gzFile file, uint64_t count, size_t size, bool *whole)
+{
+    char *items = umt_calloc(1, size);
+    for (uint64_t done = 0; *whole && done < count;) {
+        uint64_t step = UMT_MIN(count - done, done + UMT_MIB);
+        items = umt_realloc(items, done + step, size);
+        *whole = gzfread(items + done * size, size, step, file) == step;
+        done += step;
+    }
+    return items;
+}
+
+static bool read_arrays(gzFile file, const struct header *header, struct graph *graph)
+{
+    bool whole = true;
+    *graph = (struct graph){.vertices = header->vertices, .first_id = header->first_id};
+    graph->offsets = read_array(file, header->vertices + 1, sizeof *graph->offsets, &whole);
+    graph->targets = read_array(file, header->arcs, sizeof *graph->targets, &whole);
+    if (header->flags & HAS_WEIGHTS)
+        graph->weights = read_array(file, header->arcs, sizeof *graph->weights, &whole);
+    if (header->flags & HAS_LOOPS)
+        graph->loops = read_array(file, header->vertices, sizeof *graph->loops, &whole);
+    if (header->flags & HAS_IDS)
+        graph->ids = read_array(file, header->vertices, sizeof *graph->ids, &whole);
+    return whole;
+}
+
+/* Checks what graph.h promises of one vertex, and adds its arcs' fingerprints to `balance`. */
+static bool vertex_is_sound(const struct graph *graph, uint64_t arcs, uint32_t vertex,
+                            uint64_t *balance)
+{
+    uint64_t start = graph->offsets[vertex], end = graph->offsets[vertex + 1];
+    double loop = graph_loop(graph, vertex);
+    bool sound = start <= end && end <= arcs && loop >= 0 && isfinite(loop) &&
+                 (!vertex || graph_id(graph, vertex - 1) < graph_id(graph, vertex));
+    for (uint64_t arc = start; sound && arc < end; arc++) {
+        uint32_t target = graph->targets[arc];
+        double weight = graph_weight(graph, arc);
+        sound = target < graph->vertices && target != vertex && weight > 0 && isfinite(weight) &&
+                (arc == start || graph->targets[arc - 1] < target);
+        *balance += arc_fingerprint(vertex, target, weight);
+    }
+    return sound;
+}
+
+static bool is_sound(const struct graph *graph, uint64_t arcs)
+{
+    bool sound = graph->offsets[0] == 0 && graph_arcs(graph) == arcs;
+    uint64_t balance = 0;
+#pragma omp parallel for schedule(dynamic, 4096) reduction(&& : sound) reduction(+ : balance)
+    for (uint32_t vertex = 0; vertex < graph->vertices; vertex++)
+        sound = sound && vertex_is_sound(graph, arcs, vertex, &balance);
+    return sound && !balance;
+}
+
+/* Returns what is wrong with the file, or NULL. */
+static const char *load(gzFile file, struct graph *graph)
+{
+    struct header header;
+    if (!gzfread(&header, sizeof header, 1, file))
+        return "is truncated";
+    if (header.version > VERSION)
+        return "is in a newer format than this program reads";
+    if (header.flags > ALL_FLAGS || header.vertices > GRAPH_MOST_VERTICES ||
+        header.arcs > GRAPH_MOST_ARCS)
+        return "has a damaged header";
+    if (!read_arrays(file, &header, graph))
+        return "is truncated";
+    return is_sound(graph, header.arcs) && gzgetc(file) < 0 ? NULL : "is damaged";
+}
+
+bool graph_read_binary(const char *path, struct graph *graph, struct umt_error *err)
+{
+    gzFile file = gzopen(path, "rb");
+    if (!file)
+        return umt_fail(err, "%s cannot be opened", path);
+    *graph = (struct graph){0};
+    const char *fault = load(file, graph);
+    gzclose(file);
+    if (!fault)
+        return true;
+    graph_free(graph);
+    return umt_fail(err, "%s %s; make it again with --save", path, fault);
+}
+
+static void write_entry(uint32_t row, uint32_t column, double weight, bool weighted, FILE *out)
+{
+    if (weighted)
+        fprintf(out, "%" PRIu32 " %" PRIu32 " %.17g\n", row + 1, column + 1, weight);
+    else
+        fprintf(out, "%" PRIu32 " %" PRIu32 "\n", row + 1, column + 1);
+}
+
+void graph_write_mtx(const struct graph *graph, FILE *out)
+{
+    bool weighted = graph->weights;
+    fprintf(out, "%%%%MatrixMarket matrix coordinate %s symmetric\n",
+            weighted ? "real" : "pattern");
+    fprintf(out, "%" PRIu32 " %" PRIu32 " %" PRIu64 "\n", graph->vertices, graph->vertices,
+            graph_arcs(graph) / 2 + graph_count_loops(graph));
+    for (uint32_t vertex = 0; vertex < graph->vertices; vertex++) {
+        for (uint64_t arc = graph->offsets[vertex]; arc < graph->offsets[vertex + 1]; arc++)
+            if (graph->targets[arc] < vertex)
+                write_entry(vertex, graph->targets[arc], graph_weight(graph, arc), weighted, out);
+        if (graph_loop(graph, vertex) > 0)
+            write_entry(vertex, vertex, graph_loop(graph, vertex), weighted, out);
+    }
+}
