@@ -28,3 +28,4 @@ function(umt_fuzzer name)
 endfunction()
 
 umt_fuzzer(log umt_recording)
+umt_fuzzer(image umt_image)

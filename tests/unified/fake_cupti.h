@@ -1,0 +1,18 @@
+/* fake_cupti.h: how a test program scripts the fake CUPTI.
+ *
+ * The fake keeps the order of calls that NVIDIA's headers demand, and like the real one it delivers
+ * only what was enabled, into buffers that it is lent. Variables:
+ *   FAKE_CUPTI_FAIL="FUNCTION CODE [TIMES]"  makes that function fail, always or at first
+ *   FAKE_CUPTI_OLD_RECORDS=1                 gives the shorter records of CUDA 12.7 and before */
+#pragma once
+
+#include <cupti_activity.h>
+
+struct fake_cupti {
+    void (*page)(const CUpti_ActivityUnifiedMemoryCounter2 *record);
+    void (*kernel)(const char *name, uint64_t start_ns, uint64_t end_ns);
+    void (*drop)(size_t records);
+    void (*leave_incomplete)(void); /* a record that the GPU has not finished */
+};
+
+/* The library exports one of these under the name "fake_cupti". */
