@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#include "plans/ranks.h"
+#include "support/numbers.h"
+
 /* Empty and 0 are left out of the environment, so a nested call inherits nothing by mistake. */
 #define UMT_PATH_SETTINGS(X)   \
     X(output, "UMTUNE_OUTPUT") \
@@ -17,7 +20,7 @@
     X(faults, "UMTUNE_FAULTS")                       \
     X(ballast, "UMTUNE_BALLAST")                     \
     X(dry_run, "UMTUNE_DRY_RUN")                     \
-    X(rank, "UMTUNE_RANK")                           \
+    X(ranks_per_gpu, "UMTUNE_RANKS_PER_GPU")         \
     X(stop_launches, "UMTUNE_STOP_LAUNCHES")         \
     X(stop_gpu_ns, "UMTUNE_STOP_GPU_NS")
 
@@ -61,7 +64,7 @@ void umt_settings_export(const struct umt_settings *settings)
 
 void umt_settings_import(struct umt_settings *settings)
 {
-    *settings = (struct umt_settings){0};
+    *settings = (struct umt_settings){.rank = umt_ranks_find().rank};
 #define IMPORT_PATH(field, variable) settings->field = import_text(variable);
 #define IMPORT_NUMBER(field, variable) settings->field = import_number(variable);
     UMT_PATH_SETTINGS(IMPORT_PATH)
@@ -69,6 +72,21 @@ void umt_settings_import(struct umt_settings *settings)
     const char *name = import_text(backend_variable);
     if (name)
         settings->backend = umt_backend_named(name);
+}
+
+/* 0 means no limit, so a share never falls to it. */
+static uint64_t share_of(uint64_t bytes, uint64_t ranks)
+{
+    return bytes ? UMT_MAX(bytes / ranks, 1) : 0;
+}
+
+void umt_settings_share(struct umt_settings *settings, unsigned gpu_count)
+{
+    uint64_t on_node = umt_ranks_find().on_node;
+    if (!settings->ranks_per_gpu)
+        settings->ranks_per_gpu = umt_ceil_div(on_node, UMT_MAX(gpu_count, 1));
+    settings->budget_bytes = share_of(settings->budget_bytes, settings->ranks_per_gpu);
+    settings->host_budget_bytes = share_of(settings->host_budget_bytes, on_node);
 }
 
 bool umt_managed_locked(void)

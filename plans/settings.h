@@ -9,13 +9,14 @@ struct umt_settings {
     const char *output;
     const char *plan; /* a file with all rules, groups and wrappers; may be NULL */
     enum umt_backend backend;
-    uint64_t budget_bytes;          /* this process's share; 0: the card's free memory */
+    uint64_t budget_bytes;          /* for a GPU, until it is shared; 0: the card's free memory */
     uint64_t host_budget_bytes;     /* 0: what RAM and the cgroup allow */
     uint64_t reported_memory_bytes; /* for cudaMemGetInfo; 0: the budget */
     bool probes, exact;
     uint64_t skip; /* with `exact`: log one warp step in skip + 1 */
     bool faults, ballast, dry_run;
-    uint64_t rank;
+    uint64_t rank;                       /* from the job's launcher */
+    uint64_t ranks_per_gpu;              /* 0: the node's ranks, spread evenly over its GPUs */
     uint64_t stop_launches, stop_gpu_ns; /* end the program after this much work; 0: never */
 };
 
@@ -23,6 +24,9 @@ struct umt_settings {
 void umt_settings_export(const struct umt_settings *settings);
 /* Without the variables, all is zero. Strings point into the environment. */
 void umt_settings_import(struct umt_settings *settings);
+
+/* Cuts the budgets down to this process's share, and settles ranks_per_gpu. Call it once. */
+void umt_settings_share(struct umt_settings *settings, unsigned gpu_count);
 
 /* UMTUNE_NO_MANAGED is set, to anything but "" or "0". */
 bool umt_managed_locked(void);

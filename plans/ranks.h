@@ -1,0 +1,11 @@
+/* ranks.h: this process's place in a job, as Open MPI, MPICH or Slurm's srun tells it. */
+#pragma once
+
+#include <stdint.h>
+
+struct umt_ranks {
+    uint64_t rank;
+    uint64_t in_job, on_node; /* at least 1 */
+};
+
+struct umt_ranks umt_ranks_find(void);
