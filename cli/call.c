@@ -39,6 +39,30 @@ static void add_shared_options(umt_options *options, unsigned takes, struct umt_
           "a file from calibrate, or pcie3, pcie4 or pcie5 (default: the recording's machine)"}},
         {UMT_TAKES_JSON,
          {"json", NULL, UMT_OPTION_FLAG, &call->json, "print one JSON object and nothing else"}},
+        {UMT_TAKES_PROGRAM,
+         {"for", "DURATION", UMT_OPTION_DURATION, &call->live.gpu_seconds,
+          "end the program after this much GPU work, such as 5s or 2m"}},
+        {UMT_TAKES_PROGRAM,
+         {"launches", "N", UMT_OPTION_COUNT, &call->live.launches,
+          "end the program after this many kernel launches"}},
+        {UMT_TAKES_PROGRAM,
+         {"timeout", "DURATION", UMT_OPTION_DURATION, &call->live.timeout_seconds,
+          "kill a run after this much wall time, and keep what was recorded"}},
+        {UMT_TAKES_PROGRAM,
+         {"stdin", "FILE", UMT_OPTION_PATH, &call->live.stdin_path,
+          "the standard input of every run"}},
+        {UMT_TAKES_PROGRAM,
+         {"ballast", NULL, UMT_OPTION_FLAG, &call->live.ballast,
+          "fill the rest of the card, to prove that the budget is real"}},
+        {UMT_TAKES_PROGRAM,
+         {"host-budget", "SIZE", UMT_OPTION_SIZE, &call->live.host_budget_bytes,
+          "the most host memory to pin (default: what RAM and the cgroup allow)"}},
+        {UMT_TAKES_PROGRAM,
+         {"report-memory", "SIZE", UMT_OPTION_SIZE, &call->live.reported_memory_bytes,
+          "what cudaMemGetInfo tells the program (default: the budget)"}},
+        {UMT_TAKES_PROGRAM,
+         {"ranks-per-gpu", "N", UMT_OPTION_COUNT, &call->live.ranks_per_gpu,
+          "how many MPI ranks share a GPU's budget (default: the node's, spread evenly)"}},
         {0, {"groups", "FILE", UMT_OPTION_PATH, &call->groups_path, "lines of PATTERN GROUP"}},
         {0,
          {"wrapper", "PATTERN", UMT_OPTION_LIST, &call->wrappers,
@@ -152,6 +176,11 @@ void umt_call_free(struct umt_call *call)
     umt_vec_free(&call->policies);
     umt_vec_free(&call->wrappers);
     umt_plan_free(&call->plan);
+}
+
+bool umt_call_has_limit(const struct umt_call *call)
+{
+    return call->budget_bytes || !isnan(call->oversubscribe);
 }
 
 uint64_t umt_call_budget(const struct umt_call *call, uint64_t peak_bytes)

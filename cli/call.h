@@ -17,10 +17,19 @@ enum umt_takes {
     UMT_TAKES_RAW = 1 << 8, /* nothing is parsed, but for a lone --help */
 };
 
+/* How to run a program: the options of every command that takes one. 0 or NULL: not given. */
+struct umt_live_options {
+    double gpu_seconds, timeout_seconds;
+    uint64_t launches, host_budget_bytes, reported_memory_bytes, ranks_per_gpu;
+    const char *stdin_path;
+    bool ballast;
+};
+
 struct umt_call {
     char **arguments; /* all that follows the command's name, as typed; ends in NULL */
     umt_words files;
     char **program; /* ends in NULL; NULL if there is none */
+    struct umt_live_options live;
 
     uint64_t budget_bytes;                                          /* 0: not given */
     double oversubscribe;                                           /* percent; NaN: not given */
@@ -42,5 +51,6 @@ int umt_call_parse(struct umt_call *call, const struct umt_command *command, cha
                    struct umt_error *err);
 void umt_call_free(struct umt_call *call);
 
+bool umt_call_has_limit(const struct umt_call *call);
 /* LIMIT for a program with this peak, else the plan's budget, else 0. */
 uint64_t umt_call_budget(const struct umt_call *call, uint64_t peak_bytes);
