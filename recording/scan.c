@@ -227,8 +227,7 @@ static uint64_t count_pointed(struct umt_scan *scan, uint64_t id)
 
 static void count_launch(struct umt_scan *scan, const struct umt_launch *launch)
 {
-    const struct umt_run *run = &scan->process->run;
-    bool imported = run->probes != UMT_PROBES_OFF && !*run->backend;
+    bool imported = umt_run_imported(&scan->process->run);
     bool traced = (launch->flags & UMT_LAUNCH_PROBED) || launch->page_count || imported;
     bool fresh = !(launch->flags & UMT_LAUNCH_CONTINUED);
     uint64_t working_set = 0;

@@ -4,6 +4,22 @@
 #include "support/numbers.h"
 #include "support/text.h"
 
+bool umt_run_imported(const struct umt_run *run)
+{
+    return run->probes != UMT_PROBES_OFF && !*run->backend;
+}
+
+const char *umt_memory_kind_name(enum umt_memory_kind kind)
+{
+    static const char *const names[] = {"device", "managed", "host", "mapped", "variable", "part"};
+    return names[kind];
+}
+
+enum umt_stat umt_stats_known(const struct umt_run *run)
+{
+    return run->faults ? UMT_STATS : UMT_STAT_FAULTS;
+}
+
 const char *umt_stat_name(enum umt_stat stat)
 {
 #define AS_NAME(id, name) #name,
@@ -73,6 +89,90 @@ static bool add_process(struct umt_summary *summary, const char *path,
     return true;
 }
 
+static int falling(uint64_t a, uint64_t b)
+{
+    return (a < b) - (a > b);
+}
+
+static int compare_uses(const void *left, const void *right)
+{
+    const struct umt_use_total *a = left, *b = right;
+    if (a->object != b->object)
+        return falling(b->object, a->object);
+    if (a->faults != b->faults)
+        return falling(a->faults, b->faults);
+    return a->accesses != b->accesses ? falling(a->accesses, b->accesses)
+                                      : falling(b->kernel, a->kernel);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct umt_line_total *a = left, *b = right;
+    if (a->object != b->object)
+        return falling(b->object, a->object);
+    return a->accesses != b->accesses ? falling(a->accesses, b->accesses)
+                                      : falling(b->line, a->line);
+}
+
+static void give_objects_their_lists(struct umt_summary *summary)
+{
+    umt_vec_sort(&summary->uses, compare_uses);
+    umt_vec_sort(&summary->lines, compare_lines);
+    umt_vec_each (use, &summary->uses) {
+        struct umt_object_total *object = &summary->objects.items[use->object];
+        object->uses = use - object->use_count++;
+    }
+    umt_vec_each (line, &summary->lines) {
+        struct umt_object_total *object = &summary->objects.items[line->object];
+        object->lines = line - object->line_count++;
+    }
+}
+
+struct rank {
+    uint64_t keys[3];
+    size_t index;
+};
+
+static struct rank rank_of(const struct umt_summary *summary, enum umt_view view, size_t index)
+{
+    if (view == UMT_BY_KERNEL) {
+        const struct umt_kernel_total *kernel = &summary->kernels.items[index];
+        const uint64_t *stats = kernel->stats.of;
+        uint64_t nanoseconds = (uint64_t)UMT_MIN(kernel->seconds * 1e9, 0x1p63);
+        return (struct rank){{stats[UMT_STAT_FAULTS], nanoseconds, stats[UMT_STAT_ACCESSES]},
+                             index};
+    }
+    const struct umt_usage *usage =
+        view == UMT_BY_GROUP ? &summary->groups.items[index] : &summary->objects.items[index].usage;
+    const uint64_t *stats = usage->stats.of;
+    return (struct rank){{stats[UMT_STAT_FAULTS], stats[UMT_STAT_ACCESSES], usage->bytes.peak},
+                         index};
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct rank *a = left, *b = right;
+    for (size_t i = 0; i < UMT_COUNT(a->keys); i++)
+        if (a->keys[i] != b->keys[i])
+            return falling(a->keys[i], b->keys[i]);
+    return falling(b->index, a->index);
+}
+
+size_t *umt_summary_ranking(const struct umt_summary *summary, enum umt_view view, size_t *count)
+{
+    const size_t counts[] = {summary->objects.count, summary->groups.count, summary->kernels.count};
+    *count = counts[view];
+    struct rank *ranks = umt_calloc(*count, sizeof *ranks);
+    size_t *order = umt_calloc(*count, sizeof *order);
+    for (size_t i = 0; i < *count; i++)
+        ranks[i] = rank_of(summary, view, i);
+    qsort(ranks, *count, sizeof *ranks, compare_ranks);
+    for (size_t i = 0; i < *count; i++)
+        order[i] = ranks[i].index;
+    free(ranks);
+    return order;
+}
+
 static double traced_share(const struct umt_totals *totals)
 {
     if (totals->kernel_seconds > 0)
@@ -107,6 +207,7 @@ bool umt_summary_load(struct umt_summary *summary, const char *const *paths, siz
             return false;
     umt_vec_each (object, &summary->objects)
         umt_stats_add(&summary->groups.items[object->group].stats, &object->usage.stats);
+    give_objects_their_lists(summary);
     summary->traced_share = traced_share(&summary->totals);
     return check_phase(summary, options->phase, err);
 }

@@ -61,6 +61,9 @@ struct umt_object_total {
     uint64_t largest_bytes;                /* of one allocation */
     bool guessed;                          /* an untraced kernel pointed to it */
     bool exported;                         /* through CUDA IPC */
+    const struct umt_use_total *uses;      /* these two point into the summary, busiest first */
+    const struct umt_line_total *lines;
+    size_t use_count, line_count;
 };
 
 struct umt_kernel_total {
@@ -118,7 +121,7 @@ struct umt_summary {
     struct umt_totals totals;
     double traced_share; /* of kernel time, or of launches where no time is known; 1 if none ran */
     UMT_VEC(struct umt_process) processes;
-    UMT_VEC(struct umt_object_total) objects; /* each list is in order of first sight */
+    UMT_VEC(struct umt_object_total) objects; /* these three in order of first sight */
     UMT_VEC(struct umt_usage) groups;
     UMT_VEC(struct umt_kernel_total) kernels;
     UMT_VEC(struct umt_use_total) uses;
@@ -146,5 +149,15 @@ bool umt_summary_load(struct umt_summary *summary, const char *const *paths, siz
                       const struct umt_summary_options *options, struct umt_error *err);
 void umt_summary_free(struct umt_summary *summary);
 
+enum umt_view { UMT_BY_OBJECT, UMT_BY_GROUP, UMT_BY_KERNEL };
+
+/* The indices of one list, for the caller to free: by faults, then by accesses, then by size. For
+ * kernels, time stands before accesses. */
+size_t *umt_summary_ranking(const struct umt_summary *summary, enum umt_view view, size_t *count);
+
+bool umt_run_imported(const struct umt_run *run);
+const char *umt_memory_kind_name(enum umt_memory_kind kind);
+/* The counts that such a run knows are those below this one. */
+enum umt_stat umt_stats_known(const struct umt_run *run);
 const char *umt_stat_name(enum umt_stat stat);
 void umt_stats_add(struct umt_stats *sum, const struct umt_stats *more);

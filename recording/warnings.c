@@ -1,0 +1,102 @@
+#include <inttypes.h>
+
+#include "recording/demangle.h"
+#include "recording/print.h"
+#include "support/size.h"
+#include "support/text.h"
+
+#define KERNELS_NAMED 3
+
+#define warn(warnings, ...) keep_warning(warnings, umt_format(__VA_ARGS__))
+
+static void keep_warning(struct umt_names *warnings, char *text)
+{
+    umt_names_intern(warnings, text);
+    free(text);
+}
+
+static void warn_of_losses(const struct umt_summary *summary, struct umt_names *warnings)
+{
+    const struct umt_totals *totals = &summary->totals;
+    umt_vec_each (process, &summary->processes)
+        if (process->damage)
+            warn(warnings, "%s is incomplete: %s. The figures cover what came before.",
+                 process->path, process->damage);
+    if (summary->end.stopped)
+        warn(warnings, "umtune ended the program at the limit that was set.");
+    if (totals->overflowed_launches)
+        warn(warnings,
+             "%" PRIu64 " launches lost some accesses, so counts are too low. With "
+             "--exact, a larger --skip avoids that.",
+             totals->overflowed_launches);
+    if (totals->dropped_records)
+        warn(warnings,
+             "CUPTI dropped %" PRIu64 " records, so faults and migrations are too low. "
+             "Record a shorter run, with --for or --launches.",
+             totals->dropped_records);
+    if (totals->unowned_records)
+        warn(warnings,
+             "%" PRIu64 " paging records lie in no known allocation, and count in no "
+             "object.",
+             totals->unowned_records);
+    if (totals->untimed_records)
+        warn(warnings, "%" PRIu64 " paging records have a broken time, and count in no kernel.",
+             totals->untimed_records);
+}
+
+static void warn_of_reason(const struct umt_summary *summary, const char *reason,
+                           struct umt_names *warnings)
+{
+    struct umt_text names = {0};
+    size_t count = 0;
+    umt_vec_each (kernel, &summary->kernels) {
+        if (kernel->untraced != reason || !kernel->launches || count++ >= KERNELS_NAMED)
+            continue;
+        char *name = umt_demangle(kernel->name, false);
+        umt_text_printf(&names, "%s%.80s", count > 1 ? ", " : "", name);
+        free(name);
+    }
+    if (count > KERNELS_NAMED)
+        umt_text_printf(&names, " and %zu more", count - KERNELS_NAMED);
+    warn(warnings, "Untraced: %s: %s", names.chars, reason);
+    umt_text_free(&names);
+}
+
+/* One warning for each reason. A summary keeps equal strings once, so pointers compare. */
+static void warn_of_untraced(const struct umt_summary *summary, struct umt_names *warnings)
+{
+    struct umt_map reasons = {0};
+    umt_vec_each (kernel, &summary->kernels)
+        if (*kernel->untraced && kernel->launches &&
+            (*umt_map_at(&reasons, (uintptr_t)kernel->untraced))++ == 0)
+            warn_of_reason(summary, kernel->untraced, warnings);
+    umt_map_free(&reasons);
+}
+
+/* An object named by its call site is FUNCTION@ORDER. If it holds most of the bytes, in several
+ * allocations at once, that function is likely the program's own allocator. */
+static void suggest_wrapper(const struct umt_summary *summary, struct umt_names *warnings)
+{
+    umt_vec_each (object, &summary->objects) {
+        const char *name = object->usage.name, *order = strrchr(name, '@');
+        uint64_t bytes = object->usage.bytes.peak;
+        if (!order || !*object->site || object->kind == UMT_MEMORY_HOST ||
+            bytes <= summary->totals.peak_bytes / 2 ||
+            bytes / summary->processes.count <= object->largest_bytes)
+            continue;
+        warn(warnings,
+             "One call site, %s, holds %s in %" PRIu64 " allocations. If it is an allocator, "
+             "record again with --wrapper '%.*s', to name objects by its callers.",
+             object->site, umt_size_label(bytes).text, object->allocations, (int)(order - name),
+             name);
+    }
+}
+
+void umt_summary_warnings(const struct umt_summary *summary, struct umt_names *warnings)
+{
+    warn_of_losses(summary, warnings);
+    for (size_t i = 0; i < summary->notes.count; i++)
+        umt_names_intern(warnings, summary->notes.names[i]);
+    warn_of_untraced(summary, warnings);
+    suggest_wrapper(summary, warnings);
+}
