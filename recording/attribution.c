@@ -28,7 +28,7 @@ struct replay {
     void (*visit)(void *context, const struct umt_attributed *paging);
     void *context;
     struct umt_live holders;
-    umt_pieces pieces;
+    umt_stretches stretches;
     size_t next_span;
     UMT_VEC(const struct umt_running *) started; /* by start; those below the top may have ended */
     struct umt_map evicted;                      /* the set of blocks that have not come back */
@@ -187,13 +187,15 @@ static void visit_parts(struct replay *replay, struct umt_attributed part)
     enum umt_stat stat = bytes_stat(record->kind);
     uint64_t bytes = stat == UMT_STATS ? 0 : record->value;
     /* A fault names the base of a page, which a small allocation may begin above. */
-    umt_live_split(&replay->holders, record->address, bytes ? bytes : 4 * UMT_KIB, &replay->pieces);
-    size_t parts = bytes ? UMT_MAX(replay->pieces.count, 1) : 1;
+    umt_live_split(&replay->holders, record->address, bytes ? bytes : 4 * UMT_KIB,
+                   &replay->stretches);
+    size_t parts = bytes ? UMT_MAX(replay->stretches.count, 1) : 1;
     for (size_t i = 0; i < parts; i++) {
-        const struct umt_piece *piece = replay->pieces.count ? &replay->pieces.items[i] : NULL;
-        part.alloc = piece ? piece->alloc : NULL;
-        part.address = piece ? piece->address : record->address;
-        part.bytes = piece ? umt_piece_portion(&replay->pieces, piece, bytes) : bytes;
+        const struct umt_stretch *stretch =
+            replay->stretches.count ? &replay->stretches.items[i] : NULL;
+        part.alloc = stretch ? stretch->alloc : NULL;
+        part.address = stretch ? stretch->address : record->address;
+        part.bytes = stretch ? umt_stretch_portion(&replay->stretches, stretch, bytes) : bytes;
         if (bytes)
             part.stats.of[stat] = part.bytes;
         replay->visit(replay->context, &part);
@@ -243,7 +245,7 @@ void umt_attribution_replay(struct umt_attribution *attribution,
             attribute(&replay, moment);
     }
     umt_live_free(&replay.holders);
-    umt_vec_free(&replay.pieces);
+    umt_vec_free(&replay.stretches);
     umt_vec_free(&replay.started);
     umt_map_free(&replay.evicted);
 }

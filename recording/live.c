@@ -103,13 +103,13 @@ const struct umt_alloc *umt_live_at(const struct umt_live *live, uint64_t addres
     return part ? part : umt_live_holder(live, address);
 }
 
-/* The lowest piece of the range; it has no `alloc` if nothing there is allocated. */
-static struct umt_piece first_piece(const struct umt_live *live, uint64_t begin, uint64_t end)
+/* The lowest stretch of the range; it has no `alloc` if nothing there is allocated. */
+static struct umt_stretch first_stretch(const struct umt_live *live, uint64_t begin, uint64_t end)
 {
     const struct umt_alloc *whole = first_in(&live->wholes, begin, end);
     const struct umt_alloc *part = first_in(&live->parts, begin, end);
     if (!whole && !part)
-        return (struct umt_piece){0};
+        return (struct umt_stretch){0};
     bool part_first = part && (!whole || part->address <= UMT_MAX(begin, whole->address));
     const struct umt_alloc *alloc = part_first ? part : whole;
     begin = UMT_MAX(begin, alloc->address);
@@ -119,40 +119,41 @@ static struct umt_piece first_piece(const struct umt_live *live, uint64_t begin,
     bool held = whole && whole->address <= begin;
     if (held)
         end = UMT_MIN(end, end_of(whole));
-    return (struct umt_piece){
+    return (struct umt_stretch){
         .alloc = alloc, .holder = held ? whole : alloc, .address = begin, .bytes = end - begin};
 }
 
 void umt_live_split(const struct umt_live *live, uint64_t address, uint64_t bytes,
-                    umt_pieces *pieces)
+                    umt_stretches *stretches)
 {
     uint64_t end = address + UMT_MIN(bytes, UINT64_MAX - address), allocated = 0;
-    pieces->count = 0;
+    stretches->count = 0;
     while (address < end) {
-        struct umt_piece piece = first_piece(live, address, end);
-        if (!piece.alloc)
+        struct umt_stretch stretch = first_stretch(live, address, end);
+        if (!stretch.alloc)
             break;
-        piece.bytes_before = allocated;
-        allocated += piece.bytes;
-        address = piece.address + piece.bytes;
-        umt_vec_push(pieces, piece);
+        stretch.bytes_before = allocated;
+        allocated += stretch.bytes;
+        address = stretch.address + stretch.bytes;
+        umt_vec_push(stretches, stretch);
     }
-    umt_vec_each (piece, pieces)
-        piece->share = (double)piece->bytes / (double)allocated;
+    umt_vec_each (stretch, stretches)
+        stretch->share = (double)stretch->bytes / (double)allocated;
 }
 
-void umt_live_split_page(const struct umt_live *live, uint64_t page, umt_pieces *pieces)
+void umt_live_split_page(const struct umt_live *live, uint64_t page, umt_stretches *stretches)
 {
-    umt_live_split(live, page << UMT_PAGE_SHIFT, UMT_PAGE_BYTES, pieces);
+    umt_live_split(live, page << UMT_PAGE_SHIFT, UMT_PAGE_BYTES, stretches);
 }
 
-uint64_t umt_piece_portion(const umt_pieces *pieces, const struct umt_piece *piece, uint64_t count)
+uint64_t umt_stretch_portion(const umt_stretches *stretches, const struct umt_stretch *stretch,
+                             uint64_t count)
 {
-    if (pieces->count == 1)
+    if (stretches->count == 1)
         return count;
-    const struct umt_piece *last = &pieces->items[pieces->count - 1];
+    const struct umt_stretch *last = &stretches->items[stretches->count - 1];
     uint64_t allocated = last->bytes_before + last->bytes;
     __uint128_t wide = count;
-    return (uint64_t)(wide * (piece->bytes_before + piece->bytes) / allocated -
-                      wide * piece->bytes_before / allocated);
+    return (uint64_t)(wide * (stretch->bytes_before + stretch->bytes) / allocated -
+                      wide * stretch->bytes_before / allocated);
 }

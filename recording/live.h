@@ -20,15 +20,15 @@ struct umt_live {
     void *context;
 };
 
-/* A stretch of addresses that one allocation answers for. */
-struct umt_piece {
+/* Addresses that one allocation answers for. */
+struct umt_stretch {
     const struct umt_alloc *alloc;  /* the part, where there is one */
     const struct umt_alloc *holder; /* the allocation that owns the memory; `alloc` if no other */
     uint64_t address, bytes;
-    uint64_t bytes_before; /* in the pieces below it */
+    uint64_t bytes_before; /* in the stretches below it */
     double share;          /* of all the allocated bytes in the range asked for */
 };
-typedef UMT_VEC(struct umt_piece) umt_pieces;
+typedef UMT_VEC(struct umt_stretch) umt_stretches;
 
 /* Copies the allocation. */
 void umt_live_add(struct umt_live *live, const struct umt_alloc *alloc);
@@ -41,10 +41,12 @@ const struct umt_alloc *umt_live_find(const struct umt_live *live, uint64_t id);
 const struct umt_alloc *umt_live_at(const struct umt_live *live, uint64_t address);
 const struct umt_alloc *umt_live_holder(const struct umt_live *live, uint64_t address);
 
-/* Replaces `pieces` with the allocated stretches of the range, ascending. */
+/* Replaces `stretches` with the allocated stretches of the range, ascending. */
 void umt_live_split(const struct umt_live *live, uint64_t address, uint64_t bytes,
-                    umt_pieces *pieces);
+                    umt_stretches *stretches);
 /* The same for one page. Counts of a page that small allocations share go by `share`. */
-void umt_live_split_page(const struct umt_live *live, uint64_t page, umt_pieces *pieces);
-/* A piece's part of a count. The parts of all pieces of one split add up to the count exactly. */
-uint64_t umt_piece_portion(const umt_pieces *pieces, const struct umt_piece *piece, uint64_t count);
+void umt_live_split_page(const struct umt_live *live, uint64_t page, umt_stretches *stretches);
+/* A stretch's part of a count. The parts of all stretches of one split add up to the count exactly.
+ */
+uint64_t umt_stretch_portion(const umt_stretches *stretches, const struct umt_stretch *stretch,
+                             uint64_t count);

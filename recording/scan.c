@@ -169,29 +169,30 @@ static void touch_bytes(struct umt_scan *scan, const struct umt_alloc *alloc,
         use_of(scan, alloc, scan->kernel);
 }
 
-static void touch_page(struct umt_scan *scan, const struct umt_piece *piece, uint64_t page)
+static void touch_page(struct umt_scan *scan, const struct umt_stretch *stretch, uint64_t page)
 {
-    struct touches *touches = umt_map_pointer(&scan->touches, piece->alloc->id);
-    if (touches->bytes == piece->alloc->bytes)
+    struct touches *touches = umt_map_pointer(&scan->touches, stretch->alloc->id);
+    if (touches->bytes == stretch->alloc->bytes)
         return;
     uint64_t *bits = umt_map_at(&touches->pages, page / 64), bit = UINT64_C(1) << page % 64;
     if (!(*bits & bit))
-        touch_bytes(scan, piece->alloc, touches, piece->bytes);
+        touch_bytes(scan, stretch->alloc, touches, stretch->bytes);
     *bits |= bit;
 }
 
-static struct umt_stats piece_stats(const umt_pieces *pieces, const struct umt_piece *piece,
-                                    const struct umt_page_use *use)
+static struct umt_stats stretch_stats(const umt_stretches *stretches,
+                                      const struct umt_stretch *stretch,
+                                      const struct umt_page_use *use)
 {
     struct umt_stats stats = {0};
     for (int kind = 0; kind < UMT_ACCESS_KINDS; kind++) {
-        uint64_t accesses = umt_piece_portion(pieces, piece, use->accesses[kind]);
-        uint64_t bytes = umt_piece_portion(pieces, piece, use->bytes[kind]);
+        uint64_t accesses = umt_stretch_portion(stretches, stretch, use->accesses[kind]);
+        uint64_t bytes = umt_stretch_portion(stretches, stretch, use->bytes[kind]);
         stats.of[UMT_STAT_ACCESSES] += accesses;
         stats.of[UMT_STAT_ATOMICS] += kind == UMT_ATOMIC ? accesses : 0;
         stats.of[UMT_STAT_READ_BYTES] += kind != UMT_WRITE ? bytes : 0;
         stats.of[UMT_STAT_WRITTEN_BYTES] += kind != UMT_READ ? bytes : 0;
-        stats.of[UMT_STAT_SECTORS] += umt_piece_portion(pieces, piece, use->sectors[kind]);
+        stats.of[UMT_STAT_SECTORS] += umt_stretch_portion(stretches, stretch, use->sectors[kind]);
     }
     return stats;
 }
@@ -201,14 +202,14 @@ static uint64_t count_page(struct umt_scan *scan, const struct umt_page_use *use
 {
     const struct umt_observer *observer = scan->options->observer;
     uint64_t bytes = 0;
-    umt_live_split_page(&scan->live, use->page, &scan->pieces);
-    umt_vec_each (piece, &scan->pieces) {
-        struct umt_stats stats = piece_stats(&scan->pieces, piece, use);
-        count(scan, piece->alloc, scan->kernel, &stats);
-        touch_page(scan, piece, use->page);
-        bytes += piece->bytes;
+    umt_live_split_page(&scan->live, use->page, &scan->stretches);
+    umt_vec_each (stretch, &scan->stretches) {
+        struct umt_stats stats = stretch_stats(&scan->stretches, stretch, use);
+        count(scan, stretch->alloc, scan->kernel, &stats);
+        touch_page(scan, stretch, use->page);
+        bytes += stretch->bytes;
         if (observer && observer->page)
-            observer->page(observer->context, scan, piece, use, &stats);
+            observer->page(observer->context, scan, stretch, use, &stats);
     }
     return bytes;
 }
@@ -253,11 +254,11 @@ static void count_launch(struct umt_scan *scan, const struct umt_launch *launch)
 
 static void count_range(struct umt_scan *scan, uint64_t address, uint64_t bytes, enum umt_stat stat)
 {
-    umt_live_split(&scan->live, address, bytes, &scan->pieces);
-    umt_vec_each (piece, &scan->pieces) {
+    umt_live_split(&scan->live, address, bytes, &scan->stretches);
+    umt_vec_each (stretch, &scan->stretches) {
         struct umt_stats stats = {0};
-        stats.of[stat] = piece->bytes;
-        count(scan, piece->alloc, UMT_NO_KERNEL, &stats);
+        stats.of[stat] = stretch->bytes;
+        count(scan, stretch->alloc, UMT_NO_KERNEL, &stats);
     }
 }
 
@@ -423,7 +424,7 @@ static void free_scan(struct umt_scan *scan)
     umt_vec_free(&scan->kernels);
     umt_vec_free(&scan->phases);
     umt_vec_free(&scan->owners);
-    umt_vec_free(&scan->pieces);
+    umt_vec_free(&scan->stretches);
 }
 
 bool umt_scan_recording(struct umt_summary *summary, struct umt_process *process,

@@ -22,7 +22,7 @@ struct umt_scan {
     struct umt_gauge immovable;
     UMT_VEC(uint32_t) owners; /* each allocation's object: source lines may come after its free */
     struct umt_attribution attribution;
-    umt_pieces pieces;
+    umt_stretches stretches;
 };
 
 /* Any function may be NULL. Objects and kernels are indices into the summary's lists. */
@@ -30,8 +30,8 @@ struct umt_observer {
     void *context;
     /* Each event, once the scan has taken it in. */
     void (*event)(void *context, const struct umt_scan *scan, const struct umt_event *event);
-    /* Each piece of each page of a launch, with its part of the counts, before the launch. */
-    void (*page)(void *context, const struct umt_scan *scan, const struct umt_piece *piece,
+    /* Each stretch of each page of a launch, with its part of the counts, before the launch. */
+    void (*page)(void *context, const struct umt_scan *scan, const struct umt_stretch *stretch,
                  const struct umt_page_use *use, const struct umt_stats *stats);
     /* Each paging record, in order of time, after the last event. */
     void (*paging)(void *context, const struct umt_scan *scan, const struct umt_attributed *paging);
