@@ -1,0 +1,179 @@
+/* umtune-pcstable: causal structure from observations, by PC-stable. See docs/pcstable.md. */
+#include <inttypes.h>
+#include <umtune.h>
+#include <unistd.h>
+
+#include "support/file.h"
+#include "support/json.h"
+#include "support/numbers.h"
+#include "support/size.h"
+#include "workloads/pcstable/options.h"
+#include "workloads/pcstable/output.h"
+
+struct run {
+    struct umt_table table;
+    struct pc_skeleton skeleton;
+    double seconds, correlation_seconds;
+    uint64_t device_peak_bytes;
+};
+
+static struct umt_output files[PC_FILE_COUNT];
+
+static void discard_files(void)
+{
+    for (size_t file = 0; file < PC_FILE_COUNT; file++)
+        umt_output_discard(&files[file]);
+}
+
+static void open_files(const struct pc_options *options)
+{
+    struct umt_error err;
+    atexit(discard_files);
+    for (size_t file = 0; file < PC_FILE_COUNT; file++)
+        if (options->paths[file] && !umt_output_open(&files[file], options->paths[file], &err))
+            umt_die("%s", err.message);
+}
+
+static void commit_files(void)
+{
+    struct umt_error err;
+    for (size_t file = 0; file < PC_FILE_COUNT; file++)
+        if (files[file].stream && !umt_output_commit(&files[file], &err))
+            umt_die("%s", err.message);
+}
+
+/* Linux would grant the memory, and kill the process much later. */
+static void require_host_memory(const struct pc_options *options, size_t variables,
+                                size_t observations)
+{
+    size_t cell_bytes =
+        options->search.keeps_separations ? (sizeof(int32_t) + sizeof(float)) / 2 : 0;
+    if (options->work.device == UMT_DEVICE_CPU)
+        cell_bytes += sizeof(double) + sizeof(float);
+    if (options->work.memory == UMT_MEMORY_EXPLICIT)
+        cell_bytes += sizeof(double);
+    uint64_t needed =
+        variables * (variables * cell_bytes + variables / 8 + observations * sizeof(double));
+    uint64_t present = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    if (needed > present)
+        umt_die("%zu variables with %zu observations need %s of host memory, but there is %s; use "
+                "fewer, or check whether the table needs --transpose",
+                variables, observations, umt_size_label(needed).text, umt_size_label(present).text);
+}
+
+static struct umt_table load_observations(const struct pc_options *options)
+{
+    if (options->work.generate) {
+        require_host_memory(options, options->recipe.variables, options->recipe.observations);
+        return pc_observations_generate(&options->recipe);
+    }
+    struct umt_table table =
+        pc_observations_read(options->work.input, &options->table, options->missing);
+    require_host_memory(options, table.columns, table.rows);
+    return table;
+}
+
+static struct pc_engine *open_engine(const struct pc_options *options, uint32_t variables)
+{
+#if UMTUNE_CUDA
+    if (options->work.memory == UMT_MEMORY_EXPLICIT)
+        return pc_explicit_engine(variables, &options->gpus, options->device_budget);
+    if (options->work.device == UMT_DEVICE_GPU)
+        return pc_resident_engine(variables, &options->gpus);
+#else
+    (void)options;
+#endif
+    return pc_cpu_engine(variables);
+}
+
+/* Timed from observations on the host to results on the host, with all allocating and freeing. */
+static void search(const struct pc_options *options, struct run *run)
+{
+    double started = umt_monotonic_seconds();
+    struct pc_engine *engine = open_engine(options, run->table.columns);
+    double opened = umt_monotonic_seconds();
+    umtune_phase_begin("correlations");
+    pc_observations_standardize(&run->table);
+    engine->correlate(engine, run->table.values, run->table.rows);
+    umtune_phase_end();
+    run->correlation_seconds = umt_monotonic_seconds() - opened;
+    pc_skeleton_search(&run->skeleton, engine, run->table.columns, run->table.rows,
+                       &options->search);
+    run->device_peak_bytes = engine->close(engine);
+    run->seconds = umt_monotonic_seconds() - started;
+}
+
+static void write_results(const struct run *run, FILE *edges)
+{
+    if (edges)
+        pc_write_edges(edges, &run->skeleton);
+    if (files[PC_SEPARATIONS_FILE].stream)
+        pc_write_separations(files[PC_SEPARATIONS_FILE].stream, &run->skeleton);
+    if (!files[PC_CPDAG_FILE].stream && !files[PC_GRAPHML_FILE].stream)
+        return;
+    struct pc_cpdag cpdag = pc_cpdag_orient(&run->skeleton);
+    if (files[PC_CPDAG_FILE].stream)
+        pc_write_cpdag(files[PC_CPDAG_FILE].stream, &cpdag);
+    if (files[PC_GRAPHML_FILE].stream)
+        pc_write_graphml(files[PC_GRAPHML_FILE].stream, &cpdag, run->table.names);
+    pc_cpdag_free(&cpdag);
+}
+
+static void print_json(const struct run *run)
+{
+    const struct pc_skeleton *skeleton = &run->skeleton;
+    struct umt_json json = {.out = stdout};
+    umt_json_object(&json, NULL);
+    umt_json_string(&json, "source", "measured");
+    umt_json_count(&json, "variables", run->table.columns);
+    umt_json_count(&json, "observations", run->table.rows);
+    umt_json_count(&json, "edges", skeleton->edges_by_level[skeleton->levels - 1]);
+    umt_json_array(&json, "edges_by_level");
+    for (uint32_t level = 0; level < skeleton->levels; level++)
+        umt_json_count(&json, NULL, skeleton->edges_by_level[level]);
+    umt_json_end(&json);
+    umt_json_array(&json, "seconds_by_level");
+    for (uint32_t level = 0; level < skeleton->levels; level++)
+        umt_json_number(&json, NULL, skeleton->seconds_by_level[level]);
+    umt_json_end(&json);
+    umt_json_number(&json, "correlation_seconds", run->correlation_seconds);
+    umt_json_number(&json, "seconds", run->seconds);
+    umt_json_count(&json, "device_peak_bytes", run->device_peak_bytes);
+    umt_json_end(&json);
+}
+
+static void print_summary(const struct run *run)
+{
+    const struct pc_skeleton *skeleton = &run->skeleton;
+    printf("%zu variables, %zu observations\n\n%-12s %12s %10s\n", run->table.columns,
+           run->table.rows, "step", "edges left", "measured");
+    printf("%-12s %12s %10s\n", "correlations", "",
+           umt_duration_label(run->correlation_seconds).text);
+    for (uint32_t level = 0; level < skeleton->levels; level++)
+        printf("level %-6u %12" PRIu64 " %10s\n", level, skeleton->edges_by_level[level],
+               umt_duration_label(skeleton->seconds_by_level[level]).text);
+    printf("%-12s %12" PRIu64 " %10s\n", "all", skeleton->edges_by_level[skeleton->levels - 1],
+           umt_duration_label(run->seconds).text);
+}
+
+int main(int argc, char **argv)
+{
+    struct pc_options options = pc_options_parse(argc, argv);
+    open_files(&options);
+    FILE *edges = umt_workload_start(&options.work);
+#if UMTUNE_CUDA
+    if (options.work.device == UMT_DEVICE_GPU)
+        pc_gpus_start(&options.gpus);
+#endif
+    struct run run = {.table = load_observations(&options)};
+    if (files[PC_DATA_FILE].stream)
+        pc_write_observations(files[PC_DATA_FILE].stream, &run.table);
+
+    search(&options, &run);
+    write_results(&run, edges);
+    commit_files();
+    (options.work.json ? print_json : print_summary)(&run);
+    pc_skeleton_free(&run.skeleton);
+    umt_table_free(&run.table);
+    return umt_workload_finish();
+}
