@@ -6,6 +6,7 @@
 
 #define CHUNK_BYTES (256 * UMT_KIB)
 #define QUOTED_CHARS 40
+#define LONGEST_NUMBER 400
 /* Between these, no sum or scale of weights overflows. */
 #define LEAST_WEIGHT 1e-290
 #define MOST_WEIGHT 1e290
@@ -22,19 +23,19 @@ bool take_line(struct line *text, struct line *line)
     if (text->at == text->end)
         return false;
     const char *newline = memchr(text->at, '\n', text->end - text->at);
-    *line = (struct line){text->at, newline ? newline : text->end, text->number++};
+    *line = (struct line){text->at, newline ? newline : text->end, text->number++, false};
     text->at = newline ? newline + 1 : text->end;
     return true;
 }
 
-static bool is_separator(char c)
+static bool is_separator(const struct line *line, char c)
 {
-    return c == ' ' || c == '\t' || c == ',' || c == ';' || c == '"';
+    return c == ' ' || c == '\t' || (c == ',' && !line->decimal_comma) || c == ';' || c == '"';
 }
 
 bool has_field(struct line *line)
 {
-    while (line->at < line->end && is_separator(*line->at))
+    while (line->at < line->end && is_separator(line, *line->at))
         line->at++;
     return line->at < line->end;
 }
@@ -44,9 +45,9 @@ bool is_comment(struct line line)
     return has_field(&line) && (*line.at == '#' || *line.at == '%');
 }
 
-static const char *field_end(struct line line)
+const char *field_end(struct line line)
 {
-    while (line.at < line.end && !is_separator(*line.at))
+    while (line.at < line.end && !is_separator(&line, *line.at))
         line.at++;
     return line.at;
 }
@@ -57,6 +58,13 @@ unsigned count_fields(struct line line)
     for (; has_field(&line); line.at = field_end(line))
         count++;
     return count;
+}
+
+bool comma_follows_field(struct line line)
+{
+    const char *gap = line.at = field_end(line);
+    has_field(&line);
+    return memchr(gap, ',', line.at - gap);
 }
 
 static int quoted_length(struct line line)
@@ -72,7 +80,7 @@ static bool accept_count(struct line *line, uint64_t *value)
     for (; at < line->end && *at >= '0' && *at <= '9'; at++)
         if (__builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, *at - '0', &sum))
             return false;
-    if (at < line->end && !is_separator(*at))
+    if (at < line->end && !is_separator(line, *at))
         return false;
     line->at = at;
     *value = sum;
@@ -85,13 +93,35 @@ static bool require_field(struct line *line, const char *what, struct umt_error 
            fail_at(err, line->number, "%s is missing; is the file truncated?", what);
 }
 
+/* The number that is the line's next field, or NaN. */
+static double parse_real(struct line line)
+{
+    char field[LONGEST_NUMBER + 1], *end;
+    size_t length = field_end(line) - line.at;
+    if (length > LONGEST_NUMBER)
+        return NAN;
+    for (size_t i = 0; i < length; i++)
+        field[i] = line.at[i] == ',' ? '.' : line.at[i];
+    field[length] = '\0';
+    double value = strtod(field, &end);
+    return *end ? NAN : value;
+}
+
 bool take_count(struct line *line, const char *what, uint64_t *value, struct umt_error *err)
 {
     if (!require_field(line, what, err))
         return false;
-    return accept_count(line, value) ||
-           fail_at(err, line->number, "%s must be a whole number from 0 to 2^64 - 1, not '%.*s'",
-                   what, quoted_length(*line), line->at);
+    if (accept_count(line, value))
+        return true;
+    /* A table that was saved from an array of floats has 1.0 or 1e+00 for 1. */
+    double real = parse_real(*line);
+    if (!(real >= 0 && real < 0x1p53 && real == floor(real)))
+        return fail_at(err, line->number,
+                       "%s must be a whole number from 0 to 2^64 - 1, not '%.*s'", what,
+                       quoted_length(*line), line->at);
+    *value = (uint64_t)real;
+    line->at = field_end(*line);
+    return true;
 }
 
 bool take_weight(struct line *line, bool ignored, double *weight, struct umt_error *err)
@@ -103,10 +133,9 @@ bool take_weight(struct line *line, bool ignored, double *weight, struct umt_err
         *weight = ignored ? 1 : (double)whole;
         return true;
     }
-    char *end;
-    double value = strtod(line->at, &end);
+    double value = parse_real(*line);
     const char *fault = NULL;
-    if (end != field_end(*line) || isnan(value))
+    if (isnan(value))
         fault = "is not a number";
     else if (!ignored && value < 0)
         fault = "is negative, and modularity is not defined for that; --unweighted ignores weights";
@@ -115,7 +144,7 @@ bool take_weight(struct line *line, bool ignored, double *weight, struct umt_err
     if (fault)
         return fail_at(err, line->number, "the weight '%.*s' %s", quoted_length(*line), line->at,
                        fault);
-    line->at = end;
+    line->at = field_end(*line);
     *weight = ignored ? 1 : value < LEAST_WEIGHT ? 0 : value;
     return true;
 }
@@ -130,11 +159,11 @@ static struct chunk *cut_into_chunks(struct line text, size_t *count)
         text.at += UMT_MIN((size_t)(text.end - text.at), CHUNK_BYTES);
         const char *newline = memchr(text.at, '\n', text.end - text.at);
         text.at = newline ? newline + 1 : text.end;
-        chunks[*count].text = (struct line){start, text.at, 0};
+        chunks[*count].text = (struct line){start, text.at, 0, false};
     }
 #pragma omp parallel for schedule(dynamic)
     for (size_t i = 0; i < *count; i++) {
-        struct line rest = {chunks[i].text.at, chunks[i].text.end, 0}, line;
+        struct line rest = {chunks[i].text.at, chunks[i].text.end, 0, false}, line;
         uint64_t counted = 0;
         while (take_line(&rest, &line))
             counted += !is_comment(line);

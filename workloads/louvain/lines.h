@@ -11,7 +11,8 @@
 /* What is left of a line, or of a text. */
 struct line {
     const char *at, *end;
-    uint64_t number; /* from 1 */
+    uint64_t number;    /* from 1 */
+    bool decimal_comma; /* a comma is part of a number, and no separator */
 };
 
 /* An edge with the file's own vertex numbers. */
@@ -46,7 +47,9 @@ bool is_comment(struct line line);
 
 /* Fields are set apart by blanks, commas or semicolons, and may stand in quotes. */
 bool has_field(struct line *line);
+const char *field_end(struct line line);
 unsigned count_fields(struct line line);
+bool comma_follows_field(struct line line);
 /* `what` is the field's meaning, for the message. */
 bool take_count(struct line *line, const char *what, uint64_t *value, struct umt_error *err);
 /* Gives 1 for any number if `ignored`. */

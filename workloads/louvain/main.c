@@ -4,6 +4,7 @@
 
 #include "support/file.h"
 #include "support/json.h"
+#include "support/memory.h"
 #include "support/numbers.h"
 #include "support/size.h"
 #include "workloads/common/workload.h"
@@ -65,20 +66,30 @@ static struct report cluster(const struct graph *graph, enum umt_device device)
     return report;
 }
 
-static struct report fastest_of(uint64_t runs, const struct graph *graph, enum umt_device device)
+static int compare_times(const void *left, const void *right)
 {
-    struct report best = cluster(graph, device);
-    while (--runs) {
-        struct report next = cluster(graph, device);
-        if (memcmp(best.result.communities, next.result.communities,
-                   graph->vertices * sizeof *best.result.communities) != 0)
+    const struct report *a = left, *b = right;
+    return (a->result.cluster_seconds > b->result.cluster_seconds) -
+           (a->result.cluster_seconds < b->result.cluster_seconds);
+}
+
+static struct report median_of(uint64_t runs, const struct graph *graph, enum umt_device device)
+{
+    struct report *reports = umt_calloc(runs, sizeof *reports);
+    reports[0] = cluster(graph, device);
+    uint32_t *communities = reports[0].result.communities;
+    for (uint64_t run = 1; run < runs; run++) {
+        reports[run] = cluster(graph, device);
+        uint32_t *again = reports[run].result.communities;
+        if (memcmp(communities, again, graph->vertices * sizeof *again) != 0)
             umt_die("two runs gave different communities; please report this as a bug");
-        bool faster = next.result.cluster_seconds < best.result.cluster_seconds;
-        free(faster ? best.result.communities : next.result.communities);
-        if (faster)
-            best = next;
+        free(again);
     }
-    return best;
+    qsort(reports, runs, sizeof *reports, compare_times);
+    struct report median = reports[runs / 2];
+    median.result.communities = communities;
+    free(reports);
+    return median;
 }
 
 static struct umt_label checksum(const uint32_t *communities, uint32_t vertices)
@@ -151,8 +162,8 @@ int main(int argc, char **argv)
          "also write the graph, in a binary form that is quick to read,\n"
          "or as Matrix Market if FILE ends in .mtx",
          .text = &options.save},
-        {"repeat", "N", "cluster N times, and report the fastest", .count = &options.repeat,
-         .least = 1, .most = 1e6},
+        {"repeat", "N", "cluster N times, and report the median run", .count = &options.repeat,
+         .least = 1, .most = 1000},
         {0},
     };
     const struct umt_command command = {
@@ -178,7 +189,7 @@ int main(int argc, char **argv)
     if (work.device == UMT_DEVICE_GPU)
         umt_gpu_use(0);
 #endif
-    struct report report = fastest_of(options.repeat, &graph, work.device);
+    struct report report = median_of(options.repeat, &graph, work.device);
     report.read_seconds = read_seconds;
 
     for (uint32_t vertex = 0; out && vertex < graph.vertices; vertex++)

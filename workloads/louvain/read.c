@@ -8,11 +8,12 @@
 #include "workloads/louvain/lines.h"
 
 #define MOST_TEXT_BYTES (256 * UMT_GIB)
+#define MOST_HEADINGS 4
 #define MTX_BANNER "%%MatrixMarket"
 
 /* What the first lines of a file say, and the entries of the rest. */
 struct reading {
-    bool ignore_weights, has_weights;
+    bool ignore_weights, has_weights, decimal_comma;
     uint64_t vertices, promised; /* by the header: vertices, and entries or edges */
     uint64_t header_line;
     uint64_t vertex_fields; /* METIS: the sizes and weights of a vertex, before its neighbours */
@@ -81,6 +82,7 @@ static bool parse_edge(const void *reading, struct line line, uint64_t index, en
 {
     struct entry entry;
     (void)index;
+    line.decimal_comma = ((const struct reading *)reading)->decimal_comma;
     return !has_field(&line) || (take_count(&line, "a vertex", &entry.from, err) &&
                                  take_count(&line, "a vertex", &entry.to, err) &&
                                  finish_entry(reading, line, entry, entries, err));
@@ -93,30 +95,35 @@ static void find_snap_header(struct line text, struct reading *reading)
     while (take_line(&text, &line) && (is_comment(line) || !has_field(&line))) {
         const char *nodes = memmem(line.at, line.end - line.at, "Nodes:", 6);
         const char *edges = nodes ? memmem(nodes, line.end - nodes, "Edges:", 6) : NULL;
-        struct line rest = {edges ? edges + 6 : line.end, line.end, line.number};
+        struct line rest = {edges ? edges + 6 : line.end, line.end, line.number, false};
         if (take_count(&rest, "", &reading->promised, NULL))
             reading->header_line = line.number;
     }
 }
 
-static bool has_number(struct line line)
+/* Takes a title and the names of the columns off the text: lines that open with two words. */
+static void skip_headings(struct line *text)
 {
-    for (; has_field(&line); line.at += strcspn(line.at, " \t,;\n"))
-        if (strchr("0123456789+-.", *line.at))
-            return true;
-    return false;
+    struct line rest = *text, line;
+    for (int i = 0; i < MOST_HEADINGS && take_content(&rest, &line); i++) {
+        for (int field = 0; field < 2 && has_field(&line); field++, line.at = field_end(line))
+            if (strchr("0123456789+-.", *line.at))
+                return;
+        *text = rest;
+    }
 }
 
 static bool read_edges(struct line text, struct reading *reading, struct umt_error *err)
 {
     find_snap_header(text, reading);
+    skip_headings(&text);
     struct line rest = text, first;
-    if (take_content(&rest, &first) && !has_number(first))
-        text = rest; /* the names of the columns */
-    rest = text;
     if (!take_content(&rest, &first))
         return fail_at(err, UMT_MAX(rest.number - 1, 1), "%s",
-                       "the file ends before its first edge; is it empty or truncated?");
+                       "the file ends before its first edge, which is a line of two vertex "
+                       "numbers; is it empty or truncated?");
+    /* Where something else sets the first two fields apart, a comma is part of a number. */
+    reading->decimal_comma = first.decimal_comma = !comma_follows_field(first);
     reading->has_weights = count_fields(first) > 2;
     if (!parse_lines(text, parse_edge, reading, &reading->parsed, err))
         return false;
@@ -152,7 +159,7 @@ static bool accept_banner(struct line *text, struct line *line)
     *line = *text;
     while (take_line(text, line) && !has_field(line))
         ;
-    return accept_word(line, MTX_BANNER) || accept_word(line, MTX_BANNER + 1);
+    return accept_word(line, MTX_BANNER) || accept_word(line, &MTX_BANNER[1]);
 }
 
 /* banner = "%%MatrixMarket matrix coordinate" FIELD SYMMETRY */
@@ -359,7 +366,7 @@ bool graph_read(const char *path, struct read_options options, struct graph *gra
     struct umt_text whole = {0};
     bool good = umt_input_whole(path, MOST_TEXT_BYTES, &whole, err);
     if (good) {
-        struct line text = {whole.chars, whole.chars + whole.length, 1};
+        struct line text = {whole.chars, whole.chars + whole.length, 1, false};
         good = (options.format == FORMAT_AUTO
                     ? read_any_format(path, text, options.unweighted, graph, err)
                     : read_as(options.format, text, options.unweighted, graph, err)) ||

@@ -1,0 +1,186 @@
+"""The communities that umtune-louvain finds, on the CPU and on the GPU."""
+
+import itertools
+import json
+import random
+from collections import Counter
+
+import pytest
+from harness import BIN, DATA, MIB, needs_data, run, umtune
+from hypothesis import given
+from hypothesis import strategies as st
+
+LOUVAIN = BIN / "umtune-louvain"
+DEVICES = ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
+PLAIN = ["--unweighted", "--no-self-loops"]
+
+# File, options, vertices, edges, and the lowest modularity of ten runs of igraph 1.0.
+REFERENCE = [
+    ("karate.graph", [], 34, 78, 0.39201),
+    ("lesmis.graph", PLAIN, 77, 254, 0.55274),
+    ("lesmis.graph", [], 77, 254, 0.56542),
+    ("polblogs.graph", [], 1490, 16715, 0.42661),
+    ("Ragusa16.mtx", PLAIN, 24, 58, 0.20259),
+    ("Ragusa16.mtx", ["--unweighted"], 24, 58, 0.28428),
+    ("Ragusa16.mtx", ["--no-self-loops"], 24, 58, 0.22942),
+    ("Ragusa16.mtx", [], 24, 58, 0.29818),
+    ("netscience.mtx", PLAIN, 1589, 2742, 0.95849),
+    ("netscience.mtx", [], 1589, 2742, 0.95459),
+    ("delaunay_n13.mtx.gz", [], 8192, 24547, 0.89961),
+    ("ca-GrQc.txt.gz", PLAIN, 5242, 14484, 0.86140),
+    ("ca-GrQc.txt.gz", [], 5242, 14484, 0.86108),
+    ("wiki-Vote.txt.gz", [], 7115, 100762, 0.41579),
+    ("soc-Slashdot0902.txt.gz", PLAIN, 82168, 504230, 0.32457),
+    ("soc-Slashdot0902.txt.gz", [], 82168, 504230, 0.40276),
+]
+
+
+def louvain(*arguments, device="cpu", threads=2, **options):
+    command = [LOUVAIN, "--json", "--device", device, *arguments]
+    return json.loads(run(*command, env={"OMP_NUM_THREADS": threads}, **options).stdout)
+
+
+def answer(result):
+    steps = [(level["vertices"], level["arcs"], level["sweeps"]) for level in result["levels"]]
+    return result["checksum"], result["modularity"], steps
+
+
+def as_text(edges):
+    return "".join(" ".join(map(str, edge)) + "\n" for edge in edges)
+
+
+def communities_of(edges, folder, device="cpu"):
+    result = louvain("-", "-o", folder / "out.tsv", device=device, input=as_text(edges))
+    rows = (line.split("\t") for line in (folder / "out.tsv").read_text().splitlines())
+    return result, {int(vertex): int(community) for vertex, community in rows}
+
+
+def modularity(edges, communities):
+    totals = Counter()
+    for a, b, weight in edges:
+        totals[communities[a]] += weight
+        totals[communities[b]] += weight
+    total = sum(totals.values())
+    inner = sum(2 * weight for a, b, weight in edges if communities[a] == communities[b])
+    return inner / total - sum((each / total) ** 2 for each in totals.values())
+
+
+@needs_data
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("name", "options", "vertices", "edges", "lowest"), REFERENCE)
+def test_is_as_good_as_igraph(name, options, vertices, edges, lowest, device):
+    result = louvain(DATA / "graphs" / name, *options, device=device)
+    assert (result["vertices"], result["edges"]) == (vertices, edges)
+    assert result["modularity"] >= 0.99 * lowest
+    assert answer(result) == answer(louvain(DATA / "graphs" / name, *options, threads=1))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("weight", [1, 0.1, 1e-200, 1e15])
+def test_finds_a_ring_of_cliques_at_any_scale_of_weights(weight, device, tmp_path):
+    edges = [(6 * c, (6 * c + 7) % 60, weight) for c in range(10)]
+    for c in range(10):
+        edges += [(a, b, weight) for a, b in itertools.combinations(range(6 * c, 6 * c + 6), 2)]
+    result, communities = communities_of(edges, tmp_path, device)
+    assert communities == {vertex: vertex // 6 for vertex in range(60)}
+    assert result["modularity"] == pytest.approx(15 / 16 - 1 / 10)
+
+
+def test_weights_decide(tmp_path):
+    _, communities = communities_of([(0, 1, 1), (1, 2, 9), (2, 3, 1), (3, 0, 9)], tmp_path)
+    assert communities == {0: 0, 1: 1, 2: 1, 3: 0}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_no_pair_trades_places_for_ever(device):
+    pairs = as_text((2 * i, 2 * i + 1) for i in range(3000))
+    assert louvain("-", device=device, input=pairs)["communities"] == 3000
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("vertices", [0, 1, 5])
+def test_a_graph_without_edges(vertices, device):
+    text = f"%%MatrixMarket matrix coordinate pattern general\n{vertices} {vertices} 0\n"
+    result = louvain("-", device=device, input=text)
+    assert (result["communities"], result["modularity"]) == (vertices, 0)
+
+
+vertex_ids = st.integers(0, 30) | st.integers(2**63, 2**63 + 3)
+
+
+@given(st.lists(st.tuples(vertex_ids, vertex_ids, st.floats(0.01, 100)), min_size=1, max_size=120))
+def test_reports_the_modularity_of_what_it_writes(tmp_path_factory, edges):
+    folder = tmp_path_factory.mktemp("graph")
+    result, communities = communities_of(edges, folder)
+    assert set(communities) == {vertex for edge in edges for vertex in edge[:2]}
+    assert set(communities.values()) == set(range(result["communities"]))
+    assert result["modularity"] == pytest.approx(modularity(edges, communities), abs=1e-12)
+    assert result["modularity"] >= modularity(edges, {v: v for v in communities}) - 1e-9
+    assert communities_of([(b, a, w) for a, b, w in reversed(edges)], folder)[1] == communities
+
+
+@pytest.mark.parametrize("kind", ["skewed", "planted", "mesh"])
+def test_a_generated_graph_depends_on_its_seed_alone(kind):
+    one, three = (louvain("--generate", f"{kind}:vertices=9k", threads=n) for n in (1, 3))
+    assert answer(one) == answer(three)
+    assert answer(one) != answer(louvain("--generate", f"{kind}:vertices=9k,seed=2"))
+
+
+def test_recovers_planted_communities():
+    result = louvain("--generate", "planted:vertices=20480,mixing=0.2", "--repeat", 2)
+    assert result["communities"] == 20
+    assert result["modularity"] == pytest.approx(0.8 * (1 - 1 / 20), abs=0.01)
+
+
+def test_a_mesh_is_a_triangulated_square():
+    assert louvain("--generate", "mesh:vertices=100")["edges"] == 2 * 10 * 9 + 9 * 9
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"), [("ring", "skewed"), ("mixing=2", "mixing"), ("vertices=1G", "limit")]
+)
+def test_refuses_a_wrong_spec(spec, cause):
+    assert cause in run(LOUVAIN, "--device", "cpu", "--generate", spec, status=2).stderr
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "skewed:vertices=200k",
+        "skewed:vertices=100k,mixing=1",  # shrinks slowly, so not every level is kept
+        "planted:vertices=5k,degree=3000,mixing=0.6",  # every row is a hub
+        "mesh:vertices=300k",
+    ],
+)
+def test_the_gpu_takes_the_same_steps_as_the_cpu(spec):
+    on_gpu = louvain("--generate", spec, "--repeat", 3, device="gpu")
+    assert answer(on_gpu) == answer(louvain("--generate", spec))
+
+
+@pytest.mark.gpu
+def test_rows_at_the_edges_of_every_bucket():
+    draw = random.Random(1)
+    degrees = [2**power + extra for power in range(1, 14) for extra in (-1, 0, 1)]
+    edges = as_text(
+        (hub, leaf, draw.random())
+        for hub, degree in enumerate(degrees)
+        for leaf in draw.sample(range(100, 20000), degree)
+    )
+    assert answer(louvain("-", device="gpu", input=edges)) == answer(louvain("-", input=edges))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        ["record", "-o", "louvain.umt"],
+        ["run", "--policy", "*=host"],
+        ["run", "--policy", "group:hash=host"],
+        ["run", "--budget", 24 * MIB],
+    ],
+)
+def test_the_answer_does_not_depend_on_placement(wrapper, tmp_path):
+    spec = ["--generate", "skewed:vertices=200k"]
+    done = umtune(*wrapper, "--", LOUVAIN, "--json", *spec, cwd=tmp_path)
+    assert answer(json.loads(done.stdout)) == answer(louvain(*spec))

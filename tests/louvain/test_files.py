@@ -1,0 +1,146 @@
+"""How umtune-louvain reads and saves graphs."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from harness import BIN, run
+
+# Two triangles and a bridge of weight 1. Each triangle's edges weigh 2.
+EDGES = "1 2 2\n2 3 2\n1 3 2\n3 4 1\n4 5 2\n5 6 2\n4 6 2\n"
+METIS_ROWS = ["2 2 3 2", "1 2 3 2", "1 2 2 2 4 1", "3 1 5 2 6 2", "4 2 6 2", "4 2 5 2"]
+METIS = "6 7 1\n" + "\n".join(METIS_ROWS) + "\n"
+BANNER = "%%MatrixMarket matrix coordinate real symmetric\n"
+MTX = BANNER + "% a comment\n6 6 7\n" + EDGES
+MODULARITY = 12 / 13 - 1 / 2
+SAVED = Path(__file__).parent / "triangles-v1.umg"
+
+
+def louvain(*arguments, **options):
+    return run(BIN / "umtune-louvain", "--device", "cpu", "--json", *arguments, **options)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_file(name, content, *arguments, status=0):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        done = louvain(tmp_path / name, *arguments, status=status)
+        return done.stderr if status else json.loads(done.stdout)
+
+    return read_file
+
+
+SAME_GRAPH = {
+    "plain.txt": EDGES,
+    "snap.txt": "# Nodes: 6 Edges: 7\n# From\tTo\n" + EDGES.replace(" ", "\t"),
+    "windows.txt": "\ufeff" + EDGES.replace("\n", "\r\n\r\n"),
+    "unended.txt": EDGES.rstrip(),
+    "floats.txt": EDGES.replace(" ", ".000e+00 "),
+    "named.csv": "source,target,weight\n" + EDGES.replace(" ", ","),
+    "titled.csv": "Links of 2024\n\nnode1;node2;weight\n" + EDGES.replace(" ", ";"),
+    "commas.csv": EDGES.replace("2\n", "1,0\n").replace("4 1", "4 0,5").replace(" ", ";"),
+    "split.txt": EDGES.replace("1 2 2", "1 2 0.5\n2 1 1.5e0") + "1 6 0\n",
+    "zipped.gz": gzip.compress(EDGES.encode()),
+    "matrix.mtx": MTX,
+    "matrix.txt": MTX.upper(),
+    "rows.graph": "% a comment\n" + METIS + "\n\n",
+    "rows.txt": METIS,
+    "sized.graph": "6 7 111 2\n" + "".join(f"9 8 7 {row}\n" for row in METIS_ROWS),
+    "saved.umg": SAVED.read_bytes(),
+    "saved.umg.gz": gzip.compress(SAVED.read_bytes()),
+}
+
+
+@pytest.mark.parametrize("name", SAME_GRAPH)
+def test_every_form_gives_the_same(name, read, tmp_path):
+    result = read(name, SAME_GRAPH[name], "-o", tmp_path / "out")
+    assert (result["vertices"], result["edges"]) == (6, 7)
+    assert result["modularity"] == pytest.approx(MODULARITY)
+    assert (tmp_path / "out").read_text() == "1\t0\n2\t0\n3\t0\n4\t1\n5\t1\n6\t1\n"
+
+
+@pytest.mark.parametrize("name", ["split.txt", "saved.umg", "rows.graph"])
+def test_unweighted(name, read):
+    content = SAME_GRAPH[name] if name != "split.txt" else EDGES + "2 1 -5\n"
+    assert read(name, content, "--unweighted")["modularity"] == pytest.approx(6 / 7 - 1 / 2)
+
+
+def test_a_loop_counts_twice_in_its_vertex(read):
+    result = read("loop.txt", EDGES + "1 1 3\n")
+    assert (result["edges"], result["self_loops"]) == (7, 1)
+    assert result["modularity"] == pytest.approx(15 / 16 - (19 / 32) ** 2 - (13 / 32) ** 2)
+    dropped = read("loop.txt", EDGES + "1 1 3\n", "--no-self-loops")
+    assert dropped["modularity"] == pytest.approx(MODULARITY)
+
+
+@pytest.mark.parametrize("text", ["4 1\n\n3\n2\n\n", "4 1\n\n3\n2"])
+def test_a_blank_metis_row_is_a_vertex(text, read):
+    result = read("lonely.graph", text)
+    assert (result["vertices"], result["communities"]) == (4, 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "# c\n1 2 1\n2 3 -1\n", "line 3: the weight '-1' is negative"),
+        ("a.txt", "1 2 nan\n", "line 1: the weight 'nan' is not a number"),
+        ("a.txt", "1 2 inf\n", "line 1: the weight 'inf' is above"),
+        ("a.txt", "1 2\n3", "line 2: a vertex is missing; is the file truncated?"),
+        ("a.txt", "1 2 1\n3 4\n", "line 2: the weight is missing"),
+        ("a.txt", "1 2\n3 4 5\n", "line 2: more than the 2 fields"),
+        ("a.txt", "1 2\n-3 4\n", "line 2: a vertex must be a whole number"),
+        ("a.txt", f"1 {2**64}\n", "line 1: a vertex must be a whole number"),
+        ("a.txt", "ann bob\nbob cy\ncy di\ndi ed\ned ann\n", "a vertex must be a whole number"),
+        ("a.txt", "", "line 1: the file ends before its first edge"),
+        ("a.txt", "l 2\n3 4\n", "line 1: a vertex must be a whole number"),
+        ("a.txt", "# Nodes: 6 Edges: 9\n" + EDGES, "line 8: the file ends after 7 edges"),
+        ("a.mtx", "6 6 7\n" + EDGES, "line 1: the header of a graph in Matrix Market must be"),
+        ("a.mtx", MTX.replace("coordinate", "array"), "line 1: the header"),
+        ("a.mtx", MTX.replace("real", "complex"), "line 1: the header"),
+        ("a.mtx", BANNER, "line 1: the file ends before the header"),
+        ("a.mtx", MTX.replace("6 6 7", "6 5 7"), "line 3: the header says 6 by 5"),
+        ("a.mtx", MTX.replace("6 6 7", "5 5 7"), "line 9: there is no vertex 6"),
+        ("a.mtx", MTX.replace("1 2 2", "0 2 2"), "line 4: there is no vertex 0"),
+        ("a.mtx", MTX[:-6], "line 9: the file ends after 6 entries, but line 3 promises 7"),
+        ("a.mtx", MTX + "1 6 1\n", "line 11: the file ends after 8 entries"),
+        ("a.mtx", BANNER + f"{2**40} {2**40} 1\n", "line 2: the header is past the limit"),
+        ("a.graph", METIS[:-8], "line 6: the file ends after 6 edges, but line 1 promises 7"),
+        ("a.graph", METIS.replace("6 7 1", "6 7 5"), "line 1: a METIS header is"),
+        ("a.graph", METIS.replace("3 1 5", "3 9 5"), "line 4: vertex 3 and its neighbours"),
+        ("a.graph", METIS + "1 1\n", "line 8: more rows than the header's 6"),
+        ("a.umg", SAVED.read_bytes()[:-1], "is truncated"),
+        ("a.umg", SAVED.read_bytes()[:20], "is truncated"),
+        ("a.umg", SAVED.read_bytes().replace(b"GRAPH\1", b"GRAPH\2"), "newer format"),
+    ],
+)
+def test_names_the_line_and_the_cause(name, content, message, read):
+    error = read(name, content, status=1)
+    assert name in error
+    assert message in error
+
+
+def test_finds_damage_to_any_row_of_the_binary_form(read):
+    saved = SAVED.read_bytes()
+    for at in range(32, len(saved) - 6 * 8, 7):
+        damaged = saved[:at] + bytes([saved[at] ^ 4]) + saved[at + 1 :]
+        assert "is damaged" in read("a.umg", damaged, status=1)
+
+
+def test_reports_the_first_wrong_line_of_a_long_file(read):
+    lines = [f"{i} {i + 1} 1" for i in range(200_000)]
+    lines[123_456] = lines[190_000] = "1 2 -1"
+    assert "line 123457:" in read("long.txt", "\n".join(lines), status=1)
+
+
+@pytest.mark.parametrize("name", ["graph.umg", "graph.mtx"])
+def test_a_saved_graph_reads_back(name, tmp_path):
+    made = json.loads(louvain("--generate", "skewed:vertices=9k", "--save", tmp_path / name).stdout)
+    again = json.loads(louvain(tmp_path / name).stdout)
+    assert (again["edges"], again["checksum"]) == (made["edges"], made["checksum"])
+
+
+@pytest.mark.parametrize("name", ["graph.umg", "graph.mtx"])
+def test_saves_weights_and_loops(name, read, tmp_path):
+    made = read("a.txt", EDGES + "1 1 0.1\n", "--save", tmp_path / name)
+    assert json.loads(louvain(tmp_path / name).stdout)["modularity"] == made["modularity"]
