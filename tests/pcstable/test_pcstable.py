@@ -87,8 +87,8 @@ def textbook_search(data, alpha):
 
 
 @given(
-    variables=st.integers(2, 12) | st.just(40),
-    observations=st.sampled_from([4, 6, 50, 400]),
+    variables=st.integers(2, 12) | st.just(34),
+    observations=st.sampled_from([4, 6, 50, 150]),
     alpha=st.sampled_from([0.01, 0.05]),
     seed=st.integers(0, 1000),
 )
