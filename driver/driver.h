@@ -68,6 +68,7 @@ UMT_BEGIN_C
     X(cuMemcpyAsync)                          \
     X(cuMemcpyDtoH)                           \
     X(cuMemcpyHtoD)                           \
+    X(cuMemcpyHtoDAsync)                      \
     X(cuMemsetD8Async)                        \
     X(cuModuleGetFunction)                    \
     X(cuModuleGetGlobal)                      \

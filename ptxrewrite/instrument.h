@@ -2,18 +2,19 @@
  *
  * Each kernel stays as it is, and gains a probed twin, named with UMT_TWIN_SUFFIX, whose last
  * parameter is a `struct umt_probe_args`. So the module runs as before for whoever does not know
- * of the twins, and a twin that cannot be launched has its original to fall back on. */
+ * of the twins, and a twin that cannot be launched has its original to fall back on. Device
+ * functions are probed in place, and count only when a twin has called them. The same twin serves
+ * the default mode and `--exact`. */
 #pragma once
 
 #include "support/error.h"
+#include "support/numbers.h"
 #include "support/text.h"
 #include "support/vec.h"
 
 #define UMT_TWIN_SUFFIX "__umtune1"
 
-struct umt_instrument_options {
-    bool exact; /* log every warp step, in place of sampled counts */
-};
+#define UMT_PTX_MAX_BYTES (512 * UMT_MIB)
 
 struct umt_skipped_site {
     size_t line;
@@ -25,10 +26,10 @@ struct umt_instrumented {
     size_t sites;
     UMT_VEC(struct umt_skipped_site) skipped;
     UMT_VEC(char *) variables; /* the module's __device__ variables */
-    bool had_twins;            /* it was instrumented at build time */
+    bool had_twins;            /* it was instrumented at build time, and `ptx` is a copy */
 };
 
-/* `options` may be NULL. Free *result in any case. */
-bool umt_instrument(const char *ptx, size_t length, const struct umt_instrument_options *options,
-                    struct umt_instrumented *result, struct umt_error *err);
+/* Free *result in any case. An error in the text reads "line N: ...". */
+bool umt_instrument(const char *ptx, size_t length, struct umt_instrumented *result,
+                    struct umt_error *err);
 void umt_instrumented_free(struct umt_instrumented *result);

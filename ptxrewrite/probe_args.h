@@ -1,8 +1,16 @@
-/* probe_args.h: the last parameter of a probed twin, passed by value. */
+/* probe_args.h: the last parameter of a probed twin, passed by value.
+ *
+ * It lies in the constant bank, so it costs the twin no registers. Programs built by `umtune nvcc`
+ * have this and probe_state.h compiled in: a change to either needs a new UMT_TWIN_SUFFIX. */
 #pragma once
 
 #include <stdint.h>
 
 struct umt_probe_args {
-    uint64_t counters;
+    uint64_t state;        /* the device address of a `struct umt_probe_state` */
+    uint32_t flags_offset; /* of this launch's slot, within a leaf */
+    int32_t pace;          /* a warp counts its nth step with odds of 2^-(log2 n + pace) */
 };
+
+/* Count every step, and log it. */
+#define UMT_PACE_EXACT INT32_MIN

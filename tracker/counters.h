@@ -1,9 +1,10 @@
 /* counters.h: the device memory that probes count into, and its draining. One for each context.
  *
- * Each launch in flight has counters of its own. Draining is stream-ordered work that can be
- * captured into a graph, and that leaves its results in host memory; no call here synchronises.
+ * Each stream's launches have counters of their own. Draining is stream-ordered work that can be
+ * captured into a graph, and that leaves its results in host memory; no call here waits for the
+ * program's work.
  * The caller makes the context current, and relaxes this thread's stream-capture mode.
- * umt_counters_poll may run on one thread while another makes the other calls. */
+ * umt_counters_poll belongs to one thread at a time; the other calls may come from any. */
 #pragma once
 
 #include "driver/driver.h"
@@ -22,9 +23,8 @@ struct umt_counters *umt_counters_create(const struct umt_driver *cu,
                                          struct umt_error *err);
 void umt_counters_destroy(struct umt_counters *counters);
 
-/* Tells of memory that kernels may touch from now on, or no longer. */
+/* Tells of memory that kernels may touch. Other memory is counted too, while spare room lasts. */
 void umt_counters_watch(struct umt_counters *counters, uint64_t address, uint64_t bytes);
-void umt_counters_unwatch(struct umt_counters *counters, uint64_t address, uint64_t bytes);
 
 /* One launch of a twin: begin, launch it with `args` on that stream, and end, even if it failed. */
 struct umt_counted_launch {
@@ -33,12 +33,10 @@ struct umt_counted_launch {
     bool capturing;
     uint64_t threads;
     struct umt_probe_args args; /* set by begin */
-    void *slot;                 /* set by begin */
 };
 
-bool umt_counters_begin(struct umt_counters *counters, struct umt_counted_launch *launch,
-                        struct umt_error *err);
-bool umt_counters_end(struct umt_counters *counters, struct umt_counted_launch *launch,
+void umt_counters_begin(struct umt_counters *counters, struct umt_counted_launch *launch);
+bool umt_counters_end(struct umt_counters *counters, const struct umt_counted_launch *launch,
                       struct umt_error *err);
 
 struct umt_counts {
@@ -55,4 +53,6 @@ struct umt_counts {
 bool umt_counters_poll(struct umt_counters *counters, struct umt_counts *counts);
 
 uint32_t umt_counters_sample_rate(const struct umt_counters_options *options);
-uint64_t umt_counters_device_bytes(const struct umt_counters *counters);
+uint64_t umt_counters_device_bytes(struct umt_counters *counters);
+/* Whether this is the name of a kernel that umt_counters_end launches. */
+bool umt_counters_own_kernel(const char *name);

@@ -1,0 +1,35 @@
+/* access.h: whether an instruction may reach global memory, and where. */
+#pragma once
+
+#include "ptxrewrite/opcodes.h"
+#include "ptxrewrite/parser.h"
+#include "recording/events.h"
+#include "support/map.h"
+
+/* What the names in a function stand for. A later declaration hides an earlier one. */
+struct umt_symbols {
+    struct umt_map registers; /* hash of the name or of its stem -> its bits; 1 for a predicate */
+    const struct umt_map *variables; /* hashes of the module's names in global memory */
+};
+
+void umt_symbols_declare(struct umt_symbols *symbols, struct umt_tokens reg_directive);
+
+struct umt_site {
+    enum umt_access_kind kind;
+    unsigned bytes;
+    bool generic; /* it may reach shared or local memory instead */
+    struct umt_token base;
+    bool narrow_base; /* a 32-bit register */
+    int64_t offset;
+    struct umt_token guard; /* these three are empty if absent */
+    bool guard_negated;
+    struct umt_token unless;      /* a predicate that cancels the access */
+    struct umt_token unless_zero; /* a size that does */
+};
+
+enum umt_site_verdict { UMT_SITE_NONE, UMT_SITE_FOUND, UMT_SITE_SKIPPED };
+
+/* `why` is set for a skipped site. */
+enum umt_site_verdict umt_site_find(const struct umt_instruction *instruction,
+                                    enum umt_opcode_class class, const struct umt_symbols *symbols,
+                                    struct umt_site *site, const char **why);

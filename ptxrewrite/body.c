@@ -1,0 +1,160 @@
+#include "ptxrewrite/body.h"
+
+#include "ptxrewrite/batch.h"
+
+/* Statements from a label to the last branch back to it. */
+struct loop {
+    size_t head, tail;
+};
+
+struct walk {
+    const struct umt_function *function;
+    struct umt_instrumented *result;
+    const char *copied; /* the source before this is in the output */
+    struct umt_symbols symbols;
+    struct umt_batch batch;
+    UMT_VEC(struct loop) loops; /* the innermost, in order */
+    bool calls_functions;
+};
+
+static struct umt_tokens statement_at(const struct walk *walk, size_t index)
+{
+    return umt_statement_tokens(walk->function, &walk->function->statements.items[index]);
+}
+
+static void note_loop(struct walk *walk, struct loop loop)
+{
+    struct loop *last = walk->loops.count ? &walk->loops.items[walk->loops.count - 1] : NULL;
+    if (last && last->head == loop.head)
+        last->tail = loop.tail;
+    else if (!last || last->tail < loop.head)
+        umt_vec_push(&walk->loops, loop);
+}
+
+/* What is found here only steers speed, so labels hidden by a scope do no harm. */
+static void survey(struct walk *walk)
+{
+    struct umt_map labels = {0};
+    for (size_t i = 0; i < walk->function->statements.count; i++) {
+        enum umt_statement_kind kind = walk->function->statements.items[i].kind;
+        if (kind == UMT_STATEMENT_LABEL)
+            *umt_map_at(&labels, umt_token_hash(statement_at(walk, i).begin)) = i;
+        if (kind != UMT_STATEMENT_INSTRUCTION)
+            continue;
+        struct umt_instruction instruction = umt_instruction_split(statement_at(walk, i));
+        walk->calls_functions |= umt_token_is(instruction.opcode, "call");
+        if (!umt_token_is(instruction.opcode, "bra"))
+            continue;
+        const uint64_t *head = umt_map_find(&labels, umt_token_hash(instruction.operands.begin));
+        if (head)
+            note_loop(walk, (struct loop){*head, i});
+    }
+    umt_map_free(&labels);
+}
+
+static void copy_up_to(struct walk *walk, const char *position)
+{
+    umt_text_append(&walk->result->ptx, walk->copied, position - walk->copied);
+    walk->copied = position;
+}
+
+void umt_body_skip(struct umt_instrumented *result, const struct umt_token *what, const char *why)
+{
+    char *reason = umt_format("%.*s: %s", (int)UMT_MIN(what->length, 200), what->text, why);
+    umt_vec_push(&result->skipped, (struct umt_skipped_site){what->line, reason});
+}
+
+static bool ends_batch(const struct umt_instruction *instruction, enum umt_opcode_class class)
+{
+    /* No call may come between the storing of parameters and the call or return that uses them. */
+    return class == UMT_OPCODE_FLOW || class == UMT_OPCODE_UNKNOWN ||
+           (class == UMT_OPCODE_STORE &&
+            umt_tokens_find(instruction->modifiers, ".param .param::func"));
+}
+
+static void visit_instruction(struct walk *walk, struct umt_tokens statement)
+{
+    struct umt_instruction instruction = umt_instruction_split(statement);
+    enum umt_opcode_class class = umt_opcode_class(instruction.opcode);
+    if (ends_batch(&instruction, class))
+        umt_batch_flush(&walk->batch);
+
+    struct umt_site site;
+    const char *why;
+    enum umt_site_verdict verdict = umt_site_find(&instruction, class, &walk->symbols, &site, &why);
+    if (verdict == UMT_SITE_SKIPPED)
+        umt_body_skip(walk->result, instruction.opcode, why);
+    if (verdict == UMT_SITE_FOUND) {
+        umt_batch_add(&walk->batch, &site);
+        walk->result->sites++;
+    }
+
+    struct umt_tokens written = umt_instruction_operand(&instruction, 0);
+    if (walk->batch.site_count && !umt_token_is(written.begin, "["))
+        for (const struct umt_token *token = written.begin; token < written.end; token++)
+            umt_batch_forget(&walk->batch, token);
+}
+
+static void visit(struct walk *walk, size_t index)
+{
+    struct umt_tokens statement = statement_at(walk, index);
+    switch (walk->function->statements.items[index].kind) {
+    case UMT_STATEMENT_BRACE:
+        umt_batch_forget(&walk->batch, NULL); /* a name may mean another register now */
+        if (index + 1 == walk->function->statements.count)
+            umt_batch_flush(&walk->batch);
+        break;
+    case UMT_STATEMENT_LABEL:
+        umt_batch_flush(&walk->batch);
+        break;
+    case UMT_STATEMENT_DIRECTIVE:
+        if (umt_token_is(statement.begin, ".reg")) {
+            umt_symbols_declare(&walk->symbols, statement);
+            umt_batch_forget(&walk->batch, NULL);
+        } else if (umt_token_is(statement.begin, ".param")) {
+            umt_batch_flush(&walk->batch);
+        }
+        break;
+    case UMT_STATEMENT_INSTRUCTION:
+        visit_instruction(walk, statement);
+        break;
+    }
+}
+
+static void visit_all(struct walk *walk)
+{
+    size_t next_loop = 0;
+    for (size_t i = 0; i < walk->function->statements.count; i++) {
+        copy_up_to(walk, statement_at(walk, i).begin->text);
+        visit(walk, i);
+        if (next_loop == walk->loops.count)
+            continue;
+        if (i == walk->loops.items[next_loop].head) {
+            umt_batch_enter_loop(&walk->batch);
+        } else if (i == walk->loops.items[next_loop].tail) {
+            umt_batch_leave_loop(&walk->batch);
+            next_loop++;
+        }
+    }
+    copy_up_to(walk, walk->function->end);
+}
+
+void umt_body_probe(const struct umt_function *function, const struct umt_map *variables,
+                    struct umt_instrumented *result)
+{
+    struct walk walk = {.function = function,
+                        .result = result,
+                        .copied = function->body,
+                        .symbols.variables = variables,
+                        .batch = {.out = &result->ptx, .in_kernel = function->is_kernel}};
+    size_t length_before = result->ptx.length, sites_before = result->sites;
+    survey(&walk);
+    umt_batch_prologue(&walk.batch, walk.calls_functions);
+    visit_all(&walk);
+    if (!function->is_kernel && result->sites == sites_before) {
+        result->ptx.length = length_before;
+        umt_text_append(&result->ptx, function->body, function->end - function->body);
+    }
+    umt_vec_free(&walk.loops);
+    umt_map_free(&walk.symbols.registers);
+}

@@ -1,0 +1,157 @@
+#include "ptxrewrite/instrument.h"
+
+#include "ptxrewrite/body.h"
+#include "ptxrewrite/probe_args.h"
+#include "ptxrewrite/routines.h"
+#include "support/size.h"
+
+enum {
+    OLDEST_VERSION = 602, /* for `activemask` */
+    OLDEST_TARGET = 50,
+    MATCH_TARGET = 70,
+};
+
+struct rewriter {
+    struct umt_parser parser;
+    struct umt_instrumented *result;
+    const char *copied; /* the source before this is in the output */
+    struct umt_map variables;
+    bool has_routines;
+};
+
+static void copy_up_to(struct rewriter *rewriter, const char *position)
+{
+    umt_text_append(&rewriter->result->ptx, rewriter->copied, position - rewriter->copied);
+    rewriter->copied = position;
+}
+
+static bool is_ours(const struct umt_token *name)
+{
+    size_t length = strlen(UMT_ROUTINE_PREFIX);
+    return name->length > length && memcmp(name->text, UMT_ROUTINE_PREFIX, length) == 0;
+}
+
+static void collect_variables(struct rewriter *rewriter)
+{
+    umt_vec_each (name, &rewriter->parser.variables) {
+        *umt_map_at(&rewriter->variables, umt_token_hash(name)) = true;
+        if (!is_ours(name))
+            umt_vec_push(&rewriter->result->variables, umt_strndup(name->text, name->length));
+    }
+    rewriter->parser.variables.count = 0;
+}
+
+/* They stand before the first function, since PTX wants a declaration before any call. */
+static bool add_routines(struct rewriter *rewriter, struct umt_error *err)
+{
+    const struct umt_parser *parser = &rewriter->parser;
+    struct umt_text *out = &rewriter->result->ptx;
+    if (!parser->addresses_are_64_bit || parser->target < OLDEST_TARGET)
+        return umt_fail(err,
+                        "line %u: probes need 64-bit PTX for sm_%d or newer; rebuild with -arch",
+                        parser->version.line, OLDEST_TARGET);
+    if (parser->version_number < OLDEST_VERSION) {
+        copy_up_to(rewriter, parser->version.text);
+        umt_text_printf(out, "%d.%d", OLDEST_VERSION / 100, OLDEST_VERSION % 100);
+        rewriter->copied += parser->version.length;
+    }
+    copy_up_to(rewriter, parser->function.start);
+    umt_routines_paste(out, parser->target < MATCH_TARGET ? "peers_by_loop" : "peers_by_match");
+    umt_routines_paste(out, "routines");
+    rewriter->has_routines = true;
+    return true;
+}
+
+static const char *obstacle_to_twin(const struct umt_parser *parser)
+{
+    const struct umt_function *kernel = &parser->function;
+    uint64_t limit = parser->version_number >= 801 && parser->target >= 70 ? 32764 : 4096;
+    if (umt_round_up(kernel->parameter_bytes, 8) + sizeof(struct umt_probe_args) > limit)
+        return "the kernel's parameters leave no room for one more";
+    umt_vec_each (statement, &kernel->statements)
+        if (umt_token_is(&kernel->tokens.items[statement->first], ".global"))
+            return "the kernel declares a variable that a copy of it would not share";
+    return NULL;
+}
+
+static void add_twin_heading(const struct umt_function *kernel, struct umt_text *out)
+{
+    const char *name_end = kernel->name.text + kernel->name.length;
+    const char *split = kernel->parameters_end ? kernel->parameters_end : name_end;
+    umt_text_printf(out, "\n%.*s" UMT_TWIN_SUFFIX, (int)(name_end - kernel->start), kernel->start);
+    umt_text_append(out, name_end, split - name_end);
+    umt_text_printf(out, "%s\t.param .align 8 .b8 " UMT_ROUTINE_PREFIX "arguments[%zu]\n%s",
+                    !kernel->parameters_end   ? "("
+                    : kernel->parameter_bytes ? ","
+                                              : "",
+                    sizeof(struct umt_probe_args), kernel->parameters_end ? "" : ")");
+    umt_text_append(out, split, kernel->body - split);
+}
+
+static void rewrite_function(struct rewriter *rewriter)
+{
+    const struct umt_function *function = &rewriter->parser.function;
+    copy_up_to(rewriter, function->is_kernel ? function->end : function->body);
+    if (function->is_kernel) {
+        const char *obstacle = obstacle_to_twin(&rewriter->parser);
+        if (obstacle) {
+            umt_body_skip(rewriter->result, &function->name, obstacle);
+            return;
+        }
+        add_twin_heading(function, &rewriter->result->ptx);
+    }
+    umt_body_probe(function, &rewriter->variables, rewriter->result);
+    rewriter->copied = function->end;
+}
+
+static bool rewrite_module(struct rewriter *rewriter, struct umt_error *err)
+{
+    for (;;) {
+        int found = umt_parser_next(&rewriter->parser, err);
+        collect_variables(rewriter);
+        if (found <= 0)
+            return found == 0;
+        if (!rewriter->has_routines && is_ours(&rewriter->parser.function.name))
+            rewriter->result->had_twins = true;
+        if (rewriter->result->had_twins)
+            continue;
+        if (!rewriter->has_routines && !add_routines(rewriter, err))
+            return false;
+        rewrite_function(rewriter);
+    }
+}
+
+bool umt_instrument(const char *ptx, size_t length, struct umt_instrumented *result,
+                    struct umt_error *err)
+{
+    *result = (struct umt_instrumented){0};
+    if (length > UMT_PTX_MAX_BYTES)
+        return umt_fail(err, "a module may have %s of PTX, and this has %s; split its source file",
+                        umt_size_label(UMT_PTX_MAX_BYTES).text, umt_size_label(length).text);
+    ptx = ptx ? ptx : "";
+    const char *end = ptx + length;
+    if (length >= 3 && memcmp(ptx, "\xef\xbb\xbf", 3) == 0)
+        ptx += 3;
+    while (end > ptx && end[-1] == '\0') /* a fatbin pads its entries */
+        end--;
+
+    struct rewriter rewriter = {
+        .parser = umt_parser_start(ptx, end - ptx), .result = result, .copied = ptx};
+    bool ok = rewrite_module(&rewriter, err);
+    if (ok)
+        copy_up_to(&rewriter, end);
+    umt_map_free(&rewriter.variables);
+    umt_parser_free(&rewriter.parser);
+    return ok;
+}
+
+void umt_instrumented_free(struct umt_instrumented *result)
+{
+    umt_text_free(&result->ptx);
+    umt_vec_each (site, &result->skipped)
+        free(site->reason);
+    umt_vec_free(&result->skipped);
+    umt_vec_each (name, &result->variables)
+        free(*name);
+    umt_vec_free(&result->variables);
+}

@@ -1,0 +1,87 @@
+/* probe_state.h: the device memory that probes write, as the PTX, the drain and the host see it.
+ *
+ * Addresses fall into regions of 256 MiB. A directory leads from a region to its leaf, which holds
+ * the flags and tallies of its pages. The host gives leaves to the regions that it knows of; a
+ * probe that finds none claims a spare. Leaves never move, so a captured graph may outlive any
+ * allocation.
+ *
+ * A flag says that a page was read, written or changed atomically. Flags are exact, and each slot
+ * (one stream's launches) has its own. Tallies are sampled and 50 times as large, so slots share
+ * three banks of them: of two launches that run at once on the same page and bank, the first to
+ * end takes what both have counted so far. */
+#pragma once
+
+#include <stddef.h>
+
+#include "ptxrewrite/probe_args.h"
+#include "recording/events.h"
+
+enum {
+    UMT_LEAF_PAGE_BITS = 12,
+    UMT_LEAF_PAGES = 1 << UMT_LEAF_PAGE_BITS,
+    UMT_REGIONS = 1 << 20, /* of 48-bit addresses */
+    UMT_MAX_LEAVES = 1 << 14,
+    UMT_LEAF_ALIGNMENT = 1 << 16, /* a leaf's address over this is its 32-bit `base` */
+    UMT_SLOTS = 32,
+    UMT_TALLY_BANKS = 3,
+
+    /* Page p has flag p * this, modulo a leaf. All warps of a sweep are on a few neighbouring
+     * pages at once, and would queue at one cache line if their flags were neighbours too. */
+    UMT_FLAG_SCATTER = 129,
+
+    UMT_SLOWEST_PACE = 6, /* one step in 64 */
+
+    /* Time since the launch's start, plus 2^UMT_FIRST_OCTAVE ns, is kept in 16 bins an octave. */
+    UMT_FIRST_OCTAVE = 12,
+    UMT_OCTAVE_BITS = 4,
+    UMT_TIME_BINS = 512,
+
+    UMT_LOG_ENTRIES = 1 << 20,
+    UMT_LOG_TIME_BITS = 40,
+};
+
+/* How long the GPU waits for a host that takes no results. */
+#define UMT_PATIENCE_NS UINT64_C(5000000000)
+
+/* Each sampled step adds its weight times what `struct umt_page_use` describes. */
+struct umt_tally {
+    uint64_t accesses[UMT_ACCESS_KINDS], bytes[UMT_ACCESS_KINDS], sectors[UMT_ACCESS_KINDS];
+    uint64_t lines, steps;
+    uint32_t first_warp;  /* the first to be sampled; 0 if none was */
+    uint32_t later_steps; /* what that warp has made since */
+    uint32_t times[UMT_TIME_BINS / 32];
+};
+
+struct umt_leaf {
+    uint8_t flags[UMT_SLOTS][UMT_ACCESS_KINDS][UMT_LEAF_PAGES];
+    struct umt_tally tallies[UMT_TALLY_BANKS][UMT_LEAF_PAGES];
+};
+
+#define UMT_SLOT_FLAG_BYTES (UMT_ACCESS_KINDS * UMT_LEAF_PAGES)
+
+struct umt_leaf_ref {
+    uint32_t base;
+    uint32_t owner; /* its region plus 1; 0 for a spare */
+};
+
+struct umt_slot {
+    uint64_t start_ns; /* 0 between launches */
+    uint64_t overflowed;
+};
+
+/* Written in one piece to a ring in host memory, and zeroed by the host when taken. */
+struct umt_log_entry {
+    uint64_t where; /* address << 16 | slot << 8 | kind */
+    uint64_t when;  /* bytes << UMT_LOG_TIME_BITS | the clock's low bits */
+};
+
+struct umt_probe_state {
+    uint64_t log, log_taken; /* addresses in host memory: the ring, and how much of it was read */
+    uint64_t log_period;     /* one step in this many is logged */
+    uint64_t log_steps, log_head;
+    uint32_t log_abandoned; /* the host stopped reading, so the ring has a hole */
+    uint32_t leaf_count, spares_claimed, unused;
+    struct umt_slot slots[UMT_SLOTS];
+    struct umt_leaf_ref leaves[UMT_MAX_LEAVES];
+    uint32_t directory[UMT_REGIONS]; /* a leaf's base, or 0 */
+};

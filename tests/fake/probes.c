@@ -1,0 +1,167 @@
+#include "tests/fake/probes.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+
+#include "support/numbers.h"
+#include "tracker/drain.h"
+
+enum { ACCESS_BYTES = 4, SECTOR_BYTES = 32, STEP_BYTES = 128, STEP_NS = 1 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Each slot's launch runs on a clock of its own, so that results repeat. */
+static uint64_t elapsed_ns[UMT_SLOTS];
+
+static bool await_room(const uint64_t *taken, uint64_t position, uint64_t capacity)
+{
+    uint64_t deadline = 0;
+    while (position - __atomic_load_n(taken, __ATOMIC_ACQUIRE) >= capacity) {
+        deadline = deadline ? deadline : umt_monotonic_ns() + UMT_PATIENCE_NS;
+        if (umt_monotonic_ns() > deadline)
+            return false;
+        sched_yield();
+    }
+    return true;
+}
+
+static struct umt_leaf *find_leaf(struct umt_probe_state *state, uint64_t page)
+{
+    uint32_t region = page / UMT_LEAF_PAGES;
+    for (uint32_t i = 0; !state->directory[region] && i < state->leaf_count; i++) {
+        if (!state->leaves[i].owner) {
+            state->leaves[i].owner = region + 1;
+            state->directory[region] = state->leaves[i].base;
+            state->spares_claimed++;
+        }
+    }
+    return umt_leaf_at(state->directory[region]);
+}
+
+static uint64_t units_touched(uint64_t begin, uint64_t end, uint64_t unit)
+{
+    return umt_ceil_div(end, unit) - begin / unit;
+}
+
+static void log_steps(struct umt_probe_state *state, unsigned slot, uint64_t begin, uint64_t end,
+                      enum umt_access_kind kind)
+{
+    uint64_t now = state->slots[slot].start_ns + elapsed_ns[slot];
+    for (uint64_t next; begin < end && !state->log_abandoned; begin = next, now += STEP_NS) {
+        next = UMT_MIN(umt_round_down(begin, STEP_BYTES) + STEP_BYTES, end);
+        if (state->log_steps++ % state->log_period)
+            continue;
+        if (!await_room((uint64_t *)state->log_taken, state->log_head, UMT_LOG_ENTRIES)) {
+            state->log_abandoned = true;
+            return;
+        }
+        struct umt_log_entry *entry =
+            (struct umt_log_entry *)state->log + state->log_head++ % UMT_LOG_ENTRIES;
+        __atomic_store_n(&entry->where, begin << 16 | slot << 8 | kind, __ATOMIC_RELAXED);
+        __atomic_store_n(&entry->when, (next - begin) << UMT_LOG_TIME_BITS | now, __ATOMIC_RELEASE);
+    }
+}
+
+static void tally_steps(struct umt_tally *tally, unsigned slot, uint64_t begin, uint64_t end,
+                        enum umt_access_kind kind)
+{
+    uint64_t steps = units_touched(begin, end, STEP_BYTES);
+    tally->accesses[kind] += umt_ceil_div(end - begin, ACCESS_BYTES);
+    tally->bytes[kind] += end - begin;
+    tally->sectors[kind] += units_touched(begin, end, SECTOR_BYTES);
+    tally->lines += steps;
+    tally->steps += steps;
+    tally->later_steps += tally->first_warp;
+    tally->first_warp = 1;
+    unsigned bin = 0;
+    while (bin + 1 < UMT_TIME_BINS && umt_time_bin_start(bin + 1) <= elapsed_ns[slot])
+        bin++;
+    tally->times[bin / 32] |= 1u << bin % 32;
+    elapsed_ns[slot] += steps * STEP_NS;
+}
+
+void fake_probe_range(const struct umt_probe_args *args, uint64_t address, uint64_t bytes,
+                      enum umt_access_kind kind)
+{
+    struct umt_probe_state *state = (struct umt_probe_state *)args->state;
+    unsigned slot = args->flags_offset / UMT_SLOT_FLAG_BYTES;
+    pthread_mutex_lock(&lock);
+    state->slots[slot].start_ns = 1;
+    for (uint64_t begin = address, end; begin < address + bytes; begin = end) {
+        uint64_t page = begin >> UMT_PAGE_SHIFT;
+        end = UMT_MIN((page + 1) << UMT_PAGE_SHIFT, address + bytes);
+        if (args->pace == UMT_PACE_EXACT)
+            log_steps(state, slot, begin, end, kind);
+        struct umt_leaf *leaf = find_leaf(state, page);
+        if (!leaf) {
+            state->slots[slot].overflowed = true;
+            continue;
+        }
+        *umt_leaf_flag(leaf, slot, kind, page) = 1;
+        tally_steps(umt_leaf_tally(leaf, slot, page), slot, begin, end, kind);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static bool post(const struct umt_drain_args *args, union umt_message_words *message, bool is_end)
+{
+    struct umt_device_state *state = (struct umt_device_state *)args->state;
+    struct umt_mailbox *mailbox = (struct umt_mailbox *)args->mailbox;
+    uint64_t capacity = UMT_RING_MESSAGES - (is_end ? 0 : UMT_RING_KEPT_FOR_ENDS);
+    uint64_t taken = __atomic_load_n(&mailbox->taken, __ATOMIC_ACQUIRE);
+    bool hopeless = state->stuck_at == taken + 1 && state->head - taken >= capacity;
+    if (hopeless || !await_room(&mailbox->taken, state->head, capacity)) {
+        state->stuck_at = taken + 1;
+        return false;
+    }
+    message->words[UMT_SEAL] =
+        umt_message_seal(message, state->head, (is_end ? UMT_SEAL_END : 0) | args->slot);
+    uint64_t *target = mailbox->ring[state->head++ % UMT_RING_MESSAGES].words;
+    for (unsigned i = 0; i < UMT_MESSAGE_WORDS; i++)
+        __atomic_store_n(&target[i], message->words[i], __ATOMIC_RELEASE);
+    return true;
+}
+
+static void drain_leaf(const struct umt_drain_args *args, struct umt_leaf_ref ref,
+                       struct umt_slot *slot)
+{
+    struct umt_leaf *leaf = umt_leaf_at(ref.base);
+    if (!ref.owner || !memchr(leaf->flags[args->slot], 1, sizeof leaf->flags[0]))
+        return;
+    for (uint64_t i = 0; i < UMT_LEAF_PAGES; i++) {
+        unsigned kinds = umt_leaf_take_flags(leaf, args->slot, i);
+        if (!kinds)
+            continue;
+        union umt_message_words message = {.words = {0}};
+        message.page.page = (uint64_t)(ref.owner - 1) * UMT_LEAF_PAGES + i;
+        message.page.kinds = kinds;
+        struct umt_tally *tally = umt_leaf_tally(leaf, args->slot, i);
+        umt_tally_report(tally, elapsed_ns[args->slot], &message.page);
+        *tally = (struct umt_tally){0};
+        slot->overflowed |= !post(args, &message, false);
+    }
+}
+
+bool fake_probe_kernel(const char *name, void **params)
+{
+    if (strcmp(name, UMT_DRAIN_KERNEL) != 0)
+        return false;
+    const struct umt_drain_args *args = params[0];
+    struct umt_probe_state *state = (struct umt_probe_state *)args->state;
+    struct umt_slot *slot = &state->slots[args->slot];
+    pthread_mutex_lock(&lock);
+    for (uint32_t i = 0; i < state->leaf_count; i++)
+        drain_leaf(args, state->leaves[i], slot);
+    union umt_message_words message = {.words = {0}};
+    message.end = (struct umt_launch_end){.ticket = args->ticket,
+                                          .start_ns = slot->start_ns,
+                                          .end_ns = slot->start_ns + elapsed_ns[args->slot],
+                                          .log_head = state->log_head,
+                                          .overflowed = slot->overflowed || state->log_abandoned,
+                                          .spares_claimed = state->spares_claimed};
+    *slot = (struct umt_slot){.overflowed = !post(args, &message, true)};
+    elapsed_ns[args->slot] = 0;
+    pthread_mutex_unlock(&lock);
+    return true;
+}

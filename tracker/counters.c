@@ -1,0 +1,212 @@
+#include "tracker/counters.h"
+
+#include <pthread.h>
+
+#include "support/numbers.h"
+#include "tracker/inbox.h"
+#include "tracker/leaves.h"
+
+extern const char umt_drain_ptx[];
+
+enum {
+    /* Launches are counted in full until their warps have made about 2^11 steps together. */
+    FULLY_COUNTED_LOG2 = 11,
+    /* Fewer warps than this have each other's delays to hide behind no longer. */
+    FEWEST_WARPS_LOG2 = 6,
+    MOST_DRAIN_BLOCKS = 1024,
+};
+
+/* A stream runs its launches and their drains in turn, so they can share one slot. */
+struct slot_user {
+    CUstream stream;
+    pthread_t thread; /* tells per-thread default streams apart */
+    uint64_t last_use;
+};
+
+struct umt_counters {
+    const struct umt_driver *cu;
+    bool exact;
+    CUmodule module;
+    CUfunction drain;
+    CUdeviceptr mailbox;
+    struct umt_inbox inbox;
+
+    pthread_mutex_t lock; /* guards the rest */
+    struct umt_leaves leaves;
+    struct slot_user users[UMT_SLOTS]; /* the upper half for captures, which replay anywhere */
+    uint64_t uses, drains[2];
+};
+
+static bool share_with_device(const struct umt_driver *cu, size_t bytes, void **host,
+                              CUdeviceptr *device, struct umt_error *err)
+{
+    if (!umt_driver_check(cu, cu->cuMemHostAlloc(host, bytes, CU_MEMHOSTALLOC_DEVICEMAP),
+                          "pin memory for the probes' results", err))
+        return false;
+    memset(*host, 0, bytes);
+    return umt_driver_check(cu, cu->cuMemHostGetDevicePointer(device, *host, 0),
+                            "map the probes' results", err);
+}
+
+static bool start_log(struct umt_counters *counters, uint64_t skip, struct umt_error *err)
+{
+    const struct umt_driver *cu = counters->cu;
+    CUdeviceptr log;
+    if (!share_with_device(cu, UMT_LOG_ENTRIES * sizeof(struct umt_log_entry),
+                           (void **)&counters->inbox.log, &log, err))
+        return false;
+    /* The first three fields of `struct umt_probe_state`. */
+    uint64_t fields[] = {log, counters->mailbox + offsetof(struct umt_mailbox, log_taken),
+                         UMT_MIN(skip, UINT32_MAX - 1) + 1};
+    struct umt_leaves *leaves = &counters->leaves;
+    return umt_driver_check(
+        cu, cu->cuMemcpyHtoDAsync(leaves->state, fields, sizeof fields, leaves->stream),
+        "start the access log", err);
+}
+
+static bool start(struct umt_counters *counters, uint64_t skip, struct umt_error *err)
+{
+    const struct umt_driver *cu = counters->cu;
+    struct umt_leaves *leaves = &counters->leaves;
+    size_t bytes = sizeof(struct umt_device_state);
+    return umt_driver_check(cu, cu->cuModuleLoadData(&counters->module, umt_drain_ptx),
+                            "load the kernel that collects counts", err) &&
+           umt_driver_check(
+               cu, cu->cuModuleGetFunction(&counters->drain, counters->module, UMT_DRAIN_KERNEL),
+               "find the kernel that collects counts", err) &&
+           umt_driver_check(cu, cu->cuStreamCreate(&leaves->stream, CU_STREAM_NON_BLOCKING),
+                            "create a stream", err) &&
+           umt_driver_check(cu, cu->cuMemAlloc(&leaves->state, bytes), "allocate counters", err) &&
+           umt_driver_check(cu, cu->cuMemsetD8Async(leaves->state, 0, bytes, leaves->stream),
+                            "clear counters", err) &&
+           share_with_device(cu, sizeof(struct umt_mailbox), (void **)&counters->inbox.mailbox,
+                             &counters->mailbox, err) &&
+           (!counters->exact || start_log(counters, skip, err)) &&
+           umt_driver_check(cu, cu->cuStreamSynchronize(leaves->stream), "clear counters", err);
+}
+
+struct umt_counters *umt_counters_create(const struct umt_driver *cu,
+                                         const struct umt_counters_options *options,
+                                         struct umt_error *err)
+{
+    struct umt_counters *counters = umt_calloc(1, sizeof *counters);
+    counters->cu = counters->leaves.cu = cu;
+    counters->exact = options->exact;
+    pthread_mutex_init(&counters->lock, NULL);
+    if (!start(counters, options->skip, err)) {
+        umt_counters_destroy(counters);
+        return NULL;
+    }
+    umt_leaves_keep_spares(&counters->leaves, 0);
+    return counters;
+}
+
+void umt_counters_destroy(struct umt_counters *counters)
+{
+    if (!counters)
+        return;
+    const struct umt_driver *cu = counters->cu;
+    umt_leaves_free(&counters->leaves);
+    if (counters->leaves.state)
+        cu->cuMemFree(counters->leaves.state);
+    if (counters->leaves.stream)
+        cu->cuStreamDestroy(counters->leaves.stream);
+    if (counters->inbox.mailbox)
+        cu->cuMemFreeHost(counters->inbox.mailbox);
+    if (counters->inbox.log)
+        cu->cuMemFreeHost(counters->inbox.log);
+    if (counters->module)
+        cu->cuModuleUnload(counters->module);
+    umt_inbox_free(&counters->inbox);
+    pthread_mutex_destroy(&counters->lock);
+    free(counters);
+}
+
+void umt_counters_watch(struct umt_counters *counters, uint64_t address, uint64_t bytes)
+{
+    pthread_mutex_lock(&counters->lock);
+    umt_leaves_cover(&counters->leaves, address, bytes);
+    pthread_mutex_unlock(&counters->lock);
+}
+
+/* The stream's slot, or else the one that has been idle longest. */
+static unsigned choose_slot(struct umt_counters *counters, const struct umt_counted_launch *launch)
+{
+    struct slot_user wanted = {.stream = launch->stream, .last_use = ++counters->uses};
+    if (launch->stream == CU_STREAM_PER_THREAD)
+        wanted.thread = pthread_self();
+    unsigned first = launch->capturing ? UMT_SLOTS / 2 : 0, chosen = first;
+    for (unsigned i = first; i < first + UMT_SLOTS / 2; i++) {
+        const struct slot_user *user = &counters->users[i];
+        if (user->last_use && user->stream == wanted.stream && user->thread == wanted.thread) {
+            chosen = i;
+            break;
+        }
+        if (user->last_use < counters->users[chosen].last_use)
+            chosen = i;
+    }
+    counters->users[chosen] = wanted;
+    return chosen;
+}
+
+static int32_t pace_for(uint64_t threads)
+{
+    int warps_log2 = 63 - __builtin_clzll(threads / 32 | 1);
+    return UMT_MAX(warps_log2, FEWEST_WARPS_LOG2) - FULLY_COUNTED_LOG2;
+}
+
+void umt_counters_begin(struct umt_counters *counters, struct umt_counted_launch *launch)
+{
+    pthread_mutex_lock(&counters->lock);
+    umt_leaves_keep_spares(&counters->leaves, counters->inbox.spares_claimed);
+    unsigned slot = choose_slot(counters, launch);
+    pthread_mutex_unlock(&counters->lock);
+    launch->args = (struct umt_probe_args){.state = counters->leaves.state,
+                                           .flags_offset = slot * UMT_SLOT_FLAG_BYTES,
+                                           .pace = counters->exact ? UMT_PACE_EXACT
+                                                                   : pace_for(launch->threads)};
+}
+
+bool umt_counters_end(struct umt_counters *counters, const struct umt_counted_launch *launch,
+                      struct umt_error *err)
+{
+    const unsigned half = UMT_ARRIVAL_COUNTERS / 2;
+    pthread_mutex_lock(&counters->lock);
+    struct umt_drain_args args = {.state = counters->leaves.state,
+                                  .mailbox = counters->mailbox,
+                                  .ticket = launch->ticket,
+                                  .slot = launch->args.flags_offset / UMT_SLOT_FLAG_BYTES,
+                                  .arrival_counter = launch->capturing * half +
+                                                     counters->drains[launch->capturing]++ % half};
+    unsigned pieces = UMT_MAX(counters->leaves.count, 1) * (UMT_LEAF_PAGES / UMT_DRAIN_THREADS);
+    pthread_mutex_unlock(&counters->lock);
+
+    const struct umt_driver *cu = counters->cu;
+    CUresult result =
+        cu->cuLaunchKernel(counters->drain, UMT_MIN(pieces, MOST_DRAIN_BLOCKS), 1, 1,
+                           UMT_DRAIN_THREADS, 1, 1, 0, launch->stream, (void *[]){&args}, NULL);
+    return umt_driver_check(cu, result, "collect a launch's counts", err);
+}
+
+bool umt_counters_poll(struct umt_counters *counters, struct umt_counts *counts)
+{
+    return umt_inbox_poll(&counters->inbox, counts);
+}
+
+uint32_t umt_counters_sample_rate(const struct umt_counters_options *options)
+{
+    return options->exact ? 1 : 1u << UMT_SLOWEST_PACE;
+}
+
+uint64_t umt_counters_device_bytes(struct umt_counters *counters)
+{
+    pthread_mutex_lock(&counters->lock);
+    uint64_t bytes = umt_leaves_bytes(&counters->leaves);
+    pthread_mutex_unlock(&counters->lock);
+    return umt_round_up(sizeof(struct umt_device_state), UMT_BLOCK_BYTES) + bytes;
+}
+
+bool umt_counters_own_kernel(const char *name)
+{
+    return strcmp(name, UMT_DRAIN_KERNEL) == 0;
+}

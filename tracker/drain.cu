@@ -1,0 +1,171 @@
+/* The kernel of drain.h. Compiled to PTX alone, which the driver assembles for the card at hand. */
+#include "tracker/drain.h"
+
+namespace
+{
+
+using word = unsigned long long;
+
+constexpr uint64_t no_room = UINT64_MAX;
+constexpr unsigned pieces_in_leaf = UMT_LEAF_PAGES / UMT_DRAIN_THREADS;
+
+static_assert(sizeof(umt_page_use) <= UMT_SEAL * sizeof(word), "the seal needs a word of its own");
+
+__device__ uint64_t clock_ns()
+{
+    uint64_t now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+template <typename T> __device__ T fresh(const T &value)
+{
+    return *static_cast<const volatile T *>(&value);
+}
+
+__device__ uint64_t add(uint64_t &counter, uint64_t amount)
+{
+    return atomicAdd(reinterpret_cast<word *>(&counter), amount);
+}
+
+/* The position of `count` messages, once no more than `capacity` would be waiting. Room is
+ * promised before a position is given, so that giving up leaves no hole in the ring. */
+__device__ uint64_t reserve(umt_device_state &state, const umt_mailbox &mailbox, unsigned count,
+                            unsigned capacity)
+{
+    uint64_t taken = fresh(state.taken), deadline = clock_ns() + UMT_PATIENCE_NS;
+    while (add(state.promised, count) + count > taken + capacity) {
+        add(state.promised, -uint64_t{count});
+        do {
+            uint64_t before = taken;
+            taken = fresh(mailbox.taken);
+            if (taken != before) {
+                atomicMax(reinterpret_cast<word *>(&state.taken), taken);
+                deadline = clock_ns() + UMT_PATIENCE_NS;
+            } else if (fresh(state.stuck_at) == taken + 1 || clock_ns() > deadline) {
+                state.stuck_at = taken + 1;
+                return no_room;
+            }
+        } while (fresh(state.head) + count > taken + capacity);
+    }
+    return add(state.head, count);
+}
+
+/* Exchanges, since a launch on another stream may be adding to the same bank. */
+__device__ umt_tally take(umt_tally &tally)
+{
+    constexpr unsigned words = sizeof tally / sizeof(word);
+    union {
+        umt_tally tally;
+        word words[sizeof(umt_tally) / sizeof(word)];
+    } copy;
+    for (unsigned i = 0; i < words; i++)
+        copy.words[i] = atomicExch(reinterpret_cast<word *>(&tally) + i, 0);
+    return copy.tally;
+}
+
+/* Numbers the threads for which `chosen` holds, in order, and counts them. */
+__device__ unsigned rank_in_block(bool chosen, unsigned &count)
+{
+    __shared__ unsigned by_warp[UMT_DRAIN_THREADS / 32];
+    unsigned warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+    unsigned votes = __ballot_sync(~0u, chosen), rank = __popc(votes & ((1u << lane) - 1));
+    if (lane == 0)
+        by_warp[warp] = __popc(votes);
+    count = __syncthreads_count(chosen);
+    for (unsigned i = 0; i < warp; i++)
+        rank += by_warp[i];
+    return rank;
+}
+
+__device__ void drain_piece(const umt_drain_args &args, umt_leaf_ref ref, unsigned piece,
+                            uint64_t duration_ns)
+{
+    /* Staged, so that the link carries whole lines. The odd length spreads the banks. */
+    __shared__ uint64_t staged[UMT_DRAIN_THREADS][UMT_MESSAGE_WORDS + 1];
+    __shared__ uint64_t position;
+    auto &state = *reinterpret_cast<umt_device_state *>(args.state);
+    auto &mailbox = *reinterpret_cast<umt_mailbox *>(args.mailbox);
+
+    umt_leaf *leaf = umt_leaf_at(ref.base);
+    uint64_t page =
+        uint64_t{ref.owner - 1} * UMT_LEAF_PAGES + piece * UMT_DRAIN_THREADS + threadIdx.x;
+    unsigned kinds = ref.owner ? umt_leaf_take_flags(leaf, args.slot, page) : 0;
+    if (!__syncthreads_or(kinds))
+        return;
+
+    unsigned count, rank = rank_in_block(kinds, count);
+    umt_message_words message;
+    for (uint64_t &zeroed : message.words)
+        zeroed = 0;
+    if (kinds) {
+        umt_tally tally = take(*umt_leaf_tally(leaf, args.slot, page));
+        message.page.page = page;
+        message.page.kinds = kinds;
+        umt_tally_report(&tally, duration_ns, &message.page);
+    }
+    if (threadIdx.x == UMT_DRAIN_THREADS - 1)
+        position = reserve(state, mailbox, count, UMT_RING_MESSAGES - UMT_RING_KEPT_FOR_ENDS);
+    __syncthreads();
+    if (position == no_room) {
+        state.probes.slots[args.slot].overflowed = true;
+        __threadfence();
+        return;
+    }
+    if (kinds) {
+        message.words[UMT_SEAL] = umt_message_seal(&message, position + rank, args.slot);
+        for (unsigned i = 0; i < UMT_MESSAGE_WORDS; i++)
+            staged[rank][i] = message.words[i];
+    }
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < count * UMT_MESSAGE_WORDS; i += UMT_DRAIN_THREADS) {
+        unsigned row = i / UMT_MESSAGE_WORDS, column = i % UMT_MESSAGE_WORDS;
+        mailbox.ring[(position + row) % UMT_RING_MESSAGES].words[column] = staged[row][column];
+    }
+}
+
+__device__ void post_end(const umt_drain_args &args, uint64_t start_ns, uint64_t end_ns)
+{
+    auto &state = *reinterpret_cast<umt_device_state *>(args.state);
+    auto &mailbox = *reinterpret_cast<umt_mailbox *>(args.mailbox);
+    umt_slot &slot = state.probes.slots[args.slot];
+    umt_message_words message;
+    for (uint64_t &zeroed : message.words)
+        zeroed = 0;
+    message.end = {args.ticket,
+                   start_ns,
+                   end_ns,
+                   fresh(state.probes.log_head),
+                   uint32_t(fresh(slot.overflowed)) | fresh(state.probes.log_abandoned),
+                   fresh(state.probes.spares_claimed)};
+    uint64_t position = reserve(state, mailbox, 1, UMT_RING_MESSAGES);
+    slot = {0, position == no_room}; /* the pages of a lost end go to the next launch */
+    if (position == no_room)
+        return;
+    message.words[UMT_SEAL] = umt_message_seal(&message, position, UMT_SEAL_END | args.slot);
+    auto *target = reinterpret_cast<ulonglong2 *>(&mailbox.ring[position % UMT_RING_MESSAGES]);
+    for (unsigned i = 0; i < UMT_MESSAGE_WORDS / 2; i++)
+        target[i] = {message.words[2 * i], message.words[2 * i + 1]};
+}
+
+} // namespace
+
+extern "C" __global__ void __launch_bounds__(UMT_DRAIN_THREADS) umtune_drain(umt_drain_args args)
+{
+    auto &state = *reinterpret_cast<umt_device_state *>(args.state);
+    uint64_t now = clock_ns(), start_ns = state.probes.slots[args.slot].start_ns;
+    /* The host may add leaves meanwhile, so one thread decides for the block. */
+    __shared__ unsigned pieces;
+    if (threadIdx.x == 0)
+        pieces = state.probes.leaf_count * pieces_in_leaf;
+    __syncthreads();
+    for (unsigned i = blockIdx.x; i < pieces; i += gridDim.x)
+        drain_piece(args, state.probes.leaves[i / pieces_in_leaf], i % pieces_in_leaf,
+                    start_ns ? now - start_ns : 0);
+
+    __syncthreads();
+    if (threadIdx.x != 0)
+        return;
+    if (atomicInc(&state.arrivals[args.arrival_counter], gridDim.x - 1) == gridDim.x - 1)
+        post_end(args, start_ns, now);
+}

@@ -1,0 +1,135 @@
+/* drain.h: the kernel that follows each twin, moves its counts to the host, and clears them.
+ *
+ * Results travel as messages through a ring in host memory: one for each touched page, then one
+ * for the launch's end. A message carries a checksum of its content and position, so the GPU needs
+ * no fence, and the host knows a half-written or stale one. This header compiles for the GPU and
+ * for the CPU, where tests stand in for the kernel. */
+#pragma once
+
+#include "ptxrewrite/probe_state.h"
+
+#ifdef __CUDACC__
+#define UMT_ANYWHERE static __device__ inline
+#else
+#define UMT_ANYWHERE static inline
+#endif
+
+#define UMT_DRAIN_KERNEL "umtune_drain"
+
+enum {
+    UMT_DRAIN_THREADS = 256, /* one for each page of a piece of a leaf */
+    UMT_RING_MESSAGES = 1 << 17,
+    UMT_RING_KEPT_FOR_ENDS = 1 << 12,
+    UMT_MESSAGE_WORDS = 16,
+    UMT_ARRIVAL_COUNTERS = 1 << 13,
+    UMT_MOMENTS = 32,
+};
+
+struct umt_launch_end {
+    uint64_t ticket, start_ns, end_ns, log_head;
+    uint32_t overflowed, spares_claimed;
+};
+
+/* The last word is the seal: checksum << 8 | UMT_SEAL_END, if it is one, | slot. */
+union umt_message_words {
+    struct umt_page_use page;
+    struct umt_launch_end end;
+    uint64_t words[UMT_MESSAGE_WORDS];
+};
+
+enum { UMT_SEAL = UMT_MESSAGE_WORDS - 1, UMT_SEAL_END = 0x80, UMT_SEAL_LABEL = 0xff };
+
+/* In host memory. */
+struct umt_mailbox {
+    union umt_message_words ring[UMT_RING_MESSAGES];
+    uint64_t taken, log_taken;
+};
+
+/* In device memory. */
+struct umt_device_state {
+    struct umt_probe_state probes;
+    uint64_t promised; /* messages that have room, or are asking for it */
+    uint64_t head;     /* messages that have a position */
+    uint64_t taken;    /* a copy of the mailbox's, perhaps old: that one is a link away */
+    uint64_t stuck_at; /* `taken` plus 1, if patience ran out there */
+    uint32_t arrivals[UMT_ARRIVAL_COUNTERS]; /* the blocks of a drain that are done */
+};
+
+struct umt_drain_args {
+    uint64_t state, mailbox, ticket;
+    uint32_t slot, arrival_counter;
+};
+
+UMT_ANYWHERE uint64_t umt_message_seal(const union umt_message_words *message, uint64_t position,
+                                       unsigned label)
+{
+    uint64_t sum = ~position * UINT64_C(0x9e3779b97f4a7c15) + label;
+    for (unsigned i = 0; i < UMT_SEAL; i++)
+        sum = (sum ^ (sum >> 29) ^ message->words[i]) * UINT64_C(0xbf58476d1ce4e5b9);
+    return (sum & ~(uint64_t)UMT_SEAL_LABEL) | label;
+}
+
+UMT_ANYWHERE struct umt_leaf *umt_leaf_at(uint32_t base)
+{
+    return (struct umt_leaf *)((uintptr_t)base * UMT_LEAF_ALIGNMENT);
+}
+
+UMT_ANYWHERE uint8_t *umt_leaf_flag(struct umt_leaf *leaf, unsigned slot, unsigned kind,
+                                    uint64_t page)
+{
+    return &leaf->flags[slot][kind][page * UMT_FLAG_SCATTER % UMT_LEAF_PAGES];
+}
+
+UMT_ANYWHERE struct umt_tally *umt_leaf_tally(struct umt_leaf *leaf, unsigned slot, uint64_t page)
+{
+    return &leaf->tallies[slot % UMT_TALLY_BANKS][page % UMT_LEAF_PAGES];
+}
+
+/* Clears a page's flags, and returns them as `umt_page_use.kinds`. */
+UMT_ANYWHERE unsigned umt_leaf_take_flags(struct umt_leaf *leaf, unsigned slot, uint64_t page)
+{
+    unsigned kinds = 0;
+    for (unsigned kind = 0; kind < UMT_ACCESS_KINDS; kind++)
+        kinds |= (unsigned)*umt_leaf_flag(leaf, slot, kind, page) << kind;
+    for (unsigned kind = 0; kind < UMT_ACCESS_KINDS; kind++)
+        if (kinds >> kind & 1)
+            *umt_leaf_flag(leaf, slot, kind, page) = 0;
+    return kinds;
+}
+
+/* The nanosecond of a launch at which a time bin begins. */
+UMT_ANYWHERE uint64_t umt_time_bin_start(unsigned bin)
+{
+    const unsigned bins = 1u << UMT_OCTAVE_BITS;
+    unsigned shift = bin / bins + UMT_FIRST_OCTAVE - UMT_OCTAVE_BITS;
+    return ((uint64_t)(bins + bin % bins) << shift) - (1u << UMT_FIRST_OCTAVE);
+}
+
+/* The moments that a time bin overlaps. */
+UMT_ANYWHERE uint32_t umt_time_bin_moments(unsigned bin, uint64_t duration_ns)
+{
+    float scale = (float)UMT_MOMENTS / (float)(duration_ns + 1);
+    float first = (float)umt_time_bin_start(bin) * scale;
+    float last = (float)(umt_time_bin_start(bin + 1) - 1) * scale;
+    unsigned low = first < UMT_MOMENTS - 1 ? (unsigned)first : UMT_MOMENTS - 1;
+    unsigned high = last < UMT_MOMENTS - 1 ? (unsigned)last : UMT_MOMENTS - 1;
+    return (UINT32_MAX << low) & (UINT32_MAX >> (UMT_MOMENTS - 1 - high));
+}
+
+UMT_ANYWHERE void umt_tally_report(const struct umt_tally *tally, uint64_t duration_ns,
+                                   struct umt_page_use *use)
+{
+    for (unsigned kind = 0; kind < UMT_ACCESS_KINDS; kind++) {
+        use->accesses[kind] = tally->accesses[kind];
+        use->bytes[kind] = tally->bytes[kind];
+        use->sectors[kind] = tally->sectors[kind];
+        use->kinds |= (tally->accesses[kind] != 0) << kind; /* from a launch in the same bank */
+    }
+    use->lines = tally->lines;
+    use->steps = tally->steps;
+    use->serial_steps = tally->first_warp ? (uint64_t)tally->later_steps + 1 : 0;
+    for (unsigned word = 0; word < UMT_TIME_BINS / 32; word++)
+        for (uint32_t bits = tally->times[word], bit = 0; bits; bits >>= 1, bit++)
+            if (bits & 1)
+                use->moments |= umt_time_bin_moments(word * 32 + bit, duration_ns);
+}

@@ -1,0 +1,193 @@
+#include "tracker/inbox.h"
+
+#include "support/numbers.h"
+
+#define TIME_MASK ((UINT64_C(1) << UMT_LOG_TIME_BITS) - 1)
+
+/* Telling the GPU of each single message would keep the line travelling. */
+enum { ACKNOWLEDGE_EVERY = 1024 };
+
+static void read_log(struct umt_inbox *inbox)
+{
+    for (unsigned read = 0; read < UMT_LOG_ENTRIES / 4; read++) {
+        struct umt_log_entry *shared = &inbox->log[inbox->log_taken % UMT_LOG_ENTRIES];
+        struct umt_log_entry entry = {.when = __atomic_load_n(&shared->when, __ATOMIC_ACQUIRE)};
+        if (!entry.when || !(entry.where = __atomic_load_n(&shared->where, __ATOMIC_RELAXED)))
+            break;
+        *shared = (struct umt_log_entry){0};
+        struct umt_inbox_slot *slot = &inbox->slots[(entry.where >> 8) % UMT_SLOTS];
+        if (slot->log.count < UMT_MAX_LOGGED_ACCESSES)
+            umt_vec_push(&slot->log, (struct umt_logged){inbox->log_taken, entry});
+        else
+            slot->log_overflowed = true;
+        inbox->log_taken++;
+    }
+    __atomic_store_n(&inbox->mailbox->log_taken, inbox->log_taken, __ATOMIC_RELEASE);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct umt_access *a = left, *b = right;
+    if (a->offset_ns != b->offset_ns)
+        return a->offset_ns < b->offset_ns ? -1 : 1;
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+/* The slot's next launch may have logged already; its entries lie past `log_head`. */
+static void take_accesses(struct umt_inbox_slot *slot, const struct umt_launch_end *end,
+                          struct umt_counts *counts)
+{
+    size_t count = 0;
+    while (count < slot->log.count && slot->log.items[count].position < end->log_head)
+        count++;
+    if (!count)
+        return;
+    counts->accesses = umt_calloc(count, sizeof *counts->accesses);
+    counts->access_count = count;
+    for (size_t i = 0; i < count; i++) {
+        struct umt_log_entry entry = slot->log.items[i].entry;
+        uint64_t offset = (entry.when - end->start_ns) & TIME_MASK;
+        counts->accesses[i] = (struct umt_access){
+            .address = entry.where >> 16,
+            .bytes = entry.when >> UMT_LOG_TIME_BITS,
+            .offset_ns = offset <= counts->duration_ns ? offset : 0, /* before the first thread */
+            .kind = (uint8_t)entry.where};
+    }
+    qsort(counts->accesses, count, sizeof *counts->accesses, by_time);
+    slot->log.count -= count;
+    memmove(slot->log.items, slot->log.items + count, slot->log.count * sizeof *slot->log.items);
+}
+
+static void merge_page(struct umt_page_use *into, const struct umt_page_use *other)
+{
+    for (unsigned kind = 0; kind < UMT_ACCESS_KINDS; kind++) {
+        into->accesses[kind] += other->accesses[kind];
+        into->bytes[kind] += other->bytes[kind];
+        into->sectors[kind] += other->sectors[kind];
+    }
+    into->kinds |= other->kinds;
+    into->lines += other->lines;
+    into->steps += other->steps;
+    into->serial_steps = UMT_MAX(into->serial_steps, other->serial_steps);
+    into->moments |= other->moments;
+}
+
+/* Ascending pages from one piece of a leaf, as a block of the drain sends them. */
+struct run {
+    const struct umt_page_use *first;
+    size_t count;
+};
+
+static int by_page(const void *left, const void *right)
+{
+    const struct umt_page_use *a = left, *b = right;
+    return (a->page > b->page) - (a->page < b->page);
+}
+
+static int by_first_page(const void *left, const void *right)
+{
+    return by_page(((const struct run *)left)->first, ((const struct run *)right)->first);
+}
+
+/* A region has two leaves if a probe claimed a spare while the host was giving it one. */
+static void merge_repeated_pages(struct umt_counts *counts)
+{
+    struct umt_page_use *pages = counts->pages;
+    qsort(pages, counts->page_count, sizeof *pages, by_page);
+    size_t last = 0;
+    for (size_t i = 1; i < counts->page_count; i++)
+        if (pages[i].page == pages[last].page)
+            merge_page(&pages[last], &pages[i]);
+        else
+            pages[++last] = pages[i];
+    counts->page_count = last + 1;
+}
+
+static void take_pages(struct umt_inbox_slot *slot, struct umt_counts *counts)
+{
+    if (!slot->pages.count)
+        return;
+    UMT_VEC(struct run) runs = {0};
+    umt_vec_each (use, &slot->pages) {
+        if (!runs.count || use->page <= use[-1].page ||
+            use->page / UMT_DRAIN_THREADS != use[-1].page / UMT_DRAIN_THREADS)
+            umt_vec_push(&runs, (struct run){use, 0});
+        runs.items[runs.count - 1].count++;
+    }
+    umt_vec_sort(&runs, by_first_page);
+    counts->pages = umt_realloc(NULL, slot->pages.count, sizeof *counts->pages);
+    bool ascending = true;
+    umt_vec_each (run, &runs) {
+        struct umt_page_use *next = counts->pages + counts->page_count;
+        ascending &= !counts->page_count || next[-1].page < run->first->page;
+        memcpy(next, run->first, run->count * sizeof *next);
+        counts->page_count += run->count;
+    }
+    if (!ascending)
+        merge_repeated_pages(counts);
+    umt_vec_free(&runs);
+    slot->pages.count = 0;
+}
+
+static bool peek(const struct umt_inbox *inbox, union umt_message_words *message)
+{
+    const uint64_t *shared = inbox->mailbox->ring[inbox->taken % UMT_RING_MESSAGES].words;
+    uint64_t seal = __atomic_load_n(&shared[UMT_SEAL], __ATOMIC_ACQUIRE);
+    for (unsigned i = 0; i < UMT_SEAL; i++)
+        message->words[i] = __atomic_load_n(&shared[i], __ATOMIC_RELAXED);
+    message->words[UMT_SEAL] = seal;
+    return seal == umt_message_seal(message, inbox->taken, seal & UMT_SEAL_LABEL);
+}
+
+static void acknowledge(struct umt_inbox *inbox)
+{
+    __atomic_store_n(&inbox->mailbox->taken, inbox->taken, __ATOMIC_RELEASE);
+}
+
+/* False while some of its log is still on the way. */
+static bool finish(struct umt_inbox *inbox, struct umt_inbox_slot *slot,
+                   const struct umt_launch_end *end, struct umt_counts *counts)
+{
+    while (inbox->log && inbox->log_taken < end->log_head) {
+        uint64_t before = inbox->log_taken;
+        read_log(inbox);
+        if (inbox->log_taken == before && !end->overflowed)
+            return false;
+        if (inbox->log_taken == before)
+            break;
+    }
+    *counts = (struct umt_counts){.ticket = end->ticket,
+                                  .duration_ns = end->start_ns ? end->end_ns - end->start_ns : 0,
+                                  .overflowed = end->overflowed || slot->log_overflowed};
+    slot->log_overflowed = false;
+    inbox->spares_claimed = end->spares_claimed;
+    take_pages(slot, counts);
+    take_accesses(slot, end, counts);
+    return true;
+}
+
+bool umt_inbox_poll(struct umt_inbox *inbox, struct umt_counts *counts)
+{
+    if (inbox->log)
+        read_log(inbox);
+    bool finished = false;
+    for (union umt_message_words message; !finished && peek(inbox, &message);) {
+        struct umt_inbox_slot *slot = &inbox->slots[message.words[UMT_SEAL] % UMT_SLOTS];
+        if (!(message.words[UMT_SEAL] & UMT_SEAL_END))
+            umt_vec_push(&slot->pages, message.page);
+        else if (!(finished = finish(inbox, slot, &message.end, counts)))
+            break;
+        if (++inbox->taken % ACKNOWLEDGE_EVERY == 0)
+            acknowledge(inbox);
+    }
+    acknowledge(inbox);
+    return finished;
+}
+
+void umt_inbox_free(struct umt_inbox *inbox)
+{
+    for (unsigned i = 0; i < UMT_SLOTS; i++) {
+        umt_vec_free(&inbox->slots[i].pages);
+        umt_vec_free(&inbox->slots[i].log);
+    }
+}

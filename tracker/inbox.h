@@ -1,0 +1,32 @@
+/* inbox.h: the host's end of the two rings. It gathers messages and log entries by slot until a
+ * launch is whole. It belongs to one thread, and never calls the driver. */
+#pragma once
+
+#include "support/vec.h"
+#include "tracker/counters.h"
+#include "tracker/drain.h"
+
+/* Of one launch's log. Past it the launch is marked overflowed; its pages stay exact. */
+#define UMT_MAX_LOGGED_ACCESSES (1u << 24)
+
+struct umt_logged {
+    uint64_t position;
+    struct umt_log_entry entry;
+};
+
+struct umt_inbox_slot {
+    UMT_VEC(struct umt_page_use) pages;
+    UMT_VEC(struct umt_logged) log;
+    bool log_overflowed;
+};
+
+struct umt_inbox {
+    struct umt_mailbox *mailbox;
+    struct umt_log_entry *log; /* NULL unless exact */
+    uint64_t taken, log_taken;
+    _Atomic uint32_t spares_claimed; /* as last heard; any thread may read it */
+    struct umt_inbox_slot slots[UMT_SLOTS];
+};
+
+bool umt_inbox_poll(struct umt_inbox *inbox, struct umt_counts *counts);
+void umt_inbox_free(struct umt_inbox *inbox);
