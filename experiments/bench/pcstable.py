@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def run_cupc(library: Path, table: Path, repeats: int) -> tuple[float, int]:
     z = statistics.NormalDist().inv_cdf(1 - ALPHA / 2)
     levels = range(CUPC_DEEPEST_LEVEL + 1)
     adjacency = np.ones((variables, variables), np.int32)
-    arguments = [
+    arguments: list[Any] = [
         np.corrcoef(data.T),
         np.array([variables], np.int32),
         adjacency,

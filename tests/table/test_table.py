@@ -43,6 +43,7 @@ def refusal(text, *options):
         (",a,b,c,\n,1.5,-2,3000.25,\n,4,5.25,6,\n", NAMES),
         ("a,b,c\n1.5,-2,3000.25,\n4,5.25,6,\n", NAMES),
         ("id,note,a,b,c\nr,x y,1.5,-2,3000.25\ns,z,4,5.25,6\n", NAMES),
+        ("a,kind,b,c,note\n-,-,-,-,-\n1.5,x,-2,3000.25,\n4,y,5.25,6,checked\n", NAMES),
         (",a,b,c\n0,1.5,-2,3000.25\n1,4,5.25,6\n", NAMES),
         ('"a" "b" "c"\n"1" 1.5 -2 3000.25\n"2" 4 5.25 6\n', NAMES),
         ("a\tb\tc\nr\t1.5\t-2\t3000.25\ns\t4\t5.25\t6\n", NAMES),

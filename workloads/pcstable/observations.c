@@ -149,6 +149,9 @@ struct umt_table pc_observations_read(const char *path, const struct umt_table_o
         umt_die("%s has %zu variables, but a search takes from 2 to %d; variables are columns, or "
                 "rows with --transpose",
                 path, table.columns, PC_MOST_VARIABLES);
+    if (table.text_columns)
+        umt_warn("%s: columns of text are left out and not counted; it has %zu", path,
+                 table.text_columns);
     bool *is_aside = umt_calloc(table.columns, sizeof *is_aside);
     treat_missing(&table, missing, is_aside);
     if (table.rows < PC_LEAST_OBSERVATIONS)

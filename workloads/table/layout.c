@@ -202,6 +202,9 @@ static void find_columns(struct survey *survey, int has_row_names, struct layout
         first++;
     layout->first_column = UMT_MIN(first, end);
     layout->end_column = end;
+    for (size_t column = first; column < end; column++)
+        if (holds_text(survey, column) && !column_tally(survey, column).of[CELL_VALUE])
+            umt_vec_push(&layout->text_columns, column);
 }
 
 /* The first cell that reads with only one of the marks decides. */
@@ -256,4 +259,10 @@ bool layout_find(const struct records *records, const struct umt_table_opts *opt
     umt_vec_free(&survey.columns);
     umt_vec_free(&survey.cells);
     return ok;
+}
+
+void layout_free(struct layout *layout)
+{
+    umt_vec_free(&layout->header);
+    umt_vec_free(&layout->text_columns);
 }

@@ -33,9 +33,10 @@ static bool is_comment(const char *start)
     return *start == '#' && !is_error;
 }
 
+/* Or only dashes, as in a rule under the header. */
 static bool is_empty(struct record record)
 {
-    return strspn(record.chars, DELIMITERS "\"") >= record.length;
+    return strspn(record.chars, DELIMITERS "\"-") >= record.length;
 }
 
 /* The number of sampled rows that the delimiter cuts into cells, of which one is a value. */

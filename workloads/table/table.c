@@ -71,9 +71,19 @@ static bool find_column(const struct reader *reader, const char *wanted, size_t 
     return matches || is_number || fail_unknown_column(reader, wanted, err);
 }
 
-static bool choose_columns(struct reader *reader, struct umt_error *err)
+static void choose_numeric_columns(struct reader *reader)
 {
     const struct layout *layout = &reader->layout;
+    for (size_t column = layout->first_column, texts = 0; column < layout->end_column; column++) {
+        if (texts < layout->text_columns.count && layout->text_columns.items[texts] == column)
+            texts++;
+        else
+            umt_vec_push(&reader->chosen, column);
+    }
+}
+
+static bool choose_columns(struct reader *reader, struct umt_error *err)
+{
     umt_vec_each (cell, &reader->layout.header)
         umt_vec_push(&reader->names, cell_name(*cell));
     for (size_t i = 0, column; i < reader->opts.column_count; i++) {
@@ -82,8 +92,7 @@ static bool choose_columns(struct reader *reader, struct umt_error *err)
         umt_vec_push(&reader->chosen, column);
     }
     if (!reader->opts.column_count)
-        for (size_t column = layout->first_column; column < layout->end_column; column++)
-            umt_vec_push(&reader->chosen, column);
+        choose_numeric_columns(reader);
     return reader->chosen.count || umt_fail(err, "it has row names, but no column of numbers");
 }
 
@@ -153,6 +162,7 @@ static void allocate_table(const struct reader *reader, struct umt_table *table)
     size_t rows = reader->layout.end_row - reader->layout.first_row, columns = reader->chosen.count;
     table->rows = reader->opts.transpose ? columns : rows;
     table->columns = reader->opts.transpose ? rows : columns;
+    table->text_columns = reader->opts.column_count ? 0 : reader->layout.text_columns.count;
     table->values = umt_calloc(rows * columns, sizeof *table->values);
     table->names = umt_calloc(table->columns, sizeof *table->names);
     if (reader->opts.transpose)
@@ -225,7 +235,7 @@ bool umt_table_read(const char *path, const struct umt_table_opts *opts, struct 
         free(*name);
     umt_vec_free(&reader.names);
     umt_vec_free(&reader.chosen);
-    umt_vec_free(&reader.layout.header);
+    layout_free(&reader.layout);
     records_free(&reader.records);
     umt_text_free(&text);
     return ok;

@@ -19,7 +19,7 @@ enum umt_table_decimal { UMT_DECIMAL_AUTO, UMT_DECIMAL_POINT, UMT_DECIMAL_COMMA 
 
 struct umt_table_opts {
     /* Each is a name from the header, or a number from 1. Other columns may then hold anything,
-     * and rows may differ in length. With none, every column but the row names is read. */
+     * and rows may differ in length. With none, every column of numbers is read. */
     const char *const *columns;
     size_t column_count;
     bool transpose;        /* afterwards; the row names then name the columns */
@@ -39,6 +39,7 @@ struct umt_table {
     double *values;       /* by rows: values[row * columns + column]; finite or NaN */
     char **names;         /* one for each column; NULL where the file gives none */
     uint64_t *lines;      /* each row's line in the file; NULL in a transposed table */
+    size_t text_columns;  /* of the file, after its row names, that were passed over */
 };
 
 /* opts may be NULL. On failure the table is left zeroed. */
