@@ -7,14 +7,10 @@ static const char *group_by_plan(const void *plan, const char *name, const char 
     return umt_plan_group(plan, name, declared);
 }
 
-bool umt_call_summary(const struct umt_call *call, const struct umt_observer *observer,
-                      struct umt_summary *summary, struct umt_error *err)
+struct umt_summary_options umt_call_summary_options(const struct umt_call *call)
 {
-    struct umt_summary_options options = {.phase = call->phase,
-                                          .group_of = group_by_plan,
-                                          .groups = &call->plan,
-                                          .observer = observer};
-    return umt_summary_load(summary, call->files.items, call->files.count, &options, err);
+    return (struct umt_summary_options){
+        .phase = call->phase, .group_of = group_by_plan, .groups = &call->plan};
 }
 
 bool umt_spares_inputs(const struct umt_call *call, const char *output, struct umt_error *err)

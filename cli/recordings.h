@@ -4,8 +4,7 @@
 #include "cli/call.h"
 #include "recording/summary.h"
 
-/* Under the call's --groups and --phase. `observer` may be NULL. Free the summary in any case. */
-bool umt_call_summary(const struct umt_call *call, const struct umt_observer *observer,
-                      struct umt_summary *summary, struct umt_error *err);
+/* The call's --groups and --phase. */
+struct umt_summary_options umt_call_summary_options(const struct umt_call *call);
 /* Fails if writing to `output` would destroy one of the call's files. */
 bool umt_spares_inputs(const struct umt_call *call, const char *output, struct umt_error *err);

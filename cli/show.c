@@ -19,7 +19,8 @@ static void print_json(const struct umt_summary *summary)
 static int run_show(struct umt_call *call, struct umt_error *err)
 {
     struct umt_summary summary;
-    bool loaded = umt_call_summary(call, NULL, &summary, err);
+    struct umt_summary_options options = umt_call_summary_options(call);
+    bool loaded = umt_summary_load(&summary, call->files.items, call->files.count, &options, err);
     if (loaded && call->json)
         print_json(&summary);
     else if (loaded)

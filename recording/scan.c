@@ -29,15 +29,9 @@ static void move_gauge(struct umt_gauge *gauge, uint64_t change)
     gauge->peak = UMT_MAX(gauge->peak, gauge->now);
 }
 
-static struct umt_object_total *object_of(const struct umt_scan *scan,
-                                          const struct umt_alloc *alloc)
-{
-    return &scan->summary->objects.items[scan->objects.items[alloc->object]];
-}
-
 static struct umt_usage *group_of(const struct umt_scan *scan, const struct umt_alloc *alloc)
 {
-    return &scan->summary->groups.items[object_of(scan, alloc)->group];
+    return &scan->summary->groups.items[umt_scan_object(scan, alloc)->group];
 }
 
 static struct umt_use_total *use_of(struct umt_scan *scan, const struct umt_alloc *alloc,
@@ -59,7 +53,7 @@ static void count(struct umt_scan *scan, const struct umt_alloc *alloc, size_t k
 {
     umt_stats_add(&scan->process->totals.stats, stats);
     if (alloc)
-        umt_stats_add(&object_of(scan, alloc)->usage.stats, stats);
+        umt_stats_add(&umt_scan_object(scan, alloc)->usage.stats, stats);
     if (kernel != UMT_NO_KERNEL)
         umt_stats_add(&scan->summary->kernels.items[kernel].stats, stats);
     bool uses = stats->of[UMT_STAT_FAULTS] || stats->of[UMT_STAT_ACCESSES];
@@ -119,7 +113,7 @@ static void begin_alloc(struct umt_scan *scan, const struct umt_alloc *alloc)
     umt_vec_push(&scan->owners, alloc->object);
     umt_map_put_pointer(&scan->touches, alloc->id, umt_calloc(1, sizeof(struct touches)));
 
-    struct umt_object_total *object = object_of(scan, alloc);
+    struct umt_object_total *object = umt_scan_object(scan, alloc);
     object->kind = alloc->kind;
     object->allocations++;
     object->allocated_bytes += alloc->bytes;
@@ -137,7 +131,7 @@ static void end_alloc(void *context, const struct umt_alloc *alloc)
 {
     struct umt_scan *scan = context;
     struct touches *touches = umt_map_pointer(&scan->touches, alloc->id);
-    struct umt_usage *usages[] = {&object_of(scan, alloc)->usage, group_of(scan, alloc)};
+    struct umt_usage *usages[] = {&umt_scan_object(scan, alloc)->usage, group_of(scan, alloc)};
     for (size_t i = 0; i < UMT_COUNT(usages); i++) {
         usages[i]->bytes.now -= alloc->bytes;
         usages[i]->touched.now -= touches->bytes;
@@ -155,7 +149,7 @@ static void export_alloc(struct umt_scan *scan, uint64_t id)
         return;
     struct touches *touches = umt_map_pointer(&scan->touches, id);
     move_gauge(&scan->immovable, immovable(alloc) || touches->exported ? 0 : alloc->bytes);
-    touches->exported = object_of(scan, alloc)->exported = true;
+    touches->exported = umt_scan_object(scan, alloc)->exported = true;
 }
 
 static void touch_bytes(struct umt_scan *scan, const struct umt_alloc *alloc,
@@ -163,7 +157,7 @@ static void touch_bytes(struct umt_scan *scan, const struct umt_alloc *alloc,
 {
     bytes = UMT_MIN(bytes, alloc->bytes - touches->bytes);
     touches->bytes += bytes;
-    move_gauge(&object_of(scan, alloc)->usage.touched, bytes);
+    move_gauge(&umt_scan_object(scan, alloc)->usage.touched, bytes);
     move_gauge(&group_of(scan, alloc)->touched, bytes);
     if (bytes)
         use_of(scan, alloc, scan->kernel);
@@ -209,7 +203,7 @@ static uint64_t count_page(struct umt_scan *scan, const struct umt_page_use *use
         touch_page(scan, stretch, use->page);
         bytes += stretch->bytes;
         if (observer && observer->page)
-            observer->page(observer->context, scan, stretch, use, &stats);
+            observer->page(observer->context, scan, stretch, &stats);
     }
     return bytes;
 }
@@ -220,7 +214,7 @@ static uint64_t count_pointed(struct umt_scan *scan, uint64_t id)
     const struct umt_alloc *alloc = umt_live_find(&scan->live, id);
     if (!alloc)
         return 0;
-    object_of(scan, alloc)->guessed = true;
+    umt_scan_object(scan, alloc)->guessed = true;
     use_of(scan, alloc, scan->kernel);
     touch_bytes(scan, alloc, umt_map_pointer(&scan->touches, id), alloc->bytes);
     return alloc->bytes;
@@ -236,6 +230,8 @@ static void count_launch(struct umt_scan *scan, const struct umt_launch *launch)
         working_set += count_page(scan, &launch->pages[i]);
     for (size_t i = 0; i < launch->pointed_count && !traced; i++)
         working_set += count_pointed(scan, launch->pointed[i]);
+
+    scan->working_set_bytes = working_set;
 
     double seconds = (double)launch->duration_ns * 1e-9;
     struct umt_kernel_total *kernel = &scan->summary->kernels.items[scan->kernel];

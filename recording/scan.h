@@ -16,6 +16,7 @@ struct umt_scan {
     UMT_VEC(size_t) objects, kernels; /* from the recording's ids to the summary's lists */
     uint64_t launches;                /* so far, whatever the phase */
     size_t kernel;                    /* of the latest launch */
+    uint64_t working_set_bytes;       /* of the latest launch in the phase */
 
     UMT_VEC(bool) phases;   /* the open ones: it, or one around it, is the phase asked for */
     struct umt_map touches; /* by live allocation: which of its pages kernels have touched */
@@ -32,10 +33,16 @@ struct umt_observer {
     void (*event)(void *context, const struct umt_scan *scan, const struct umt_event *event);
     /* Each stretch of each page of a launch, with its part of the counts, before the launch. */
     void (*page)(void *context, const struct umt_scan *scan, const struct umt_stretch *stretch,
-                 const struct umt_page_use *use, const struct umt_stats *stats);
+                 const struct umt_stats *stats);
     /* Each paging record, in order of time, after the last event. */
     void (*paging)(void *context, const struct umt_scan *scan, const struct umt_attributed *paging);
 };
+
+static inline struct umt_object_total *umt_scan_object(const struct umt_scan *scan,
+                                                       const struct umt_alloc *alloc)
+{
+    return &scan->summary->objects.items[scan->objects.items[alloc->object]];
+}
 
 /* Fills in `process`, whose path is set, and adds to the summary's lists. */
 bool umt_scan_recording(struct umt_summary *summary, struct umt_process *process,
