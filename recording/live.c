@@ -117,8 +117,8 @@ static struct umt_stretch first_stretch(const struct umt_live *live, uint64_t be
     if (part && !part_first)
         end = UMT_MIN(end, part->address);
     bool held = whole && whole->address <= begin;
-    if (held)
-        end = UMT_MIN(end, end_of(whole));
+    if (whole)
+        end = UMT_MIN(end, held ? end_of(whole) : whole->address);
     return (struct umt_stretch){
         .alloc = alloc, .holder = held ? whole : alloc, .address = begin, .bytes = end - begin};
 }

@@ -187,6 +187,15 @@ static bool is_missing(struct cell cell)
     return cell_kind(cell) == CELL_EMPTY || cell_kind(cell) == CELL_MISSING;
 }
 
+/* 1,024 without quotes spills into the next column. */
+static bool is_cut_number(struct umt_log *log)
+{
+    const char *spilt = text_at(log, GROUP);
+    return log->delimiter == ',' && log->places[GROUP] == log->places[BYTES] + 1 &&
+           cell_at(log, BYTES).length <= 3 && strlen(spilt) == 3 &&
+           strspn(spilt, "0123456789") == 3;
+}
+
 static bool parse_row(struct umt_log *log, struct umt_log_row *row, struct umt_error *err)
 {
     size_t op = find_word(cell_at(log, OP), op_names, UMT_COUNT(op_names));
@@ -204,6 +213,9 @@ static bool parse_row(struct umt_log *log, struct umt_log_row *row, struct umt_e
         return umt_fail(err, "the row has no name; give one in the column object");
     if (op == UMT_LOG_FREE || op == UMT_LOG_LAUNCH)
         return true;
+    if (is_cut_number(log))
+        return umt_fail(err, "the digits under group seem to belong to bytes; write numbers "
+                             "without commas, or in double quotes");
     if (op != UMT_LOG_ALLOC)
         return parse_number(log, OFFSET, &row->offset, err) &&
                parse_number(log, BYTES, &row->bytes, err);

@@ -28,4 +28,5 @@ function(umt_fuzzer name)
 endfunction()
 
 umt_fuzzer(log umt_recording)
+umt_fuzzer(recording umt_recording)
 umt_fuzzer(image umt_image)
