@@ -1,0 +1,2 @@
+umt_unit_test(plan_test SOURCES plan_test.c USES umt_plans)
+umt_unit_test(placement_test SOURCES placement_test.c USES umt_plans)
