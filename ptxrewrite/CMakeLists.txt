@@ -1,8 +1,8 @@
 pkg_check_modules(image_formats REQUIRED IMPORTED_TARGET libelf libzstd liblz4)
-umt_library(image SOURCES fatbin.c image.c managed_variable.c USES umt_support PkgConfig::image_formats)
+umt_library(image SOURCES fatbin.c image.c lexer.c managed_variable.c USES umt_support PkgConfig::image_formats)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 umt_embed(${CMAKE_CURRENT_SOURCE_DIR}/routines.ptx umt_routines_template routines)
 umt_library(ptxrewrite
-  SOURCES access.c batch.c body.c instrument.c lexer.c opcodes.c parser.c routines.c ${routines}
+  SOURCES access.c batch.c body.c instrument.c opcodes.c parser.c routines.c ${routines}
   USES umt_support umt_image)

@@ -3,6 +3,8 @@
 #include <gelf.h>
 #include <string.h>
 
+#include "ptxrewrite/lexer.h"
+
 /* In a symbol's st_other, for every architecture, relocatable or linked. */
 #define STO_CUDA_MANAGED 0x4
 
@@ -79,15 +81,30 @@ enum umt_managed_verdict umt_cubin_managed(const void *cubin, size_t size, struc
     return verdict;
 }
 
+/* .global .attribute(.managed) .align 4 .u32 NAME; */
+static enum umt_managed_verdict declaration_at(struct umt_lexer *lexer, struct umt_error *why)
+{
+    struct umt_token token;
+    do
+        token = umt_lexer_next(lexer);
+    while (token.kind != UMT_TOKEN_NAME && token.kind != UMT_TOKEN_END);
+    return declared(token.text, token.length, why);
+}
+
 enum umt_managed_verdict umt_ptx_managed(const char *ptx, size_t length, struct umt_error *why)
 {
     if (!memmem(ptx, length, ".version", strlen(".version")))
         return unreadable("the image is neither a fatbin, a cubin nor PTX", why);
-    const char *attribute = memmem(ptx, length, ".managed", strlen(".managed"));
-    if (!attribute)
-        return UMT_MANAGED_ABSENT;
-    const char *end = memchr(attribute, ';', ptx + length - attribute), *name = end;
-    while (name && name > attribute && name[-1] != ' ')
-        name--;
-    return end ? declared(name, end - name, why) : declared("", 0, why);
+    if (!memmem(ptx, length, ".managed", strlen(".managed")))
+        return UMT_MANAGED_ABSENT; /* libraries hold hundreds of MiB, which need no lexing */
+    struct umt_lexer lexer = umt_lexer_start(ptx, length);
+    for (;;) {
+        struct umt_token token = umt_lexer_next(&lexer);
+        if (token.kind == UMT_TOKEN_END)
+            return UMT_MANAGED_ABSENT;
+        if (token.kind == UMT_TOKEN_INVALID)
+            return unreadable("its PTX is malformed", why);
+        if (umt_token_is(&token, ".managed"))
+            return declaration_at(&lexer, why);
+    }
 }

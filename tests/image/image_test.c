@@ -76,6 +76,16 @@ static void never_vouches_for_what_it_cannot_read(void **state)
     assert_int_equal(umt_image_managed("\1\2\3\4\5", SIZE_MAX, 90, &why), UMT_MANAGED_UNKNOWN);
 }
 
+static void reads_ptx_by_its_tokens(void **state)
+{
+    (void)state;
+    const char *mentions = ".version 8.0\n.file 1 \"a.managed.cu\" // .attribute(.managed)\n";
+    const char *declares = ".version 8.0\n.global .attribute ( /**/\n.managed\t) .b8 bins[4]={1};";
+    assert_int_equal(umt_image_managed(mentions, SIZE_MAX, 90, &why), UMT_MANAGED_ABSENT);
+    assert_int_equal(umt_image_managed(declares, SIZE_MAX, 90, &why), UMT_MANAGED_DECLARED);
+    assert_string_equal(why.message, "it declares the __managed__ variable bins");
+}
+
 static void a_cut_image_never_hides_its_variable(void **state)
 {
     (void)state;
@@ -154,6 +164,7 @@ int main(void)
         cmocka_unit_test(finds_the_variable_in_every_form),
         cmocka_unit_test(ignores_code_that_the_card_cannot_run),
         cmocka_unit_test(never_vouches_for_what_it_cannot_read),
+        cmocka_unit_test(reads_ptx_by_its_tokens),
         cmocka_unit_test(a_cut_image_never_hides_its_variable),
         cmocka_unit_test(refuses_an_entry_past_the_limit),
         cmocka_unit_test(picks_the_newest_ptx_that_runs),
