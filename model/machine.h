@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/trace.h"
+#include "support/json.h"
 
 /* Rates are a second; reading through the link is limited by the slowest of those that apply. */
 struct umt_machine {
@@ -10,9 +11,8 @@ struct umt_machine {
     double driver_release;
     double to_device_bytes, to_host_bytes; /* copies */
     double read_bytes, write_bytes;        /* a kernel's, in whole 128-byte lines */
-    double read_sectors, write_sectors;    /* a kernel's, in lone 32-byte sectors */
+    double read_requests, write_requests;  /* a kernel's, of lone 32-byte sectors */
     double atomics;
-    double latency_seconds;
     double translated_bytes; /* how much host memory the GPU reaches without a translation miss */
     double translations;     /* misses */
     double device_bytes;     /* the card's own memory, for logs without times */
@@ -23,5 +23,7 @@ struct umt_machine {
 bool umt_machine_load(struct umt_machine *machine, const char *profile,
                       const struct umt_trace *trace, struct umt_error *err);
 void umt_machine_print(const struct umt_machine *machine, FILE *out);
+/* Writes members into an open object. */
+void umt_machine_json(const struct umt_machine *machine, struct umt_json *json);
 /* Where `calibrate` saves this card's profile, for the caller to free; NULL without a home. */
 char *umt_machine_saved_path(const char *gpu);

@@ -18,10 +18,12 @@ struct umt_cost {
     double seconds;         /* an object's or group's: the stalls that it causes */
 };
 
-/* A stretch of the predicted run. */
-struct umt_period {
-    double end_seconds;
-    struct umt_cost cost;
+/* Why an object's pages come back to the GPU. */
+struct umt_cause {
+    uint32_t kernel;   /* the one that fetches most of them again, if `lead_bytes` is above 0 */
+    double lead_bytes; /* its lead in a running vote */
+    uint64_t bounces;  /* steps that took pages back from the CPU */
+    const void *last_bounce;
 };
 
 /* A zeroed one may be freed. */
@@ -29,8 +31,10 @@ struct umt_prediction {
     struct umt_scenario scenario;
     struct umt_cost total;                       /* its seconds are those of the whole run */
     struct umt_cost *objects, *groups, *kernels; /* by the trace's numbers */
-    UMT_VEC(struct umt_period) timeline;
+    struct umt_cause *causes;                    /* by object */
+    UMT_VEC(struct umt_cost) timeline; /* the total so far, at up to 128 points of the run */
     uint64_t device_peak_bytes;
+    bool prefetches_too_much; /* some launch has more prefetched than the budget holds */
 };
 
 /* Fails if the budget cannot hold what must stay on the device. */

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "model/predict.h"
+#include "model/findings.h"
 
 struct umt_choice {
     char *label;          /* "hottest ranges", "adv7" */
@@ -17,7 +17,8 @@ struct umt_tuning {
     double lower_bound_seconds;         /* for any plan in this budget */
     char simple_label[128];             /* the best whole-group placement, and its time */
     double simple_seconds;
-    uint64_t candidates; /* how many plans were predicted */
+    struct umt_findings findings; /* of the baseline */
+    uint64_t candidates;          /* how many plans were predicted */
 };
 
 struct umt_search_options {

@@ -30,3 +30,5 @@ uint64_t umt_trace_peak_bytes(const struct umt_trace *trace);
 uint64_t umt_trace_default_budget(const struct umt_trace *trace);
 /* Whether a rule matches any allocation. */
 bool umt_trace_matches(const struct umt_trace *trace, const struct umt_rule *rule);
+/* Works out what the plan's `device` rules hold, for its back end. */
+void umt_trace_take_census(const struct umt_trace *trace, struct umt_plan *plan);

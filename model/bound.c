@@ -1,0 +1,224 @@
+/* bound.c: each bound finds blocks that cannot all be on the device at once, lets the dearest of
+ * them stay for free, and charges the rest the least that they can cost. */
+#include "model/bound.h"
+
+#include <math.h>
+
+#include "model/link.h"
+
+#define MOST_PEAKS 16
+
+struct claim {
+    uint32_t allocation;
+    uint32_t pages; /* that the GPU touches */
+    double bytes;   /* that it takes on the device */
+    double seconds; /* that it costs unless it is there */
+    enum { UNBORN, ON_HOST, ANYWHERE } start;
+};
+
+struct claims {
+    UMT_VEC(struct claim) list;
+    struct umt_map places; /* by block: its index, plus 1 */
+};
+
+static struct claim *claim_for(struct claims *claims, const struct umt_scenario *scenario,
+                               const struct umt_use *use)
+{
+    uint64_t *place = umt_map_at(&claims->places, umt_block_key(&use->visit));
+    if (!*place) {
+        const struct umt_allocation *allocation =
+            &scenario->trace->allocations.items[use->visit.allocation];
+        struct claim claim = {.allocation = use->visit.allocation,
+                              .bytes = (double)umt_block_bytes(allocation, use->visit.block)};
+        umt_vec_push(&claims->list, claim);
+        *place = claims->list.count;
+    }
+    struct claim *claim = &claims->list.items[*place - 1];
+    claim->pages |= use->visit.pages;
+    claim->seconds += umt_link_seconds(scenario->machine, use, 0);
+    return claim;
+}
+
+static void clear_claims(struct claims *claims)
+{
+    umt_vec_free(&claims->list);
+    umt_map_free(&claims->places);
+}
+
+static int dearest_first(const void *left, const void *right)
+{
+    const struct claim *a = left, *b = right;
+    double first = a->seconds * b->bytes, second = b->seconds * a->bytes;
+    return (first < second) - (first > second);
+}
+
+/* For claims that come dearest first: what of this one is left to pay. */
+static double unless_it_fits(const struct claim *claim, double *room)
+{
+    double kept = fmin(*room, claim->bytes);
+    *room -= kept;
+    return claim->seconds * (1 - kept / claim->bytes);
+}
+
+static double room_of(const struct umt_scenario *scenario)
+{
+    return (double)scenario->budget_bytes / scenario->trace->sharers;
+}
+
+/* ---- Pinned: a block keeps its place for life ---- */
+
+/* Marks the allocations that live when most `bytes` do. */
+static void mark_peak(const struct umt_trace *trace, const double *bytes, bool *marked)
+{
+    const struct umt_step *peak = trace->steps.items;
+    double live = 0, most = 0;
+    umt_vec_each (step, &trace->steps) {
+        if (step->kind == UMT_STEP_ALLOC || step->kind == UMT_STEP_FREE)
+            live += (step->kind == UMT_STEP_ALLOC ? 1 : -1) * bytes[step->subject];
+        if (live > most) {
+            most = live;
+            peak = step + 1;
+        }
+    }
+    memset(marked, 0, trace->allocations.count);
+    for (const struct umt_step *step = trace->steps.items; step < peak; step++)
+        if (step->kind == UMT_STEP_ALLOC || step->kind == UMT_STEP_FREE)
+            marked[step->subject] = step->kind == UMT_STEP_ALLOC && bytes[step->subject];
+}
+
+/* Each allocation is charged at one peak alone, so the peaks' costs add up. */
+static double pinned_link_seconds(const struct umt_scenario *scenario)
+{
+    const struct umt_trace *trace = scenario->trace;
+    struct claims claims = {0};
+    umt_vec_each (step, &trace->steps)
+        if (step->counted && !umt_on_cpu(step))
+            umt_each_use (use, trace, step)
+                claim_for(&claims, scenario, use);
+    umt_vec_sort(&claims.list, dearest_first);
+
+    double *bytes = umt_calloc(trace->allocations.count, sizeof *bytes), seconds = 0;
+    bool *marked = umt_calloc(trace->allocations.count, sizeof *marked);
+    umt_vec_each (claim, &claims.list) {
+        const struct umt_allocation *allocation = &trace->allocations.items[claim->allocation];
+        if (umt_is_movable(allocation, UMT_BACKEND_PINNED))
+            bytes[claim->allocation] += claim->bytes;
+        else if (!umt_is_fixed(allocation))
+            seconds += claim->seconds;
+    }
+    for (int round = 0; round < MOST_PEAKS; round++) {
+        mark_peak(trace, bytes, marked);
+        double room = room_of(scenario);
+        umt_vec_each (claim, &claims.list)
+            if (marked[claim->allocation]) {
+                seconds += unless_it_fits(claim, &room);
+                bytes[claim->allocation] = 0;
+            }
+    }
+    free(marked);
+    free(bytes);
+    clear_claims(&claims);
+    return seconds;
+}
+
+/* ---- Managed: blocks move, so the run is cut into windows that each start as well as can be ----
+ */
+
+enum window_kind {
+    WINDOW_STEP,
+    WINDOW_CYCLE, /* until it holds more than fits, and the next step adds nothing */
+    WINDOW_RUN,
+    WINDOW_KINDS,
+};
+
+struct windows {
+    const struct umt_scenario *scenario;
+    struct claims claims;
+    struct umt_map host_pages; /* by block that anyone touched: what the CPU alone has written */
+    double bytes, seconds;
+};
+
+/* A block that is not there at the start is used over the link, or copied once. */
+static void close_window(struct windows *windows)
+{
+    double room = room_of(windows->scenario);
+    umt_vec_each (claim, &windows->claims.list) {
+        double absent = umt_round_up((uint64_t)claim->bytes, UMT_PAGE_BYTES) - claim->bytes;
+        double moved = fmax(0, (double)(umt_bit_count(claim->pages) * UMT_PAGE_BYTES) - absent);
+        claim->seconds = fmin(claim->seconds, moved / windows->scenario->machine->to_device_bytes);
+    }
+    umt_vec_sort(&windows->claims.list, dearest_first);
+    umt_vec_each (claim, &windows->claims.list)
+        if (claim->start != UNBORN)
+            windows->seconds +=
+                claim->start == ON_HOST ? claim->seconds : unless_it_fits(claim, &room);
+    clear_claims(&windows->claims);
+    windows->bytes = 0;
+}
+
+/* An entry of `host_pages` also keeps, in its high half, the pages that exist. */
+static void add_to_window(struct windows *windows, const struct umt_use *use)
+{
+    uint64_t *state = umt_map_at(&windows->host_pages, umt_block_key(&use->visit));
+    uint32_t on_host = (uint32_t)*state, existing = *state >> 32, pages = use->visit.pages;
+    size_t count = windows->claims.list.count;
+    struct claim *claim = claim_for(&windows->claims, windows->scenario, use);
+    if (windows->claims.list.count > count) {
+        claim->start = ON_HOST;
+        windows->bytes += claim->bytes;
+    }
+    if (pages & ~existing)
+        claim->start = UNBORN;
+    else if (claim->start == ON_HOST && windows->claims.list.count > count && pages & ~on_host)
+        claim->start = ANYWHERE;
+    *state = (uint64_t)(existing | pages) << 32;
+}
+
+static bool adds_nothing(const struct windows *windows, const struct umt_step *step)
+{
+    umt_each_use (use, windows->scenario->trace, step)
+        if (!umt_map_find(&windows->claims.places, umt_block_key(&use->visit)))
+            return false;
+    return true;
+}
+
+static double managed_link_seconds(const struct umt_scenario *scenario, enum window_kind kind)
+{
+    const struct umt_trace *trace = scenario->trace;
+    struct windows windows = {.scenario = scenario};
+    umt_vec_each (step, &trace->steps) {
+        if (step->use_count &&
+            (kind == WINDOW_STEP || (kind == WINDOW_CYCLE && windows.bytes > room_of(scenario) &&
+                                     adds_nothing(&windows, step))))
+            close_window(&windows);
+        umt_each_use (use, trace, step) {
+            if (umt_is_fixed(&trace->allocations.items[use->visit.allocation]))
+                continue;
+            uint64_t key = umt_block_key(&use->visit);
+            /* What happens outside the phase may have brought anything in. */
+            uint32_t written = umt_on_cpu(step) && step->counted ? use->visit.written : 0;
+            if (step->counted && !umt_on_cpu(step))
+                add_to_window(&windows, use);
+            else
+                *umt_map_at(&windows.host_pages, key) |= (uint64_t)use->visit.pages << 32 | written;
+        }
+    }
+    close_window(&windows);
+    umt_map_free(&windows.host_pages);
+    return windows.seconds;
+}
+
+double umt_lower_bound(const struct umt_scenario *scenario)
+{
+    double link = 0, base = 0, copying = 0;
+    if (scenario->backend == UMT_BACKEND_PINNED)
+        link = pinned_link_seconds(scenario);
+    else
+        for (enum window_kind kind = 0; kind < WINDOW_KINDS; kind++)
+            link = fmax(link, managed_link_seconds(scenario, kind));
+    umt_vec_each (step, &scenario->trace->steps)
+        if (step->counted && umt_is_gpu_work(scenario->trace, step, scenario->backend))
+            *(umt_on_cpu(step) ? &copying : &base) +=
+                umt_base_seconds(scenario->machine, scenario->trace, step);
+    return copying + umt_overlap(base, link);
+}

@@ -1,0 +1,270 @@
+#include "model/condense.h"
+
+#include <math.h>
+
+#define PAGE_SECTORS ((double)UMT_PAGE_BYTES / UMT_SECTOR_BYTES)
+#define GRAIN_BYTES (UMT_PAGE_BYTES / UMT_PAGE_GRAINS)
+
+/* About how many threads a card runs at once. */
+#define RESIDENT_THREADS 131072.0
+/* How many visits, one after another, a page gets in before a thrashing driver evicts it. */
+#define VISITS_PER_STAY 16.0
+/* How much of the traffic of a launch the card's caches hold at any time. */
+#define CACHE_BYTES (24.0 * UMT_MIB)
+
+/* What a page's cost depends on in the launch around it. */
+struct context {
+    double depth;           /* accesses that a thread makes one after another */
+    double cache_turnovers; /* how often the caches are replaced; 0: leave them out */
+};
+
+/* The pages of one block, while they are summed. */
+struct draft {
+    struct umt_use use;
+    double lines, stays;
+    unsigned sampled_pages;
+};
+
+static struct umt_step *last_step(struct umt_trace *trace)
+{
+    return &trace->steps.items[trace->steps.count - 1];
+}
+
+static void add_use(struct umt_trace *trace, const struct umt_use *use)
+{
+    struct umt_step *step = last_step(trace);
+    uint32_t number = trace->allocations.items[use->visit.allocation].object;
+    struct umt_traced_object *object = &trace->objects.items[number];
+    object->written |= use->visit.written && (object->used || !umt_on_cpu(step));
+    object->used |= step->kind == UMT_STEP_LAUNCH;
+    step->use_count++;
+    step->bytes += use->bytes;
+    umt_vec_push(&trace->uses, *use);
+}
+
+/* ---- Launches ---- */
+
+static double sum_of(const uint64_t counts[UMT_ACCESS_KINDS])
+{
+    return (double)counts[UMT_READ] + (double)counts[UMT_WRITE] + (double)counts[UMT_ATOMIC];
+}
+
+static uint32_t run_starts(uint32_t moments)
+{
+    return moments & ~(moments << 1);
+}
+
+/* The share of `sectors` that miss, if they fall at random on a page which the caches lose
+ * `turnovers` times meanwhile. Up to one pass over the page, all of them do. */
+static double miss_share(double sectors, double turnovers)
+{
+    double once = fmax(1, turnovers) * PAGE_SECTORS;
+    if (sectors <= PAGE_SECTORS)
+        return 1;
+    return fmax(PAGE_SECTORS, -once * expm1(-sectors / once)) / sectors;
+}
+
+static struct context context_of(const struct umt_launch *launch)
+{
+    double threads = 1, accesses = 0, distinct_sectors = 0;
+    for (int axis = 0; axis < 3; axis++)
+        threads *= fmax(1, launch->grid[axis]) * fmax(1, launch->block[axis]);
+    for (size_t i = 0; i < launch->page_count; i++) {
+        accesses += sum_of(launch->pages[i].accesses);
+        distinct_sectors += fmin(PAGE_SECTORS, sum_of(launch->pages[i].sectors));
+    }
+    return (struct context){
+        .depth = accesses / fmin(threads, RESIDENT_THREADS),
+        .cache_turnovers = distinct_sectors * UMT_SECTOR_BYTES / CACHE_BYTES,
+    };
+}
+
+/* How many times the page must come to the GPU, if it never lasts there. One that is in use for
+ * long is visited again and again, even if by other warps each time. */
+static double stays_of(const struct umt_page_use *page, const struct context *context)
+{
+    double share_in_use = ((double)umt_bit_count(page->moments) - 2) / UMT_MOMENTS;
+    double visits = fmin((double)page->steps, context->depth * share_in_use);
+    visits = fmax(visits, (double)page->serial_steps);
+    return fmax(umt_bit_count(run_starts(page->moments)), visits / VISITS_PER_STAY);
+}
+
+static void add_traffic(struct umt_traffic *traffic, const struct umt_page_use *page, double share,
+                        const struct context *context)
+{
+    double lines_per_sector = (double)page->lines / fmax(1, sum_of(page->sectors));
+    double reads = (double)page->sectors[UMT_READ], writes = (double)page->sectors[UMT_WRITE];
+    if (context->cache_turnovers)
+        reads *= miss_share(reads,
+                            context->cache_turnovers * umt_bit_count(page->moments) / UMT_MOMENTS);
+    traffic->reads += share * reads * lines_per_sector;
+    traffic->read_sectors += share * reads;
+    traffic->writes += share * writes * lines_per_sector;
+    traffic->write_sectors += share * writes;
+    traffic->atomics += share * (double)page->accesses[UMT_ATOMIC];
+}
+
+/* Keeps the first moment, and evenly spaced others: about `stays` in all. */
+static uint32_t thin_moments(uint32_t moments, double stays)
+{
+    uint32_t kept = 0;
+    double credit = 1, rate = fmax(1, round(stays)) / umt_bit_count(moments);
+    for (uint32_t rest = moments; rest; rest &= rest - 1) {
+        if (credit > 1 - 1e-9) {
+            kept |= rest & -rest;
+            credit -= 1;
+        }
+        credit += rate;
+    }
+    return kept;
+}
+
+static void close_draft(struct umt_trace *trace, struct draft *draft)
+{
+    struct umt_use *use = &draft->use;
+    if (!use->visit.pages)
+        return;
+    double stays = draft->stays / UMT_MAX(1, draft->sampled_pages);
+    double grains = round(draft->lines / umt_bit_count(use->visit.pages));
+    unsigned moments = umt_bit_count(use->moments);
+    use->visit.grains = (uint8_t)fmin(UMT_PAGE_GRAINS, fmax(1, grains));
+    use->lasting = moments > UMT_MOMENTS / 2;
+    use->repeats = (uint16_t)fmin(UINT16_MAX, fmax(1, stays / fmax(1, moments)));
+    if (!moments)
+        use->moments = 1;
+    else if (stays < moments)
+        use->moments = thin_moments(use->moments, stays);
+    add_use(trace, use);
+    *draft = (struct draft){0};
+}
+
+static void add_page(struct umt_trace *trace, struct draft *draft, uint32_t number,
+                     const struct umt_page_use *page, double share, const struct context *context)
+{
+    const struct umt_allocation *allocation = &trace->allocations.items[number];
+    uint64_t index = UMT_MIN(page->page - (allocation->address >> UMT_PAGE_SHIFT),
+                             (allocation->bytes - 1) >> UMT_PAGE_SHIFT);
+    struct umt_use *use = &draft->use;
+    if (use->visit.allocation != number || use->visit.block != index / UMT_BLOCK_PAGES)
+        close_draft(trace, draft);
+    uint32_t bit = UINT32_C(1) << index % UMT_BLOCK_PAGES;
+    use->visit.allocation = number;
+    use->visit.block = index / UMT_BLOCK_PAGES;
+    use->visit.pages |= bit;
+    use->visit.written |= page->kinds & ~(1 << UMT_READ) ? bit : 0;
+    use->moments |= page->moments;
+    use->bytes += share * sum_of(page->sectors) * UMT_SECTOR_BYTES;
+    add_traffic(&use->traffic, page, share, context);
+    draft->lines += (double)page->lines;
+    if (page->moments) {
+        draft->stays += stays_of(page, context);
+        draft->sampled_pages++;
+    }
+}
+
+static bool was_given(const struct umt_launch *launch, uint32_t allocation)
+{
+    for (size_t i = 0; i < launch->pointed_count; i++)
+        if (launch->pointed[i] == allocation)
+            return true;
+    return false;
+}
+
+/* Small allocations share a page. Its counts go by bytes to those that the launch was given, or
+ * to all of them if it was given none. */
+static void share_page(struct umt_condenser *condenser, struct draft *draft,
+                       const struct umt_launch *launch, const struct umt_page_use *page,
+                       const struct context *context)
+{
+    umt_live_split_page(&condenser->live, page->page, &condenser->pieces);
+    double given = 0;
+    umt_vec_each (piece, &condenser->pieces)
+        given += was_given(launch, piece->alloc->id) ? piece->share : 0;
+    umt_vec_each (piece, &condenser->pieces)
+        if (!given || was_given(launch, piece->alloc->id))
+            add_page(condenser->trace, draft, piece->alloc->id, page,
+                     given ? piece->share / given : piece->share, context);
+}
+
+void umt_condense_launch(struct umt_condenser *condenser, const struct umt_launch *launch)
+{
+    struct context context = context_of(launch);
+    if (!condenser->trace->gpu[0])
+        context = (struct context){0}; /* a log is taken at its word */
+    struct draft draft = {0};
+    for (size_t i = 0; i < launch->page_count; i++)
+        share_page(condenser, &draft, launch, &launch->pages[i], &context);
+    close_draft(condenser->trace, &draft);
+}
+
+/* ---- Ranges ---- */
+
+typedef void range_taker(struct umt_trace *trace, const struct umt_visit *visit, uint64_t bytes);
+
+static void walk_range(struct umt_condenser *condenser, uint64_t address, uint64_t bytes,
+                       enum umt_access_kind kind, range_taker *take)
+{
+    const struct umt_alloc *allocation = umt_live_at(&condenser->live, address);
+    if (!allocation)
+        return;
+    struct umt_visit visit = {.allocation = allocation->id};
+    uint64_t offset = address - allocation->address;
+    uint64_t end = offset + UMT_MIN(bytes, allocation->bytes - offset);
+    while (offset < end) {
+        visit.block = offset / UMT_BLOCK_BYTES;
+        uint64_t length = UMT_MIN(end, (visit.block + UINT64_C(1)) * UMT_BLOCK_BYTES) - offset;
+        visit.pages = umt_pages_within(visit.block, offset, length);
+        visit.written = kind == UMT_READ ? 0 : visit.pages;
+        visit.grains = UMT_MIN(UMT_PAGE_GRAINS, umt_ceil_div(length, GRAIN_BYTES));
+        take(condenser->trace, &visit, length);
+        offset += length;
+    }
+}
+
+static void take_as_use(struct umt_trace *trace, const struct umt_visit *visit, uint64_t bytes)
+{
+    float lines = (float)umt_ceil_div(bytes, UMT_LINE_BYTES);
+    float sectors = (float)umt_ceil_div(bytes, UMT_SECTOR_BYTES);
+    struct umt_use use = {.visit = *visit, .moments = 1, .repeats = 1, .bytes = (float)bytes};
+    if (visit->written)
+        use.traffic = (struct umt_traffic){.writes = lines, .write_sectors = sectors};
+    else
+        use.traffic = (struct umt_traffic){.reads = lines, .read_sectors = sectors};
+    add_use(trace, &use);
+}
+
+/* Whether the second goes on upwards from the first, so that the two are one visit. */
+static bool continues(const struct umt_visit *first, const struct umt_visit *second)
+{
+    uint32_t lowest = second->pages & -second->pages;
+    return first->allocation == second->allocation && first->block == second->block &&
+           !first->written == !second->written && first->pages / 2 < lowest;
+}
+
+static void take_as_visit(struct umt_trace *trace, const struct umt_visit *visit, uint64_t bytes)
+{
+    (void)bytes;
+    struct umt_step *step = last_step(trace);
+    struct umt_visit *last =
+        step->visit_count ? trace->visits.items + trace->visits.count - 1 : NULL;
+    if (last && continues(last, visit)) {
+        unsigned grains = last->pages & visit->pages ? last->grains + visit->grains : last->grains;
+        last->grains = UMT_MIN(UMT_PAGE_GRAINS, UMT_MAX(grains, visit->grains));
+        last->pages |= visit->pages;
+        last->written |= visit->written;
+    } else {
+        umt_vec_push(&trace->visits, *visit);
+        step->visit_count++;
+    }
+}
+
+void umt_condense_range(struct umt_condenser *condenser, uint64_t address, uint64_t bytes,
+                        enum umt_access_kind kind)
+{
+    walk_range(condenser, address, bytes, kind, take_as_use);
+}
+
+void umt_condense_row(struct umt_condenser *condenser, const struct umt_access *row)
+{
+    walk_range(condenser, row->address, row->bytes, row->kind, take_as_visit);
+}

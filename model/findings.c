@@ -1,0 +1,159 @@
+#include "model/findings.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "model/steps.h"
+#include "recording/demangle.h"
+#include "support/size.h"
+#include "support/text.h"
+
+#define LEAST_BOUNCES 3
+#define UNTOUCHED_SHARE 0.5
+#define SPARSE_SHARE (1.0 / 8)
+#define LEAST_SPARSE_BYTES (4 * UMT_BLOCK_BYTES)
+#define CLIFF_FACTOR 2
+#define CLIFF_HALVINGS 6
+
+/* How kernels use an object, over all its allocations. */
+struct coverage {
+    double allocated_bytes;
+    double block_bytes, distinct_block_bytes; /* of the blocks touched: by each launch, and ever */
+    double used_bytes;
+};
+
+static void add(struct umt_findings *findings, const char *kind, const char *object, char *problem,
+                char *cure)
+{
+    umt_vec_push(&findings->list, (struct umt_finding){kind, object, problem, cure});
+}
+
+static struct umt_label size_label(double bytes)
+{
+    return umt_size_label((uint64_t)fmin(bytes, 0x1p63));
+}
+
+static void find_paging(struct umt_findings *findings, const struct umt_prediction *prediction,
+                        size_t object, const struct coverage *coverage)
+{
+    const struct umt_trace *trace = prediction->scenario.trace;
+    const struct umt_cost *cost = &prediction->objects[object];
+    const struct umt_cause *cause = &prediction->causes[object];
+    const char *name = trace->object_names.names[object];
+    char *kernel = cause->lead_bytes > 0
+                       ? umt_demangle(trace->kernel_names.names[cause->kernel], false)
+                       : umt_strdup("the GPU");
+    if (cost->refetched_bytes >= fmax(UMT_BLOCK_BYTES, coverage->distinct_block_bytes / 2))
+        add(findings, "thrashing", name,
+            umt_format("%s thrashes: %s is evicted and fetched again, above all for %s", name,
+                       size_label(cost->refetched_bytes).text, kernel),
+            umt_strdup("Keep its hottest part on the device and the rest on the host, as a plan "
+                       "from `umtune tune` does"));
+    if (cause->bounces >= LEAST_BOUNCES)
+        add(findings, "ping-pong", name,
+            umt_format(
+                "%s plays ping-pong: the CPU takes its pages and %s takes them back, %" PRIu64
+                " times, %s in all",
+                name, kernel, cause->bounces, size_label(cost->bounced_bytes).text),
+            umt_strdup("Give what both sides touch the policy `host`, or keep the CPU away from it "
+                       "between launches"));
+    free(kernel);
+}
+
+static void find_waste(struct umt_findings *findings, const char *name,
+                       const struct coverage *coverage)
+{
+    double untouched = coverage->allocated_bytes - coverage->distinct_block_bytes;
+    if (untouched >= fmax(UMT_BLOCK_BYTES, UNTOUCHED_SHARE * coverage->allocated_bytes))
+        add(findings, "untouched", name,
+            umt_format("%s is allocated but untouched: the GPU never uses %s of its %s", name,
+                       size_label(untouched).text, size_label(coverage->allocated_bytes).text),
+            umt_strdup("Allocate less, or give that part the policy `host`"));
+    if (coverage->distinct_block_bytes >= LEAST_SPARSE_BYTES &&
+        coverage->used_bytes < SPARSE_SHARE * coverage->block_bytes)
+        add(findings, "sparse", name,
+            umt_format(
+                "%s is used sparsely: a launch uses %.2g%% of the 2 MiB blocks that it touches",
+                name, 100 * coverage->used_bytes / coverage->block_bytes),
+            umt_strdup("Give it the policy `host`, so that only the bytes in use cross the link"));
+}
+
+static struct coverage *measure_coverage(const struct umt_trace *trace)
+{
+    struct coverage *all = umt_calloc(trace->objects.count, sizeof *all);
+    struct umt_map seen = {0};
+    umt_vec_each (allocation, &trace->allocations)
+        all[allocation->object].allocated_bytes += (double)allocation->bytes;
+    umt_vec_each (step, &trace->steps)
+        umt_each_use (use, trace, step) {
+            const struct umt_allocation *allocation =
+                &trace->allocations.items[use->visit.allocation];
+            struct coverage *coverage = &all[allocation->object];
+            double bytes = (double)umt_block_bytes(allocation, use->visit.block);
+            if (umt_on_cpu(step))
+                continue;
+            if (!(*umt_map_at(&seen, umt_block_key(&use->visit)))++)
+                coverage->distinct_block_bytes += bytes;
+            coverage->block_bytes += bytes;
+            coverage->used_bytes += fmin(bytes, use->bytes);
+        }
+    umt_map_free(&seen);
+    return all;
+}
+
+double umt_seconds_within(const struct umt_scenario *scenario, const struct umt_plan *plan,
+                          uint64_t budget_bytes)
+{
+    struct umt_scenario other = *scenario;
+    other.budget_bytes = budget_bytes;
+    struct umt_prediction prediction;
+    double seconds =
+        umt_predict(&other, plan, &prediction, NULL) ? prediction.total.seconds : INFINITY;
+    umt_prediction_free(&prediction);
+    return seconds;
+}
+
+static void find_cliff(struct umt_findings *findings, const struct umt_scenario *scenario,
+                       const struct umt_plan *plan)
+{
+    uint64_t peak = umt_trace_peak_bytes(scenario->trace), slow = 0, fast = peak;
+    double limit = CLIFF_FACTOR * umt_seconds_within(scenario, plan, peak);
+    bool found = false;
+    for (int i = 0; i < CLIFF_HALVINGS && fast - slow >= 2 * UMT_BLOCK_BYTES; i++) {
+        uint64_t middle = umt_round_down((slow + fast) / 2, UMT_BLOCK_BYTES);
+        double seconds = umt_seconds_within(scenario, plan, middle);
+        *(seconds > limit ? &slow : &fast) = middle;
+        found |= seconds > limit && !isinf(seconds);
+    }
+    if (!found)
+        return;
+    findings->cliff_bytes = fast;
+    add(findings, "cliff", NULL,
+        umt_format("The cliff begins below a budget of %s (%.0f%% of the peak): with less, the run "
+                   "takes over twice as long as when all fits",
+                   umt_size_label(fast).text, 100 * (double)fast / (double)peak),
+        umt_strdup("Give it that much, or a plan from `umtune tune` for the budget that you have"));
+}
+
+void umt_findings_collect(struct umt_findings *findings, const struct umt_prediction *prediction,
+                          const struct umt_plan *plan)
+{
+    const struct umt_trace *trace = prediction->scenario.trace;
+    *findings = (struct umt_findings){0};
+    struct coverage *coverage = measure_coverage(trace);
+    for (size_t i = 0; i < trace->objects.count; i++)
+        find_paging(findings, prediction, i, &coverage[i]);
+    for (size_t i = 0; i < trace->objects.count; i++)
+        find_waste(findings, trace->object_names.names[i], &coverage[i]);
+    free(coverage);
+    find_cliff(findings, &prediction->scenario, plan);
+}
+
+void umt_findings_free(struct umt_findings *findings)
+{
+    umt_vec_each (finding, &findings->list) {
+        free(finding->problem);
+        free(finding->cure);
+    }
+    umt_vec_free(&findings->list);
+}

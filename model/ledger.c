@@ -1,0 +1,130 @@
+#include "model/ledger.h"
+
+#include "model/link.h"
+
+#define TIMELINE_POINTS 128
+
+static void add_cost(struct umt_cost *sum, const struct umt_cost *cost, double weight)
+{
+    sum->faults += weight * cost->faults;
+    sum->cpu_faults += weight * cost->cpu_faults;
+    sum->evictions += weight * cost->evictions;
+    sum->h2d_bytes += weight * cost->h2d_bytes;
+    sum->d2h_bytes += weight * cost->d2h_bytes;
+    sum->remote_bytes += weight * cost->remote_bytes;
+    sum->refetched_bytes += weight * cost->refetched_bytes;
+    sum->bounced_bytes += weight * cost->bounced_bytes;
+    sum->seconds += weight * cost->seconds;
+}
+
+static uint32_t object_of(const struct umt_ledger *ledger, uint32_t allocation)
+{
+    return ledger->prediction->scenario.trace->allocations.items[allocation].object;
+}
+
+static void note_cause(struct umt_cause *cause, const struct umt_step *step,
+                       const struct umt_cost *cost, double weight)
+{
+    if (cost->bounced_bytes && cause->last_bounce != step) {
+        cause->bounces++;
+        cause->last_bounce = step;
+    }
+    if (step->kind != UMT_STEP_LAUNCH)
+        return;
+    double bytes = weight * (cost->refetched_bytes + cost->bounced_bytes);
+    cause->lead_bytes += cause->kernel == step->subject ? bytes : -bytes;
+    if (cause->lead_bytes < 0) {
+        cause->kernel = step->subject;
+        cause->lead_bytes = -cause->lead_bytes;
+    }
+}
+
+void umt_ledger_begin(struct umt_ledger *ledger, const struct umt_step *step)
+{
+    ledger->step = step;
+    ledger->weight = step->counted;
+    ledger->step_cost = (struct umt_cost){0};
+    ledger->remote.count = 0;
+}
+
+void umt_ledger_charge(struct umt_ledger *ledger, uint32_t allocation, const struct umt_cost *cost)
+{
+    if (!ledger->weight)
+        return;
+    uint32_t object = object_of(ledger, allocation);
+    note_cause(&ledger->prediction->causes[object], ledger->step, cost, ledger->weight);
+    add_cost(&ledger->prediction->objects[object], cost, ledger->weight);
+    add_cost(&ledger->step_cost, cost, ledger->weight);
+}
+
+void umt_ledger_remote(struct umt_ledger *ledger, const struct umt_use *use, double share)
+{
+    umt_vec_push(&ledger->remote, (struct umt_remote_use){use, share});
+}
+
+/* Charges the step's remote uses to their objects, and returns how long they hold the link. */
+static double settle_remote(struct umt_ledger *ledger)
+{
+    const struct umt_machine *machine = ledger->prediction->scenario.machine;
+    double lasting_blocks = 0, link_seconds = 0;
+    umt_vec_each (remote, &ledger->remote)
+        lasting_blocks += remote->use->lasting;
+    double misses = umt_translation_miss_share(machine, lasting_blocks);
+    umt_vec_each (remote, &ledger->remote) {
+        const struct umt_use *use = remote->use;
+        double seconds = remote->share * umt_link_seconds(machine, use, misses);
+        struct umt_cost *cost =
+            &ledger->prediction->objects[object_of(ledger, use->visit.allocation)];
+        cost->remote_bytes += remote->share * use->bytes;
+        cost->seconds += seconds;
+        ledger->step_cost.remote_bytes += remote->share * use->bytes;
+        link_seconds += seconds;
+    }
+    return link_seconds;
+}
+
+/* When the timeline is full, every other point goes, and later ones lie as far apart. */
+static void extend_timeline(struct umt_ledger *ledger)
+{
+    struct umt_prediction *prediction = ledger->prediction;
+    size_t count = prediction->timeline.count;
+    double last = count ? prediction->timeline.items[count - 1].seconds : 0;
+    if (prediction->total.seconds <= last + ledger->timeline_spacing)
+        return;
+    umt_vec_push(&prediction->timeline, prediction->total);
+    if (count + 1 < TIMELINE_POINTS)
+        return;
+    prediction->timeline.count = TIMELINE_POINTS / 2;
+    for (size_t i = 0; i < prediction->timeline.count; i++)
+        prediction->timeline.items[i] = prediction->timeline.items[2 * i + 1];
+    ledger->timeline_spacing = prediction->total.seconds / TIMELINE_POINTS;
+}
+
+void umt_ledger_end(struct umt_ledger *ledger)
+{
+    struct umt_prediction *prediction = ledger->prediction;
+    const struct umt_scenario *scenario = &prediction->scenario;
+    const struct umt_step *step = ledger->step;
+    if (!step->counted)
+        return;
+    if (umt_is_gpu_work(scenario->trace, step, scenario->backend))
+        ledger->step_cost.seconds += umt_overlap(
+            umt_base_seconds(scenario->machine, scenario->trace, step), settle_remote(ledger));
+    add_cost(&prediction->total, &ledger->step_cost, 1);
+    if (step->kind == UMT_STEP_LAUNCH)
+        add_cost(&prediction->kernels[step->subject], &ledger->step_cost, 1);
+    extend_timeline(ledger);
+}
+
+void umt_ledger_close(struct umt_ledger *ledger)
+{
+    struct umt_prediction *prediction = ledger->prediction;
+    const struct umt_trace *trace = prediction->scenario.trace;
+    for (size_t i = 0; i < trace->objects.count; i++)
+        add_cost(&prediction->groups[trace->objects.items[i].group], &prediction->objects[i], 1);
+    size_t count = prediction->timeline.count;
+    if (count && prediction->timeline.items[count - 1].seconds == prediction->total.seconds)
+        prediction->timeline.count--;
+    umt_vec_push(&prediction->timeline, prediction->total);
+    umt_vec_free(&ledger->remote);
+}

@@ -1,0 +1,198 @@
+#include "model/machine.h"
+
+#include <ctype.h>
+#include <stddef.h>
+#include <unistd.h>
+
+#include "model/steps.h"
+#include "support/file.h"
+#include "support/size.h"
+
+#define FORMAT_WORD "umtune-machine"
+#define FORMAT_NEWEST 1
+#define BLANKS " \t\r"
+
+static const struct field {
+    const char *key, *meaning;
+    size_t offset;
+    bool of_link; /* in proportion to the link's speed */
+} fields[] = {
+#define FIELD(key, of_link, meaning)                              \
+    {                                                             \
+#key, meaning, offsetof(struct umt_machine, key), of_link \
+    }
+    FIELD(driver_release, false, "whose Unified Memory rules apply"),
+    FIELD(to_device_bytes, true, "a second, by copies"),
+    FIELD(to_host_bytes, true, "a second, by copies"),
+    FIELD(read_bytes, true, "a second, by kernels in host memory"),
+    FIELD(write_bytes, true, "a second"),
+    FIELD(read_requests, true, "a second, scattered"),
+    FIELD(write_requests, true, "a second, scattered"),
+    FIELD(atomics, true, "a second, scattered"),
+    FIELD(translated_bytes, false, "of host memory that scattered accesses reach at full speed"),
+    FIELD(translations, false, "a second, past that"),
+    FIELD(device_bytes, false, "a second, in the card's own memory"),
+#undef FIELD
+};
+
+static const struct umt_machine pcie5 = {
+    .driver_release = 580,
+    .to_device_bytes = 54.7e9,
+    .to_host_bytes = 54.7e9,
+    .read_bytes = 51e9,
+    .write_bytes = 51e9,
+    .read_requests = 400e6,
+    .write_requests = 400e6,
+    .atomics = 396e6,
+    .translated_bytes = 512.0 * UMT_MIB,
+    .translations = 43e6,
+    .device_bytes = 2588e9,
+};
+
+static double *value_of(struct umt_machine *machine, const struct field *field)
+{
+    return (double *)((char *)machine + field->offset);
+}
+
+/* Each generation doubles the one before. */
+static void built_in(struct umt_machine *machine, unsigned generation, unsigned lanes)
+{
+    *machine = pcie5;
+    double speed = (double)(1 << generation) / (1 << 5) * lanes / 16;
+    for (size_t i = 0; i < UMT_COUNT(fields); i++)
+        if (fields[i].of_link)
+            *value_of(machine, &fields[i]) *= speed;
+    snprintf(machine->name, sizeof machine->name, lanes == 16 ? "pcie%u" : "pcie%u x%u", generation,
+             lanes);
+}
+
+static bool read_format(const char *key, const char *value, struct umt_error *err)
+{
+    uint64_t format;
+    if (strcmp(key, FORMAT_WORD) != 0 || !umt_count_parse(value, &format, NULL) || !format)
+        return umt_fail(err, "this is no machine profile; `umtune calibrate -o FILE` writes one");
+    if (format > FORMAT_NEWEST)
+        return umt_fail(err, "format %s is newer than this umtune; upgrade it, or calibrate again",
+                        value);
+    return true;
+}
+
+static bool read_setting(struct umt_machine *machine, const char *key, const char *value,
+                         struct umt_error *err)
+{
+    if (strcmp(key, "name") == 0) {
+        snprintf(machine->name, sizeof machine->name, "%s", value);
+        return true;
+    }
+    for (size_t i = 0; i < UMT_COUNT(fields); i++) {
+        if (strcmp(key, fields[i].key) != 0)
+            continue;
+        double *number = value_of(machine, &fields[i]);
+        return (umt_number_parse(value, number, NULL) && *number >= 1) ||
+               umt_fail(err, "%s must be a number from 1 up, not \"%s\"", key, value);
+    }
+    return umt_fail(err, "unknown setting \"%s\"; docs/model.md lists them", key);
+}
+
+/* Cuts a line into its first word and the rest, without blanks or comment. NULL if it is empty. */
+static char *split_line(char *line, char **value)
+{
+    size_t length = strcspn(line, "#");
+    while (length && strchr(BLANKS, line[length - 1]))
+        length--;
+    line[length] = '\0';
+    char *key = line + strspn(line, BLANKS), *end = key + strcspn(key, BLANKS);
+    *value = end + strspn(end, BLANKS);
+    *end = '\0';
+    return *key ? key : NULL;
+}
+
+/* What the file leaves out is as in pcie4. */
+static bool read_profile(struct umt_machine *machine, const char *path, struct umt_error *err)
+{
+    struct umt_text text = {0};
+    bool ok = umt_file_read(path, UMT_MIB, &text, err), started = false;
+    built_in(machine, 4, 16);
+    snprintf(machine->name, sizeof machine->name, "%s", path);
+    char *rest = text.chars, *value;
+    if (rest && strncmp(rest, "\xef\xbb\xbf", 3) == 0)
+        rest += 3;
+    for (unsigned line = 1; ok && rest; line++) {
+        const char *key = split_line(strsep(&rest, "\n"), &value);
+        if (!key)
+            continue;
+        ok = started ? read_setting(machine, key, value, err) : read_format(key, value, err);
+        started = true;
+        if (!ok)
+            umt_error_set(err, "%s:%u: %s", path, line, err->message);
+    }
+    umt_text_free(&text);
+    return ok && (started || umt_fail(err, "%s is empty; `umtune calibrate` writes it", path));
+}
+
+static bool load_recorded(struct umt_machine *machine, const struct umt_trace *trace,
+                          struct umt_error *err)
+{
+    const struct umt_run *run = &trace->run;
+    bool known = run->pcie_generation - 1 < 7 && run->pcie_lanes - 1 < 32;
+    built_in(machine, known ? run->pcie_generation : 4, known ? run->pcie_lanes : 16);
+    char *path = trace->gpu[0] ? umt_machine_saved_path(trace->gpu) : NULL;
+    bool ok = !path || access(path, F_OK) != 0 || read_profile(machine, path, err);
+    free(path);
+    return ok;
+}
+
+bool umt_machine_load(struct umt_machine *machine, const char *profile,
+                      const struct umt_trace *trace, struct umt_error *err)
+{
+    if (!profile) {
+        if (!load_recorded(machine, trace, err))
+            return false;
+    } else if (strlen(profile) == 5 && strncmp(profile, "pcie", 4) == 0 &&
+               strchr("345", profile[4])) {
+        built_in(machine, profile[4] - '0', 16);
+    } else if (access(profile, F_OK) == 0) {
+        return read_profile(machine, profile, err);
+    } else {
+        return umt_fail(err,
+                        "there is no machine profile %s; give pcie3, pcie4, pcie5 or a file "
+                        "from `umtune calibrate`",
+                        profile);
+    }
+    if (trace && trace->run.driver_release)
+        machine->driver_release = trace->run.driver_release;
+    return true;
+}
+
+void umt_machine_print(const struct umt_machine *machine, FILE *out)
+{
+    struct umt_machine copy = *machine;
+    fprintf(out, FORMAT_WORD " %d\n%-17s %s\n", FORMAT_NEWEST, "name", machine->name);
+    for (size_t i = 0; i < UMT_COUNT(fields); i++)
+        fprintf(out, "%-17s %-10.4g # %s\n", fields[i].key, *value_of(&copy, &fields[i]),
+                fields[i].meaning);
+}
+
+void umt_machine_json(const struct umt_machine *machine, struct umt_json *json)
+{
+    struct umt_machine copy = *machine;
+    umt_json_string(json, "name", machine->name);
+    for (size_t i = 0; i < UMT_COUNT(fields); i++)
+        umt_json_number(json, fields[i].key, *value_of(&copy, &fields[i]));
+}
+
+char *umt_machine_saved_path(const char *gpu)
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    bool has_cache = cache && *cache;
+    if (!has_cache && !(home && *home))
+        return NULL;
+    char *name = umt_strdup(gpu);
+    for (char *letter = name; *letter; letter++)
+        if (!isalnum((unsigned char)*letter))
+            *letter = '-';
+    char *path = has_cache ? umt_format("%s/umtune/%s.machine", cache, name)
+                           : umt_format("%s/.cache/umtune/%s.machine", home, name);
+    free(name);
+    return path;
+}

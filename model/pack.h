@@ -1,0 +1,13 @@
+/* pack.h: choose the slices that stay on the device, so that every peak fits a budget. */
+#pragma once
+
+#include "model/lots.h"
+
+struct umt_packing {
+    double budget_bytes;  /* of one process */
+    const bool *left_out; /* by object: it has another policy; may be NULL */
+    bool fills_up;        /* what room remains goes to slices that nothing uses */
+};
+
+/* Returns, by slice, how many of its first blocks stay. The caller frees that. */
+uint64_t *umt_pack(const struct umt_lots *lots, const struct umt_packing *packing);

@@ -1,0 +1,56 @@
+#include "model/ledger.h"
+#include "plans/census.h"
+#include "support/size.h"
+
+static bool check_budget(const struct umt_scenario *scenario, struct umt_error *err)
+{
+    const struct umt_trace *trace = scenario->trace;
+    bool pages = scenario->backend == UMT_BACKEND_MANAGED;
+    uint64_t least = trace->fixed_peak_bytes + (pages ? UMT_BLOCK_BYTES : 0);
+    least = UMT_MIN(least, trace->peak_bytes) * trace->sharers;
+    return scenario->budget_bytes >= least ||
+           umt_fail(err,
+                    "a budget of %s is too small: this program needs %s, for memory that cannot "
+                    "leave the GPU%s",
+                    umt_size_label(scenario->budget_bytes).text, umt_size_label(least).text,
+                    pages ? " and one block to page through" : "");
+}
+
+bool umt_predict(const struct umt_scenario *scenario, const struct umt_plan *plan,
+                 struct umt_prediction *prediction, struct umt_error *err)
+{
+    const struct umt_trace *trace = scenario->trace;
+    *prediction = (struct umt_prediction){.scenario = *scenario};
+    if (!check_budget(scenario, err))
+        return false;
+    prediction->objects = umt_calloc(trace->objects.count, sizeof(struct umt_cost));
+    prediction->causes = umt_calloc(trace->objects.count, sizeof(struct umt_cause));
+    prediction->groups = umt_calloc(trace->group_names.count, sizeof(struct umt_cost));
+    prediction->kernels = umt_calloc(trace->kernel_names.count, sizeof(struct umt_cost));
+
+    struct umt_plan counted = {0};
+    umt_plan_append(&counted, plan);
+    counted.backend = scenario->backend;
+    if (umt_plan_needs_census(&counted))
+        umt_trace_take_census(trace, &counted);
+    struct umt_ledger ledger = {.prediction = prediction};
+    uint64_t budget = scenario->budget_bytes / trace->sharers;
+    if (scenario->backend == UMT_BACKEND_MANAGED)
+        umt_replay_managed(&ledger, &counted, budget);
+    else
+        umt_replay_pinned(&ledger, &counted, budget);
+    umt_plan_free(&counted);
+    umt_ledger_close(&ledger);
+    prediction->device_peak_bytes *= trace->sharers;
+    return true;
+}
+
+void umt_prediction_free(struct umt_prediction *prediction)
+{
+    free(prediction->objects);
+    free(prediction->causes);
+    free(prediction->groups);
+    free(prediction->kernels);
+    umt_vec_free(&prediction->timeline);
+    *prediction = (struct umt_prediction){0};
+}

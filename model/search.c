@@ -1,0 +1,131 @@
+#include <math.h>
+
+#include "model/bound.h"
+#include "model/contest.h"
+#include "model/rules.h"
+#include "support/text.h"
+
+/* Up to this many groups, every set of them is tried; past it, each alone and all but each. */
+#define MOST_GROUPS_FOR_ALL_SETS 5
+/* What the descent may spend: so many plans, or fewer if they would replay more uses than this. */
+#define MOST_DESCENT_PLANS 300
+#define LEAST_DESCENT_PLANS 40
+#define DESCENT_USES 2e8
+
+/* Shared blocks and rounded shares can take a little more than the packing counts. */
+static const unsigned spare_blocks[] = {0, 1, 2, 4, 8, 16};
+
+static void try_hottest_ranges(struct umt_contest *contest)
+{
+    const struct umt_scenario *scenario = contest->scenario;
+    for (size_t i = 0; i < UMT_COUNT(spare_blocks); i++) {
+        uint64_t budget = scenario->budget_bytes / scenario->trace->sharers;
+        struct umt_packing packing = {
+            .budget_bytes = (double)umt_round_down(budget, UMT_BLOCK_BYTES) -
+                            (double)(spare_blocks[i] * UMT_BLOCK_BYTES),
+            .fills_up = scenario->backend == UMT_BACKEND_PINNED,
+        };
+        struct umt_plan plan = {0};
+        umt_rules_add_packed(&plan, scenario->trace, &contest->lots, &packing);
+        umt_contest_enter(contest, "hottest ranges", &plan);
+    }
+}
+
+static void try_simple(struct umt_contest *contest, const char *label, struct umt_plan *plan)
+{
+    struct umt_tuning *tuning = contest->tuning;
+    umt_vec_each (rule, &plan->rules) {
+        free(rule->reason);
+        rule->reason = umt_strdup("no finer placement is predicted to be faster");
+    }
+    double seconds = umt_contest_enter(contest, label, plan);
+    if (seconds < tuning->simple_seconds) {
+        tuning->simple_seconds = seconds;
+        snprintf(tuning->simple_label, sizeof tuning->simple_label, "%s", label);
+    }
+}
+
+/* The paper's configurations, but for those whose groups are all empty. */
+static void try_configs(struct umt_contest *contest)
+{
+    for (size_t i = 0; umt_config_name(i); i++) {
+        struct umt_plan plan = {0};
+        umt_plan_add_config(&plan, umt_config_name(i), NULL);
+        bool applies = !plan.rules.count;
+        umt_vec_each (rule, &plan.rules)
+            applies = applies || umt_trace_matches(contest->scenario->trace, rule);
+        if (applies)
+            try_simple(contest, umt_config_name(i), &plan);
+        umt_plan_free(&plan);
+    }
+}
+
+static size_t set_count(size_t groups)
+{
+    return groups <= MOST_GROUPS_FOR_ALL_SETS ? ((size_t)1 << groups) - 1 : 2 * groups;
+}
+
+static bool is_in_set(size_t set, size_t group, size_t groups)
+{
+    if (groups <= MOST_GROUPS_FOR_ALL_SETS)
+        return (set + 1) >> group & 1;
+    return (set / 2 == group) != (set % 2);
+}
+
+static void try_group_set(struct umt_contest *contest, size_t set, enum umt_policy policy)
+{
+    const struct umt_names *groups = &contest->scenario->trace->group_names;
+    struct umt_plan plan = {0};
+    struct umt_text label = {0};
+    for (size_t group = 0; group < groups->count; group++)
+        if (is_in_set(set, group, groups->count)) {
+            umt_text_printf(&label, "%s%s", label.length ? ", " : "", groups->names[group]);
+            umt_rules_add(&plan, policy, groups->names[group], NULL)->is_group = true;
+        }
+    umt_text_printf(&label, " on the %s", umt_policy_name(policy));
+    try_simple(contest, label.chars, &plan);
+    umt_text_free(&label);
+}
+
+static void search_pinned(struct umt_contest *contest)
+{
+    size_t sets = set_count(contest->scenario->trace->group_names.count);
+    contest->most_candidates = UMT_COUNT(spare_blocks) + 1 + 2 * sets;
+    try_hottest_ranges(contest);
+    try_simple(contest, "first come, first served", &(struct umt_plan){0});
+    for (size_t set = 0; set < sets; set++) {
+        try_group_set(contest, set, UMT_POLICY_HOST);
+        try_group_set(contest, set, UMT_POLICY_DEVICE);
+    }
+}
+
+static void search_managed(struct umt_contest *contest)
+{
+    const struct umt_trace *trace = contest->scenario->trace;
+    double plans = DESCENT_USES / (double)(1 + trace->uses.count + trace->visits.count);
+    contest->most_candidates = (uint64_t)fmax(LEAST_DESCENT_PLANS, fmin(MOST_DESCENT_PLANS, plans));
+    try_configs(contest);
+    try_hottest_ranges(contest);
+    umt_contest_descend(contest);
+}
+
+bool umt_search(const struct umt_scenario *scenario, const struct umt_search_options *options,
+                struct umt_tuning *tuning, struct umt_error *err)
+{
+    static const struct umt_search_options defaults;
+    static const struct umt_plan no_plan;
+    *tuning = (struct umt_tuning){.simple_seconds = INFINITY};
+    struct umt_contest contest = {.scenario = scenario,
+                                  .options = options ? options : &defaults,
+                                  .tuning = tuning,
+                                  .bar = umt_progress_start("searching")};
+    if (!umt_predict(scenario, &no_plan, &tuning->baseline, err))
+        return false;
+    umt_lots_build(&contest.lots, scenario);
+    (scenario->backend == UMT_BACKEND_MANAGED ? search_managed : search_pinned)(&contest);
+    umt_lots_free(&contest.lots);
+    tuning->lower_bound_seconds = umt_lower_bound(scenario);
+    umt_findings_collect(&tuning->findings, &tuning->baseline, &no_plan);
+    umt_progress_finish(&contest.bar);
+    return true;
+}
