@@ -1,0 +1,262 @@
+"""umtune-multihit against brute force and the reference answers."""
+
+import itertools
+import json
+import math
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import BIN, DATA, TEST_BIN, needs_data, run
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+
+PROGRAM = BIN / "umtune-multihit"
+SAMPLES = Path(__file__).parent / "samples"
+ONE_THREAD = {"OMP_NUM_THREADS": 1}
+DEVICES = ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
+NORMALS = "normal-training.geneSampleList.gz"
+REFERENCES = [
+    *((f"ACC-17genes.{hits}hit", "ACC-17genes.combined.txt", None, hits) for hits in (2, 3, 4)),
+    ("ACC-mc3.2hit", "ACC-mc3-tumor.geneSampleList.gz", NORMALS, 2),
+    ("LGG-mc3.2hit", "LGG-mc3-tumor.geneSampleList.gz", NORMALS, 2),
+    ("tcga_laml.2hit", "tcga_laml.maf.gz", None, 2),
+]
+PLANTED = ["--generate", "genes=60,tumors=90,normals=70,rate=0.1,planted=4", "--hits", 3]
+
+
+def mpirun(ranks):
+    if not shutil.which("mpirun") or b"MPI_Allreduce" not in PROGRAM.read_bytes():
+        pytest.skip("built without MPI")
+    return [
+        *("env", "ASAN_OPTIONS=detect_leaks=0"),  # Open MPI keeps what it allocates
+        *("mpirun", "--allow-run-as-root", "--oversubscribe", "-n", ranks),
+        *("--mca", "pml", "ob1", "--mca", "btl", "self,vader"),
+    ]
+
+
+def multihit(*arguments, device="cpu", ranks=None, **options):
+    launcher = mpirun(ranks) if ranks else []
+    return run(*launcher, PROGRAM, "--device", device, *arguments, env=ONE_THREAD, **options)
+
+
+def result(*arguments, **options):
+    return json.loads(multihit("--json", *arguments, **options).stdout)
+
+
+def steps(*arguments, **options):
+    found = result(*arguments, **options)["combinations"]
+    return [(tuple(step["genes"]), step["tp"], step["fp"], step["ties"]) for step in found]
+
+
+def write_list(path, samples):
+    path.write_text("".join(f"{gene} s{n}\n" for n, genes in enumerate(samples) for gene in genes))
+    return path
+
+
+def brute_force(tumors, normals, hits):
+    while candidates := {c for genes in tumors for c in itertools.combinations(sorted(genes), hits)}:
+        tp = {c: sum(genes.issuperset(c) for genes in tumors) for c in candidates}
+        fp = {c: sum(genes.issuperset(c) for genes in normals) for c in candidates}
+        top = max(tp[c] - 10 * fp[c] for c in candidates)
+        ties = [c for c in candidates if tp[c] - 10 * fp[c] == top]
+        best = min(ties)
+        yield best, tp[best], fp[best], len(ties)
+        tumors = [genes for genes in tumors if not genes.issuperset(best)]
+
+
+def sample_lists(least):
+    sample = st.frozensets(st.sampled_from(["A", "B", "C1", "C10", "C2", "Z", "a", "é"]), min_size=1)
+    runs = st.lists(st.tuples(sample, st.sampled_from([1, 1, 2, 11, 70])), min_size=least, max_size=9)
+    return runs.map(lambda runs: [genes for genes, copies in runs for _ in range(copies)])
+
+
+@pytest.mark.parametrize("scheme", ["pruned", "3x1", "2x2"])
+@given(
+    tumors=sample_lists(1),
+    normals=sample_lists(0),
+    hits=st.integers(2, 5),
+    parts=st.integers(1, 9),
+    rows=st.integers(0, 4),
+    flag=st.sampled_from(["--no-splice", "--schedule=equi-distance", "--schedule=equi-area"]),
+)
+def test_every_scheme_equals_brute_force(tmp_path_factory, scheme, tumors, normals, hits, parts, rows, flag):
+    folder = tmp_path_factory.mktemp("cohort")
+    files = ["--tumor", write_list(folder / "tumors", tumors)]
+    if normals:
+        files += ["--normal", write_list(folder / "normals", normals)]
+    method = ["--scheme", scheme, "--parts", parts, "--prefetch-rows", rows, flag]
+    assert steps(*files, "--hits", hits, *method) == list(brute_force(tumors, normals, hits))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_all_methods_agree_on_wide_and_long_cohorts(device):
+    assert run(TEST_BIN / "multihit_agreement", device, env=ONE_THREAD).stdout == "366 steps agree\n"
+
+
+def test_ties_past_32_bits_are_counted(tmp_path):
+    genes = [f"g{n:04}" for n in range(3000)]
+    found = steps("--tumor", write_list(tmp_path / "one", [genes]), "--hits", 5)
+    assert found == [(tuple(genes[:5]), 1, 0, math.comb(3000, 5))]
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ("device", "ranks"),
+    [
+        *(("cpu", ranks) for ranks in (None, 1, 2, 3)),
+        pytest.param("gpu", None, marks=pytest.mark.gpu),
+    ],
+)
+@pytest.mark.parametrize(("name", "tumor", "normal", "hits"), REFERENCES)
+def test_reference_answers(tmp_path, device, ranks, name, tumor, normal, hits):
+    files = ["--tumor", DATA / "mutations" / tumor]
+    if normal:
+        files += ["--normal", DATA / "mutations" / normal]
+    multihit(*files, "--hits", hits, "-o", tmp_path / "out", device=device, ranks=ranks)
+    assert (tmp_path / "out").read_text() == (DATA / "expected" / f"{name}.tsv").read_text()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("scheme", ["pruned", "3x1"])
+def test_ranks_share_the_work_and_resume_together(tmp_path, device, scheme):
+    checkpoint = ["--checkpoint", tmp_path / "steps"]
+    multihit(*PLANTED, *checkpoint, "--max-steps", 1)
+    shared = result(*PLANTED, *checkpoint, "--scheme", scheme, device=device, ranks=3)
+    assert shared["combinations"] == result(*PLANTED)["combinations"]
+    assert (shared["ranks"], shared["resumed_steps"]) == (3, 1)
+    assert min(shared["seconds_by_part"]) > 0
+
+
+def test_ranks_with_different_data_stop():
+    rank = [PROGRAM, "--device", "cpu", "--hits", 2, "--generate"]
+    done = run(*mpirun(1), *rank, "genes=20", ":", "-n", 1, *rank, "genes=21", status=1)
+    assert "different data" in done.stderr
+
+
+def test_a_killed_run_resumes(tmp_path):
+    path = tmp_path / "steps"
+    call = ["--generate", "genes=600,tumors=300,planted=0", "--hits", "3", "--checkpoint", path]
+    with subprocess.Popen([PROGRAM, "--device", "cpu", "--scheme", "3x1", *call]) as slow:
+        while slow.poll() is None and not (path.exists() and "ties" in path.read_text()):
+            time.sleep(0.01)
+        slow.kill()
+    assert slow.returncode == -signal.SIGKILL
+    resumed = result(*call, "--max-steps", 20)
+    assert resumed["resumed_steps"] > 0
+    assert resumed["combinations"] == result(*call[:4], "--max-steps", 20)["combinations"]
+
+
+def test_a_version_1_checkpoint_still_loads(tmp_path):
+    path = shutil.copy(SAMPLES / "version1.checkpoint", tmp_path)
+    call = ["--tumor", SAMPLES / "tumors.maf", "--normal", SAMPLES / "normals.txt", "--hits", 2]
+    resumed = result(*call, "--checkpoint", path)
+    assert resumed["resumed_steps"] == 1
+    assert resumed["combinations"] == result(*call)["combinations"]
+
+
+def test_fewer_steps_leave_a_checkpoint_whole(tmp_path):
+    path = tmp_path / "steps"
+    multihit(*PLANTED, "--checkpoint", path)
+    whole = path.read_text()
+    assert len(steps(*PLANTED, "--checkpoint", path, "--max-steps", 1)) == 1
+    assert path.read_text() == whole
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda text: "my notes\n", "not a checkpoint"),
+        (lambda text: text.replace("checkpoint 1", "checkpoint 2"), "upgrade"),
+        (lambda text: text.replace("hits 3", "hits 2"), "other data"),
+        (lambda text: text + "1 2 99999 ties 1\n", "damaged"),
+        (lambda text: text + text.splitlines(keepends=True)[2], "damaged"),
+        (lambda text: text[:-1], "damaged"),
+    ],
+)
+def test_a_wrong_checkpoint_is_refused_and_kept(tmp_path, spoil, cause):
+    path = tmp_path / "steps"
+    multihit(*PLANTED, "--checkpoint", path)
+    spoilt = spoil(path.read_text())
+    path.write_text(spoilt)
+    assert cause in multihit(*PLANTED, "--checkpoint", path, status=1).stderr
+    assert path.read_text() == spoilt
+
+
+def test_the_classifier_is_tested_on_samples_that_it_has_not_seen(tmp_path):
+    private = [{f"a{n}", f"b{n}"} for n in range(40)]
+    tumors = write_list(tmp_path / "tumors", private)
+    normals = write_list(tmp_path / "normals", [{"c"}] * 20)
+    found = result("--tumor", tumors, "--normal", normals, "--hits", 2, "--classify")
+    assert (found["tumors"], found["covered"], found["normals"]) == (30, 30, 15)
+    assert (found["sensitivity"]["right"], found["sensitivity"]["samples"]) == (0, 10)
+    assert (found["specificity"]["right"], found["specificity"]["samples"]) == (5, 5)
+
+
+def test_the_split_follows_the_seed_and_the_intervals_are_wilsons():
+    call = ["--generate", "genes=30,rate=0.3,planted=25,hits=2", "--hits", 3, "--classify"]
+    found = result(*call)
+    for rate in found["sensitivity"], found["specificity"]:
+        assert 0 < rate["right"] < rate["samples"] == 50
+        interval = binomtest(rate["right"], rate["samples"]).proportion_ci(method="wilson")
+        assert (rate["low"], rate["high"]) == pytest.approx(interval)
+    assert found["combinations"] == result(*call, "--seed", 1)["combinations"]
+    assert found["combinations"] != result(*call, "--seed", 2)["combinations"]
+
+
+def test_a_maf_counts_only_the_classes_that_change_a_protein():
+    found = result("--tumor", SAMPLES / "tumors.maf", "--normal", SAMPLES / "normals.txt", "--hits", 2)
+    assert (found["genes"], found["tumors"], found["normals"], found["covered"]) == (4, 4, 2, 3)
+    first, second = found["combinations"]
+    assert (first["genes"], first["tp"], first["tn"]) == (["KRAS", "TP53"], 2, 2)
+    assert (second["genes"], second["tp"], second["tn"]) == (["APC", "TTN"], 1, 1)
+    assert (second["f"], second["f_remaining"]) == pytest.approx((1.1 / 6, 1.1 / 4))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A 1\nB 1\nA 2\nB 2\n",
+        "\n# note\n  B\t2  \n\nA\t2\nB\t1\nA\t1\nA\t1",
+        'sep=;\n"Sample";"Gene";"Note"\n"1";"A";"x;y"\n1;B\n;;\n2;A;\n2;B;\n',
+        "gene,sample\nA,1\nB,1\ngene,sample\nA, 2\nB, 2\n",
+        "Mutations by patient,\n\ngene,sample\nA,1\nB,1\nA,2\nB,2\n",
+        "Our mutations\n\ngene\tsample\nA\t1\nB\t1\nA\t2\nB\t2\n",
+        "2 2 -1 2 0\n0 0 1 A s\n0 1 1 A t\n1 0 1 B s\n1 1 1 B t\n\n",
+    ],
+)
+def test_forms_of_one_cohort(text):
+    found = result("--tumor", "-", "--hits", 2, input=text)
+    assert (found["genes"], found["tumors"], found["covered"]) == (2, 2, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "holds no mutation"),
+        ("A 1\nB\n", "-:2: expected 'GENE SAMPLE'"),
+        ("a,b,c\n1,2,3\n", "Hugo_Symbol"),
+        ("gene,sample\n,1\n", "gene is missing"),
+        ("Hugo_Symbol\tx\tTumor_Sample_Barcode\nA\tx\n", "cut short"),
+        ("gene,sample,Variant_Classification\nA,1,Silent\n", "class that counts"),
+        ("2 2 -1 2 0\n0 0 1 A s\n", "cut short"),
+        ("1 1 -1 1 0\n0 7 1 A s\n", "below 1"),
+        ("4000000000 2 -1 2 0\n", "too many"),
+    ],
+)
+def test_bad_input_is_named(text, cause):
+    assert cause in multihit("--tumor", "-", "--hits", 2, input=text, status=1).stderr
+
+
+def test_names_stay_text_in_the_table(tmp_path):
+    multihit("--tumor", "-", "--hits", 2, "-o", tmp_path / "out", input="=1+2 s\n\x1b[2J t\n=B s\n")
+    assert "\t'=1+2,=B\t" in (tmp_path / "out").read_text()
+
+
+def test_too_many_sets_to_visit_are_refused():
+    call = ["--generate", "genes=20000,tumors=1,normals=0", "--hits", 5, "--scheme", "3x1"]
+    assert "--scheme pruned" in multihit(*call, status=1).stderr

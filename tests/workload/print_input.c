@@ -1,0 +1,38 @@
+/* print_input lines|whole FILE: prints the text as input.h hands it over. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "support/numbers.h"
+#include "workloads/common/input.h"
+#include "workloads/common/workload.h"
+
+static bool print_lines(const char *path, struct umt_error *err)
+{
+    struct umt_input *input = umt_input_open(path, err);
+    struct umt_line line;
+    int status = -1;
+    while (input && (status = umt_input_line(input, &line, err)) > 0)
+        printf("%" PRIu64 " %zu %s\n", line.number, line.length, line.chars);
+    umt_input_close(input);
+    return status == 0;
+}
+
+static bool print_whole(const char *path, struct umt_error *err)
+{
+    struct umt_text text = {0};
+    bool ok = umt_input_whole(path, UMT_MIB, &text, err);
+    if (ok)
+        fputs(text.chars, stdout);
+    umt_text_free(&text);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    struct umt_error err;
+    if (argc != 3)
+        umt_die("give lines or whole, and a file");
+    if (!(strcmp(argv[1], "lines") ? print_whole : print_lines)(argv[2], &err))
+        umt_die("%s", err.message);
+    return 0;
+}
