@@ -84,7 +84,10 @@ def test_the_gradient_matches_finite_differences(device):
 
     centre, step = np.array([1.2, 0.8, 0.15]), 1e-5
     differences = [
-        (at(centre + move)["log_marginal_likelihood"] - at(centre - move)["log_marginal_likelihood"])
+        (
+            at(centre + move)["log_marginal_likelihood"]
+            - at(centre - move)["log_marginal_likelihood"]
+        )
         / (2 * step)
         for move in step * np.eye(3)
     ]
@@ -96,7 +99,9 @@ def test_the_gradient_matches_finite_differences(device):
 def test_reference_answers(device):
     data = [DATA / "regression" / "co2-mm-mlo.csv", "--x", 2, "--y", 3, "--standardize"]
     found = result(*data, *flags((1, 10, 0.1)), device=device)
-    values = [found[key] for key in ("log_marginal_likelihood", "quadratic_form", "log_determinant")]
+    values = [
+        found[key] for key in ("log_marginal_likelihood", "quadratic_form", "log_determinant")
+    ]
     assert values == pytest.approx([921.426816405, 347.159752996, -3697.072580262], abs=1e-8)
     by_logarithms = np.multiply(gradient(found), (1, 10, 0.1))
     assert by_logarithms == pytest.approx([-2.833813434, 24.102873277, -470.006433570], abs=1e-8)

@@ -59,7 +59,9 @@ def write_list(path, samples):
 
 
 def brute_force(tumors, normals, hits):
-    while candidates := {c for genes in tumors for c in itertools.combinations(sorted(genes), hits)}:
+    while candidates := {
+        c for genes in tumors for c in itertools.combinations(sorted(genes), hits)
+    }:
         tp = {c: sum(genes.issuperset(c) for genes in tumors) for c in candidates}
         fp = {c: sum(genes.issuperset(c) for genes in normals) for c in candidates}
         top = max(tp[c] - 10 * fp[c] for c in candidates)
@@ -70,8 +72,12 @@ def brute_force(tumors, normals, hits):
 
 
 def sample_lists(least):
-    sample = st.frozensets(st.sampled_from(["A", "B", "C1", "C10", "C2", "Z", "a", "é"]), min_size=1)
-    runs = st.lists(st.tuples(sample, st.sampled_from([1, 1, 2, 11, 70])), min_size=least, max_size=9)
+    sample = st.frozensets(
+        st.sampled_from(["A", "B", "C1", "C10", "C2", "Z", "a", "é"]), min_size=1
+    )
+    runs = st.lists(
+        st.tuples(sample, st.sampled_from([1, 1, 2, 11, 70])), min_size=least, max_size=9
+    )
     return runs.map(lambda runs: [genes for genes, copies in runs for _ in range(copies)])
 
 
@@ -84,7 +90,9 @@ def sample_lists(least):
     rows=st.integers(0, 4),
     flag=st.sampled_from(["--no-splice", "--schedule=equi-distance", "--schedule=equi-area"]),
 )
-def test_every_scheme_equals_brute_force(tmp_path_factory, scheme, tumors, normals, hits, parts, rows, flag):
+def test_every_scheme_equals_brute_force(
+    tmp_path_factory, scheme, tumors, normals, hits, parts, rows, flag
+):
     folder = tmp_path_factory.mktemp("cohort")
     files = ["--tumor", write_list(folder / "tumors", tumors)]
     if normals:
@@ -95,7 +103,9 @@ def test_every_scheme_equals_brute_force(tmp_path_factory, scheme, tumors, norma
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_all_methods_agree_on_wide_and_long_cohorts(device):
-    assert run(TEST_BIN / "multihit_agreement", device, env=ONE_THREAD).stdout == "366 steps agree\n"
+    assert (
+        run(TEST_BIN / "multihit_agreement", device, env=ONE_THREAD).stdout == "366 steps agree\n"
+    )
 
 
 def test_ties_past_32_bits_are_counted(tmp_path):
@@ -140,7 +150,7 @@ def test_ranks_with_different_data_stop():
 
 def test_a_killed_run_resumes(tmp_path):
     path = tmp_path / "steps"
-    call = ["--generate", "genes=600,tumors=300,planted=0", "--hits", "3", "--checkpoint", path]
+    call = ["--generate", "genes=250,tumors=300,planted=0", "--hits", "3", "--checkpoint", path]
     with subprocess.Popen([PROGRAM, "--device", "cpu", "--scheme", "3x1", *call]) as slow:
         while slow.poll() is None and not (path.exists() and "ties" in path.read_text()):
             time.sleep(0.01)
@@ -209,7 +219,9 @@ def test_the_split_follows_the_seed_and_the_intervals_are_wilsons():
 
 
 def test_a_maf_counts_only_the_classes_that_change_a_protein():
-    found = result("--tumor", SAMPLES / "tumors.maf", "--normal", SAMPLES / "normals.txt", "--hits", 2)
+    found = result(
+        "--tumor", SAMPLES / "tumors.maf", "--normal", SAMPLES / "normals.txt", "--hits", 2
+    )
     assert (found["genes"], found["tumors"], found["normals"], found["covered"]) == (4, 4, 2, 3)
     first, second = found["combinations"]
     assert (first["genes"], first["tp"], first["tn"]) == (["KRAS", "TP53"], 2, 2)

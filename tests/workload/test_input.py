@@ -14,7 +14,9 @@ PROGRAM = TEST_BIN / "print_input"
 
 def printed(mode, content):
     """In bytes, as Python's text mode would hide a stray CR."""
-    return subprocess.run([PROGRAM, mode, "-"], input=content, capture_output=True, check=True).stdout
+    return subprocess.run(
+        [PROGRAM, mode, "-"], input=content, capture_output=True, check=True
+    ).stdout
 
 
 def assert_reads_as(content, lines):
@@ -31,7 +33,9 @@ def assert_reads_as(content, lines):
     last_newline=st.booleans(),
     zipped=st.booleans(),
 )
-def test_every_way_to_save_a_text_reads_the_same(lines, newline, encoding, mark, last_newline, zipped):
+def test_every_way_to_save_a_text_reads_the_same(
+    lines, newline, encoding, mark, last_newline, zipped
+):
     content = (mark + newline.join(lines) + newline * last_newline).encode(encoding)
     assert_reads_as(gzip.compress(content) if zipped else content, lines)
 

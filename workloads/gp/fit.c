@@ -4,10 +4,10 @@
 
 enum { DIMENSIONS = 3, MOST_EVALUATIONS = 300, MOST_HALVINGS = 12 };
 
-#define LONGEST_STEP 1.0      /* in any logarithm */
-#define SUFFICIENT_RISE 1e-4  /* Armijo's share of the rise that the slope promises */
-#define NEGLIGIBLE_RISE 1e-10 /* in log likelihood, as a step promises it */
-#define ROUNDING_RISE 1e-5    /* if even this much cannot be had, rounding is to blame */
+#define LONGEST_STEP 1.0     /* in any logarithm */
+#define SUFFICIENT_RISE 1e-4 /* Armijo's share of the rise that the slope promises */
+#define NEGLIGIBLE_RISE 1e-9 /* in log likelihood, as a step promises it */
+#define ROUNDING_RISE 1e-5   /* if even this much cannot be had, rounding is to blame */
 
 struct vector {
     double at[DIMENSIONS];
@@ -75,7 +75,8 @@ static bool climb(struct gp_process *process, struct gp_evaluation *best, struct
 {
     double longest = fmax(fabs(step->at[0]), fmax(fabs(step->at[1]), fabs(step->at[2])));
     *step = scaled(*step, fmin(1, LONGEST_STEP / longest));
-    for (int halvings = 0; halvings <= MOST_HALVINGS; halvings++, *step = scaled(*step, 0.5)) {
+    int most_halvings = dot(slope_of(best), *step) < ROUNDING_RISE ? 1 : MOST_HALVINGS;
+    for (int halvings = 0; halvings <= most_halvings; halvings++, *step = scaled(*step, 0.5)) {
         struct gp_evaluation trial;
         double wanted = best->log_likelihood + SUFFICIENT_RISE * dot(slope_of(best), *step);
         fit->evaluations++;

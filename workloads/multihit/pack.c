@@ -1,0 +1,81 @@
+/* Turns the mutations that files list into a cohort's bit matrices. */
+#include "workloads/multihit/cohort.h"
+#include "workloads/multihit/mutations.h"
+
+#define LEFT_OUT UINT32_MAX
+
+static int compare_by_name(const void *a, const void *b, void *names)
+{
+    return strcmp(((char **)names)[*(const uint32_t *)a], ((char **)names)[*(const uint32_t *)b]);
+}
+
+/* Each name's place in byte order, among the `kept` (NULL: all); LEFT_OUT for the others. */
+static uint32_t *places_by_name(const struct umt_names *names, const bool *kept, uint32_t *count)
+{
+    uint32_t *order = umt_calloc(names->count, sizeof *order);
+    uint32_t *places = umt_calloc(names->count, sizeof *places);
+    for (size_t i = 0; i < names->count; i++)
+        order[i] = i;
+    qsort_r(order, names->count, sizeof *order, compare_by_name, (void *)names->names);
+    *count = 0;
+    for (size_t i = 0; i < names->count; i++)
+        places[order[i]] = !kept || kept[order[i]] ? (*count)++ : LEFT_OUT;
+    free(order);
+    return places;
+}
+
+static struct mh_matrix pack(const struct mh_side *side, const uint32_t *gene_places,
+                             uint32_t genes)
+{
+    uint32_t samples, *sample_places = places_by_name(&side->samples, NULL, &samples);
+    struct mh_matrix matrix = mh_matrix_new(genes, samples);
+    for (size_t i = 0; i < side->mutations.count; i++) {
+        struct mh_mutation mutation = side->mutations.items[i];
+        if (gene_places[mutation.gene] != LEFT_OUT)
+            mh_matrix_set(&matrix, gene_places[mutation.gene], sample_places[mutation.sample]);
+    }
+    free(sample_places);
+    return matrix;
+}
+
+static bool build_cohort(const struct mh_mutations *found, struct mh_cohort *cohort,
+                         struct umt_error *err)
+{
+    bool *in_tumors = umt_calloc(found->genes.count, sizeof *in_tumors);
+    for (size_t i = 0; i < found->tumors.mutations.count; i++)
+        in_tumors[found->tumors.mutations.items[i].gene] = true;
+    uint32_t genes, *places = places_by_name(&found->genes, in_tumors, &genes);
+    bool fits =
+        mh_cohort_fits(genes, found->tumors.samples.count, found->normals.samples.count, err);
+    if (fits) {
+        cohort->gene_names = (char **)umt_calloc(genes, sizeof *cohort->gene_names);
+        for (size_t gene = 0; gene < found->genes.count; gene++)
+            if (in_tumors[gene])
+                cohort->gene_names[places[gene]] = umt_strdup(found->genes.names[gene]);
+        cohort->tumors = pack(&found->tumors, places, genes);
+        cohort->normals = pack(&found->normals, places, genes);
+    }
+    free(places);
+    free(in_tumors);
+    return fits;
+}
+
+static void side_free(struct mh_side *side)
+{
+    umt_names_free(&side->samples);
+    umt_vec_free(&side->mutations);
+}
+
+bool mh_cohort_read(const char *tumor_path, const char *normal_path, struct mh_cohort *cohort,
+                    struct umt_error *err)
+{
+    struct mh_mutations found = {0};
+    bool ok =
+        mh_mutations_read(tumor_path, &found, &found.tumors, !normal_path, err) &&
+        (!normal_path || mh_mutations_read(normal_path, &found, &found.normals, false, err)) &&
+        build_cohort(&found, cohort, err);
+    umt_names_free(&found.genes);
+    side_free(&found.tumors);
+    side_free(&found.normals);
+    return ok;
+}
