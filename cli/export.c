@@ -62,11 +62,11 @@ const struct umt_command command_export = {
     .options =
         (const struct umt_option[]){
             {"format", "csv|perfetto|timeline", UMT_OPTION_CHOICE, &chosen.format,
-             "what to write (csv)"},
+             "what to write (default: csv)"},
             {"table", "objects|pages|accesses|faults", UMT_OPTION_CHOICE, &chosen.table,
-             "what a row of CSV stands for (objects)"},
+             "what a row of CSV stands for (default: objects)"},
             {"o|output", "FILE", UMT_OPTION_PATH, &chosen.output,
-             "where to write (standard output)"},
+             "where to write (default: standard output)"},
             {0},
         },
     .takes = UMT_TAKES_FILES,

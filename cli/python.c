@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/paths.h"
 #include "support/numbers.h"
 #include "support/text.h"
 #include "support/vec.h"
@@ -22,30 +23,29 @@ static const char bootstrap[] =
     "             ' that umtune was installed into')\n"
     "sys.exit(enter(sys.argv[2], sys.argv[3], sys.argv[4:]))\n";
 
-static char *find_python(const char *folder)
+/* Links are not followed: a virtual environment's Python is one. */
+static char *find_python(void)
 {
     static const char *const beside[] = {"python3", "python", "../venv/bin/python3"};
     const char *chosen = getenv("UMTUNE_PYTHON");
     if (chosen && *chosen)
         return umt_strdup(chosen);
-    for (size_t i = 0; i < UMT_COUNT(beside); i++) {
-        char *path = umt_format("%s/%s", folder, beside[i]);
-        if (access(path, X_OK) == 0)
-            return path;
+    char *folder = umt_path_beside_command("."), *path = NULL;
+    for (size_t i = 0; i < UMT_COUNT(beside) && (!path || access(path, X_OK) != 0); i++) {
         free(path);
+        path = umt_format("%s/%s", folder, beside[i]);
     }
+    free(folder);
+    if (access(path, X_OK) == 0)
+        return path;
+    free(path);
     return umt_strdup("python3");
 }
 
 int umt_python_exec(const char *module, char *const *arguments, struct umt_error *err)
 {
-    char *self = realpath("/proc/self/exe", NULL);
-    if (!self) {
-        umt_error_set(err, "cannot find umtune's own folder: %s; mount /proc", strerror(errno));
-        return UMT_EXIT_FAILURE;
-    }
-    char *folder = umt_strndup(self, (size_t)(strrchr(self, '/') - self));
-    char *python = find_python(folder), *packages = umt_format("%s/../share/umtune/python", folder);
+    char *self = umt_path_absolute("/proc/self/exe"), *python = find_python();
+    char *packages = umt_path_beside_command("../share/umtune/python");
 
     UMT_VEC(const char *) words = {0};
     const char *first[] = {python, "-c", bootstrap, packages, self, module};
@@ -64,7 +64,6 @@ int umt_python_exec(const char *module, char *const *arguments, struct umt_error
     umt_vec_free(&words);
     free(packages);
     free(python);
-    free(folder);
     free(self);
     return UMT_EXIT_FAILURE;
 }

@@ -41,8 +41,9 @@ const struct umt_command command_show = {
     .options =
         (const struct umt_option[]){
             {"by", "object|group|kernel", UMT_OPTION_CHOICE, &chosen.view,
-             "what a row stands for (object)"},
-            {"top", "N", UMT_OPTION_COUNT, &chosen.rows, "list the N busiest, or all with 0 (40)"},
+             "what a row stands for (default: object)"},
+            {"top", "N", UMT_OPTION_COUNT, &chosen.rows,
+             "list the N busiest, or all with 0 (default: 40)"},
             {0},
         },
     .takes = UMT_TAKES_FILES | UMT_TAKES_JSON,

@@ -30,8 +30,13 @@ def executable() -> str:
 
 def ask(subcommand: str, *arguments: str) -> Json:
     """Runs a subcommand with --json. If it fails, so does the caller, with its message."""
+    return answer(subcommand, "--json", *arguments)
+
+
+def answer(subcommand: str, *arguments: str) -> Json:
+    """The same, for a call that writes JSON as it is."""
     done = subprocess.run(
-        [executable(), subcommand, "--json", *arguments],
+        [executable(), subcommand, *arguments],
         capture_output=True,
         encoding="utf-8",
         errors="replace",
@@ -39,8 +44,8 @@ def ask(subcommand: str, *arguments: str) -> Json:
     if done.returncode != 0:
         message = done.stderr.rpartition(f"umtune {subcommand}: ")[2].partition("\n")[0]
         raise Failure(message or f"`umtune {subcommand}` ended with status {done.returncode}")
-    answer: Json = json.loads(done.stdout)
-    return answer
+    result: Json = json.loads(done.stdout)
+    return result
 
 
 @contextmanager

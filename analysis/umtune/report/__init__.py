@@ -1,0 +1,44 @@
+"""`umtune report`: study.py gathers the data, plots.py draws them, and page.py lays them out."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from umtune import style
+from umtune.command import Failure, replacing
+from umtune.report import page, plots, study
+
+
+def save_figures(folder: Path, drawn: list[plots.Plots]) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Failure(f"cannot make {folder}: {error.strerror}; choose another folder") from error
+    for some in drawn:
+        for plot in some.all():
+            style.save(plot.figure, folder / plot.name)
+
+
+def main(arguments: list[str]) -> int:
+    """Each argument is KEY=VALUE, from cli/report.c, which has checked them."""
+    given: dict[str, list[str]] = defaultdict(list)
+    jobs: list[list[str]] = []
+    for argument in arguments:
+        key, _, value = argument.partition("=")
+        given[key].append(value)
+        if key == "job":
+            jobs.append([value])
+        elif key == "rank":
+            jobs[-1].append(value)
+    options = study.Options(view=given["view"], model=given["model"], limit=given["limit"])
+
+    output = Path(given["output"][0])
+    with replacing(output) as draft:
+        studies = [study.gather(paths, options) for paths in jobs]
+        drawn = [
+            plots.draw(one, f"{number}-" if len(studies) > 1 else "")
+            for number, one in enumerate(studies, 1)
+        ]
+        draft.write_text(page.render(studies, drawn), encoding="utf-8", errors="replace")
+    for folder in given["figures"]:
+        save_figures(Path(folder), drawn)
+    return 0

@@ -1,0 +1,245 @@
+"""The page. Each section has a column for each job, so that two stand side by side."""
+
+import base64
+import hashlib
+from collections.abc import Callable
+from importlib import resources
+
+from umtune import style, units
+from umtune.command import Json
+from umtune.report import answers
+from umtune.report.markup import Column, Content, Html, badge, join, table, tag
+from umtune.report.plots import Plot, Plots
+from umtune.report.study import PLAN_FILE, Study
+
+MOST_ROWS = 1000
+MOST_FINDINGS = 20
+MOST_WARNINGS = 20
+MAPS_UNFOLDED = 9
+MOST_PLAN_LETTERS = 500_000
+
+# The page loads nothing, and runs its own script alone.
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def figure(plot: Plot, caption: str | None = None) -> Html:
+    svg = Html(style.inline_svg(plot.figure, plot.name))
+    picture = tag("div", svg, role="img", aria_label=plot.description)
+    return tag("figure", picture, tag("figcaption", caption) if caption else None)
+
+
+def facts(study: Study) -> Html:
+    shown = study.shown
+    items = [
+        "an imported log" if shown["imported"] else shown["gpu"],
+        f"peak {units.size(shown['peak_bytes'])}",
+        f"{units.size(shown['immovable_bytes'])} immovable" if shown["immovable_bytes"] else "",
+        f"objects: {len(shown['objects']):,}",
+        f"launches: {shown['launches']:,}",
+        f"{shown['traced_share']:.0%} of kernel time traced" if not shown["imported"] else "",
+    ]
+    return tag("p.note", " · ".join(filter(None, items)))
+
+
+def first_screen(study: Study, _: Plots) -> Content:
+    warnings = [tag("li", text) for text in study.warnings[:MOST_WARNINGS]]
+    return [
+        tag("p.command", tag("code", study.shown["command"] or study.title)),
+        facts(study),
+        answers.cards(study),
+        tag("ul.warnings", warnings) if warnings else None,
+    ]
+
+
+def figure_columns(study: Study) -> list[Column]:
+    columns = [Column("Size", "bytes", units.size, "measured")]
+    if study.probed:
+        columns += [
+            Column("Touched", "touched_bytes", units.size, "measured"),
+            Column("Accesses", "accesses", units.count, "measured"),
+            Column("Read", "read_bytes", units.size, "measured"),
+            Column("Written", "written_bytes", units.size, "measured"),
+        ]
+    if harm := study.harm:
+        prefix = "predicted_" if harm.source == "predicted" else ""
+        if harm.key.endswith("faults"):
+            columns += [
+                Column("Faults", harm.key, units.count, harm.source),
+                Column("Evictions", f"{prefix}evictions", units.count, harm.source),
+                Column("To GPU", f"{prefix}h2d_bytes", units.size, harm.source),
+            ]
+        else:
+            columns.append(Column("Remote", harm.key, units.size, harm.source))
+    if study.tuning:
+        columns.append(Column("Stalls", "predicted_seconds", units.duration, "predicted"))
+    return columns
+
+
+def with_origins(row: Json) -> Json:
+    kernel = row["kernels"][0]["name"] if row["kernels"] else ""
+    line = "{file}:{line}".format(**row["lines"][0]) if row["lines"] else ""
+    return row | {"kernel": style.label(kernel, 60), "line": line}
+
+
+def usage(study: Study, plots: Plots) -> Content:
+    rows = [with_origins(row) for row in study.objects]
+    origins = (("Call site", "site"), ("Busiest kernel", "kernel"), ("Busiest line", "line"))
+    columns = [
+        Column("Object", "name"),
+        Column("Group", "group"),
+        *figure_columns(study),
+        *(Column(title, key) for title, key in origins if any(row[key] for row in rows)),
+    ]
+    return [
+        tag("div.figures", map(figure, plots.usage)),
+        table(columns, rows, MOST_ROWS),
+        table([Column("Group", "name"), *figure_columns(study)], study.groups, MOST_ROWS),
+    ]
+
+
+def map_caption(study: Study, row: Json) -> str | None:
+    harm = study.harm
+    if harm is None:
+        return None
+    prefix = "predicted_" if harm.source == "predicted" else ""
+    if not harm.key.endswith("faults"):
+        return f"{units.size(row.get(harm.key, 0))} of remote accesses (predicted)"
+    moved, evictions = row.get(f"{prefix}h2d_bytes", 0), row.get(f"{prefix}evictions", 0)
+    return f"{units.size(moved)} to the GPU, {units.count(evictions)} evictions ({harm.source})"
+
+
+def maps(study: Study, plots: Plots) -> Content:
+    figures = [figure(plot, map_caption(study, plot.row or {})) for plot in plots.maps]
+    first, rest = figures[:MAPS_UNFOLDED], figures[MAPS_UNFOLDED:]
+    key = "The colour counts accesses; where there is none, no traced kernel came. "
+    if study.shown["faults_recorded"]:
+        key += "A triangle is a migration to the GPU, and a cross an eviction. "
+    return [
+        tag("p.note", key, f"Objects shown: {len(figures)} of {len(study.objects):,}."),
+        tag("div.maps", first),
+        tag("details", tag("summary", f"{len(rest)} more"), tag("div.maps", rest))
+        if rest
+        else None,
+    ]
+
+
+def memory(study: Study, plots: Plots) -> Content:
+    kernels = sorted(study.shown["kernels"], key=lambda row: (-row["seconds"], -row["accesses"]))
+    optional = [
+        Column("Time as recorded", "seconds", units.duration, "measured"),
+        Column("Working set", "working_set_bytes", units.size, "measured"),
+        Column("Accesses", "accesses", units.count, "measured"),
+        Column("Faults", "faults", units.count, "measured"),
+        Column("Why it is untraced", "untraced"),
+    ]
+    columns = [
+        Column("Kernel", "name"),
+        Column("Launches", "launches", units.count, "measured"),
+        *(column for column in optional if any(row.get(column.key) for row in kernels)),
+    ]
+    rows = [row | {"name": style.label(row["name"], 200)} for row in kernels]
+    return [tag("div.figures", map(figure, plots.memory)), table(columns, rows, MOST_ROWS)]
+
+
+NO_PREDICTION = tag("p.note", "Nothing can be predicted from this recording.")
+
+
+def budget(_: Study, plots: Plots) -> Content:
+    return tag("div.figures", map(figure, plots.budget)) if plots.budget else NO_PREDICTION
+
+
+def finding(item: Json, sites: dict[str, str]) -> Html:
+    site = sites.get(item["object"])
+    allocated = f" It is allocated at {site}." if site else ""
+    return tag("li", f"{item['problem']}.{allocated} ", tag("span.note", f"{item['cure']}."))
+
+
+def plan(study: Study, _: Plots) -> Content:
+    if study.tuning is None:
+        return NO_PREDICTION
+    sites = {row["name"]: row["site"] for row in study.objects}
+    findings = [finding(item, sites) for item in study.tuning["findings"][:MOST_FINDINGS]]
+    more, text = len(study.tuning["findings"]) - MOST_FINDINGS, study.tuning["plan"]
+    if len(text) > MOST_PLAN_LETTERS:
+        text = f"{text[:MOST_PLAN_LETTERS]}\n# ... cut here; the command below writes it whole"
+    bound = units.duration(study.tuning["lower_bound_seconds"])
+    return [
+        tag("h3", "Without a plan ", badge("predicted")),
+        tag("ul.findings", findings) if findings else tag("p", "Nothing stands out."),
+        tag("p.note", f"`umtune tune --json` lists {more:,} more.") if more > 0 else None,
+        tag("h3", f"The plan, {PLAN_FILE}"),
+        tag("pre.plan", text, tabindex="0"),
+        tag("p.note", f"No plan is predicted to take less than {bound} in this budget."),
+        tag("h3", "To write it and apply it"),
+        tag("pre", "\n".join(study.commands)),
+    ]
+
+
+def comparison(studies: list[Study]) -> Html:
+    """One row for each object's name, with every job's figures."""
+    rows: dict[str, Json] = {}
+    for number, study in enumerate(studies):
+        for row in study.objects:
+            figures = {f"{number} {key}": value for key, value in row.items()}
+            rows.setdefault(row["name"], {"name": row["name"]}).update(figures)
+    columns = [
+        Column(f"{column.title}, {number + 1}", f"{number} {key}", column.spell, column.source)
+        for key in ("bytes", "accesses", "faults", "predicted_seconds")
+        for number, study in enumerate(studies)
+        for column in figure_columns(study)
+        if column.key == key
+    ]
+    shown = table([Column("Object", "name"), *columns], list(rows.values()), MOST_ROWS)
+    return tag("section", tag("h2", "Object by object"), shown, id="comparison")
+
+
+Section = Callable[[Study, Plots], Content]
+SECTIONS: list[tuple[str, str, Section]] = [
+    ("objects", "Objects and groups", usage),
+    ("addresses", "Addresses over time", maps),
+    ("memory", "Memory and kernels", memory),
+    ("budget", "Time against budget", budget),
+    ("plan", "Findings and plan", plan),
+]
+
+
+def render(studies: list[Study], drawn: list[Plots]) -> str:
+    several = len(studies) > 1
+
+    def side_by_side(section: Section) -> Html:
+        sides = (
+            tag(
+                "div",
+                tag("h3", f"{number}: {study.title}") if several else None,
+                section(study, plots),
+            )
+            for number, (study, plots) in enumerate(zip(studies, drawn, strict=True), 1)
+        )
+        return tag("div.sides", sides)
+
+    files = resources.files(__package__)
+    script = files.joinpath("page.js").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = f"{POLICY}; script-src 'sha256-{digest}'"
+    title = " against ".join(study.title for study in studies)
+    head = [
+        Html('<meta charset="utf-8"><meta name="viewport" content="width=device-width">'),
+        Html(f'<meta http-equiv="Content-Security-Policy" content="{policy}">'),
+        Html('<link rel="icon" href="data:,">'),
+        tag("title", f"umtune: {title}"),
+        tag("style", Html(files.joinpath("page.css").read_text(encoding="utf-8"))),
+    ]
+    links = (tag("a", heading, href=f"#{anchor}") for anchor, heading, _ in SECTIONS)
+    body = [
+        tag("header", tag("h1", tag("span.note", "umtune "), title), tag("nav", links)),
+        tag("section", side_by_side(first_screen), id="answers"),
+        comparison(studies) if several else None,
+        [
+            tag("section", tag("h2", heading), side_by_side(section), id=anchor)
+            for anchor, heading, section in SECTIONS
+        ],
+        tag("script", Html(script)),
+    ]
+    return join(
+        [Html("<!DOCTYPE html>\n"), tag("html", tag("head", head), tag("body", body), lang="en")]
+    )

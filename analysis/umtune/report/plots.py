@@ -1,0 +1,267 @@
+"""The report's figures. Each title says whether it is measured or predicted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from umtune import style, units
+from umtune.command import Json
+from umtune.report.study import Study
+
+WIDTH = 6.4  # inches
+MOST_BARS = 12
+
+Spell = Callable[[float], str]
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str  # of its file
+    figure: Figure
+    description: str  # for who cannot see it
+    row: Json | None = None  # the object that it shows
+
+
+@dataclass(frozen=True)
+class Plots:
+    usage: list[Plot]
+    maps: list[Plot]
+    memory: list[Plot]
+    budget: list[Plot]
+
+    def all(self) -> list[Plot]:
+        return [*self.usage, *self.maps, *self.memory, *self.budget]
+
+
+def spelt(spell: Spell) -> FuncFormatter:
+    return FuncFormatter(lambda value, _: spell(value))
+
+
+def new_axes(title: str, height: float = 3.2) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    figure.suptitle(title, x=0.01, ha="left", fontsize=10, fontweight="bold")
+    return figure, figure.subplots()
+
+
+def bar_height(bars: int) -> float:
+    return 0.6 + 0.24 * bars
+
+
+def draw_bars(axes: Axes, values: Sequence[float], spell: Spell, source: str) -> None:
+    look: Json = {"color": style.BLUE}
+    if source == "predicted":
+        look = {"facecolor": "none", "edgecolor": style.RED, "hatch": "////"}
+    bars = axes.barh(range(len(values)), np.array(values, float), height=0.68, **look)
+    axes.bar_label(bars, [spell(value) for value in values], padding=3)
+    axes.set_xlim(0, 1.38 * max(*values, 1))
+    axes.set_ylim(len(values) - 0.5, -0.5)
+    axes.xaxis.set_visible(False)
+    axes.spines["bottom"].set_visible(False)
+    axes.tick_params(axis="y", length=0, labelcolor=style.INK)
+
+
+def name_bars(axes: Axes, rows: list[Json]) -> None:
+    axes.set_yticks(range(len(rows)), [style.label(row["name"]) for row in rows])
+
+
+def usage(study: Study, rows: list[Json], kind: str) -> Plot:
+    """Figures 2 and 3 of the Louvain paper, side by side."""
+    panels = [("accesses", "Accesses", "measured")] if study.probed else []
+    if study.harm:
+        panels.append((study.harm.key, study.harm.title, study.harm.source))
+    panels = panels or [("bytes", "Size", "measured")]
+    rows = rows[:MOST_BARS]
+    figure = Figure(figsize=(WIDTH, bar_height(len(rows)) + 0.15), layout="constrained")
+    grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for axes, (key, title, source) in zip(grid, panels, strict=True):
+        spell = units.size if key.endswith("bytes") else units.short_count
+        draw_bars(axes, [row.get(key, 0) for row in rows], spell, source)
+        axes.set_title(f"{title}\nby {kind} ({source})")
+    name_bars(grid[0], rows)
+    return Plot(f"by-{kind}", figure, f"{' and '.join(panel[1] for panel in panels)} by {kind}")
+
+
+def set_time_axis(axes: Axes, timeline: Json) -> float:
+    """Returns the run's length in the axis's unit."""
+    unit, name = units.time_unit(timeline["length"])
+    titles = {"gpu": f"GPU time as recorded ({name})", "wall": f"wall time ({name})"}
+    if timeline["clock"] not in titles:
+        unit = 1
+        axes.xaxis.set_major_formatter(spelt(units.short_count))
+    length: float = timeline["length"] / unit
+    axes.set_xlabel(titles.get(timeline["clock"], "launches"))
+    axes.set_xlim(0, length)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=timeline["clock"] not in titles))
+    return length
+
+
+def heat_map(study: Study, heat: Json, row: Json, name: str) -> Plot:
+    timeline = study.shown["timeline"]
+    bands, periods = timeline["bands"], timeline["periods"]
+    # Fixed margins: there are many of these, and a layout engine doubles the time of each.
+    figure = Figure(figsize=(4.3, 2.5))
+    axes = figure.add_axes((0.14, 0.19, 0.68, 0.66))
+    title = f"{style.label(row['name'], 32)} (measured)"
+    figure.suptitle(title, x=0.01, ha="left", fontsize=10, fontweight="bold")
+    unit, unit_name = units.size_unit(heat["bytes"] / 2)
+    length, height = set_time_axis(axes, timeline), heat["bytes"] / unit
+    if heat["accesses"]:
+        cells = np.full((bands, periods), np.nan)
+        for band, period, amount in heat["accesses"]:
+            cells[band, period] = max(amount, 1)
+        most = max(float(np.nanmax(cells)), 10)
+        image = axes.imshow(
+            cells,
+            norm=LogNorm(min(float(np.nanmin(cells)), most / 10), most),
+            cmap=style.HEAT,
+            extent=(0, length, 0, height),
+            origin="lower",
+            aspect="auto",
+            interpolation="none",
+        )
+        scale = figure.colorbar(image, figure.add_axes((0.84, 0.19, 0.025, 0.66)))
+        scale.ax.yaxis.set_major_locator(LogLocator(numticks=4))
+        scale.ax.yaxis.set_major_formatter(spelt(units.short_count))
+        scale.ax.yaxis.set_minor_locator(NullLocator())
+    for key, marker, colour in (("h2d_bytes", "^", style.INK), ("evicted_bytes", "x", style.RED)):
+        if heat[key]:
+            places = np.array(heat[key])[:, :2] + 0.5
+            times, offsets = places[:, 1] * length / periods, places[:, 0] * height / bands
+            axes.scatter(
+                times, offsets, 7, colour, marker=marker, lw=0.6, rasterized=len(times) > 300
+            )
+    axes.set_ylim(0, height)
+    axes.set_ylabel(f"offset ({unit_name})")
+    axes.yaxis.set_major_locator(MaxNLocator(4))
+    return Plot(name, figure, f"Accesses to {row['name']}, by address and time", row)
+
+
+def heat_maps(study: Study) -> list[Plot]:
+    """In the order of the objects, worst first."""
+    shown = study.shown
+    by_name = {
+        shown["objects"][heat["object"]]["name"]: heat
+        for heat in shown["timeline"]["maps"]
+        if heat["accesses"] or heat["h2d_bytes"] or heat["evicted_bytes"]
+    }
+    rows = [row for row in study.objects if row["name"] in by_name]
+    return [
+        heat_map(study, by_name[row["name"]], row, f"heat-map-{number:02}")
+        for number, row in enumerate(rows, 1)
+    ]
+
+
+def budget_of(study: Study) -> int:
+    """For the whole job, where its ranks have several GPUs; 0 if there is none."""
+    if study.tuning is None:
+        return 0
+    baseline = study.tuning["baseline"]
+    return int(
+        baseline["budget_bytes"] * study.shown["peak_bytes"] / max(baseline["peak_bytes"], 1)
+    )
+
+
+def live_memory(study: Study) -> Plot:
+    timeline = study.shown["timeline"]
+    figure, axes = new_axes("Live memory over time (measured)")
+    edges = np.linspace(0, set_time_axis(axes, timeline), timeline["periods"] + 1)
+    unit, name = units.size_unit(study.shown["peak_bytes"] / 2)
+    live = np.array(timeline["live_bytes"], float) / unit
+    axes.stairs(live, edges, baseline=None, color=style.INK, lw=1.5, label="allocated")
+    if study.probed:
+        used = np.array(timeline["working_set_bytes"], float) / unit
+        axes.stairs(used, edges, fill=True, color=style.BLUE, alpha=0.6, label="in use by a launch")
+    if budget_of(study):
+        axes.axhline(budget_of(study) / unit, color=style.RED, ls="--", label="budget")
+    axes.set_ylabel(name)
+    axes.set_ylim(bottom=0)
+    axes.grid(axis="y")
+    figure.legend(loc="outside lower center", ncols=3)
+    return Plot("live-memory", figure, "Allocated and used memory over time")
+
+
+def working_sets(study: Study) -> Plot:
+    rows = sorted(study.shown["kernels"], key=lambda row: -row["working_set_bytes"])[:MOST_BARS]
+    figure, axes = new_axes("Largest working set by kernel (measured)", bar_height(len(rows)) + 0.3)
+    draw_bars(axes, [row["working_set_bytes"] for row in rows], units.size, "measured")
+    name_bars(axes, rows)
+    if 0 < budget_of(study) < axes.get_xlim()[1]:
+        axes.axvline(budget_of(study), color=style.RED, ls="--", label="budget", zorder=0)
+        figure.legend(loc="outside lower center")
+    return Plot("working-sets", figure, "The most memory that one launch of each kernel uses")
+
+
+def time_against_budget(study: Study, tuning: Json) -> Plot:
+    baseline = tuning["baseline"]
+    figure, axes = new_axes(f"Time against budget, {baseline['backend']} back end (predicted)")
+    percent = 100 / max(baseline["peak_bytes"], 1)
+    for curve, title, colour, dashes in (
+        (study.untuned, "no plan", style.RED, "s--"),
+        (study.tuned, "best plan for that budget", style.BLUE, "o-"),
+    ):
+        budgets = sorted(curve)
+        seconds = [max(curve[budget], 1e-9) for budget in budgets]
+        axes.plot(np.array(budgets) * percent, seconds, dashes, ms=4.5, color=colour, label=title)
+    axes.axvline(baseline["budget_bytes"] * percent, color=style.MUTED, lw=0.8, label="this report")
+    if cliff := tuning.get("cliff_budget_bytes"):
+        axes.axvline(cliff * percent, color=style.INK, ls=":", label=f"cliff, {units.size(cliff)}")
+    low, high = min(*study.tuned.values(), *study.untuned.values()), max(study.untuned.values())
+    if high > 20 * low > 0:
+        axes.set_yscale("log")
+        axes.yaxis.set_minor_locator(NullLocator())
+    else:
+        axes.set_ylim(bottom=0)
+    axes.yaxis.set_major_formatter(spelt(units.duration))
+    axes.set_xlabel(f"budget (% of the peak, {units.size(baseline['peak_bytes'])})")
+    axes.set_xlim(left=0)
+    axes.grid(axis="y")
+    figure.legend(loc="outside lower center", ncols=4, columnspacing=1.2)
+    return Plot("time-against-budget", figure, "Predicted time by budget, with and without a plan")
+
+
+def traffic(tuning: Json) -> Plot:
+    baseline = tuning["baseline"]
+    figure, axes = new_axes("Traffic so far, without a plan (predicted)")
+    points = baseline["timeline"]
+    time_unit, time_name = units.time_unit(baseline["seconds"])
+    curves = (
+        ("h2d_bytes", "to the GPU", style.BLUE, "-"),
+        ("d2h_bytes", "to the host", style.RED, "--"),
+        ("refetched_bytes", "evicted, fetched again", style.GREEN, "-."),
+        ("remote_bytes", "remote accesses", style.PURPLE, ":"),
+    )
+    unit, name = units.size_unit(max(baseline["totals"][key] for key, *_ in curves) / 2)
+    times = [0, *(point["seconds"] / time_unit for point in points)]
+    for key, title, colour, dashes in curves:
+        if baseline["totals"][key] or key == "h2d_bytes":
+            amounts = [0, *(point[key] / unit for point in points)]
+            axes.plot(times, amounts, color=colour, ls=dashes, label=title)
+    axes.set(xlabel=f"predicted time ({time_name})", ylabel=name)
+    axes.set_ylim(bottom=0)
+    axes.grid(axis="y")
+    figure.legend(loc="outside lower center", ncols=4, columnspacing=1.2)
+    return Plot("traffic", figure, "Predicted migrations, evictions and remote accesses over time")
+
+
+def draw(study: Study, prefix: str) -> Plots:
+    """Only the plots for which there are data. `prefix` begins each one's name."""
+
+    def named(plots: list[Plot]) -> list[Plot]:
+        return [Plot(prefix + plot.name, plot.figure, plot.description, plot.row) for plot in plots]
+
+    kinds = (("object", study.objects), ("group", study.groups))
+    memory = [live_memory(study)] if study.objects else []
+    if study.probed and study.shown["kernels"]:
+        memory.append(working_sets(study))
+    tuning = study.tuning
+    return Plots(
+        usage=named([usage(study, rows, kind) for kind, rows in kinds if rows]),
+        maps=named(heat_maps(study)),
+        memory=named(memory),
+        budget=named([time_against_budget(study, tuning), traffic(tuning)] if tuning else []),
+    )
