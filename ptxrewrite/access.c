@@ -1,5 +1,7 @@
 #include "ptxrewrite/access.h"
 
+#include "support/numbers.h"
+
 #define OTHER_SPACES                                                                         \
     ".param .shared .local .const .param::entry .param::func .shared::cta .shared::cluster " \
     ".async .bulk"
@@ -14,17 +16,18 @@ static uint64_t stem_hash(struct umt_token name)
     return ~umt_token_hash(&name);
 }
 
-void umt_symbols_declare(struct umt_symbols *symbols, struct umt_tokens reg_directive)
+void umt_symbols_declare(struct umt_symbols *symbols, struct umt_tokens declaration)
 {
     unsigned bits = PREDICATE_BITS;
-    for (const struct umt_token *token = reg_directive.begin; token + 1 < reg_directive.end;
-         token++)
-        if (token->kind == UMT_TOKEN_NAME)
-            *umt_map_at(&symbols->registers,
-                        umt_token_is(token + 1, "<") ? stem_hash(*token) : umt_token_hash(token)) =
-                bits;
-        else if (umt_token_type_bytes(token))
-            bits = 8 * umt_token_type_bytes(token);
+    for (const struct umt_token *token = declaration.begin; token < declaration.end; token++) {
+        if (umt_token_is(token, ".pred") || umt_token_type_bytes(token))
+            bits = UMT_MAX(8 * umt_token_type_bytes(token), PREDICATE_BITS);
+        if (token->kind != UMT_TOKEN_NAME)
+            continue;
+        bool is_stem = token + 1 < declaration.end && umt_token_is(token + 1, "<");
+        *umt_map_at(&symbols->registers, is_stem ? stem_hash(*token) : umt_token_hash(token)) =
+            bits;
+    }
 }
 
 /* 0 if the name is no register. */
@@ -80,8 +83,7 @@ static enum umt_site_verdict locate(struct umt_tokens operands, const struct umt
     unsigned bits = register_bits(symbols, &site->base);
     site->narrow_base = bits && bits < 64;
     bool names_variable = !bits && site->base.kind == UMT_TOKEN_NAME;
-    /* A parameter register of a device function is not declared in its body. */
-    if (site->generic && names_variable && site->base.text[0] != '%' &&
+    if (site->generic && names_variable &&
         !umt_map_find(symbols->variables, umt_token_hash(&site->base)))
         return skip(why, "its address is a name outside global memory, or in another module");
     return UMT_SITE_FOUND;

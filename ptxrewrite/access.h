@@ -12,7 +12,7 @@ struct umt_symbols {
     const struct umt_map *variables; /* hashes of the module's names in global memory */
 };
 
-void umt_symbols_declare(struct umt_symbols *symbols, struct umt_tokens reg_directive);
+void umt_symbols_declare(struct umt_symbols *symbols, struct umt_tokens declaration);
 
 struct umt_site {
     enum umt_access_kind kind;

@@ -148,6 +148,11 @@ void umt_body_probe(const struct umt_function *function, const struct umt_map *v
                         .symbols.variables = variables,
                         .batch = {.out = &result->ptx, .in_kernel = function->is_kernel}};
     size_t length_before = result->ptx.length, sites_before = result->sites;
+    const struct umt_token *parameters = function->register_parameters.items;
+    if (parameters)
+        umt_symbols_declare(
+            &walk.symbols,
+            (struct umt_tokens){parameters, parameters + function->register_parameters.count});
     survey(&walk);
     umt_batch_prologue(&walk.batch, walk.calls_functions);
     visit_all(&walk);

@@ -112,10 +112,13 @@ static bool parse_parameter(struct umt_parser *parser, struct umt_error *err)
 {
     uint64_t element = 0, alignment = 0, count = 1;
     struct umt_token previous = {0};
+    bool is_register = at(parser, ".reg");
     while (!at(parser, ",") && !at(parser, ")")) {
         if (stuck(parser))
             return expected(parser, "')'", err);
         struct umt_token token = take(parser);
+        if (is_register)
+            umt_vec_push(&parser->function.register_parameters, token);
         int64_t number;
         if (!umt_token_integer(&token, &number))
             element = element ? element : umt_token_type_bytes(&token);
@@ -237,9 +240,10 @@ static bool parse_function(struct umt_parser *parser, const char *start, struct 
     struct umt_function *function = &parser->function;
     *function = (struct umt_function){.is_kernel = at(parser, ".entry"),
                                       .start = start,
+                                      .register_parameters = function->register_parameters,
                                       .tokens = function->tokens,
                                       .statements = function->statements};
-    function->tokens.count = function->statements.count = 0;
+    function->register_parameters.count = function->tokens.count = function->statements.count = 0;
     for (take(parser); accept(parser, ".attribute") || at(parser, "(");)
         if (!skip_brackets(parser, "(", ")", err))
             return false;
@@ -302,6 +306,7 @@ int umt_parser_next(struct umt_parser *parser, struct umt_error *err)
 void umt_parser_free(struct umt_parser *parser)
 {
     umt_vec_free(&parser->variables);
+    umt_vec_free(&parser->function.register_parameters);
     umt_vec_free(&parser->function.tokens);
     umt_vec_free(&parser->function.statements);
 }

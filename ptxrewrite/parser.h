@@ -33,7 +33,8 @@ struct umt_function {
     struct umt_token name;
     const char *parameters_end; /* its closing parenthesis; NULL if it has no list */
     uint64_t parameter_bytes;
-    const char *body; /* just inside its opening brace */
+    UMT_VEC(struct umt_token) register_parameters; /* the tokens of those declared with .reg */
+    const char *body;                              /* just inside its opening brace */
     UMT_VEC(struct umt_token) tokens;
     UMT_VEC(struct umt_statement) statements; /* the last is the closing brace */
 };

@@ -1,1 +1,2 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Instrument.cmake)
 umt_add_subfolders()

@@ -15,7 +15,8 @@ static unsigned failures;
 static void expect(bool holds, const struct rig_launch *launch, const char *what)
 {
     if (!holds)
-        printf("FAILED %s, n = %u%s: %s\n", launch->kernel, launch->n, exact ? ", exact" : "", what);
+        printf("FAILED %s, n = %u%s: %s\n", launch->kernel, launch->n, exact ? ", exact" : "",
+               what);
     failures += !holds;
 }
 
@@ -56,7 +57,8 @@ static void compare(const struct rig_launch *launch, struct umt_counts counts)
     struct traffic traffic = traffic_of(launch);
     double counted[SUMS] = {0}, known[SUMS] = {0}, worst = 0;
     size_t foreign = 0, wrong_kinds = 0, wrong_counts = 0;
-    for (const struct umt_page_use *use = counts.pages; use < counts.pages + counts.page_count; use++) {
+    for (const struct umt_page_use *use = counts.pages; use < counts.pages + counts.page_count;
+         use++) {
         const uint64_t *number = umt_map_find(&traffic.by_page, use->page);
         foreign += !number;
         if (!number)
@@ -173,13 +175,15 @@ static void check_shape(const struct rig_launch *launch, double fewest_serial, d
         serial += (double)counts.pages[i].serial_steps / (double)counts.page_count;
         moments += __builtin_popcount(counts.pages[i].moments) / (double)counts.page_count;
     }
-    printf("%-12s a page has %.1f serial steps and %.1f moments\n", launch->kernel, serial, moments);
+    printf("%-12s a page has %.1f serial steps and %.1f moments\n", launch->kernel, serial,
+           moments);
     expect(serial >= fewest_serial && serial <= most_serial, launch, "wrong serial steps");
     expect(moments >= fewest_moments && moments <= most_moments, launch, "wrong moments");
     rig_drop(&counts);
 }
 
-/* Spare leaves serve memory that nobody told of; where they run out, that is said, and more come. */
+/* Spare leaves serve memory that nobody told of; where they run out, that is said, and more come.
+ */
 static void check_unwatched(void)
 {
     rig_count((struct umt_counters_options){0}, false);
