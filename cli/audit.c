@@ -1,6 +1,7 @@
 #include "cli/audit.h"
 
 #include "cli/terminal.h"
+#include "model/print.h"
 #include "plans/census.h"
 #include "recording/reader.h"
 #include "support/numbers.h"
@@ -47,13 +48,7 @@ bool umt_rule_is_used(const struct umt_summary *summary, const struct umt_rule *
 
 static void warn_of_rule(const struct umt_rule *rule)
 {
-    char *text = NULL;
-    size_t length;
-    FILE *stream = open_memstream(&text, &length);
-    if (!stream)
-        return;
-    umt_rule_print(rule, stream);
-    fclose(stream);
+    char *text = umt_rule_text(rule);
     umt_warn("the rule `%s` matched nothing; `umtune show` lists a recording's names", text);
     free(text);
 }

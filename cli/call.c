@@ -98,6 +98,9 @@ static bool read_words(struct umt_call *call, const struct umt_command *command,
         if (!past_dashes && !strcmp(*cursor, "--")) {
             past_dashes = true;
             cursor++;
+        } else if (!past_dashes && umt_is_help(*cursor)) {
+            call->wants_help = true;
+            break;
         } else if (!past_dashes && (*cursor)[0] == '-' && (*cursor)[1]) {
             ok = umt_option_read(&options, &cursor, err);
         } else if (takes_program && (past_dashes || !takes_files)) {
@@ -124,6 +127,13 @@ static bool check_operands(const struct umt_call *call, const struct umt_command
     return true;
 }
 
+static bool steers_program(const struct umt_call *call)
+{
+    const struct umt_live_options *live = &call->live;
+    return live->gpu_seconds || live->launches || live->host_budget_bytes ||
+           live->reported_memory_bytes || live->stdin_path || live->ballast;
+}
+
 static bool check_choices(const struct umt_call *call, struct umt_error *err)
 {
     if (call->budget_bytes && !isnan(call->oversubscribe))
@@ -131,6 +141,9 @@ static bool check_choices(const struct umt_call *call, struct umt_error *err)
     if (call->oversubscribe < 0 || call->oversubscribe >= 100)
         return umt_fail(err, "--oversubscribe is the percentage of the peak that does not fit: "
                              "at least 0, and below 100");
+    if (!call->program && steers_program(call))
+        return umt_fail(err, "--for, --launches and the other options of a run need a program "
+                             "after --, not a recording");
     if (call->plan_path && call->config)
         return umt_fail(err, "give --plan or --config, not both");
     return true;
@@ -162,10 +175,15 @@ int umt_call_parse(struct umt_call *call, const struct umt_command *command, cha
 {
     *call = (struct umt_call){.arguments = arguments, .oversubscribe = NAN};
     backend_index = -1;
-    if (command->takes & UMT_TAKES_RAW)
+    if (command->takes & UMT_TAKES_RAW) {
+        call->wants_help = arguments[0] && !arguments[1] && umt_is_help(arguments[0]);
         return UMT_EXIT_OK;
-    if (!read_words(call, command, err) || !check_operands(call, command, err) ||
-        !check_choices(call, err))
+    }
+    if (!read_words(call, command, err))
+        return UMT_EXIT_USAGE;
+    if (call->wants_help)
+        return UMT_EXIT_OK;
+    if (!check_operands(call, command, err) || !check_choices(call, err))
         return UMT_EXIT_USAGE;
     return build_plan(call, err);
 }

@@ -35,7 +35,7 @@ struct umt_call {
     double oversubscribe;                                           /* percent; NaN: not given */
     const char *config, *plan_path, *groups_path, *machine, *phase; /* NULL: not given */
     umt_words policies, wrappers;
-    bool json;
+    bool json, wants_help;
     enum umt_backend backend; /* --backend, else the plan's, else unset */
     /* The rules of --policy, then of --plan or --config, with --groups and --wrapper. */
     struct umt_plan plan;

@@ -14,7 +14,7 @@
 #include "support/numbers.h"
 #include "support/vec.h"
 
-enum { STATUS_TIMED_OUT = 124, GRACE_SECONDS = 3 };
+enum { STATUS_TIMED_OUT = 124, STATUS_SIGNALLED = 128, GRACE_SECONDS = 3 };
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static const int other_signals[] = {SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
@@ -42,6 +42,11 @@ void umt_catch_interrupts(void)
     for (size_t i = 0; i < UMT_COUNT(stop_signals); i++)
         if (!is_ignored(stop_signals[i]))
             sigaction(stop_signals[i], &action, NULL);
+}
+
+int umt_failure_status(void)
+{
+    return umt_interrupt ? STATUS_SIGNALLED + umt_interrupt : UMT_EXIT_FAILURE;
 }
 
 /* 0 if the process is gone. Its name may hold anything, so read from the last bracket. */
@@ -143,7 +148,7 @@ static void await_end(pid_t pid, const sigset_t *awaited, double deadline,
         ending->status = STATUS_TIMED_OUT;
     } else {
         ending->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-        ending->status = ending->signal ? UMT_EXIT_SIGNALLED + ending->signal : WEXITSTATUS(status);
+        ending->status = ending->signal ? STATUS_SIGNALLED + ending->signal : WEXITSTATUS(status);
     }
 }
 

@@ -5,8 +5,6 @@
 
 #include "support/error.h"
 
-#define UMT_EXIT_SIGNALLED 128 /* plus the signal */
-
 struct umt_child {
     char **arguments;
     int streams[3];                       /* descriptors for its standard streams; -1: ours */
@@ -31,3 +29,5 @@ void umt_child_follow(const struct umt_ending *ending);
  * ends this process, unless umt_catch_interrupts was called. */
 extern volatile sig_atomic_t umt_interrupt;
 void umt_catch_interrupts(void);
+/* 128 + that signal, or else 1. */
+int umt_failure_status(void);

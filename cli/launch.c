@@ -23,29 +23,38 @@ struct launch {
     struct umt_output json;
     struct umt_request request;
     struct umt_outcome outcome;
-    bool trusts_plans_peak;
+    bool trusts_plans_peak, was_wrong_call;
 };
 
 /* The rules of --policy stand before those of --config. */
-static bool check_config(const struct umt_call *call, const struct umt_summary *summary,
+static bool check_config(struct launch *launch, const struct umt_summary *summary,
                          struct umt_error *err)
 {
+    const struct umt_call *call = launch->call;
     size_t first = call->policies.count;
     if (!call->config || call->plan.rules.count == first)
         return true;
     for (size_t i = first; i < call->plan.rules.count; i++)
         if (umt_rule_is_used(summary, &call->plan.rules.items[i]))
             return true;
+    launch->was_wrong_call = true;
     return umt_fail(err,
                     "the groups of %s are all empty in this program; put its objects in groups "
                     "with --groups FILE or umtune.h",
                     call->config);
 }
 
-static bool read_sizes(struct umt_call *call, const umt_paths *recordings, struct umt_error *err)
+static bool read_sizes(struct umt_call *call, const struct umt_outcome *run, struct umt_error *err)
 {
-    const char *const *paths = (const char *const *)recordings->items;
-    return umt_plan_take_census(&call->plan, paths, recordings->count, err);
+    uint64_t most = 0, ranks = 1;
+    umt_vec_each (process, &run->summary.processes) {
+        most = UMT_MAX(most, UMT_MAX(process->end.device_peak_bytes, process->totals.peak_bytes));
+        ranks = UMT_MAX(ranks, process->run.rank + 1);
+    }
+    uint64_t spread = umt_ceil_div(ranks, UMT_MAX(run->summary.run.gpu_count, 1));
+    call->plan.peak_bytes = most * (call->live.ranks_per_gpu ? call->live.ranks_per_gpu : spread);
+    return umt_plan_take_census(&call->plan, (const char *const *)run->recordings.items,
+                                run->recordings.count, err);
 }
 
 /* Runs the program once more, if the budget or the `device` rules depend on unknown sizes. */
@@ -67,9 +76,7 @@ static bool find_sizes(struct launch *launch, struct umt_error *err)
              needs_peak ? "its peak" : "how much the device rules must set aside");
     struct umt_outcome sizing;
     bool ok = umt_runner_try(&launch->runner, umt_runner_request(&launch->runner), &sizing, err) &&
-              check_config(call, &sizing.summary, err) && read_sizes(call, &sizing.recordings, err);
-    call->plan.peak_bytes =
-        UMT_MAX(sizing.summary.end.device_peak_bytes, sizing.summary.totals.peak_bytes);
+              check_config(launch, &sizing.summary, err) && read_sizes(call, &sizing, err);
     umt_outcome_free(&sizing);
     return ok;
 }
@@ -111,6 +118,7 @@ static void print_json(const struct launch *launch, FILE *out)
     umt_json_number(&json, "copy_seconds", summary->totals.copy_seconds);
     umt_json_number(&json, "wall_seconds", outcome->ending.wall_seconds);
     umt_json_count(&json, "launches", summary->totals.launches);
+    umt_json_count(&json, "processes", summary->processes.count);
     umt_json_count(&json, "managed_requests", summary->totals.managed_requests);
     umt_json_bool(&json, "probes", settings->probes);
     umt_json_bool(&json, "dry_run", settings->dry_run);
@@ -159,13 +167,13 @@ static void warn_of_other_peak(const struct launch *launch)
 }
 
 /* A run that ended early never reached some objects, so it says nothing about unused rules. */
-static bool audit(const struct launch *launch, struct umt_error *err)
+static bool audit(struct launch *launch, struct umt_error *err)
 {
     const struct umt_call *call = launch->call;
     const struct umt_summary *summary = &launch->outcome.summary;
     size_t faults = 0;
     if (!launch->outcome.ending.status && !summary->end.stopped) {
-        if (!check_config(call, summary, err))
+        if (!check_config(launch, summary, err))
             return false;
         faults +=
             umt_warn_of_unused_rules(summary, call->plan.rules.items,
@@ -178,7 +186,7 @@ static bool audit(const struct launch *launch, struct umt_error *err)
            umt_fail(err, "the plan does not fit this program, and --strict makes that a failure");
 }
 
-static bool report(const struct launch *launch, struct umt_error *err)
+static bool report(struct launch *launch, struct umt_error *err)
 {
     const struct umt_outcome *outcome = &launch->outcome;
     const char *program = launch->call->program[0];
@@ -217,5 +225,5 @@ int umt_launch(struct umt_call *call, const struct umt_launch_options *options,
     umt_child_follow(&ending);
     if (ending.status || ok)
         return ending.status;
-    return umt_interrupt ? UMT_EXIT_SIGNALLED + umt_interrupt : UMT_EXIT_FAILURE;
+    return launch.was_wrong_call ? UMT_EXIT_USAGE : umt_failure_status();
 }

@@ -35,21 +35,6 @@ static const struct umt_command *find_command(const char *name, struct umt_error
     return NULL;
 }
 
-static bool is_help(const char *word)
-{
-    return !strcmp(word, "--help") || !strcmp(word, "-h");
-}
-
-static bool asks_for_help(const struct umt_command *command, char **arguments)
-{
-    if (command->takes & UMT_TAKES_RAW)
-        return arguments[0] && !arguments[1] && is_help(arguments[0]);
-    for (; *arguments && strcmp(*arguments, "--") != 0; arguments++)
-        if (is_help(*arguments))
-            return true;
-    return false;
-}
-
 static void print_error(const char *command, const char *message)
 {
     fflush(stdout);
@@ -62,7 +47,9 @@ static int run_command(const struct umt_command *command, char **arguments)
     struct umt_call call;
     struct umt_error err = {0};
     int status = umt_call_parse(&call, command, arguments, &err);
-    if (status == UMT_EXIT_OK)
+    if (call.wants_help)
+        umt_help_command(command, stdout);
+    else if (status == UMT_EXIT_OK)
         status = command->run(&call, &err);
     umt_call_free(&call);
     if (status != UMT_EXIT_OK && err.message[0]) {
@@ -83,7 +70,7 @@ static int dispatch(char **words)
         puts("umtune " UMTUNE_VERSION);
         return UMT_EXIT_OK;
     }
-    bool help_first = is_help(words[0]) || !strcmp(words[0], "help");
+    bool help_first = umt_is_help(words[0]) || !strcmp(words[0], "help");
     if (help_first && !words[1]) {
         umt_help_overview(stdout);
         return UMT_EXIT_OK;
@@ -94,7 +81,7 @@ static int dispatch(char **words)
         print_error("", err.message);
         return UMT_EXIT_USAGE;
     }
-    if (!help_first && !asks_for_help(command, words + 1))
+    if (!help_first)
         return run_command(command, words + 1);
     umt_help_command(command, stdout);
     return UMT_EXIT_OK;

@@ -13,6 +13,11 @@ char umt_option_letter(const struct umt_option *option)
     return option->names[1] == '|' ? option->names[0] : '\0';
 }
 
+bool umt_is_help(const char *word)
+{
+    return !strcmp(word, "--help") || !strcmp(word, "-h");
+}
+
 size_t umt_edit_distance(const char *typed, const char *known)
 {
     size_t length = strlen(known);

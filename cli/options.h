@@ -41,6 +41,7 @@ typedef UMT_VEC(const struct umt_option *) umt_options;
 const char *umt_option_name(const struct umt_option *option);
 char umt_option_letter(const struct umt_option *option);
 
+bool umt_is_help(const char *word);
 /* Reads the option at **cursor, and its value, and moves the cursor past them. */
 bool umt_option_read(const umt_options *options, char ***cursor, struct umt_error *err);
 

@@ -22,6 +22,22 @@ const char *umt_style(FILE *stream, enum umt_style style)
     return wants_colour(stream) ? sequences[style] : "";
 }
 
+FILE *umt_capture_open(struct umt_capture *capture)
+{
+    capture->stream = open_memstream(&capture->text, &capture->length);
+    if (!capture->stream) {
+        perror("umtune");
+        abort();
+    }
+    return capture->stream;
+}
+
+char *umt_capture_close(struct umt_capture *capture)
+{
+    fclose(capture->stream);
+    return capture->text;
+}
+
 static void say(enum umt_style style, const char *label, const char *format, va_list arguments)
 {
     fflush(stdout);

@@ -1,0 +1,78 @@
+"""A sweep's times as plots, after the Louvain paper's figures 4 and 5."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from umtune.command import replacing
+from umtune.sweep.cells import Cell, Result
+from umtune.sweep.spec import Spec
+
+
+def draw_bars(axes: Axes, results: list[Result], series_of: Callable[[Cell], str]) -> None:
+    """A cluster for each configuration. Series run from dark to light, so they need no colour."""
+    configs = list(dict.fromkeys(result.cell.config.name for result in results))
+    series = list(dict.fromkeys(series_of(result.cell) for result in results))
+    width = 0.8 / len(series)
+    swatches = {}
+    for result in results:
+        if not result.seconds:
+            continue
+        name, median = series_of(result.cell), result.seconds
+        place = configs.index(result.cell.config.name) - 0.4 + (series.index(name) + 0.5) * width
+        colour = matplotlib.colormaps["cividis"](series.index(name) / max(len(series) - 1, 1))
+        spread = [[median - min(result.times)], [max(result.times) - median]]
+        swatches[name] = axes.bar(place, median, width, color=colour, yerr=spread, ecolor="0.4")
+        if result.status == "timeout":
+            axes.plot(place, median * 1.15, marker="^", color="black", markersize=4)
+    axes.set_xticks(range(len(configs)), configs, rotation=30, ha="right")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_ylabel("seconds of GPU work")
+    if swatches:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(
+            lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else ""
+        )
+        axes.grid(axis="y", color="0.9")
+        axes.set_axisbelow(True)
+    if swatches and any(series):
+        axes.legend(
+            swatches.values(), swatches, frameon=False, bbox_to_anchor=(1, 1), loc="upper left"
+        )
+
+
+def new_figure(results: list[Result], panels: int, title: str, spec: Spec) -> Figure:
+    configs = len({result.cell.config for result in results})
+    figure = Figure((min(max(6, 0.7 * configs), 40), 0.5 + 2.8 * panels), layout="constrained")
+    bounds = any(result.status == "timeout" for result in results)
+    figure.suptitle(f"{title} ({spec.source}, {spec.backend}{'; ▲ timed out' * bounds})")
+    return figure
+
+
+def by_oversubscription(results: list[Result], spec: Spec) -> Figure:
+    figure = new_figure(results, len(spec.inputs), "Time by oversubscription", spec)
+    for number, name in enumerate(spec.inputs, 1):
+        axes = figure.add_subplot(len(spec.inputs), 1, number, title=name)
+        own = [result for result in results if result.cell.input == name]
+        draw_bars(axes, own, lambda cell: f"{cell.percent:g}%")
+    return figure
+
+
+def by_input(results: list[Result], spec: Spec) -> Figure:
+    tightest = [result for result in results if result.cell.percent == spec.percents[-1]]
+    figure = new_figure(tightest, 1, f"Time at {spec.percents[-1]:g}% oversubscription", spec)
+    draw_bars(figure.add_subplot(), tightest, lambda cell: cell.input)
+    return figure
+
+
+def write(results: list[Result], spec: Spec, folder: Path) -> None:
+    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
+        for name, draw in [("by-input", by_input), ("by-oversubscription", by_oversubscription)]:
+            figure = draw(results, spec)
+            for kind in ("png", "pdf"):
+                with replacing(folder / f"{name}.{kind}") as draft:
+                    figure.savefig(draft, format=kind, dpi=150)

@@ -1,0 +1,141 @@
+"""What a sweep asks of one input: of its recordings, or of the program run on it."""
+
+import dataclasses
+import os
+import subprocess
+import sys
+import tempfile
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+from umtune.command import Failure, Json, ask, executable
+from umtune.sweep.cells import Cell, Run
+from umtune.sweep.folder import Folder, read_json, write_json
+from umtune.sweep.spec import Spec
+
+NAMING = ("groups", "wrapper")
+RUNNING = ("stdin", "host-budget", "report-memory", "ranks-per-gpu")
+LAUNCHER_VARIABLES = ("OMPI_", "PMI_", "PMIX_", "MPI_LOCAL", "SLURM_PROCID")
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What every cell of an input shares, in all parts of a sweep."""
+
+    peak_bytes: int
+    groups: list[str]
+    launches: int = 0  # where each run ends; 0: at the program's own end
+
+
+class Subject(ABC):
+    def __init__(self, name: str, spec: Spec, folder: Folder) -> None:
+        self.spec, self.folder = spec, folder
+        self.operands = spec.operands_for(name)
+        path = folder.file(".json", name, "facts")
+        with folder.locked():
+            found = read_json(path)
+            self.facts = Facts(**found) if found else self.find_facts()
+            write_json(path, dataclasses.asdict(self.facts))
+
+    @abstractmethod
+    def find_facts(self) -> Facts: ...
+
+    @abstractmethod
+    def take(self, cell: Cell, budget: int) -> Run: ...
+
+    def run(self, cell: Cell) -> Run:
+        budget = max(int(self.facts.peak_bytes * (100 - cell.percent) / 100), 1)
+        if cell.config.groups and {*self.facts.groups, "*"}.isdisjoint(cell.config.groups):
+            return Run("empty", budget, note="its groups are all empty; see --groups")
+        try:
+            return self.take(cell, budget)
+        except Failure as failure:
+            return Run("failed", budget, note=str(failure))
+
+    def facts_in(self, recordings: list[str], launches: int = 0) -> Facts:
+        shown = ask("show", *self.spec.words(*NAMING, "phase"), "--", *recordings)
+        fitting = ["--backend=pinned", "--oversubscribe=0", *self.spec.words(*NAMING)]
+        peak_bytes = ask("predict", *fitting, "--", *recordings)["budget_bytes"]
+        return Facts(peak_bytes, sorted({item["group"] for item in shown["objects"]}), launches)
+
+    def limit(self, budget: int) -> list[str]:
+        return [f"--backend={self.spec.backend}", f"--budget={budget}", *self.spec.words("phase")]
+
+
+class Recordings(Subject):
+    def find_facts(self) -> Facts:
+        return self.facts_in(self.operands)
+
+    def take(self, cell: Cell, budget: int) -> Run:
+        words = [*self.limit(budget), *self.spec.words(*NAMING, "machine"), *cell.config.options]
+        if cell.config.name == "tuned":
+            plan = self.folder.cell_file(cell, ".plan")
+            # After --, tune would see a program.
+            answer = ask("tune", *words, f"-o{plan}", *map(os.path.abspath, self.operands))["best"]
+        else:
+            answer = ask("predict", *words, "--", *self.operands)
+        return Run("ok", budget, answer["seconds"])
+
+
+class Program(Subject):
+    def __init__(self, name: str, spec: Spec, folder: Folder) -> None:
+        if spec.shard.count > 1:  # a part's programs are no ranks of the job that started it
+            for variable in [one for one in os.environ if one.startswith(LAUNCHER_VARIABLES)]:
+                del os.environ[variable]
+        super().__init__(name, spec, folder)
+
+    def launch(self, subcommand: str, *words: str) -> Json:
+        """The figures of `record` or `run`. Only a run that umtune itself ended may have failed."""
+        with tempfile.TemporaryDirectory(prefix="umtune-") as scratch:
+            report = Path(scratch, "run.json")
+            command = [executable(), subcommand, f"--json-file={report}", *words]
+            done = subprocess.run(
+                [*command, *self.spec.words(*NAMING, *RUNNING), "--", *self.operands],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                errors="replace",
+            )
+            figures = read_json(report)
+        if figures and (
+            figures["timed_out"]
+            or figures["stopped"]
+            or (figures["processes"] and not done.returncode)
+        ):
+            return figures
+        last_words = " | ".join(done.stderr.strip().splitlines()[-4:])
+        raise Failure(f"{self.operands[0]} ended with status {done.returncode}: {last_words}")
+
+    def find_launches(self) -> int:
+        """A slower run would reach --for sooner, so a plain run's launches become the limit."""
+        if "for" not in self.spec.options:
+            return int(self.spec.options.get("launches", 0))
+        plain = self.launch("run", *self.spec.words("for", "launches"))
+        return int(plain["launches"] // plain["processes"]) if plain["stopped"] else 0
+
+    def find_facts(self) -> Facts:
+        print(f"umtune: finding the peak of {' '.join(self.operands)}", file=sys.stderr)
+        launches = self.find_launches()
+        with tempfile.TemporaryDirectory(prefix="umtune-") as scratch:
+            figures = self.launch("record", f"-o{scratch}/first.umt", f"--launches={launches}")
+            return self.facts_in(figures["recordings"], launches)
+
+    def take(self, cell: Cell, budget: int) -> Run:
+        words = [*self.limit(budget), f"--launches={self.facts.launches}"]
+        words += self.spec.words("ballast")
+        options = cell.config.options
+        if cell.config.name == "tuned":
+            plan = self.folder.cell_file(cell, ".plan")
+            if not plan.exists():
+                more = self.spec.words(*NAMING, *RUNNING, "machine")
+                ask("tune", *words, *more, f"-o{plan}", "--", *self.operands)
+            options = (f"--plan={plan}",)
+        figures = self.launch("run", *words, *options, *self.spec.words("timeout"))
+        return Run(
+            "timeout" if figures["timed_out"] else "ok",
+            budget,
+            figures["seconds"],
+            figures["wall_seconds"],
+            self.spec.timeout,
+        )

@@ -1,0 +1,82 @@
+import csv
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from harness import MIB, TEST_BIN, umtune, umtune_json
+
+ACTOR = TEST_BIN / "actor"
+FIRST_COME, COLD_ON_HOST = (20 * (1e-3 + reads * 32 * MIB / 1e10) for reads in (10, 1))
+
+
+@pytest.fixture(autouse=True)
+def this_python(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("UMTUNE_PYTHON", sys.executable)
+    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path_factory.getbasetemp() / "matplotlib"))
+
+
+def rows(name):
+    with open(f"sweep/{name}.csv", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_program_is_measured_on_each_input(runs):
+    Path("=1+2").write_text("host cold\nnone hot")
+    inputs = ["--input", "$\\x{$", "--input", "fickle"]
+    words = ["--configs=base,=1+2,tuned", "--oversubscribe=50", "--repeats=2", *inputs]
+    swept = umtune_json("sweep", *words, "--", ACTOR, "{}")
+    assert (swept["source"], swept["backend"], len(rows("runs"))) == ("measured", "pinned", 12)
+    assert [float(row["seconds"]) for row in rows("cells")] == pytest.approx(
+        [share * time for share in (1, 1.05) for time in (FIRST_COME, COLD_ON_HOST, COLD_ON_HOST)]
+    )
+    mean = rows("speedups")[-2]
+    assert (mean["input"], mean["config"]) == ("geometric mean", "'=1+2")
+    assert float(mean["speedup"]) == pytest.approx(FIRST_COME / COLD_ON_HOST)
+    assert Path("sweep/by-input.png").read_bytes().startswith(b"\x89PNG")
+    assert Path("sweep/by-oversubscription.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_parts_merge_and_nothing_runs_twice(runs):
+    call = ["--configs=all", "--oversubscribe=50", "--repeats=1", "--", ACTOR]
+    array = {f"SLURM_ARRAY_TASK_{k}": v for k, v in {"ID": 2, "MIN": 1, "COUNT": 2}.items()}
+    assert umtune_json("sweep", "--shard=0/2", *call)["waiting"] == 2
+    umtune("sweep", "--shard=auto", "-o", "elsewhere", *call, env=array)
+    shutil.copytree("elsewhere", "sweep", dirs_exist_ok=True)
+    names = [cell["config"] for cell in umtune_json("sweep", *call)["cells"]]
+    assert names == ["base", "host:csr", "host:hash", "host:csr+hash"]
+    assert sum(bool(run["budget_bytes"]) for run in runs()) == 4
+    assert "another folder" in umtune("sweep", *call, "fickle", status=1).stderr
+
+
+def test_a_timeout_is_a_bound_and_is_not_repeated():
+    call = ["--configs=base,adv2", "--oversubscribe=0", "--timeout=1s", "--", ACTOR, "hangs"]
+    assert "< 0.230" in umtune("sweep", *call).stdout
+    assert [(row["status"], row["runs"]) for row in rows("cells")] == [
+        ("ok", "3"),
+        ("timeout", "1"),
+    ]
+
+
+def test_a_recording_is_predicted_for_the_papers_configurations():
+    umtune("record", "-o", "a.umt", "--", ACTOR)
+    swept = umtune_json("sweep", "a.umt")
+    assert (swept["source"], swept["backend"], len(swept["cells"])) == ("predicted", "managed", 55)
+    cells = {(cell["config"], cell["oversubscribe"]): cell for cell in swept["cells"]}
+    alone = umtune_json("predict", "--config=adv2", "--oversubscribe=30", "a.umt")
+    assert cells["adv2", 30]["seconds"] == alone["seconds"]
+    assert cells["adv4", 30]["status"] == "empty"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--configs=adv0"], "neither a plan file"),
+        (["--oversubscribe=50,100"], "below 100"),
+        (["--shard=2/2"], "from 0"),
+        (["--input=a"], "has none"),
+    ],
+)
+def test_a_wrong_call_costs_no_run(words, message, runs):
+    assert message in umtune("sweep", *words, "--", ACTOR, status=2).stderr
+    assert not runs()
