@@ -2,9 +2,11 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 if(UMTUNE_CUDA)
   file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.c)
+  include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+  umt_embed_ptx(traffic gpu/traffic.cu)
 endif()
 
 add_executable(umtune ${sources} ${gpu_sources})
-foreach(library support plans recording model ptxrewrite driver cupti hints)
+foreach(library support plans recording model ptxrewrite driver cupti hints traffic_ptx)
   target_link_libraries(umtune PRIVATE $<TARGET_NAME_IF_EXISTS:umt_${library}>)
 endforeach()

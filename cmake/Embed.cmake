@@ -16,3 +16,18 @@ function(umt_embed file symbol source)
     VERBATIM)
   set(${source} ${output} PARENT_SCOPE)
 endfunction()
+
+# umt_embed_ptx(NAME SOURCE) makes the library umt_NAME_ptx, which holds a CUDA source as the text
+# `umt_NAME_ptx`. It is PTX for the oldest card that the toolkit knows, whatever the rest is for.
+function(umt_embed_ptx name source)
+  if(CUDAToolkit_VERSION VERSION_LESS 13)
+    set(oldest 60)
+  else()
+    set(oldest 75)
+  endif()
+  add_library(umt_${name} OBJECT ${source})
+  set_target_properties(umt_${name} PROPERTIES CUDA_PTX_COMPILATION ON CUDA_ARCHITECTURES ${oldest}-virtual)
+  umt_embed($<TARGET_OBJECTS:umt_${name}> umt_${name}_ptx text)
+  add_library(umt_${name}_ptx STATIC ${text})
+  add_dependencies(umt_${name}_ptx umt_${name})
+endfunction()

@@ -1,9 +1,11 @@
 /* descent.c: under `managed`, change one group's or object's policy at a time, and keep each change
  * that helps. The objects without a policy of their own are packed into the budget. */
+#include <inttypes.h>
 #include <math.h>
 
 #include "model/contest.h"
 #include "model/rules.h"
+#include "support/text.h"
 
 /* As an object's policy: its hottest ranges on the device, and the rest on the host. */
 #define PACKED UMT_POLICY_DEVICE
@@ -57,7 +59,9 @@ static void evaluate(struct umt_contest *contest, struct point *point)
                 umt_rules_add(&plan, move->policy, trace->object_names.names[i],
                               umt_strdup(move->reason));
     free(left_out);
-    point->seconds = umt_contest_enter(contest, "advice by object", &plan);
+    char *label = umt_format("advice by object, try %" PRIu64, contest->tuning->candidates + 1);
+    point->seconds = umt_contest_enter(contest, label, &plan);
+    free(label);
 }
 
 static struct point copy_point(const struct umt_contest *contest, const struct point *point)

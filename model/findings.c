@@ -30,7 +30,7 @@ static void add(struct umt_findings *findings, const char *kind, const char *obj
 
 static struct umt_label size_label(double bytes)
 {
-    return umt_size_label((uint64_t)fmin(bytes, 0x1p63));
+    return umt_size_label(umt_whole(bytes));
 }
 
 static void find_paging(struct umt_findings *findings, const struct umt_prediction *prediction,

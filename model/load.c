@@ -210,6 +210,10 @@ static void begin_phase(struct loader *loader, const char *name)
 
 static bool take_event(struct loader *loader, const struct umt_event *event, struct umt_error *err)
 {
+    bool is_work = event->type == UMT_EVENT_LAUNCH || event->type == UMT_EVENT_COPY ||
+                   event->type == UMT_EVENT_CPU_TOUCH;
+    if (is_work && loader->options->sizes_only)
+        return true;
     switch (event->type) {
     case UMT_EVENT_RUN:
         take_run(loader, &event->run);

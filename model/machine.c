@@ -32,6 +32,7 @@ static const struct field {
     FIELD(translated_bytes, false, "of host memory that scattered accesses reach at full speed"),
     FIELD(translations, false, "a second, past that"),
     FIELD(device_bytes, false, "a second, in the card's own memory"),
+    FIELD(paging_scale, false, "times the built-in cost of a fault"),
 #undef FIELD
 };
 
@@ -47,6 +48,7 @@ static const struct umt_machine pcie5 = {
     .translated_bytes = 512.0 * UMT_MIB,
     .translations = 43e6,
     .device_bytes = 2588e9,
+    .paging_scale = 1,
 };
 
 static double *value_of(struct umt_machine *machine, const struct field *field)
@@ -88,8 +90,8 @@ static bool read_setting(struct umt_machine *machine, const char *key, const cha
         if (strcmp(key, fields[i].key) != 0)
             continue;
         double *number = value_of(machine, &fields[i]);
-        return (umt_number_parse(value, number, NULL) && *number >= 1) ||
-               umt_fail(err, "%s must be a number from 1 up, not \"%s\"", key, value);
+        return (umt_number_parse(value, number, NULL) && *number >= 1e-3 && *number <= 1e18) ||
+               umt_fail(err, "%s must be a number from 0.001 to 1e18, not \"%s\"", key, value);
     }
     return umt_fail(err, "unknown setting \"%s\"; docs/model.md lists them", key);
 }

@@ -1,23 +1,16 @@
-#include <math.h>
-
 #include "model/print.h"
 #include "model/steps.h"
 #include "recording/demangle.h"
 
-static void write_rounded(struct umt_json *json, const char *key, double value)
-{
-    umt_json_count(json, key, (uint64_t)fmin(round(value), 0x1p63));
-}
-
 static void write_cost(struct umt_json *json, const struct umt_cost *cost)
 {
-    write_rounded(json, "faults", cost->faults);
-    write_rounded(json, "cpu_faults", cost->cpu_faults);
-    write_rounded(json, "evictions", cost->evictions);
-    write_rounded(json, "h2d_bytes", cost->h2d_bytes);
-    write_rounded(json, "d2h_bytes", cost->d2h_bytes);
-    write_rounded(json, "remote_bytes", cost->remote_bytes);
-    write_rounded(json, "refetched_bytes", cost->refetched_bytes);
+    umt_json_count(json, "faults", umt_whole(cost->faults));
+    umt_json_count(json, "cpu_faults", umt_whole(cost->cpu_faults));
+    umt_json_count(json, "evictions", umt_whole(cost->evictions));
+    umt_json_count(json, "h2d_bytes", umt_whole(cost->h2d_bytes));
+    umt_json_count(json, "d2h_bytes", umt_whole(cost->d2h_bytes));
+    umt_json_count(json, "remote_bytes", umt_whole(cost->remote_bytes));
+    umt_json_count(json, "refetched_bytes", umt_whole(cost->refetched_bytes));
     umt_json_number(json, "seconds", cost->seconds);
 }
 

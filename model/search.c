@@ -3,6 +3,7 @@
 #include "model/bound.h"
 #include "model/contest.h"
 #include "model/rules.h"
+#include "support/size.h"
 #include "support/text.h"
 
 /* Up to this many groups, every set of them is tried; past it, each alone and all but each. */
@@ -27,7 +28,10 @@ static void try_hottest_ranges(struct umt_contest *contest)
         };
         struct umt_plan plan = {0};
         umt_rules_add_packed(&plan, scenario->trace, &contest->lots, &packing);
-        umt_contest_enter(contest, "hottest ranges", &plan);
+        char *label = umt_format(i ? "hottest ranges, %s spare" : "hottest ranges",
+                                 umt_size_label(spare_blocks[i] * UMT_BLOCK_BYTES).text);
+        umt_contest_enter(contest, label, &plan);
+        free(label);
     }
 }
 

@@ -180,6 +180,12 @@ static inline unsigned umt_bit_count(uint32_t bits)
     return (unsigned)__builtin_popcount(bits);
 }
 
+/* A predicted count or size, for showing. */
+static inline uint64_t umt_whole(double value)
+{
+    return (uint64_t)UMT_MIN(value + 0.5, 0x1p63);
+}
+
 struct umt_subject umt_subject_of(const struct umt_trace *trace,
                                   const struct umt_allocation *allocation);
 /* Fills the two peaks, once all steps are there. */

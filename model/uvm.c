@@ -26,8 +26,10 @@ static double bytes_of(const struct umt_block *block, uint32_t pages)
     return (double)bytes;
 }
 
+/* The cost comes with the driver's own work, and gains the time of its copies. */
 static void charge(struct umt_uvm *uvm, const struct umt_block *block, struct umt_cost *cost)
 {
+    cost->seconds *= uvm->machine->paging_scale;
     cost->seconds += cost->h2d_bytes / uvm->machine->to_device_bytes +
                      cost->d2h_bytes / uvm->machine->to_host_bytes;
     if (!uvm->timed)

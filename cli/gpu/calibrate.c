@@ -1,0 +1,222 @@
+/* calibrate.c: `umtune calibrate`, time this card's link with device and pinned memory alone. */
+#include <math.h>
+#include <sys/stat.h>
+
+#include "cli/commands.h"
+#include "cli/gpu/traffic.h"
+#include "cli/terminal.h"
+#include "driver/gpu.h"
+#include "model/machine.h"
+#include "support/file.h"
+#include "support/numbers.h"
+
+#define HOST_BYTES (2 * UMT_GIB)
+/* Past any cache, and within what address translation reaches. */
+#define SPAN_BYTES (256 * UMT_MIB)
+#define BLOCK_THREADS 256
+#define GRID_BLOCKS 1024
+#define LEAST_SECONDS 0.02
+#define MOST_STEPS (1 << 16)
+#define COPY_TRIES 3
+/* Scattered reads that are this much slower than at first miss in address translation. */
+#define TRANSLATION_SLOWDOWN 1.25
+
+extern const char umt_traffic_ptx[];
+
+struct bench {
+    struct umt_driver cu;
+    struct umt_error *err;
+    bool failed; /* after which nothing more is tried */
+    CUdevice device;
+    CUcontext context;
+    CUmodule module;
+    CUfunction kernel;
+    CUevent start, stop;
+    void *host;
+    CUdeviceptr on_host, on_device;
+    uint64_t accesses;
+};
+
+#define TRY(bench, doing, call)           \
+    ((bench)->failed = (bench)->failed || \
+                       !umt_driver_check(&(bench)->cu, (bench)->cu.call, doing, (bench)->err))
+
+static const char *output_path;
+
+static const struct umt_option options[] = {
+    {"o|output", "FILE", UMT_OPTION_PATH, &output_path,
+     "write the profile here, and not where this card's recordings find it by themselves"},
+    {0},
+};
+
+static void open_bench(struct bench *bench)
+{
+    TRY(bench, "make a context", cuDevicePrimaryCtxRetain(&bench->context, bench->device));
+    TRY(bench, "make a context", cuCtxSetCurrent(bench->context));
+    TRY(bench, "load the kernel", cuModuleLoadData(&bench->module, umt_traffic_ptx));
+    TRY(bench, "load the kernel",
+        cuModuleGetFunction(&bench->kernel, bench->module, UMT_TRAFFIC_KERNEL));
+    TRY(bench, "make an event", cuEventCreate(&bench->start, CU_EVENT_DEFAULT));
+    TRY(bench, "make an event", cuEventCreate(&bench->stop, CU_EVENT_DEFAULT));
+    TRY(bench, "get 256 MiB of GPU memory", cuMemAlloc(&bench->on_device, SPAN_BYTES));
+    TRY(bench, "pin 2 GiB of host memory",
+        cuMemHostAlloc(&bench->host, HOST_BYTES, CU_MEMHOSTALLOC_DEVICEMAP));
+    TRY(bench, "map host memory", cuMemHostGetDevicePointer(&bench->on_host, bench->host, 0));
+}
+
+static void start_clock(struct bench *bench)
+{
+    TRY(bench, "record an event", cuEventRecord(bench->start, NULL));
+}
+
+static double stop_clock(struct bench *bench)
+{
+    float milliseconds = 0;
+    TRY(bench, "record an event", cuEventRecord(bench->stop, NULL));
+    TRY(bench, "finish the timed work", cuEventSynchronize(bench->stop));
+    TRY(bench, "read a time", cuEventElapsedTime(&milliseconds, bench->start, bench->stop));
+    return fmax(1e-6, milliseconds * 1e-3);
+}
+
+static double copy_rate(struct bench *bench, CUdeviceptr to, CUdeviceptr from, uint64_t bytes)
+{
+    double best = 0;
+    for (int i = 0; i < COPY_TRIES; i++) {
+        start_clock(bench);
+        TRY(bench, "copy", cuMemcpyAsync(to, from, bytes, NULL));
+        best = fmax(best, (double)bytes / stop_clock(bench));
+    }
+    return best;
+}
+
+/* Accesses a second to that much host memory, from the first launch that runs long enough. */
+static double access_rate(struct bench *bench, enum umt_traffic_kind kind, bool scattered,
+                          uint64_t bytes)
+{
+    struct umt_traffic_args args = {bench->on_host, bytes, 0, 1, kind, scattered};
+    for (;; args.steps *= 4) {
+        uint64_t accesses = (uint64_t)args.steps * GRID_BLOCKS * BLOCK_THREADS;
+        args.first = bench->accesses;
+        bench->accesses += accesses;
+        start_clock(bench);
+        TRY(bench, "launch the kernel",
+            cuLaunchKernel(bench->kernel, GRID_BLOCKS, 1, 1, BLOCK_THREADS, 1, 1, 0, NULL,
+                           (void *[]){&args}, NULL));
+        double seconds = stop_clock(bench);
+        if (seconds >= LEAST_SECONDS || args.steps >= MOST_STEPS || bench->failed)
+            return (double)accesses / seconds;
+    }
+}
+
+/* Past the reach, the share 1 - reach / footprint of the requests misses. */
+static void measure_translation(struct bench *bench, struct umt_machine *machine)
+{
+    machine->translated_bytes = SPAN_BYTES;
+    machine->translations = machine->read_requests;
+    for (uint64_t bytes = 2 * SPAN_BYTES; bytes <= HOST_BYTES; bytes *= 2) {
+        double rate = access_rate(bench, UMT_TRAFFIC_READ, true, bytes);
+        if (rate * TRANSLATION_SLOWDOWN > machine->read_requests)
+            machine->translated_bytes = (double)bytes;
+        else
+            machine->translations = rate * (1 - machine->translated_bytes / (double)bytes);
+    }
+}
+
+static void measure(struct bench *bench, struct umt_machine *machine)
+{
+    const uint64_t half = SPAN_BYTES / 2, word = sizeof(uint32_t);
+    machine->to_device_bytes = copy_rate(bench, bench->on_device, bench->on_host, SPAN_BYTES);
+    machine->to_host_bytes = copy_rate(bench, bench->on_host, bench->on_device, SPAN_BYTES);
+    machine->device_bytes = 2 * copy_rate(bench, bench->on_device, bench->on_device + half, half);
+    machine->read_bytes = word * access_rate(bench, UMT_TRAFFIC_READ, false, SPAN_BYTES);
+    machine->write_bytes = word * access_rate(bench, UMT_TRAFFIC_WRITE, false, SPAN_BYTES);
+    machine->read_requests = access_rate(bench, UMT_TRAFFIC_READ, true, SPAN_BYTES);
+    machine->write_requests = access_rate(bench, UMT_TRAFFIC_WRITE, true, SPAN_BYTES);
+    machine->atomics = access_rate(bench, UMT_TRAFFIC_ATOMIC, true, SPAN_BYTES);
+    measure_translation(bench, machine);
+}
+
+static bool find_gpu(struct bench *bench, struct umt_machine *machine)
+{
+    struct umt_gpu gpu;
+    if (!umt_driver_start(&bench->cu, bench->err) ||
+        TRY(bench, "find the GPU", cuDeviceGet(&bench->device, 0)) ||
+        !umt_gpu_describe(&bench->cu, bench->device, &gpu, bench->err) ||
+        !umt_machine_load(machine, "pcie4", NULL, bench->err))
+        return false;
+    snprintf(machine->name, sizeof machine->name, "%s", gpu.name);
+    if (gpu.driver_release)
+        machine->driver_release = gpu.driver_release;
+    return true;
+}
+
+/* A failure here shows when the file is opened. */
+static void make_folders_of(char *path)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        (void)mkdir(path, 0777);
+        *slash = '/';
+    }
+}
+
+static bool calibrate(struct bench *bench, struct umt_machine *machine, const char *path)
+{
+    struct umt_output output = {0};
+    if (!umt_output_open(&output, path, bench->err))
+        return false;
+    open_bench(bench);
+    measure(bench, machine);
+    if (bench->context)
+        bench->cu.cuDevicePrimaryCtxRelease(bench->device); /* and all that was made in it */
+    umt_machine_print(machine, output.stream);
+    bool saved = !bench->failed && umt_output_commit(&output, bench->err);
+    umt_output_discard(&output);
+    return saved;
+}
+
+static void print_result(const struct umt_machine *machine, const char *path, bool as_json)
+{
+    if (!as_json) {
+        umt_machine_print(machine, stdout);
+        umt_note("measured, and saved as %s", path);
+        return;
+    }
+    struct umt_json json = {.out = stdout};
+    umt_json_object(&json, NULL);
+    umt_json_string(&json, "source", "measured");
+    umt_json_string(&json, "path", path);
+    umt_machine_json(machine, &json);
+    umt_json_end(&json);
+}
+
+static int run(struct umt_call *call, struct umt_error *err)
+{
+    struct bench bench = {.err = err};
+    struct umt_machine machine;
+    if (!find_gpu(&bench, &machine))
+        return UMT_EXIT_FAILURE;
+    char *path = output_path ? umt_strdup(output_path) : umt_machine_saved_path(machine.name);
+    if (!path)
+        return umt_wrong_call(err, "HOME is not set, so the profile has no place; give -o FILE");
+    if (!output_path)
+        make_folders_of(path);
+    bool ok = calibrate(&bench, &machine, path);
+    if (ok)
+        print_result(&machine, path, call->json);
+    free(path);
+    return ok ? UMT_EXIT_OK : UMT_EXIT_FAILURE;
+}
+
+const struct umt_command command_calibrate = {
+    .name = "calibrate",
+    .summary = "measure this GPU's link, for closer predictions",
+    .operands = "",
+    .description = "Times copies, and kernels that read and write pinned host memory. It takes a "
+                   "few seconds and 2 GiB of host memory, and uses no managed memory.",
+    .example = "umtune calibrate -o h100.machine\n"
+               "umtune predict app.umt --machine h100.machine --oversubscribe 50",
+    .options = options,
+    .takes = UMT_TAKES_JSON,
+    .run = run,
+};

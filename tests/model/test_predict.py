@@ -1,0 +1,212 @@
+"""`umtune predict`: placement, policies, findings, profiles and what it says of its limits."""
+
+from pathlib import Path
+
+import pytest
+from harness import GIB, MIB, umtune
+from model.cases import BLOCK, PREFETCH, Log, Program, predict
+from recording.script import BASE, MAPPED, PAGE, Script, by_name, picked
+
+PINNED = ("--backend", "pinned")
+SAMPLE_PROFILE = Path(__file__).with_name("format1.machine")
+
+
+@pytest.fixture
+def two_arrays(tmp_path):
+    log = Log().alloc("cold", 64 * MIB, "csr").alloc("hot", 64 * MIB, "hash")
+    for _ in range(4):
+        log.launch("step", reads=["cold", "hot", "hot", "hot"])
+    return log.save(tmp_path)
+
+
+def sweep(script, blocks, *, first=0, name="kernel", **options):
+    pages = range(32 * first, 32 * (first + blocks))
+    script.launch(name, dict.fromkeys(pages, (PAGE // 4, 0, 0)), **options)
+
+
+def remote(result):
+    return {row["name"]: row["remote_bytes"] for row in result["objects"]}
+
+
+def kinds(result):
+    return {(finding["kind"], finding["object"]) for finding in result["findings"]}
+
+
+def test_pinned_is_first_come_first_served(two_arrays):
+    result = predict(two_arrays, *PINNED, "--oversubscribe", 25)
+    assert picked(result, "source", "backend", "budget_bytes") == ("predicted", "pinned", 96 * MIB)
+    assert remote(result) == {"cold": 0, "hot": 12 * 32 * MIB}
+    assert picked(result["totals"], "faults", "evictions", "h2d_bytes") == (0, 0, 96 * MIB)
+
+
+def test_a_typed_device_rule_sets_memory_aside(two_arrays):
+    result = predict(two_arrays, *PINNED, "--oversubscribe", 25, "--policy", "hot=device")
+    assert remote(result) == {"cold": 4 * 32 * MIB, "hot": 0}
+
+
+def test_device_and_host_do_the_same_in_both_back_ends(two_arrays):
+    options = ("--budget", 64 * MIB, "--policy", "hot=device", "--policy", "cold=host")
+    keys = ("faults", "evictions", "h2d_bytes", "d2h_bytes", "remote_bytes")
+    for backend in ("pinned", "managed"):
+        totals = predict(two_arrays, "--backend", backend, *options)["totals"]
+        assert picked(totals, *keys) == (0, 0, 64 * MIB, 0, 256 * MIB)
+
+
+def test_prefetch_replaces_faults(two_arrays):
+    totals = predict(two_arrays, "--policy", "*=prefetch")["totals"]
+    assert picked(totals, "faults", "h2d_bytes") == (0, 128 * MIB)
+
+
+def test_rows_add_up_to_the_totals(two_arrays):
+    result = predict(two_arrays, "--oversubscribe", 40)
+    for key in ("faults", "evictions", "h2d_bytes", "d2h_bytes"):
+        assert result["totals"][key] > 0
+        for rows in ("objects", "groups", "kernels"):
+            assert sum(row[key] for row in result[rows]) == result["totals"][key]
+    assert result["timeline"][-1] == result["totals"]
+
+
+def test_a_slower_link_takes_longer(two_arrays):
+    times = [
+        predict(two_arrays, *PINNED, "--policy", "*=host", "--machine", f"pcie{n}")["seconds"]
+        for n in (3, 4, 5)
+    ]
+    assert times[0] == pytest.approx(2 * times[1], rel=0.1)
+    assert times[2] == pytest.approx((16 + 2) * 64 * MIB / 51e9, rel=0.1)
+
+
+def test_a_huge_sparse_allocation_is_cheap(tmp_path):
+    log = Log().alloc("vast", 1024 * GIB, filled=False).launch().row("write", "vast", GIB, MIB)
+    result = predict(log.save(tmp_path), "--budget", "1G")
+    assert picked(result["totals"], "faults", "evictions") == (5, 0)
+    assert kinds(result) == {("untouched", "vast")}
+
+
+def test_findings_name_object_kernel_and_cliff(two_arrays):
+    result = predict(two_arrays, "--oversubscribe", 25)
+    assert kinds(result) == {("thrashing", "cold"), ("thrashing", "hot"), ("cliff", None)}
+    assert "for step" in result["findings"][0]["problem"]
+    assert result["cliff_budget_bytes"] == 128 * MIB
+    assert kinds(predict(two_arrays)) == {("cliff", None)}
+
+
+def test_ping_pong_and_sparse_use_are_found(tmp_path):
+    log = Log().alloc("state", 64 * MIB).alloc("index", 64 * MIB).launch(reads=["state"])
+    for _ in range(4):
+        log.row("cpu-write", "state", 0, 8).launch().row("write", "state", 0, 8)
+    for block in range(32):
+        log.row("read", "index", block * BLOCK, 64)
+    assert kinds(predict(log.save(tmp_path))) == {("ping-pong", "state"), ("sparse", "index")}
+
+
+def test_the_curve_rises_as_the_budget_falls(two_arrays):
+    curve = predict(two_arrays, *PINNED, "--curve")["curve"]
+    times = [point["seconds"] for point in curve]
+    assert (len(curve), curve[0]["budget_bytes"]) == (10, 128 * MIB)
+    assert times == sorted(set(times))
+
+
+def test_a_plan_silences_the_programs_own_hints(tmp_path):
+    path = Program(2).hint(PREFETCH).load(0, 1).save(tmp_path / "own.umt")
+    assert picked(predict(path)["totals"], "faults", "h2d_bytes") == (0, 2 * BLOCK)
+    assert predict(path, "--policy", "array=host")["totals"]["h2d_bytes"] == 0
+
+
+def test_a_phase_counts_alone_but_starts_warm(tmp_path):
+    program = Program(2).load(0)
+    program.event("phase_begin", "solve")
+    program.load(0, 1).event("phase_end")
+    path = program.save(tmp_path / "phases.umt")
+    assert predict(path, "--phase", "solve")["totals"]["faults"] == 6
+    assert 'no phase "other"' in umtune("predict", path, "--phase", "other", status=1).stderr
+
+
+def test_immovable_memory_counts_against_the_budget(tmp_path):
+    script = Script()
+    script.alloc("pool", 0, 4 * BLOCK, kind=MAPPED)
+    script.alloc("data", 4 * BLOCK, 4 * BLOCK)
+    sweep(script, 8)
+    path = script.save(tmp_path / "mixed.umt")
+    assert remote(predict(path, *PINNED, "--budget", 5 * BLOCK)) == {"pool": 0, "data": 3 * BLOCK}
+    assert predict(path, "--budget", 5 * BLOCK)["totals"]["evictions"] == 3
+    assert "cannot leave the GPU" in umtune("predict", path, "--budget", BLOCK, status=1).stderr
+
+
+def test_ranks_share_a_budget(tmp_path):
+    paths = []
+    for rank in range(2):
+        script = Script(rank=rank)
+        script.alloc("data", 0, 4 * BLOCK)
+        sweep(script, 4)
+        paths.append(script.save(tmp_path / f"run.{rank}.umt"))
+    result = predict(*paths, *PINNED, "--oversubscribe", 25)
+    assert (result["budget_bytes"], remote(result)) == (6 * BLOCK, {"data": 2 * BLOCK})
+
+
+def test_times_come_from_the_run_without_probes(tmp_path):
+    probed, plain = Script(), Script(probes=0)
+    for script in (probed, plain):
+        script.alloc("data", 0, BLOCK)
+    sweep(probed, 1, ns=9_000_000)
+    plain.launch("kernel", ns=3_000_000)
+    path, times = probed.save(tmp_path / "probed.umt"), plain.save(tmp_path / "plain.umt")
+    alone, timed = predict(path, *PINNED), predict(path, *PINNED, "--times", times)
+    assert (alone["seconds"], len(alone["notes"])) == (pytest.approx(0.009), 1)
+    assert (timed["seconds"], timed["notes"]) == (pytest.approx(0.003), [])
+    assert "without probes" in umtune("predict", times, status=1).stderr
+
+
+def test_untraced_kernels_and_cut_recordings_are_named(tmp_path):
+    script = Script()
+    data = script.alloc("data", 0, 2 * BLOCK)
+    script.event("copy", 0x1000, BASE, 2 * BLOCK, 0, 1000)
+    script.launch("gemm", pointed=[data], untraced="it has no PTX")
+    result = predict(script.save(tmp_path / "cut.umt", complete=False))
+    assert by_name(result["kernels"])["gemm"]["h2d_bytes"] == 2 * BLOCK
+    assert ["untraced" in result["notes"][0], "incomplete" in result["notes"][1]] == [True, True]
+
+
+def test_rules_that_match_nothing_are_reported(two_arrays):
+    assert "`host warm` matches" in umtune("predict", two_arrays, "--policy", "warm=host").stderr
+    assert "all empty" in umtune("predict", two_arrays, "--config", "adv4", status=2).stderr
+
+
+def test_text_says_predicted_and_keeps_names_harmless(tmp_path):
+    script = Script()
+    script.alloc("evil\x1b[2J", 0, 4 * BLOCK)
+    text = umtune("predict", script.save(tmp_path / "evil.umt")).stdout
+    assert text.startswith("Predicted for the managed back end")
+    assert "evil?[2J is allocated but untouched" in text
+
+
+def test_the_first_profile_format_reads_however_it_was_saved(two_arrays, tmp_path):
+    resaved = tmp_path / "resaved"
+    resaved.write_bytes(b"\xef\xbb\xbf\r\n" + SAMPLE_PROFILE.read_bytes().replace(b"\n", b" \r\n"))
+    options = (*PINNED, "--policy", "*=host", "--machine")
+    result = predict(two_arrays, *options, SAMPLE_PROFILE)
+    assert result["machine"].startswith("NVIDIA")
+    assert predict(two_arrays, *options, resaved) == result
+
+
+def test_a_calibrated_card_is_its_recordings_default(tmp_path):
+    path = Program(1).load(0).save(tmp_path / "run.umt")
+    (tmp_path / "umtune").mkdir()
+    (tmp_path / "umtune" / "Test-GPU.machine").write_text("umtune-machine 1\nname mine\n")
+    assert " on pcie4," in umtune("predict", path).stdout
+    assert " on mine," in umtune("predict", path, env={"XDG_CACHE_HOME": tmp_path}).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("read_bytes 5", "no machine profile"),
+        ("umtune-machine 2", "newer than this umtune"),
+        ("umtune-machine 1\nread_bytes 0", ":2: read_bytes must be"),
+        ("umtune-machine 1\nread_bytes nan", ":2: read_bytes must be"),
+        ("umtune-machine 1\n\nspeed 1", ':3: unknown setting "speed"'),
+    ],
+)
+def test_a_bad_profile_is_refused(two_arrays, tmp_path, text, message):
+    (tmp_path / "bad").write_text(text)
+    assert message in umtune("predict", two_arrays, "--machine", tmp_path / "bad", status=1).stderr
