@@ -237,6 +237,9 @@ def test_a_maf_counts_only_the_classes_that_change_a_protein():
         'sep=;\n"Sample";"Gene";"Note"\n"1";"A";"x;y"\n1;B\n;;\n2;A;\n2;B;\n',
         "gene,sample\nA,1\nB,1\ngene,sample\nA, 2\nB, 2\n",
         "Mutations by patient,\n\ngene,sample\nA,1\nB,1\nA,2\nB,2\n",
+        "Gene Name,Sample ID\nA,1\nB,1\nA,2\nB,2\n",
+        "gene donor\nA 1\nB 1\nA 2\nB 2\n",
+        "donor gene\n1 A\n1 B\n2 A\n2 B\n",
         "Our mutations\n\ngene\tsample\nA\t1\nB\t1\nA\t2\nB\t2\n",
         "2 2 -1 2 0\n0 0 1 A s\n0 1 1 A t\n1 0 1 B s\n1 1 1 B t\n\n",
     ],
@@ -244,6 +247,14 @@ def test_a_maf_counts_only_the_classes_that_change_a_protein():
 def test_forms_of_one_cohort(text):
     found = result("--tumor", "-", "--hits", 2, input=text)
     assert (found["genes"], found["tumors"], found["covered"]) == (2, 2, 2)
+    assert found["combinations"][0]["genes"] == ["A", "B"]
+
+
+def test_an_unknown_class_is_left_out_with_a_warning():
+    text = "gene,sample,variant classification\nA,1,Splice site\nB,1,Silent\nC,1,Missense\n"
+    done = multihit("--tumor", "-", "--hits", 2, "--json", input=text)
+    assert json.loads(done.stdout)["genes"] == 1
+    assert "unknown Variant_Classification: 1;" in done.stderr
 
 
 @pytest.mark.parametrize(

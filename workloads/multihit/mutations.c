@@ -1,10 +1,12 @@
 #include "workloads/multihit/mutations.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "support/numbers.h"
 #include "support/progress.h"
 #include "workloads/common/input.h"
+#include "workloads/common/workload.h"
 #include "workloads/multihit/cohort.h"
 #include "workloads/table/cells.h"
 
@@ -36,6 +38,10 @@ static const char *const counted_classes[] = {"Missense_Mutation",      "Nonsens
                                               "Frame_Shift_Ins",        "In_Frame_Del",
                                               "In_Frame_Ins",           NULL};
 
+static const char *const harmless_classes[] = {
+    "Silent",        "Intron",          "RNA", "IGR", "3'UTR", "5'UTR", "3'Flank", "5'Flank",
+    "Splice_Region", "Targeted_Region", NULL};
+
 _Static_assert(MH_MOST_GENES == MH_MOST_SAMPLES, "number_name has one limit for both");
 
 struct layout {
@@ -52,7 +58,28 @@ struct file {
     char delimiter;
     cell_list cells; /* of the current row */
     uint64_t head[HEAD_CELLS], combined_rows;
+    uint64_t unknown_classes; /* rows that were left out for one */
 };
+
+/* Case and the marks between words do not matter: "Hugo symbol" spells Hugo_Symbol. */
+static bool spells(struct cell cell, const char *word)
+{
+    for (size_t i = 0; i < cell.length; i++) {
+        if (strchr(" _.-", cell.chars[i]))
+            continue;
+        word += *word == '_';
+        if (tolower((unsigned char)cell.chars[i]) != tolower(*word++))
+            return false;
+    }
+    return *word == '\0';
+}
+
+static bool spells_any(struct cell cell, const char *const *words)
+{
+    while (*words && !spells(cell, *words))
+        words++;
+    return *words != NULL;
+}
 
 static bool number_name(struct umt_names *names, struct cell cell, const char *kind,
                         uint32_t *number, struct umt_error *err)
@@ -114,11 +141,13 @@ static bool read_headed_row(struct file *file, struct umt_error *err)
         (classified && file->layout.class_column >= count))
         return umt_fail(err, "the row has fewer cells than the header; is the file cut short?");
     const struct cell *cells = file->cells.items;
-    if (classified && !cell_is_among(cells[file->layout.class_column], counted_classes))
+    if (classified && !spells_any(cells[file->layout.class_column], counted_classes)) {
+        file->unknown_classes += !spells_any(cells[file->layout.class_column], harmless_classes);
         return true;
+    }
     /* Files that were joined repeat their header. */
-    if (cell_is_among(cells[file->layout.gene_column], gene_titles) &&
-        cell_is_among(cells[file->layout.sample_column], sample_titles))
+    if (spells_any(cells[file->layout.gene_column], gene_titles) &&
+        spells_any(cells[file->layout.sample_column], sample_titles))
         return true;
     return add_pair(file, file->side, true, err);
 }
@@ -128,6 +157,15 @@ static bool read_list_row(struct file *file, struct umt_error *err)
     if (file->cells.count != 2)
         return umt_fail(err, "expected 'GENE SAMPLE', or a first row that names the columns "
                              "Hugo_Symbol and Tumor_Sample_Barcode, or gene and sample");
+    /* A header of which only one title is known. */
+    const struct cell *cells = file->cells.items;
+    bool first_row = file->side->mutations.count == 0;
+    if (first_row && (spells_any(cells[0], sample_titles) || spells_any(cells[1], gene_titles))) {
+        file->layout = (struct layout){FORM_LIST, 1, 0, NOWHERE};
+        return true;
+    }
+    if (first_row && (spells_any(cells[0], gene_titles) || spells_any(cells[1], sample_titles)))
+        return true;
     return add_pair(file, file->side, true, err);
 }
 
@@ -136,7 +174,7 @@ static uint32_t find_column(const cell_list *cells, const char *const *titles)
 {
     for (; *titles; titles++)
         for (uint32_t column = 0; column < cells->count; column++)
-            if (cell_is_among(cells->items[column], (const char *const[]){*titles, NULL}))
+            if (spells(cells->items[column], *titles))
                 return column;
     return NOWHERE;
 }
@@ -281,6 +319,10 @@ bool mh_mutations_read(const char *path, struct mh_mutations *found, struct mh_s
     bool ok = input && read_opening(&file, input, err) &&
               (file.layout.form != FORM_COMBINED || check_combined_head(&file, err)) &&
               read_rest(&file, input, err) && check_whole(&file, err);
+    if (ok && file.unknown_classes)
+        umt_warn("%s: rows left out for an unknown Variant_Classification: %" PRIu64 "; to count "
+                 "them, give them a class such as Missense_Mutation",
+                 path, file.unknown_classes);
     umt_input_close(input);
     umt_vec_free(&file.cells);
     return ok;

@@ -29,6 +29,12 @@ static uint64_t work_through(struct level level)
     return level.work_before + level.tasks * level.work_each;
 }
 
+/* How many of the level's tasks bring the work closest to `goal`. */
+static uint64_t tasks_nearest(struct level level, uint64_t goal)
+{
+    return level.work_each ? (goal - level.work_before + level.work_each / 2) / level.work_each : 0;
+}
+
 struct mh_schedule mh_schedule_make(enum mh_scheduler scheduler, uint32_t genes,
                                     uint32_t fixed_genes, uint32_t inner_loops, uint32_t parts)
 {
@@ -45,9 +51,7 @@ struct mh_schedule mh_schedule_make(enum mh_scheduler scheduler, uint32_t genes,
         uint64_t goal = (__uint128_t)(by_work ? all_work : all_tasks) * (part + 1) / parts;
         while ((by_work ? work_through(level) : level.first_task + level.tasks) < goal)
             level = level_at(shape, level.gene + 1, work_through(level));
-        uint64_t taken = by_work
-                             ? (goal - level.work_before + level.work_each / 2) / level.work_each
-                             : goal - level.first_task;
+        uint64_t taken = by_work ? tasks_nearest(level, goal) : goal - level.first_task;
         schedule.starts[part + 1] = level.first_task + taken;
         schedule.work[part] = level.work_before + taken * level.work_each - work_given;
         work_given += schedule.work[part];

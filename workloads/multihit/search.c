@@ -101,7 +101,7 @@ static struct mh_best run_pruned_pass(struct mh_search *search, const int32_t *c
             roots[pass->root_count++] = gene;
 
     struct mh_best best = mh_best_none();
-    if (pass->root_count >= pass->hits) {
+    if (pass->root_count > 0) {
         uint64_t parts = search->method.parts;
         uint64_t slices = umt_ceil_div(search->engine->wanted_tasks * parts, pass->root_count);
         slices = UMT_MIN(slices, UMT_MIN(MOST_SLICES_PER_PART * parts, pass->root_count));

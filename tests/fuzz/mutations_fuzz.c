@@ -1,0 +1,17 @@
+/* Any bytes, as a file of mutations. */
+#include <unistd.h>
+
+#include "tests/fuzz/fuzz.h"
+#include "workloads/multihit/cohort.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct fuzz_file file = fuzz_file_of(data, size);
+    struct mh_cohort cohort = {0};
+    struct umt_error err;
+    if (mh_cohort_read(file.path, NULL, &cohort, &err))
+        mh_cohort_checksum(&cohort);
+    mh_cohort_free(&cohort);
+    close(file.fd);
+    return 0;
+}
