@@ -56,7 +56,8 @@ double umt_contest_enter(struct umt_contest *contest, const char *label, struct 
     if (!umt_contest_is_over(contest)) {
         umt_rules_complete(&choice.plan, contest->scenario, contest->options->given);
         if (umt_predict(contest->scenario, &choice.plan, &choice.prediction, NULL) &&
-            !choice.prediction.prefetches_too_much)
+            !choice.prediction.prefetches_too_much &&
+            choice.prediction.device_peak_bytes <= contest->scenario->budget_bytes)
             seconds = choice.prediction.total.seconds;
         contest->tuning->candidates++;
         umt_progress_update(&contest->bar,

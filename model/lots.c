@@ -261,7 +261,7 @@ static void find_peaks(struct umt_lots *lots, const size_t *lot_of, const struct
         const struct umt_allocation *allocation = &trace->allocations.items[step->subject];
         size_t column = umt_is_fixed(allocation) ? columns - 1 : lot_of[step->subject];
         if (column != NO_LOT)
-            live[column] += (rising ? 1 : -1) * (double)umt_mapped_bytes(allocation->bytes);
+            live[column] += (rising ? 1 : -1) * (double)umt_taken_bytes(allocation);
     }
     free(live);
 }

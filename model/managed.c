@@ -107,7 +107,7 @@ static void allocate(struct replay *replay, uint32_t number)
 {
     const struct umt_allocation *allocation = &replay->trace->allocations.items[number];
     if (umt_is_fixed(allocation)) {
-        replay->fixed_bytes += umt_mapped_bytes(allocation->bytes);
+        replay->fixed_bytes += umt_taken_bytes(allocation);
         return;
     }
     replay->blocks[number] =
@@ -120,7 +120,7 @@ static void release(struct replay *replay, uint32_t number)
 {
     const struct umt_allocation *allocation = &replay->trace->allocations.items[number];
     if (umt_is_fixed(allocation)) {
-        replay->fixed_bytes -= umt_mapped_bytes(allocation->bytes);
+        replay->fixed_bytes -= umt_taken_bytes(allocation);
         return;
     }
     for (uint64_t i = 0; i < umt_block_count(allocation->bytes); i++)

@@ -8,30 +8,47 @@ void umt_residence_open(struct umt_residence *residence, const struct umt_trace 
 {
     *residence = (struct umt_residence){
         .trace = trace,
+        .plan = plan,
         .backend = backend,
         .placer = umt_placer_create(plan, budget_bytes, CUDA_ALIGNMENT),
         .placements = umt_calloc(trace->allocations.count, sizeof *residence->placements),
     };
 }
 
+/* What cannot move is charged even past the budget, which the peak then shows. */
+static void place(struct umt_residence *residence, const struct umt_allocation *allocation,
+                  struct umt_placement *placement)
+{
+    struct umt_subject subject = umt_subject_of(residence->trace, allocation);
+    bool is_placed = umt_is_movable(allocation, residence->backend) ||
+                     (allocation->exported && umt_plan_exports(residence->plan, subject.name));
+    if (is_placed)
+        is_placed = umt_placer_place(residence->placer, &subject, placement);
+    if (!umt_is_fixed(allocation))
+        return;
+    residence->fixed_bytes += umt_taken_bytes(allocation);
+    if (!is_placed)
+        umt_placer_charge(residence->placer, (int64_t)umt_taken_bytes(allocation));
+}
+
+static void release(struct umt_residence *residence, const struct umt_allocation *allocation,
+                    struct umt_placement *placement)
+{
+    uint64_t fixed_bytes = umt_is_fixed(allocation) ? umt_taken_bytes(allocation) : 0;
+    residence->fixed_bytes -= fixed_bytes;
+    if (placement->pieces.count)
+        umt_placer_release(residence->placer, placement);
+    else
+        umt_placer_charge(residence->placer, -(int64_t)fixed_bytes);
+}
+
 void umt_residence_follow(struct umt_residence *residence, const struct umt_step *step)
 {
     if (step->kind != UMT_STEP_ALLOC && step->kind != UMT_STEP_FREE)
         return;
-    const struct umt_allocation *allocation = &residence->trace->allocations.items[step->subject];
-    struct umt_placement *placement = &residence->placements[step->subject];
-    if (umt_is_fixed(allocation)) {
-        int64_t change = umt_mapped_bytes(allocation->bytes);
-        if (step->kind == UMT_STEP_FREE)
-            change = -change;
-        umt_placer_charge(residence->placer, change);
-        residence->fixed_bytes += change;
-    } else if (step->kind == UMT_STEP_ALLOC && umt_is_movable(allocation, residence->backend)) {
-        struct umt_subject subject = umt_subject_of(residence->trace, allocation);
-        umt_placer_place(residence->placer, &subject, placement);
-    } else if (placement->pieces.count) {
-        umt_placer_release(residence->placer, placement);
-    }
+    (step->kind == UMT_STEP_ALLOC ? place : release)(
+        residence, &residence->trace->allocations.items[step->subject],
+        &residence->placements[step->subject]);
     uint64_t device_bytes = umt_placer_device_bytes(residence->placer);
     residence->peak_bytes = UMT_MAX(residence->peak_bytes, device_bytes);
     residence->fixed_peak_bytes = UMT_MAX(residence->fixed_peak_bytes, residence->fixed_bytes);

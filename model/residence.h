@@ -6,6 +6,7 @@
 
 struct umt_residence {
     const struct umt_trace *trace;
+    const struct umt_plan *plan;
     enum umt_backend backend;
     struct umt_placer *placer;
     struct umt_placement *placements; /* by allocation; no pieces unless it is live and movable */

@@ -94,13 +94,17 @@ static void try_group_set(struct umt_contest *contest, size_t set, enum umt_poli
 static void search_pinned(struct umt_contest *contest)
 {
     size_t sets = set_count(contest->scenario->trace->group_names.count);
-    contest->most_candidates = UMT_COUNT(spare_blocks) + 1 + 2 * sets;
+    contest->most_candidates = UMT_COUNT(spare_blocks) + 2 + 2 * sets;
     try_hottest_ranges(contest);
     try_simple(contest, "first come, first served", &(struct umt_plan){0});
     for (size_t set = 0; set < sets; set++) {
         try_group_set(contest, set, UMT_POLICY_HOST);
         try_group_set(contest, set, UMT_POLICY_DEVICE);
     }
+    /* This one always fits, so the search ends with a plan. */
+    struct umt_plan plan = {0};
+    umt_plan_add_policy(&plan, "*=host", NULL);
+    try_simple(contest, "everything on the host", &plan);
 }
 
 static void search_managed(struct umt_contest *contest)

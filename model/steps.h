@@ -161,9 +161,10 @@ static inline uint64_t umt_block_count(uint64_t bytes)
 }
 
 /* What an allocation takes of a budget: whole blocks, unless it is small enough to share one. */
-static inline uint64_t umt_mapped_bytes(uint64_t bytes)
+static inline uint64_t umt_taken_bytes(const struct umt_allocation *allocation)
 {
-    return bytes > UMT_BLOCK_BYTES / 2 ? umt_round_up(bytes, UMT_BLOCK_BYTES) : bytes;
+    bool shares = allocation->bytes <= UMT_BLOCK_BYTES / 2 && !allocation->exported;
+    return shares ? allocation->bytes : umt_round_up(allocation->bytes, UMT_BLOCK_BYTES);
 }
 
 /* The pages of a block that a range of its allocation touches. They must overlap. */

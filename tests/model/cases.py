@@ -4,7 +4,7 @@ from harness import MIB, umtune_json
 from recording.script import BASE, MANAGED, PAGE, Script, imported
 
 BLOCK = 2 * MIB
-CPU, GPU = 0xFFFF_FFFF, 0
+CPU, GPU = 1, 0  # the devices -1 and 0, as a recording stores them
 PREFETCH, READ_MOSTLY, PREFERRED, ACCESSED_BY, DISCARD = 0, 1, 3, 5, 7
 
 
