@@ -200,20 +200,28 @@ static bool parse_plan_line(const struct umt_line *line, void *context, struct u
     return parse_list_line(line, plan, err);
 }
 
-/* line = PATTERN GROUP, where the pattern may hold blanks, as C++ names do */
+/* line = PATTERN (BLANK | "," | ";") GROUP. The pattern may hold those too, as C++ names do. */
 static bool parse_group_line(const struct umt_line *line, void *context, struct umt_error *err)
 {
     struct umt_plan *plan = context;
-    const struct umt_word *words = line->words.items;
-    size_t last = line->words.count - 1;
-    if (last == 0)
-        return umt_fail(err, "expected a pattern, a blank and a group, not \"%.80s\" alone",
-                        words[0].text);
-    struct umt_text pattern = {0};
-    for (size_t i = 0; i < last; i++)
-        umt_text_printf(&pattern, "%s%s", i ? " " : "", words[i].text);
-    umt_vec_push(&plan->groups, (struct umt_pair){pattern.chars, umt_strdup(words[last].text)});
-    return true;
+    const struct umt_word *last = &line->words.items[line->words.count - 1];
+    struct umt_text text = {0};
+    umt_vec_each (word, &line->words)
+        umt_text_printf(&text, "%s%s", text.length ? " " : "", word->text);
+    size_t group = text.length;
+    while (group > text.length - strlen(last->text) && !strchr(",;", text.chars[group - 1]))
+        group--;
+    size_t length = group;
+    while (length && strchr(" ,;", text.chars[length - 1]))
+        length--;
+    bool ok = length && group < text.length;
+    if (ok)
+        umt_vec_push(&plan->groups, (struct umt_pair){umt_strndup(text.chars, length),
+                                                      umt_strdup(text.chars + group)});
+    else
+        umt_error_set(err, "expected a pattern, a blank and a group, not \"%.80s\"", text.chars);
+    umt_text_free(&text);
+    return ok;
 }
 
 static bool read_file(struct umt_plan *plan, const char *path, umt_line_reader *parse_line,

@@ -132,7 +132,19 @@ def test_a_plan_that_no_longer_fits(plan, warning):
 def test_a_configuration_needs_one_of_its_groups():
     assert "warning" not in umtune("run", "--config=adv6", "--", ACTOR).stderr
     assert "all empty" in umtune("run", "--config=adv4", "--", ACTOR, status=2).stderr
-    Path("g").write_bytes(b"\xef\xbb\xbf# mine\r\nh*\tcommunity\r\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff# mine\r\nh*\tcommunity\r\n",
+        "h*, community",
+        '"h*";"community"',
+        "f<a, b> x\nh*,community",
+    ],
+)
+def test_groups_read_as_editors_and_spreadsheets_save_them(text):
+    Path("g").write_text(text)
     assert figures("--config=adv4", "--groups=g", "--", ACTOR)["host_peak_bytes"] == 32 * MIB
 
 

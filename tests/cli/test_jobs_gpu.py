@@ -1,0 +1,39 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import BIN, MIB, TEST_BIN, run, umtune, umtune_json
+
+pytestmark = pytest.mark.gpu
+
+NEIGHBOURS = TEST_BIN / "neighbours"
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
+
+
+@pytest.fixture(autouse=True)
+def runs(monkeypatch, tmp_path):
+    """In place of the actor's surroundings: the real library, and the lock left on."""
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_program_that_never_ends_is_tuned():
+    tuned = umtune_json(
+        "tune", "--for=20ms", "--budget=72M", "--confirm=1", "--", NEIGHBOURS, "endless"
+    )
+    assert tuned["measured"]["same_work"]
+    assert "host cold" in tuned["plan"]
+    assert "host hot" not in tuned["plan"]
+
+
+@pytest.mark.skipif(not shutil.which("ompi_info"), reason="needs Open MPI")
+def test_two_ranks_share_a_buffer_and_a_budget():
+    one_card = ["--ranks-per-gpu=2"]
+    run(*MPIRUN, BIN / "umtune", "record", "-o", "r%r.umt", "--", NEIGHBOURS, ".")
+    umtune("tune", "--backend=pinned", "--budget=160M", *one_card, "-o", "p", "r0.umt", "r1.umt")
+    assert "exported halo" in Path("p").read_text()
+    words = ["run", "--plan=p", "--strict", *one_card, "--json-file=%r.json", "--", NEIGHBOURS, "."]
+    assert run(*MPIRUN, BIN / "umtune", *words).stdout.count(": 0 mistakes") == 2
+    ranks = [json.loads(Path(f"{rank}.json").read_text()) for rank in (0, 1)]
+    assert sum(rank["device_peak_bytes"] for rank in ranks) <= 160 * MIB
+    assert all(rank["host_peak_bytes"] for rank in ranks)
