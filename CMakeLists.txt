@@ -1,6 +1,16 @@
 cmake_minimum_required(VERSION 3.22)
 project(umtune VERSION 0.1.0 LANGUAGES C)
 
+# `pip install` on a laptop should give a reader of recordings, not an error.
+if(SKBUILD AND NOT DEFINED UMTUNE_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(NOT CMAKE_CUDA_COMPILER)
+    message(WARNING "No nvcc on the PATH: this umtune will read recordings, but not make them")
+    set(UMTUNE_CUDA OFF CACHE BOOL "")
+  endif()
+endif()
+
 option(UMTUNE_CUDA "Build the parts that need a CUDA toolkit; without them, recordings can still be read" ON)
 option(UMTUNE_WORKLOADS "Build the workloads" ON)
 option(UMTUNE_TESTS "Build the tests" OFF)
@@ -29,6 +39,8 @@ foreach(folder IN LISTS folders)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+include(cmake/Install.cmake)
 
 if(UMTUNE_TESTS)
   enable_testing()

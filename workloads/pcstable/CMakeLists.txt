@@ -10,4 +10,3 @@ if(UMTUNE_CUDA)
   target_sources(umtune-pcstable PRIVATE
     batches.c explicit.c resident.c workers.c correlate.cu pairs.cu sets.cu)
 endif()
-install(TARGETS umtune-pcstable)

@@ -1,0 +1,192 @@
+import re
+import shlex
+import shutil
+import sys
+
+import pytest
+from harness import BIN, MIB
+from harness import umtune as run_umtune
+from recording.script import GPU_FAULT, MANAGED, Script, every_event, imported
+
+from umtune import command, units
+from umtune.report import answers, markup, plots, study
+
+HOSTILE = ["<script>alert(1)</script>", "$\\x{$", "=1+2", '"><img src=x onerror=alert(1)>', "图"]
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+def umtune(*arguments, **options):
+    return run_umtune(*arguments, env={"UMTUNE_PYTHON": sys.executable}, **options)
+
+
+def sweeps(folder, name="log", rounds=6):
+    """`big` is swept in each round, and thrashes in half the memory. The rest are small."""
+    quoted = ['"{}"'.format(name.replace('"', '""')) for name in HOSTILE]
+    rows = ["alloc,big,0,256M,csr", "cpu-write,big,0,256M"]
+    rows += [f"alloc,{name},0,{size}M,{quoted[0]}" for size, name in enumerate(quoted, 1)]
+    for _ in range(rounds):
+        rows += [f"launch,{quoted[1]}", "read,big,0,256M"]
+        rows += [f"write,{name},0,4096" for name in quoted]
+    return imported(folder, "\n".join(rows), name)
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    umtune("report", sweeps(folder), "-o", folder / "r.html", "--figures", folder / "figures")
+    return folder
+
+
+@pytest.fixture
+def gather(monkeypatch):
+    monkeypatch.setattr(command, "_executable", str(BIN / "umtune"))
+
+    def call(path, *limit, model=()):
+        return study.gather([str(path)], study.Options([], list(model), list(limit)))
+
+    return call
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    if not CHROMIUM:
+        pytest.skip("no chromium")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file. The test fails on any console message, dialog or request for another file."""
+    trouble = []
+
+    def call(path, scheme="light", width=1280):
+        page = browser.new_page(color_scheme=scheme, viewport={"width": width, "height": 720})
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda what: trouble.append(what))
+        page.on("request", lambda asked: asked.url != path.as_uri() and trouble.append(asked.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield call
+    assert not trouble
+
+
+def test_the_study_finds_what_hurts_and_a_plan_that_helps(gather, made):
+    found = gather(made / "log.umt")
+    assert found.objects[0]["name"] == "big" and found.groups[0]["name"] == "csr"
+    assert found.objects[0]["predicted_evictions"] > 0
+    budget = found.tuning["baseline"]["budget_bytes"]
+    assert budget == pytest.approx(found.tuning["baseline"]["peak_bytes"] / 2, abs=2 * MIB)
+    assert found.untuned[max(found.untuned)] < found.tuned[budget] < found.untuned[budget]
+    assert all(found.tuned[size] <= found.untuned[size] for size in found.untuned)
+
+
+def test_its_command_writes_the_plan_that_it_shows(gather, made, tmp_path):
+    found = gather(made / "log.umt", "--budget", "100M", model=["--backend", "pinned"])
+    umtune(*shlex.split(found.commands[0])[1:], cwd=tmp_path)
+    assert (tmp_path / "app.plan").read_text() == found.tuning["plan"]
+    assert found.harm.key == "predicted_remote_bytes"
+
+
+def test_every_plot_says_where_its_figures_come_from(gather, made):
+    drawn = plots.draw(gather(made / "log.umt"), "").all()
+    assert len(drawn) == 12
+    for plot in drawn:
+        titles = [axes.get_title("left") for axes in plot.figure.axes]
+        titles = [title for title in [plot.figure.get_suptitle(), *titles] if title]
+        assert titles and all(re.search(r"\((measured|predicted)\)$", title) for title in titles)
+        for form, magic in (("pdf", b"%PDF"), ("png", b"\x89PNG")):
+            assert (made / "figures" / f"{plot.name}.{form}").read_bytes().startswith(magic)
+
+
+def test_real_faults_outrank_predictions_and_need_no_probes(gather, tmp_path):
+    script = Script(probes=0, faults=True)
+    script.alloc("calm", 0, 2 * MIB, kind=MANAGED)
+    script.alloc("stormy", 2 * MIB, MIB, kind=MANAGED)
+    script.launch("k")
+    script.paging(GPU_FAULT, 0, 1, 0)
+    script.paging(GPU_FAULT, 2 * MIB, 3, 0)
+    cards = answers.cards(gather(script.save(tmp_path / "a.umt")))
+    assert "<b>stormy</b> has 75% of the GPU faults" in cards
+    assert "Record again with probes" in cards and "predicted" not in cards
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_first_screen_answers_three_questions(visit, made, scheme):
+    page = visit(made / "r.html", scheme)
+    cards = page.locator(".card").all()
+    assert [card.locator("h2").inner_text().split("?")[0] for card in cards] == [
+        "Which objects hurt",
+        "How much",
+        "What to do",
+    ]
+    assert all(box["y"] + box["height"] < 720 for box in (card.bounding_box() for card in cards))
+    assert cards[0].locator("b").inner_text() == "big"
+    assert "umtune run --plan app.plan" in cards[2].inner_text()
+    title = page.locator("svg text", has_text="Live memory over time")
+    ink = page.locator("h1").evaluate("node => getComputedStyle(node).color")
+    assert title.evaluate("node => getComputedStyle(node).fill") == ink
+
+
+def test_names_stay_text_in_tables_and_plots(visit, made):
+    page = visit(made / "r.html")
+    assert set(HOSTILE) <= set(page.locator("#objects td:first-child").all_inner_texts())
+    assert set(HOSTILE[:3]) <= set(page.locator("#objects svg text").all_text_contents())
+    assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
+
+
+def test_tables_sort_by_value(visit, made):
+    table = visit(made / "r.html").locator("#objects table").first
+    for expected in (["big", *reversed(HOSTILE)], [*HOSTILE, "big"]):
+        table.get_by_role("button", name="Size").click()
+        assert table.locator("td:first-child").all_inner_texts() == expected
+
+
+def test_a_phone_needs_no_sideways_scrolling(visit, made):
+    page = visit(made / "r.html", width=390)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_two_recordings_stand_side_by_side(visit, tmp_path):
+    before = every_event().save(tmp_path / "before.umt")
+    umtune("report", before, sweeps(tmp_path, "after", rounds=1), "-o", tmp_path / "r.html")
+    page = visit(tmp_path / "r.html")
+    left, right = (side.bounding_box() for side in page.locator("#answers .sides > div").all())
+    assert left["y"] == right["y"] and left["x"] + left["width"] < right["x"]
+    assert {"edges", "big"} <= set(page.locator("#comparison td").all_inner_texts())
+
+
+def test_ranks_are_one_job_and_an_empty_cut_one_does_no_harm(tmp_path):
+    paths = [Script(rank=rank).save(tmp_path / f"{rank}.umt", complete=False) for rank in (0, 1)]
+    umtune("report", *paths, "-o", tmp_path / "r.html")
+    text = (tmp_path / "r.html").read_text()
+    assert "0.umt and 1 more" in text and "1.umt is incomplete" in text
+    assert "Object by object" not in text
+
+
+def test_a_failure_names_its_cause_and_spares_the_old_page(made, tmp_path):
+    recording, page = made / "log.umt", tmp_path / "r.html"
+    page.write_text("old")
+    assert "no phases" in umtune("report", recording, "--phase", "x", "-o", page, status=1).stderr
+    assert "cannot read" in umtune("report", tmp_path / "none", "-o", page, status=1).stderr
+    assert "would be lost" in umtune("report", recording, "-o", recording, status=2).stderr
+    assert "cannot write" in umtune("report", recording, "-o", page / "x", status=1).stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_markup_escapes_all_but_its_own():
+    made = markup.tag("p.a.b", "<", [markup.tag("i", "&\x00")], None, data_v='"')
+    assert made == '<p data-v="&quot;" class="a b">&lt;<i>&amp;\ufffd</i></p>'
+
+
+def test_units():
+    assert [units.size(value) for value in (0, 1023, 1536, 5 << 40)] == [
+        "0 B",
+        "1023 B",
+        "1.50 KiB",
+        "5.00 TiB",
+    ]
+    assert [units.duration(value) for value in (0, 0.0123, 90)] == ["0", "12.3 ms", "90.0 s"]
+    assert [units.short_count(value) for value in (12, 999_999, 2.5e9)] == ["12", "1 M", "2.5 G"]
