@@ -29,7 +29,8 @@ def umtune(prefix, tmp_path):
 def test_tune_and_report_work_after_a_move(umtune, tmp_path):
     (tmp_path / "json.py").write_text("raise SystemExit('taken from the working folder')")
     umtune("tune", "a.umt", "--budget", "4M", "-o", "a.plan")
-    umtune("report", "a.umt", "--budget", "4M", env=WITH_OUR_PYTHON)
+    umtune("import", "-", "-o", "idle.umt", input="launch,idle,,")
+    umtune("report", "idle.umt", env=WITH_OUR_PYTHON)
     assert (tmp_path / "a.plan").stat().st_size > 0
     assert "Which objects hurt?" in (tmp_path / "report.html").read_text()
 

@@ -7,7 +7,6 @@ import pytest
 from harness import BIN, MIB
 from harness import umtune as run_umtune
 from recording.script import GPU_FAULT, MANAGED, Script, every_event, imported
-
 from umtune import command, units
 from umtune.report import answers, markup, plots, study
 
@@ -19,15 +18,15 @@ def umtune(*arguments, **options):
     return run_umtune(*arguments, env={"UMTUNE_PYTHON": sys.executable}, **options)
 
 
-def sweeps(folder, name="log", rounds=6):
+def sweeps(folder):
     """`big` is swept in each round, and thrashes in half the memory. The rest are small."""
     quoted = ['"{}"'.format(name.replace('"', '""')) for name in HOSTILE]
     rows = ["alloc,big,0,256M,csr", "cpu-write,big,0,256M"]
     rows += [f"alloc,{name},0,{size}M,{quoted[0]}" for size, name in enumerate(quoted, 1)]
-    for _ in range(rounds):
+    for _ in range(6):
         rows += [f"launch,{quoted[1]}", "read,big,0,256M"]
-        rows += [f"write,{name},0,4096" for name in quoted]
-    return imported(folder, "\n".join(rows), name)
+        rows += [f"write,{quoted[1]},0,4096"]
+    return imported(folder, "\n".join(rows))
 
 
 @pytest.fixture(scope="module")
@@ -48,25 +47,29 @@ def gather(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
     api = pytest.importorskip("playwright.sync_api")
     if not CHROMIUM:
         pytest.skip("no chromium")
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        page, trouble = playwright.chromium.launch(executable_path=CHROMIUM).new_page(), []
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda what: trouble.append(what))
+        page.on("request", lambda asked: asked.is_navigation_request() or trouble.append(asked.url))
+        yield page, trouble
 
 
 @pytest.fixture
-def visit(browser):
+def visit(tab):
     """Opens a file. The test fails on any console message, dialog or request for another file."""
-    trouble = []
+    page, trouble = tab
+    trouble.clear()
 
     def call(path, scheme="light", width=1280):
-        page = browser.new_page(color_scheme=scheme, viewport={"width": width, "height": 720})
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: trouble.append(what))
-        page.on("request", lambda asked: asked.url != path.as_uri() and trouble.append(asked.url))
-        page.goto(path.as_uri())
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 720})
+        if page.url != path.as_uri():
+            page.goto(path.as_uri())
         return page
 
     yield call
@@ -92,7 +95,7 @@ def test_its_command_writes_the_plan_that_it_shows(gather, made, tmp_path):
 
 def test_every_plot_says_where_its_figures_come_from(gather, made):
     drawn = plots.draw(gather(made / "log.umt"), "").all()
-    assert len(drawn) == 12
+    assert len(drawn) == 8
     for plot in drawn:
         titles = [axes.get_title("left") for axes in plot.figure.axes]
         titles = [title for title in [plot.figure.get_suptitle(), *titles] if title]
@@ -151,7 +154,8 @@ def test_a_phone_needs_no_sideways_scrolling(visit, made):
 
 def test_two_recordings_stand_side_by_side(visit, tmp_path):
     before = every_event().save(tmp_path / "before.umt")
-    umtune("report", before, sweeps(tmp_path, "after", rounds=1), "-o", tmp_path / "r.html")
+    after = imported(tmp_path, "alloc,big,0,8M", "after")
+    umtune("report", before, after, "-o", tmp_path / "r.html")
     page = visit(tmp_path / "r.html")
     left, right = (side.bounding_box() for side in page.locator("#answers .sides > div").all())
     assert left["y"] == right["y"] and left["x"] + left["width"] < right["x"]

@@ -4,7 +4,7 @@ from collections import Counter
 
 from umtune import units
 from umtune.command import Json
-from umtune.report.markup import Content, Html, badge, tag
+from umtune.report.markup import Content, Html, badge, commands, tag
 from umtune.report.study import Study
 
 MOST_OBJECTS = 4
@@ -81,7 +81,7 @@ def what_to_do(study: Study, tuning: Json) -> Html:
         "What to do?",
         "predicted",
         ["Apply the plan, to run ", tag("b", units.ratio(gain)), " as fast."],
-        tag("pre", "\n".join(study.commands)),
+        commands(study.commands),
         tag("p.note", tag("a", "Its rules", href="#plan"), f": {rules}."),
     )
 
@@ -99,7 +99,7 @@ def without_prediction(study: Study) -> list[Html]:
     cure = "Record again with probes, which a prediction needs."
     if study.probed:
         cure = "Record a run that allocates GPU memory and launches kernels."
-    command = tag("pre", f"umtune record -o app.umt -- {shown['command'] or 'PROGRAM'}")
+    command = commands([f"umtune record -o app.umt -- {shown['command'] or 'PROGRAM'}"])
     return [
         card("How much?", "measured", lead, detail),
         tag("div.card", tag("h2", "What to do?"), tag("p.lead", cure), command),

@@ -35,6 +35,11 @@ def tag(element: str, *content: Content, **attributes: str) -> Html:
     return Html(f"<{name}{pairs}>{join(content)}</{name}>")
 
 
+def commands(lines: list[str]) -> Html:
+    """For a shell. Each line gets a prompt that copying leaves out."""
+    return tag("pre.shell", (tag("span", f"{line}\n") for line in lines))
+
+
 def badge(source: str) -> Html:
     """Says "measured" or "predicted"."""
     return tag(f"span.badge.{source}", source)

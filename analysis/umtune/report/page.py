@@ -8,7 +8,7 @@ from importlib import resources
 from umtune import style, units
 from umtune.command import Json
 from umtune.report import answers
-from umtune.report.markup import Column, Content, Html, badge, join, table, tag
+from umtune.report.markup import Column, Content, Html, badge, commands, join, table, tag
 from umtune.report.plots import Plot, Plots
 from umtune.report.study import PLAN_FILE, Study
 
@@ -17,6 +17,11 @@ MOST_FINDINGS = 20
 MOST_WARNINGS = 20
 MAPS_UNFOLDED = 9
 MOST_PLAN_LETTERS = 500_000
+
+WITHOUT_UNIFIED_MEMORY = (
+    "This plan runs on real Unified Memory. For one that needs none, add --backend pinned to "
+    "report or tune."
+)
 
 # The page loads nothing, and runs its own script alone.
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -44,7 +49,7 @@ def facts(study: Study) -> Html:
 def first_screen(study: Study, _: Plots) -> Content:
     warnings = [tag("li", text) for text in study.warnings[:MOST_WARNINGS]]
     return [
-        tag("p.command", tag("code", study.shown["command"] or study.title)),
+        tag("p.command", tag("code", study.shown["command"])),
         facts(study),
         answers.cards(study),
         tag("ul.warnings", warnings) if warnings else None,
@@ -162,6 +167,7 @@ def plan(study: Study, _: Plots) -> Content:
     more, text = len(study.tuning["findings"]) - MOST_FINDINGS, study.tuning["plan"]
     if len(text) > MOST_PLAN_LETTERS:
         text = f"{text[:MOST_PLAN_LETTERS]}\n# ... cut here; the command below writes it whole"
+    is_managed = study.tuning["best"]["backend"] == "managed"
     bound = units.duration(study.tuning["lower_bound_seconds"])
     return [
         tag("h3", "Without a plan ", badge("predicted")),
@@ -171,7 +177,8 @@ def plan(study: Study, _: Plots) -> Content:
         tag("pre.plan", text, tabindex="0"),
         tag("p.note", f"No plan is predicted to take less than {bound} in this budget."),
         tag("h3", "To write it and apply it"),
-        tag("pre", "\n".join(study.commands)),
+        commands(study.commands),
+        tag("p.note", WITHOUT_UNIFIED_MEMORY) if is_managed else None,
     ]
 
 

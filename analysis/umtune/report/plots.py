@@ -137,7 +137,7 @@ def heat_map(study: Study, heat: Json, row: Json, name: str) -> Plot:
             )
     axes.set_ylim(0, height)
     axes.set_ylabel(f"offset ({unit_name})")
-    axes.yaxis.set_major_locator(MaxNLocator(4))
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     return Plot(name, figure, f"Accesses to {row['name']}, by address and time", row)
 
 
