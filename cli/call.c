@@ -37,6 +37,10 @@ static void add_shared_options(umt_options *options, unsigned takes, struct umt_
         {UMT_TAKES_MACHINE,
          {"machine", "PROFILE", UMT_OPTION_PATH, &call->machine,
           "a file from calibrate, or pcie3, pcie4 or pcie5 (default: the recording's machine)"}},
+        {UMT_TAKES_TIMES,
+         {"times", "F.umt", UMT_OPTION_LIST, &call->times,
+          "take kernel times from this recording of `umtune run -o`, which has no probes; one for "
+          "each recording"}},
         {UMT_TAKES_JSON,
          {"json", NULL, UMT_OPTION_FLAG, &call->json, "print one JSON object and nothing else"}},
         {UMT_TAKES_PROGRAM,
@@ -60,7 +64,7 @@ static void add_shared_options(umt_options *options, unsigned takes, struct umt_
         {UMT_TAKES_PROGRAM,
          {"report-memory", "SIZE", UMT_OPTION_SIZE, &call->live.reported_memory_bytes,
           "what cudaMemGetInfo tells the program (default: the budget)"}},
-        {UMT_TAKES_PROGRAM,
+        {UMT_TAKES_PROGRAM | UMT_TAKES_TIMES,
          {"ranks-per-gpu", "N", UMT_OPTION_COUNT, &call->live.ranks_per_gpu,
           "how many MPI ranks share a GPU's budget (default: the node's, spread evenly)"}},
         {0, {"groups", "FILE", UMT_OPTION_PATH, &call->groups_path, "lines of PATTERN GROUP"}},
@@ -144,6 +148,8 @@ static bool check_choices(const struct umt_call *call, struct umt_error *err)
     if (!call->program && steers_program(call))
         return umt_fail(err, "--for, --launches and the other options of a run need a program "
                              "after --, not a recording");
+    if (call->times.count && call->times.count != call->files.count)
+        return umt_fail(err, "give --times once for each recording, in the same order");
     if (call->plan_path && call->config)
         return umt_fail(err, "give --plan or --config, not both");
     return true;
@@ -193,6 +199,7 @@ void umt_call_free(struct umt_call *call)
     umt_vec_free(&call->files);
     umt_vec_free(&call->policies);
     umt_vec_free(&call->wrappers);
+    umt_vec_free(&call->times);
     umt_plan_free(&call->plan);
 }
 

@@ -14,7 +14,8 @@ enum umt_takes {
     UMT_TAKES_BACKEND = 1 << 5,
     UMT_TAKES_MACHINE = 1 << 6,
     UMT_TAKES_JSON = 1 << 7,
-    UMT_TAKES_RAW = 1 << 8, /* nothing is parsed, but for a lone --help */
+    UMT_TAKES_RAW = 1 << 8,   /* nothing is parsed, but for a lone --help */
+    UMT_TAKES_TIMES = 1 << 9, /* --times, --ranks-per-gpu: for umt_call_trace */
 };
 
 /* How to run a program: the options of every command that takes one. 0 or NULL: not given. */
@@ -34,7 +35,7 @@ struct umt_call {
     uint64_t budget_bytes;                                          /* 0: not given */
     double oversubscribe;                                           /* percent; NaN: not given */
     const char *config, *plan_path, *groups_path, *machine, *phase; /* NULL: not given */
-    umt_words policies, wrappers;
+    umt_words policies, wrappers, times;
     bool json, wants_help;
     enum umt_backend backend; /* --backend, else the plan's, else unset */
     /* The rules of --policy, then of --plan or --config, with --groups and --wrapper. */

@@ -5,6 +5,7 @@
 #include "cli/audit.h"
 #include "cli/commands.h"
 #include "cli/paths.h"
+#include "cli/scenario.h"
 #include "cli/terminal.h"
 #include "plans/census.h"
 #include "plans/ranks.h"
@@ -20,6 +21,7 @@ struct launch {
     struct umt_call *call;
     const struct umt_launch_options *options;
     struct umt_runner runner;
+    char *recording; /* the one to keep; may be NULL */
     struct umt_output json;
     struct umt_request request;
     struct umt_outcome outcome;
@@ -44,17 +46,18 @@ static bool check_config(struct launch *launch, const struct umt_summary *summar
                     call->config);
 }
 
-static bool read_sizes(struct umt_call *call, const struct umt_outcome *run, struct umt_error *err)
+static bool read_sizes(struct umt_call *call, const umt_paths *recordings, struct umt_error *err)
 {
-    uint64_t most = 0, ranks = 1;
-    umt_vec_each (process, &run->summary.processes) {
-        most = UMT_MAX(most, UMT_MAX(process->end.device_peak_bytes, process->totals.peak_bytes));
-        ranks = UMT_MAX(ranks, process->run.rank + 1);
-    }
-    uint64_t spread = umt_ceil_div(ranks, UMT_MAX(run->summary.run.gpu_count, 1));
-    call->plan.peak_bytes = most * (call->live.ranks_per_gpu ? call->live.ranks_per_gpu : spread);
-    return umt_plan_take_census(&call->plan, (const char *const *)run->recordings.items,
-                                run->recordings.count, err);
+    struct umt_trace_options options = umt_call_trace_options(call);
+    options.sizes_only = true;
+    struct umt_trace *trace =
+        umt_trace_load((const char *const *)recordings->items, recordings->count, &options, err);
+    if (!trace)
+        return false;
+    call->plan.peak_bytes = umt_trace_peak_bytes(trace);
+    umt_trace_take_census(trace, &call->plan);
+    umt_trace_free(trace);
+    return true;
 }
 
 /* Runs the program once more, if the budget or the `device` rules depend on unknown sizes. */
@@ -76,7 +79,8 @@ static bool find_sizes(struct launch *launch, struct umt_error *err)
              needs_peak ? "its peak" : "how much the device rules must set aside");
     struct umt_outcome sizing;
     bool ok = umt_runner_try(&launch->runner, umt_runner_request(&launch->runner), &sizing, err) &&
-              check_config(launch, &sizing.summary, err) && read_sizes(call, &sizing, err);
+              check_config(launch, &sizing.summary, err) &&
+              read_sizes(call, &sizing.recordings, err);
     umt_outcome_free(&sizing);
     return ok;
 }
@@ -88,7 +92,7 @@ static bool run_program(struct launch *launch, struct umt_error *err)
     launch->request = umt_runner_request_limited(&launch->runner, &call->plan,
                                                  umt_call_budget(call, call->plan.peak_bytes));
     struct umt_settings *settings = &launch->request.settings;
-    settings->output = options->output;
+    settings->output = launch->recording;
     settings->probes = options->probes;
     settings->exact = options->exact;
     settings->skip = options->skip;
@@ -198,7 +202,7 @@ static bool report(struct launch *launch, struct umt_error *err)
         umt_explain_no_gpu_work(program, &why);
         if (launch->options->strict)
             return umt_fail(err, "%s", why.message);
-        umt_warn("%s%s", launch->options->output ? "nothing was recorded; " : "", why.message);
+        umt_warn("%s%s", launch->recording ? "nothing was recorded; " : "", why.message);
         return true;
     }
     if (outcome->summary.end.stopped)
@@ -215,6 +219,8 @@ int umt_launch(struct umt_call *call, const struct umt_launch_options *options,
     if (call->live.ballast && !umt_call_has_limit(call) && !call->plan.budget_bytes)
         return umt_wrong_call(err, "--ballast needs --budget, --oversubscribe or a plan's budget");
     struct launch launch = {.call = call, .options = options};
+    if (options->output && !umt_path_same_file(options->output, "/dev/null"))
+        launch.recording = umt_path_for_rank(options->output);
     bool ok = umt_runner_open(&launch.runner, call, err) && open_json(&launch, err) &&
               find_sizes(&launch, err) && run_program(&launch, err) && write_json(&launch, err) &&
               report(&launch, err);
@@ -222,6 +228,7 @@ int umt_launch(struct umt_call *call, const struct umt_launch_options *options,
     umt_outcome_free(&launch.outcome);
     umt_output_discard(&launch.json);
     umt_runner_close(&launch.runner);
+    free(launch.recording);
     umt_child_follow(&ending);
     if (ending.status || ok)
         return ending.status;

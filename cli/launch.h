@@ -4,7 +4,7 @@
 #include "cli/runner.h"
 
 struct umt_launch_options {
-    const char *output; /* the recording to keep; may be NULL */
+    const char *output; /* the recording to keep, with %r for the rank; may be NULL */
     const char *json_path;
     bool probes, exact, faults, dry_run, strict;
     uint64_t skip;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "cli/commands.h"
+#include "cli/scenario.h"
 #include "cli/terminal.h"
 #include "model/print.h"
 #include "support/size.h"
@@ -9,13 +10,10 @@
 #define CURVE_POINTS 10
 
 static bool wants_curve;
-static const char *base_path;
 
 static const struct umt_option options[] = {
     {"curve", NULL, UMT_OPTION_FLAG, &wants_curve,
      "also predict each tenth of the peak as the budget"},
-    {"times", "F.umt", UMT_OPTION_PATH, &base_path,
-     "take kernel times from this recording of the same program, made without probes"},
     {0},
 };
 
@@ -92,15 +90,9 @@ static int predict(const struct umt_call *call, const struct umt_trace *trace,
     struct umt_machine machine;
     if (!check_rules(call, trace, err))
         return UMT_EXIT_USAGE;
-    if (!umt_machine_load(&machine, call->machine, trace, err))
+    struct umt_scenario scenario;
+    if (!umt_call_scenario(call, trace, &machine, &scenario, err))
         return UMT_EXIT_FAILURE;
-    uint64_t budget = umt_call_budget(call, umt_trace_peak_bytes(trace));
-    struct umt_scenario scenario = {
-        .trace = trace,
-        .machine = &machine,
-        .backend = call->backend ? call->backend : UMT_BACKEND_MANAGED,
-        .budget_bytes = budget ? budget : umt_trace_default_budget(trace),
-    };
     struct umt_prediction prediction;
     if (!umt_predict(&scenario, &call->plan, &prediction, err))
         return UMT_EXIT_FAILURE;
@@ -111,11 +103,7 @@ static int predict(const struct umt_call *call, const struct umt_trace *trace,
 
 static int run(struct umt_call *call, struct umt_error *err)
 {
-    if (base_path && call->files.count > 1)
-        return umt_wrong_call(err, "--times goes with one recording, not %zu", call->files.count);
-    struct umt_trace_options loading = {
-        .plan = &call->plan, .phase = call->phase, .base_paths = base_path ? &base_path : NULL};
-    struct umt_trace *trace = umt_trace_load(call->files.items, call->files.count, &loading, err);
+    struct umt_trace *trace = umt_call_trace(call, err);
     int status = trace ? predict(call, trace, err) : UMT_EXIT_FAILURE;
     umt_trace_free(trace);
     return status;
@@ -131,6 +119,6 @@ const struct umt_command command_predict = {
     .example = "umtune predict app.umt --oversubscribe 50 --policy 'edges*=host'",
     .options = options,
     .takes = UMT_TAKES_FILES | UMT_TAKES_LIMIT | UMT_TAKES_POLICY | UMT_TAKES_BACKEND |
-             UMT_TAKES_MACHINE | UMT_TAKES_JSON,
+             UMT_TAKES_MACHINE | UMT_TAKES_TIMES | UMT_TAKES_JSON,
     .run = run,
 };

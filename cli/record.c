@@ -3,15 +3,13 @@
 
 #include "cli/commands.h"
 #include "cli/launch.h"
-#include "cli/paths.h"
 #include "cli/terminal.h"
 #include "support/size.h"
 
-static struct umt_launch_options chosen;
-static const char *output_pattern = "umtune.umt";
+static struct umt_launch_options chosen = {.output = "umtune.umt"};
 
 static const struct umt_option options[] = {
-    {"o|output", "F.umt", UMT_OPTION_PATH, &output_pattern,
+    {"o|output", "F.umt", UMT_OPTION_PATH, &chosen.output,
      "the recording; %r stands for the MPI rank (default: umtune.umt)"},
     {"exact", NULL, UMT_OPTION_FLAG, &chosen.exact,
      "log every access with its time, which is far slower than counting by page"},
@@ -53,11 +51,7 @@ static int run(struct umt_call *call, struct umt_error *err)
                                    "add --probes");
     chosen.probes |= !chosen.faults;
     chosen.report = report;
-    char *output = umt_path_for_rank(output_pattern);
-    chosen.output = umt_path_same_file(output, "/dev/null") ? NULL : output;
-    int status = umt_launch(call, &chosen, err);
-    free(output);
-    return status;
+    return umt_launch(call, &chosen, err);
 }
 
 const struct umt_command command_record = {

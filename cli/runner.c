@@ -2,11 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/paths.h"
+#include "cli/recordings.h"
+#include "cli/scratch.h"
 #include "support/file.h"
 #include "support/size.h"
 #if UMTUNE_CUDA
@@ -39,20 +40,6 @@ void umt_explain_no_gpu_work(const char *program, struct umt_error *err)
                   program);
 }
 
-static bool make_scratch(struct umt_runner *runner, struct umt_error *err)
-{
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
-    char *name = umt_format("%s/umtune-XXXXXX", parent);
-    if (mkdtemp(name))
-        runner->scratch = umt_path_absolute(name);
-    else
-        umt_error_set(err, "cannot make a folder in %s: %s; set TMPDIR to a writable one", parent,
-                      strerror(errno));
-    free(name);
-    return runner->scratch;
-}
-
 static bool find_library(struct umt_runner *runner, struct umt_error *err)
 {
     const char *chosen = getenv("UMTUNE_PRELOAD");
@@ -75,21 +62,13 @@ static bool find_library(struct umt_runner *runner, struct umt_error *err)
 
 bool umt_runner_open(struct umt_runner *runner, const struct umt_call *call, struct umt_error *err)
 {
-    *runner = (struct umt_runner){.call = call};
-    return make_scratch(runner, err) && find_library(runner, err);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    return remove(path);
+    *runner = (struct umt_runner){.call = call, .scratch = umt_scratch_make(err)};
+    return runner->scratch && find_library(runner, err);
 }
 
 void umt_runner_close(struct umt_runner *runner)
 {
-    if (runner->scratch)
-        nftw(runner->scratch, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-    free(runner->scratch);
+    umt_scratch_remove(runner->scratch);
     free(runner->library);
     *runner = (struct umt_runner){0};
 }
@@ -195,16 +174,10 @@ static bool run_child(const struct umt_runner *runner, bool is_trial,
     return ok;
 }
 
-static const char *group_in_plan(const void *plan, const char *name, const char *declared)
-{
-    return umt_plan_group(plan, name, declared);
-}
-
 static bool summarise(const struct umt_call *call, struct umt_outcome *outcome,
                       struct umt_error *err)
 {
-    struct umt_summary_options options = {
-        .phase = call->phase, .group_of = group_in_plan, .groups = &call->plan};
+    struct umt_summary_options options = umt_call_summary_options(call);
     return !outcome->recordings.count ||
            umt_summary_load(&outcome->summary, (const char *const *)outcome->recordings.items,
                             outcome->recordings.count, &options, err);

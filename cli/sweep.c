@@ -61,6 +61,7 @@ static void add_shared_options(struct umt_json *json, const struct umt_call *cal
     umt_json_object(json, "options");
     umt_json_string(json, "groups", call->groups_path);
     add_words(json, "wrapper", &call->wrappers);
+    add_words(json, "times", &call->times);
     umt_json_string(json, "phase", call->phase);
     umt_json_string(json, "machine", call->machine);
     umt_json_number(json, "for", live->gpu_seconds);
@@ -130,6 +131,6 @@ const struct umt_command command_sweep = {
                "umtune sweep --oversubscribe 30,50 -o predicted app.umt",
     .options = options,
     .takes = UMT_TAKES_FILES | UMT_TAKES_PROGRAM | UMT_TAKES_BACKEND | UMT_TAKES_MACHINE |
-             UMT_TAKES_JSON,
+             UMT_TAKES_TIMES | UMT_TAKES_JSON,
     .run = run,
 };

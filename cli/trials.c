@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
+#include "cli/scenario.h"
 #include "cli/terminal.h"
 #include "support/numbers.h"
 #include "support/size.h"
-#include "support/text.h"
 
 static uint64_t launches_of(const struct umt_summary *summary, const char *kernel)
 {
@@ -126,10 +126,8 @@ struct umt_trace *umt_trials_trace(const struct umt_trials *trials, struct umt_e
     const umt_paths *paths = &trials->probed.recordings;
     const char **base_paths = umt_calloc(paths->count, sizeof *base_paths);
     bool paired = pair_processes(&trials->probed.summary, &trials->plain.summary, base_paths);
-    struct umt_trace_options options = {.plan = &call->plan,
-                                        .phase = call->phase,
-                                        .base_paths = paired ? base_paths : NULL,
-                                        .ranks_per_gpu = (unsigned)call->live.ranks_per_gpu};
+    struct umt_trace_options options = umt_call_trace_options(call);
+    options.base_paths = paired ? base_paths : NULL;
     struct umt_trace *trace =
         umt_trace_load((const char *const *)paths->items, paths->count, &options, err);
     free(base_paths);

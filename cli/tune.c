@@ -1,11 +1,11 @@
 /* tune.c: `umtune tune`, the best plan for a budget, from recordings or from a live program. */
 #include <inttypes.h>
 
-#include "cli/audit.h"
 #include "cli/commands.h"
 #include "cli/confirm.h"
 #include "cli/emit_code.h"
 #include "cli/recordings.h"
+#include "cli/scenario.h"
 #include "cli/terminal.h"
 #include "cli/untraced.h"
 #include "model/print.h"
@@ -33,7 +33,7 @@ struct tune {
     struct umt_call *call;
     struct umt_output output;
     struct umt_trials trials; /* of a live program */
-    umt_words recordings;
+    const char *first_recording;
     struct umt_trace *trace;
     struct umt_machine machine;
     struct umt_tuning tuning;
@@ -54,19 +54,14 @@ static bool load_trace(struct tune *tune, struct umt_error *err)
 {
     const struct umt_call *call = tune->call;
     if (!call->program) {
-        struct umt_trace_options how = {.plan = &call->plan,
-                                        .phase = call->phase,
-                                        .ranks_per_gpu = (unsigned)call->live.ranks_per_gpu};
-        umt_vec_each (path, &call->files)
-            umt_vec_push(&tune->recordings, *path);
-        tune->trace = umt_trace_load(call->files.items, call->files.count, &how, err);
+        tune->first_recording = call->files.items[0];
+        tune->trace = umt_call_trace(call, err);
         return tune->trace;
     }
     announce(call);
     if (!umt_trials_open(&tune->trials, call, chosen.recording, err))
         return umt_interrupt ? umt_fail(err, "interrupted before there was a plan") : false;
-    umt_vec_each (path, &tune->trials.probed.recordings)
-        umt_vec_push(&tune->recordings, *path);
+    tune->first_recording = tune->trials.probed.recordings.items[0];
     tune->trace = umt_trials_trace(&tune->trials, err);
     return tune->trace;
 }
@@ -74,15 +69,9 @@ static bool load_trace(struct tune *tune, struct umt_error *err)
 static bool search(struct tune *tune, struct umt_error *err)
 {
     const struct umt_call *call = tune->call;
-    uint64_t budget = umt_call_budget(call, umt_trace_peak_bytes(tune->trace));
-    struct umt_scenario scenario = {
-        .trace = tune->trace,
-        .machine = &tune->machine,
-        .backend = call->backend,
-        .budget_bytes = budget ? budget : umt_trace_default_budget(tune->trace),
-    };
+    struct umt_scenario scenario;
     struct umt_search_options how = {.given = &call->plan, .stop = &umt_interrupt};
-    if (!umt_machine_load(&tune->machine, call->machine, tune->trace, err) ||
+    if (!umt_call_scenario(call, tune->trace, &tune->machine, &scenario, err) ||
         !umt_search(&scenario, &how, &tune->tuning, err))
         return false;
     if (call->program && chosen.confirm && !umt_interrupt) {
@@ -109,7 +98,7 @@ static bool write_plan(struct tune *tune, struct umt_error *err)
 static bool print_plan(const struct tune *tune, bool as_code, FILE *out, struct umt_error *err)
 {
     if (as_code)
-        return umt_emit_code(best_plan(tune), tune->recordings.items[0], out, err);
+        return umt_emit_code(best_plan(tune), tune->first_recording, out, err);
     umt_plan_print(best_plan(tune), out);
     return true;
 }
@@ -205,7 +194,6 @@ static int run(struct umt_call *call, struct umt_error *err)
     umt_vec_free(&tune.confirmation.runs);
     umt_tuning_free(&tune.tuning);
     umt_trace_free(tune.trace);
-    umt_vec_free(&tune.recordings);
     umt_trials_close(&tune.trials);
     umt_output_discard(&tune.output);
     return ok ? UMT_EXIT_OK : umt_failure_status();
@@ -222,6 +210,6 @@ const struct umt_command command_tune = {
                "umtune tune --budget 16G --backend pinned -o job.plan run.*.umt",
     .options = options,
     .takes = UMT_TAKES_FILES | UMT_TAKES_PROGRAM | UMT_TAKES_LIMIT | UMT_TAKES_BACKEND |
-             UMT_TAKES_MACHINE | UMT_TAKES_JSON,
+             UMT_TAKES_MACHINE | UMT_TAKES_TIMES | UMT_TAKES_JSON,
     .run = run,
 };

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "cli/audit.h"
 #include "cli/terminal.h"
 #include "support/numbers.h"
 #include "support/size.h"
@@ -121,15 +120,13 @@ static struct umt_plan plan_from(const ranking *objects, const struct umt_plan *
     return plan;
 }
 
-static void add_choice(const struct umt_trials *trials, const ranking *objects,
-                       struct umt_tuning *tuning)
+static void add_choice(const ranking *objects, struct umt_tuning *tuning)
 {
     const struct umt_choice *best = &tuning->choices.items[0];
-    const umt_paths *paths = &trials->probed.recordings;
+    const struct umt_scenario *scenario = &best->prediction.scenario;
     struct umt_choice choice = {.plan = plan_from(objects, &best->plan)};
-    if (!umt_plan_take_census(&choice.plan, (const char *const *)paths->items, paths->count,
-                              NULL) ||
-        !umt_predict(&best->prediction.scenario, &choice.plan, &choice.prediction, NULL)) {
+    umt_trace_take_census(scenario->trace, &choice.plan);
+    if (!umt_predict(scenario, &choice.plan, &choice.prediction, NULL)) {
         umt_plan_free(&choice.plan);
         umt_prediction_free(&choice.prediction);
         return;
@@ -160,7 +157,7 @@ size_t umt_rank_untraced(struct umt_trials *trials, struct umt_tuning *tuning)
     size_t runs = find_costs(trials, &tuning->choices.items[0], &objects);
     umt_vec_sort(&objects, hottest_first);
     if (runs && !umt_interrupt)
-        add_choice(trials, &objects, tuning);
+        add_choice(&objects, tuning);
     umt_vec_free(&objects);
     return runs;
 }

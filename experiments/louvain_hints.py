@@ -88,7 +88,8 @@ def main() -> None:
     for name, recording in zip(inputs, recordings, strict=True):
         if not recording.exists():
             umtune("record", "-o", recording, "--", *program, name, folder=folder)
-    sweep("predicted", list(map(str, recordings)), "{}")
+            umtune("run", "-o", f"{recording}.times", "--", *program, name, folder=folder)
+    sweep("predicted", list(map(str, recordings)), "--times={}.times", "{}")
 
 
 if __name__ == "__main__":

@@ -41,6 +41,13 @@ def test_base_times_come_from_the_plain_run(runs):
     assert (len(runs()), tuned["confirmed"]) == (2, [])
 
 
+def test_a_recording_takes_its_times_from_a_plain_run():
+    umtune("record", "-o", "probed.umt", "--", ACTOR)
+    umtune("run", "-o", "plain.umt", "--", ACTOR)
+    tuned = umtune_json("tune", "--backend=pinned", "--times=plain.umt", "probed.umt")
+    assert tuned["best"]["seconds"] == pytest.approx(20e-3, rel=0.05)
+
+
 def test_every_run_of_an_endless_program_covers_the_same_launches(runs):
     umtune("tune", *HALF, "--for=7ms", "--confirm=1", "--", ACTOR, "endless")
     assert [run["launches"] for run in runs()] == [7, 7, 7]

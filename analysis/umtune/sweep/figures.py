@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from umtune.command import replacing
+from umtune import style
 from umtune.sweep.cells import Cell, Result
 from umtune.sweep.spec import Spec
 
@@ -23,25 +22,28 @@ def draw_bars(axes: Axes, results: list[Result], series_of: Callable[[Cell], str
             continue
         name, median = series_of(result.cell), result.seconds
         place = configs.index(result.cell.config.name) - 0.4 + (series.index(name) + 0.5) * width
-        colour = matplotlib.colormaps["cividis"](series.index(name) / max(len(series) - 1, 1))
+        colour = style.HEAT(series.index(name) / max(len(series) - 1, 1))
         spread = [[median - min(result.times)], [max(result.times) - median]]
         swatches[name] = axes.bar(place, median, width, color=colour, yerr=spread, ecolor="0.4")
         if result.status == "timeout":
             axes.plot(place, median * 1.15, marker="^", color="black", markersize=4)
-    axes.set_xticks(range(len(configs)), configs, rotation=30, ha="right")
-    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_xticks(range(len(configs)), map(style.label, configs), rotation=30, ha="right")
     axes.set_ylabel("seconds of GPU work")
     if swatches:
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter(
-            lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else ""
+        low, high = axes.get_ylim()
+        labelled = "25" if high < 300 * low else ""
+        axes.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" if f"{y:e}"[0] in labelled else "")
+        axes.grid(
+            axis="y",
         )
-        axes.grid(axis="y", color="0.9")
-        axes.set_axisbelow(True)
     if swatches and any(series):
         axes.legend(
-            swatches.values(), swatches, frameon=False, bbox_to_anchor=(1, 1), loc="upper left"
+            swatches.values(),
+            list(map(style.label, swatches)),
+            bbox_to_anchor=(1, 1),
+            loc="upper left",
         )
 
 
@@ -56,7 +58,7 @@ def new_figure(results: list[Result], panels: int, title: str, spec: Spec) -> Fi
 def by_oversubscription(results: list[Result], spec: Spec) -> Figure:
     figure = new_figure(results, len(spec.inputs), "Time by oversubscription", spec)
     for number, name in enumerate(spec.inputs, 1):
-        axes = figure.add_subplot(len(spec.inputs), 1, number, title=name)
+        axes = figure.add_subplot(len(spec.inputs), 1, number, title=style.label(name, 80))
         own = [result for result in results if result.cell.input == name]
         draw_bars(axes, own, lambda cell: f"{cell.percent:g}%")
     return figure
@@ -70,9 +72,5 @@ def by_input(results: list[Result], spec: Spec) -> Figure:
 
 
 def write(results: list[Result], spec: Spec, folder: Path) -> None:
-    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
-        for name, draw in [("by-input", by_input), ("by-oversubscription", by_oversubscription)]:
-            figure = draw(results, spec)
-            for kind in ("png", "pdf"):
-                with replacing(folder / f"{name}.{kind}") as draft:
-                    figure.savefig(draft, format=kind, dpi=150)
+    style.save(by_input(results, spec), folder / "by-input")
+    style.save(by_oversubscription(results, spec), folder / "by-oversubscription")

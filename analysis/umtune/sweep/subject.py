@@ -32,6 +32,7 @@ class Subject(ABC):
     def __init__(self, name: str, spec: Spec, folder: Folder) -> None:
         self.spec, self.folder = spec, folder
         self.operands = spec.operands_for(name)
+        self.times = [word.replace("{}", name or "{}") for word in spec.words("times")]
         path = folder.file(".json", name, "facts")
         with folder.locked():
             found = read_json(path)
@@ -55,7 +56,7 @@ class Subject(ABC):
 
     def facts_in(self, recordings: list[str], launches: int = 0) -> Facts:
         shown = ask("show", *self.spec.words(*NAMING, "phase"), "--", *recordings)
-        fitting = ["--backend=pinned", "--oversubscribe=0", *self.spec.words(*NAMING)]
+        fitting = ["--backend=pinned", "--oversubscribe=0", *self.spec.words("ranks-per-gpu")]
         peak_bytes = ask("predict", *fitting, "--", *recordings)["budget_bytes"]
         return Facts(peak_bytes, sorted({item["group"] for item in shown["objects"]}), launches)
 
@@ -68,7 +69,8 @@ class Recordings(Subject):
         return self.facts_in(self.operands)
 
     def take(self, cell: Cell, budget: int) -> Run:
-        words = [*self.limit(budget), *self.spec.words(*NAMING, "machine"), *cell.config.options]
+        words = [*self.limit(budget), *self.spec.words(*NAMING, "machine", "ranks-per-gpu")]
+        words += [*self.times, *cell.config.options]
         if cell.config.name == "tuned":
             plan = self.folder.cell_file(cell, ".plan")
             # After --, tune would see a program.
