@@ -24,6 +24,7 @@ UMT_BEGIN_C
     X(cuDeviceGetCount)                       \
     X(cuDeviceGetName)                        \
     X(cuDeviceGetPCIBusId)                    \
+    X(cuDevicePrimaryCtxGetState)             \
     X(cuDevicePrimaryCtxRelease)              \
     X(cuDevicePrimaryCtxRetain)               \
     X(cuDeviceTotalMem)                       \
@@ -41,15 +42,26 @@ UMT_BEGIN_C
     X(cuFuncLoad)                             \
     X(cuFuncSetAttribute)                     \
     X(cuGetErrorName)                         \
+    X(cuGraphChildGraphNodeGetGraph)          \
+    X(cuGraphGetNodes)                        \
+    X(cuGraphKernelNodeGetParams)             \
+    X(cuGraphMemcpyNodeGetParams)             \
+    X(cuGraphMemsetNodeGetParams)             \
+    X(cuGraphNodeGetType)                     \
     X(cuInit)                                 \
     X(cuKernelGetFunction)                    \
+    X(cuKernelGetLibrary)                     \
+    X(cuKernelGetName)                        \
     X(cuLaunchKernel)                         \
     X(cuLibraryGetModule)                     \
+    X(cuLibraryLoadData)                      \
     X(cuLibraryUnload)                        \
     X(cuMemAddressFree)                       \
     X(cuMemAddressReserve)                    \
     X(cuMemAdvise_v2)                         \
     X(cuMemAlloc)                             \
+    X(cuMemAllocAsync)                        \
+    X(cuMemAllocFromPoolAsync)                \
     X(cuMemAllocManaged)                      \
     X(cuMemCreate)                            \
     X(cuMemFree)                              \
@@ -73,6 +85,7 @@ UMT_BEGIN_C
     X(cuModuleGetFunction)                    \
     X(cuModuleGetGlobal)                      \
     X(cuModuleLoadData)                       \
+    X(cuModuleLoadDataEx)                     \
     X(cuModuleUnload)                         \
     X(cuStreamCreate)                         \
     X(cuStreamDestroy)                        \

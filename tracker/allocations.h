@@ -1,0 +1,42 @@
+/* allocations.h: the live allocations, and the objects that they belong to. */
+#pragma once
+
+#include "tracker/tracker.h"
+
+/* All the allocations that share a name. Kept for good. */
+struct umt_tracked_object {
+    struct umt_object stated;
+    uint64_t allocations; /* so far */
+};
+
+struct umt_part {
+    uint64_t id, address, bytes;
+};
+
+struct umt_allocation {
+    uint64_t id, address, bytes, host_bytes;
+    enum umt_memory_kind kind;
+    struct umt_tracked_object *object;
+    struct umt_context *context;
+    UMT_VEC(struct umt_part) parts;
+    /* The owner's: how the memory was obtained, and so how it goes back. */
+    int source;
+    void *backing;
+    uint64_t charged_bytes;
+};
+
+/* `name` NULL: named after the call site. `group` may be NULL; the first one given stays. */
+struct umt_tracked_object *umt_tracker_object(struct umt_tracker *tracker, const char *name,
+                                              const char *group);
+
+/* Takes a copy, numbers it and records it. It must overlap no live allocation. */
+struct umt_allocation *umt_allocations_add(struct umt_tracker *tracker,
+                                           const struct umt_allocation *allocation);
+/* Records its end, and frees it. */
+void umt_allocations_remove(struct umt_tracker *tracker, struct umt_allocation *allocation);
+/* The lowest live allocation that overlaps the range, or NULL. */
+struct umt_allocation *umt_allocations_find(const struct umt_tracker *tracker, uint64_t address,
+                                            uint64_t bytes);
+/* False if the range lies inside no one allocation. */
+bool umt_allocations_name_part(struct umt_tracker *tracker, uint64_t address, uint64_t bytes,
+                               const char *name, const char *group);

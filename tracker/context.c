@@ -1,0 +1,77 @@
+#include "tracker/context.h"
+
+struct umt_context *umt_context_create(const struct umt_driver *cu, CUcontext handle,
+                                       CUdevice device)
+{
+    struct umt_context *context = umt_calloc(1, sizeof *context);
+    context->cu = cu;
+    context->handle = handle;
+    context->device = device;
+    pthread_mutex_init(&context->spare_lock, NULL);
+    return context;
+}
+
+void umt_context_destroy(struct umt_context *context)
+{
+    if (context->counters)
+        umt_counters_destroy(context->counters);
+    umt_vec_each (event, &context->spare_events)
+        context->cu->cuEventDestroy(*event);
+    umt_vec_free(&context->spare_events);
+    pthread_mutex_destroy(&context->spare_lock);
+    free(context);
+}
+
+static CUevent take_event(struct umt_context *context)
+{
+    CUevent event = NULL;
+    pthread_mutex_lock(&context->spare_lock);
+    if (context->spare_events.count)
+        event = context->spare_events.items[--context->spare_events.count];
+    pthread_mutex_unlock(&context->spare_lock);
+    if (!event && context->cu->cuEventCreate(&event, CU_EVENT_DEFAULT) != CUDA_SUCCESS)
+        return NULL;
+    return event;
+}
+
+struct umt_stopwatch umt_stopwatch_start(struct umt_context *context, CUstream stream)
+{
+    struct umt_stopwatch watch = {context, take_event(context), take_event(context)};
+    if (!watch.start || !watch.stop ||
+        context->cu->cuEventRecord(watch.start, stream) != CUDA_SUCCESS)
+        umt_stopwatch_release(&watch);
+    return watch;
+}
+
+void umt_stopwatch_stop(struct umt_stopwatch *watch, CUstream stream)
+{
+    if (watch->context && watch->context->cu->cuEventRecord(watch->stop, stream) != CUDA_SUCCESS)
+        umt_stopwatch_release(watch);
+}
+
+enum umt_stopwatch_state umt_stopwatch_read(const struct umt_stopwatch *watch, uint64_t *ns)
+{
+    *ns = 0;
+    if (!watch->context)
+        return UMT_STOPWATCH_DONE;
+    float ms;
+    CUresult result = watch->context->cu->cuEventElapsedTime(&ms, watch->start, watch->stop);
+    if (result != CUDA_SUCCESS)
+        return result == CUDA_ERROR_NOT_READY ? UMT_STOPWATCH_RUNNING : UMT_STOPWATCH_BROKEN;
+    *ns = ms > 0 ? (uint64_t)(ms * 1e6) : 0;
+    return UMT_STOPWATCH_DONE;
+}
+
+void umt_stopwatch_release(struct umt_stopwatch *watch)
+{
+    struct umt_context *context = watch->context;
+    if (!context)
+        return;
+    pthread_mutex_lock(&context->spare_lock);
+    if (watch->start)
+        umt_vec_push(&context->spare_events, watch->start);
+    if (watch->stop)
+        umt_vec_push(&context->spare_events, watch->stop);
+    pthread_mutex_unlock(&context->spare_lock);
+    *watch = (struct umt_stopwatch){0};
+}

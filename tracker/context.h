@@ -1,0 +1,35 @@
+/* context.h: what the tracker keeps for one CUDA context: counters, and events to time work with.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "support/vec.h"
+#include "tracker/counters.h"
+
+struct umt_context {
+    const struct umt_driver *cu;
+    CUcontext handle;
+    CUdevice device;
+    struct umt_counters *counters; /* NULL without probes */
+    pthread_mutex_t spare_lock;    /* a leaf: the timeline's thread gives events back */
+    UMT_VEC(CUevent) spare_events;
+};
+
+struct umt_context *umt_context_create(const struct umt_driver *cu, CUcontext handle,
+                                       CUdevice device);
+/* Call it while the context still exists, once no stopwatch of it is left. */
+void umt_context_destroy(struct umt_context *context);
+
+/* Times work on a stream by the GPU's clock, without waiting for it. A zeroed one reads 0. */
+struct umt_stopwatch {
+    struct umt_context *context;
+    CUevent start, stop;
+};
+
+enum umt_stopwatch_state { UMT_STOPWATCH_RUNNING, UMT_STOPWATCH_DONE, UMT_STOPWATCH_BROKEN };
+
+struct umt_stopwatch umt_stopwatch_start(struct umt_context *context, CUstream stream);
+void umt_stopwatch_stop(struct umt_stopwatch *watch, CUstream stream);
+enum umt_stopwatch_state umt_stopwatch_read(const struct umt_stopwatch *watch, uint64_t *ns);
+void umt_stopwatch_release(struct umt_stopwatch *watch);

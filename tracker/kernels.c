@@ -1,0 +1,173 @@
+#include "tracker/kernels.h"
+
+#include "ptxrewrite/instrument.h"
+#include "recording/demangle.h"
+#include "support/numbers.h"
+#include "tracker/allocations.h"
+#include "tracker/modules.h"
+
+const char *umt_kernels_name(const struct umt_driver *cu, CUfunction handle)
+{
+    const char *name = NULL;
+    if (cu->cuFuncGetName(&name, handle) != CUDA_SUCCESS)
+        cu->cuKernelGetName(&name, (CUkernel)handle);
+    return name;
+}
+
+uint32_t umt_kernels_id(struct umt_tracker *tracker, const char *name, const char *untraced)
+{
+    size_t known = tracker->kernel_names.count;
+    size_t id = umt_names_intern(&tracker->kernel_names, name);
+    if (id == known) {
+        struct umt_work work = {.owned = umt_strdup(untraced ? untraced : "")};
+        work.event.type = UMT_EVENT_KERNEL;
+        work.event.kernel =
+            (struct umt_kernel){(uint32_t)id, tracker->kernel_names.names[id], work.owned};
+        umt_timeline_add_work(tracker->timeline, &work);
+    }
+    return (uint32_t)id;
+}
+
+static void add_variables(struct umt_tracker *tracker, struct umt_context *context,
+                          const struct umt_module *module, CUmodule loaded)
+{
+    umt_vec_each (name, &module->variables) {
+        CUdeviceptr address;
+        size_t bytes;
+        if (tracker->cu->cuModuleGetGlobal(&address, &bytes, loaded, *name) != CUDA_SUCCESS ||
+            !bytes || umt_allocations_find(tracker, address, bytes))
+            continue;
+        char *readable = umt_demangle(*name, false);
+        umt_allocations_add(tracker, &(struct umt_allocation){
+                                         .address = address,
+                                         .bytes = bytes,
+                                         .kind = UMT_MEMORY_VARIABLE,
+                                         .object = umt_tracker_object(tracker, readable, NULL),
+                                         .context = context,
+                                     });
+        free(readable);
+    }
+}
+
+/* A program sets these on its kernel, and knows nothing of the twin. */
+static void copy_attributes(const struct umt_driver *cu, struct umt_tracked_kernel *kernel)
+{
+    static const CUfunction_attribute settable[] = {
+        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+        CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
+    };
+    for (size_t i = 0; i < UMT_COUNT(settable); i++) {
+        int wanted, present;
+        if (cu->cuFuncGetAttribute(&wanted, settable[i], kernel->function) == CUDA_SUCCESS &&
+            cu->cuFuncGetAttribute(&present, settable[i], kernel->twin) == CUDA_SUCCESS &&
+            wanted != present)
+            cu->cuFuncSetAttribute(kernel->twin, settable[i], wanted);
+    }
+    cu->cuFuncGetAttribute(&kernel->twin_max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                           kernel->twin);
+    cu->cuFuncGetAttribute(&kernel->twin_shared_bytes,
+                           CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->twin);
+}
+
+/* Returns why there is none, or NULL. */
+static const char *find_twin(struct umt_tracker *tracker, struct umt_context *context,
+                             struct umt_tracked_kernel *kernel, const char *name, void *library)
+{
+    const struct umt_driver *cu = tracker->cu;
+    CUmodule loaded = NULL;
+    cu->cuFuncGetModule(&loaded, kernel->function);
+    const struct umt_module *module =
+        umt_map_pointer(&tracker->modules, library ? (uintptr_t)library : (uintptr_t)loaded);
+    if (module)
+        add_variables(tracker, context, module, loaded);
+    if (!context->counters)
+        return "its context has no counters";
+    char *twin_name = umt_format("%s%s", name, UMT_TWIN_SUFFIX);
+    CUfunction twin;
+    CUresult found =
+        loaded ? cu->cuModuleGetFunction(&twin, loaded, twin_name) : CUDA_ERROR_NOT_FOUND;
+    free(twin_name);
+    if (found != CUDA_SUCCESS)
+        return module && module->untraced
+                   ? module->untraced
+                   : "its module has no PTX that umtune could probe; build it with `umtune nvcc`";
+    size_t offset, bytes;
+    cu->cuFuncLoad(twin);
+    if (cu->cuFuncGetParamInfo(twin, kernel->parameters.count, &offset, &bytes) != CUDA_SUCCESS)
+        return "this driver cannot list a kernel's parameters; recording needs release 550 or "
+               "later";
+    kernel->twin = twin;
+    copy_attributes(cu, kernel);
+    return NULL;
+}
+
+static struct umt_tracked_kernel *describe(struct umt_tracker *tracker, struct umt_context *context,
+                                           CUfunction handle)
+{
+    const struct umt_driver *cu = tracker->cu;
+    struct umt_tracked_kernel *kernel = umt_calloc(1, sizeof *kernel);
+    const char *name = umt_kernels_name(cu, handle);
+    CUlibrary library = NULL;
+    CUmodule module;
+    kernel->function = handle;
+    if (name && cu->cuFuncGetModule(&module, handle) != CUDA_SUCCESS &&
+        cu->cuKernelGetFunction(&kernel->function, (CUkernel)handle) == CUDA_SUCCESS)
+        cu->cuKernelGetLibrary(&library, (CUkernel)handle);
+    const char *untraced = NULL;
+    if (name) {
+        /* Or else lazy loading would fall inside the first launch's time. */
+        cu->cuFuncLoad(kernel->function);
+        struct umt_parameter next;
+        while (cu->cuFuncGetParamInfo(kernel->function, kernel->parameters.count, &next.offset,
+                                      &next.bytes) == CUDA_SUCCESS)
+            umt_vec_push(&kernel->parameters, next);
+        untraced = tracker->probes ? find_twin(tracker, context, kernel, name, library) : NULL;
+    } else if (tracker->probes) {
+        untraced = "this driver cannot name a kernel; recording needs release 550 or later";
+    }
+    kernel->id = umt_kernels_id(tracker, name ? name : "(unnamed)", untraced);
+    kernel->name = tracker->kernel_names.names[kernel->id];
+    return kernel;
+}
+
+struct umt_tracked_kernel *umt_kernels_find(struct umt_tracker *tracker,
+                                            struct umt_context *context, CUfunction handle)
+{
+    uint64_t key = umt_mix((uintptr_t)context) ^ (uintptr_t)handle;
+    struct umt_tracked_kernel *kernel = umt_map_pointer(&tracker->kernels, key);
+    if (!kernel) {
+        kernel = describe(tracker, context, handle);
+        umt_map_put_pointer(&tracker->kernels, key, kernel);
+    }
+    return kernel;
+}
+
+bool umt_kernels_fit_twin(struct umt_tracker *tracker, struct umt_tracked_kernel *kernel,
+                          unsigned block_threads, unsigned shared_bytes)
+{
+    if (shared_bytes > (unsigned)kernel->twin_shared_bytes)
+        copy_attributes(tracker->cu, kernel);
+    if (block_threads <= (unsigned)kernel->twin_max_threads)
+        return shared_bytes <= (unsigned)kernel->twin_shared_bytes;
+    umt_tracker_warn(tracker,
+                     "with probes, %s has registers for blocks of %d threads, not %u, so it runs "
+                     "untraced; give it __launch_bounds__(%u)",
+                     kernel->name, kernel->twin_max_threads, block_threads, block_threads);
+    return false;
+}
+
+void umt_kernels_forget(struct umt_tracker *tracker)
+{
+    for (size_t i = 0; i < tracker->kernels.capacity; i++) {
+        if (!tracker->kernels.entries[i].used)
+            continue;
+        struct umt_tracked_kernel *kernel = (void *)(uintptr_t)tracker->kernels.entries[i].value;
+        umt_vec_free(&kernel->parameters);
+        free(kernel);
+    }
+    umt_map_free(&tracker->kernels);
+}

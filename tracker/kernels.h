@@ -1,0 +1,30 @@
+/* kernels.h: from the handle that a program launches, to its name, parameters and probed twin. */
+#pragma once
+
+#include "tracker/tracker.h"
+
+struct umt_parameter {
+    size_t offset, bytes;
+};
+
+struct umt_tracked_kernel {
+    uint32_t id;
+    const char *name;
+    CUfunction function;
+    UMT_VEC(struct umt_parameter) parameters;
+    CUfunction twin; /* NULL if it is untraced */
+    int twin_max_threads, twin_shared_bytes;
+};
+
+/* `handle` is a CUfunction or a CUkernel. The result lasts until umt_kernels_forget. */
+struct umt_tracked_kernel *umt_kernels_find(struct umt_tracker *tracker,
+                                            struct umt_context *context, CUfunction handle);
+/* NULL if the driver cannot tell. */
+const char *umt_kernels_name(const struct umt_driver *cu, CUfunction handle);
+/* The id of a kernel's name, recorded at first sight. `untraced` may be NULL. */
+uint32_t umt_kernels_id(struct umt_tracker *tracker, const char *name, const char *untraced);
+/* Whether the twin can take such a launch; warns if not. */
+bool umt_kernels_fit_twin(struct umt_tracker *tracker, struct umt_tracked_kernel *kernel,
+                          unsigned block_threads, unsigned shared_bytes);
+/* For when handles may come to mean something else. */
+void umt_kernels_forget(struct umt_tracker *tracker);

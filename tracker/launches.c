@@ -1,0 +1,230 @@
+#include "tracker/launches.h"
+
+#include "support/numbers.h"
+#include "tracker/allocations.h"
+
+enum { MAX_LAUNCH_ATTRIBUTES = 32 };
+
+bool umt_stream_is_live(const struct umt_driver *cu, CUstream stream)
+{
+    CUstreamCaptureStatus status;
+    return cu->cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
+           status == CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+uint32_t umt_stream_number(struct umt_tracker *tracker, CUstream stream)
+{
+    if (stream == CU_STREAM_LEGACY)
+        return 0;
+    uint64_t key = stream == CU_STREAM_PER_THREAD ? (uintptr_t)pthread_self() : (uintptr_t)stream;
+    uint64_t *number = umt_map_at(&tracker->streams, key);
+    if (!*number)
+        *number = tracker->streams.count;
+    return (uint32_t)*number;
+}
+
+static void *extra_value(void **extra, void *key)
+{
+    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2)
+        if (extra[0] == key)
+            return extra[1];
+    return NULL;
+}
+
+/* Where a parameter's value is, in either way of passing it; NULL if it is missing. */
+static void *parameter_value(const struct umt_tracked_kernel *kernel,
+                             const struct umt_launch_call *call, size_t index)
+{
+    if (call->parameters)
+        return call->parameters[index];
+    char *buffer = extra_value(call->extra, CU_LAUNCH_PARAM_BUFFER_POINTER);
+    const size_t *bytes = extra_value(call->extra, CU_LAUNCH_PARAM_BUFFER_SIZE);
+    struct umt_parameter parameter = kernel->parameters.items[index];
+    return buffer && bytes && parameter.offset + parameter.bytes <= *bytes
+               ? buffer + parameter.offset
+               : NULL;
+}
+
+typedef UMT_VEC(uint64_t) id_list;
+
+/* Pointers may lie anywhere in a struct that is passed by value, so every aligned word is tried. */
+static void add_pointed(const struct umt_tracker *tracker, const char *value, size_t bytes,
+                        id_list *ids)
+{
+    for (size_t offset = 0; value && offset + sizeof(uint64_t) <= bytes;
+         offset += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, value + offset, sizeof word);
+        const struct umt_allocation *allocation = umt_allocations_find(tracker, word, 1);
+        bool is_new = allocation;
+        umt_vec_each (id, ids)
+            is_new = is_new && *id != allocation->id;
+        if (is_new)
+            umt_vec_push(ids, allocation->id);
+    }
+}
+
+static struct umt_launch shape_of(struct umt_tracker *tracker, const struct umt_context *context,
+                                  const struct umt_tracked_kernel *kernel,
+                                  const CUlaunchConfig *config)
+{
+    return (struct umt_launch){
+        .kernel = kernel->id,
+        .stream = umt_stream_number(tracker, config->hStream),
+        .flags = tracker->live_host_placed_bytes ? UMT_LAUNCH_HOST_PLACED : 0,
+        .device = context->device,
+        .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+        .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+    };
+}
+
+struct umt_launch umt_launches_describe(struct umt_tracker *tracker, struct umt_context *context,
+                                        const struct umt_tracked_kernel *kernel,
+                                        const struct umt_launch_call *call)
+{
+    id_list ids = {0};
+    for (size_t i = 0; i < kernel->parameters.count; i++)
+        add_pointed(tracker, parameter_value(kernel, call, i), kernel->parameters.items[i].bytes,
+                    &ids);
+    struct umt_launch launch = shape_of(tracker, context, kernel, &call->config);
+    launch.flags |= tracker->probes ? UMT_LAUNCH_GUESSED : 0;
+    launch.pointed = ids.items;
+    launch.pointed_count = ids.count;
+    return launch;
+}
+
+static CUresult launch_timed(struct umt_context *context, const struct umt_launch_call *call,
+                             bool is_live, struct umt_stopwatch *watch)
+{
+    if (is_live)
+        *watch = umt_stopwatch_start(context, call->config.hStream);
+    CUresult result = call->launch(call);
+    umt_stopwatch_stop(watch, call->config.hStream);
+    return result;
+}
+
+/* A twin must not start before the launch ahead of it is drained. Kernels that allow an early
+ * start are right without one. */
+static void drop_early_start(CUlaunchConfig *config, CUlaunchAttribute *kept)
+{
+    unsigned count = 0;
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        if (config->attrs[i].id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+            kept[count++] = config->attrs[i];
+    config->attrs = kept;
+    config->numAttrs = count;
+}
+
+static CUresult launch_with_args(struct umt_context *context,
+                                 const struct umt_tracked_kernel *kernel,
+                                 const struct umt_launch_call *call,
+                                 struct umt_counted_launch *counted, struct umt_stopwatch *watch)
+{
+    size_t count = kernel->parameters.count;
+    void **parameters = umt_calloc(count + 1, sizeof *parameters);
+    bool all_given = true;
+    for (size_t i = 0; i < count; i++)
+        all_given &= (parameters[i] = parameter_value(kernel, call, i)) != NULL;
+    parameters[count] = &counted->args;
+    CUlaunchAttribute attributes[MAX_LAUNCH_ATTRIBUTES];
+    struct umt_launch_call twin = *call;
+    twin.handle = kernel->twin;
+    twin.parameters = parameters;
+    twin.extra = NULL;
+    drop_early_start(&twin.config, attributes);
+    CUresult result = all_given ? launch_timed(context, &twin, !counted->capturing, watch)
+                                : CUDA_ERROR_INVALID_VALUE;
+    free(parameters);
+    return result;
+}
+
+/* False if the original has to run instead. */
+static bool run_twin(struct umt_tracker *tracker, struct umt_context *context,
+                     struct umt_tracked_kernel *kernel, const struct umt_launch_call *call,
+                     bool is_live)
+{
+    const CUlaunchConfig *config = &call->config;
+    unsigned block_threads = config->blockDimX * config->blockDimY * config->blockDimZ;
+    if (!kernel->twin || config->numAttrs > MAX_LAUNCH_ATTRIBUTES || !block_threads ||
+        !config->gridDimX ||
+        !umt_kernels_fit_twin(tracker, kernel, block_threads, config->sharedMemBytes))
+        return false;
+    struct umt_counted_launch counted = {
+        .ticket = is_live ? ++tracker->ticket_count : UMT_TICKET_IN_GRAPH | kernel->id,
+        .stream = config->hStream,
+        .capturing = !is_live,
+        .threads = (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ * block_threads,
+    };
+    struct umt_error err;
+    umt_counters_begin(context->counters, &counted);
+    struct umt_work work = {.event.launch = shape_of(tracker, context, kernel, config)};
+    CUresult result = launch_with_args(context, kernel, call, &counted, &work.watch);
+    if (umt_counters_end(context->counters, &counted, &err)) {
+        work.ticket = counted.ticket;
+    } else {
+        work.event.launch.flags |= UMT_LAUNCH_OVERFLOWED;
+        umt_tracker_warn(tracker, "%s; some launches lose their counts", err.message);
+    }
+    work.event.launch.flags |= UMT_LAUNCH_PROBED;
+    if (result == CUDA_SUCCESS)
+        work.event.type = UMT_EVENT_LAUNCH;
+    else
+        umt_tracker_warn(tracker, "%s cannot be launched with probes (%s), so it runs untraced",
+                         kernel->name, umt_driver_error_name(tracker->cu, result));
+    if (is_live)
+        umt_timeline_add_work(tracker->timeline, &work);
+    return result == CUDA_SUCCESS;
+}
+
+CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *context,
+                          const struct umt_launch_call *call)
+{
+    if (!tracker->timeline)
+        return call->launch(call);
+    struct umt_tracked_kernel *kernel = umt_kernels_find(tracker, context, call->handle);
+    bool is_live = umt_stream_is_live(tracker->cu, call->config.hStream);
+    if (run_twin(tracker, context, kernel, call, is_live))
+        return CUDA_SUCCESS;
+    struct umt_work work = {.event.type = UMT_EVENT_LAUNCH};
+    CUresult result = launch_timed(context, call, is_live, &work.watch);
+    if (result != CUDA_SUCCESS || !is_live) {
+        umt_stopwatch_release(&work.watch);
+        return result;
+    }
+    work.event.launch = umt_launches_describe(tracker, context, kernel, call);
+    work.owned = (void *)work.event.launch.pointed;
+    umt_timeline_add_work(tracker->timeline, &work);
+    return CUDA_SUCCESS;
+}
+
+/* An array has no address, so it stands as one that is in no allocation. */
+static uint64_t copy_address(CUmemorytype type, const void *host, CUdeviceptr device, size_t offset)
+{
+    if (type == CU_MEMORYTYPE_ARRAY)
+        return 1;
+    return (type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device) + offset;
+}
+
+struct umt_copy umt_copy_of_2d(const CUDA_MEMCPY2D *copy)
+{
+    return (struct umt_copy){
+        .source = copy_address(copy->srcMemoryType, copy->srcHost, copy->srcDevice,
+                               copy->srcXInBytes + copy->srcY * copy->srcPitch),
+        .destination = copy_address(copy->dstMemoryType, copy->dstHost, copy->dstDevice,
+                                    copy->dstXInBytes + copy->dstY * copy->dstPitch),
+        .bytes = copy->WidthInBytes * copy->Height,
+    };
+}
+
+struct umt_copy umt_copy_of_3d(const CUDA_MEMCPY3D *copy)
+{
+    size_t source_row = copy->srcY + copy->srcZ * copy->srcHeight;
+    size_t destination_row = copy->dstY + copy->dstZ * copy->dstHeight;
+    return (struct umt_copy){
+        .source = copy_address(copy->srcMemoryType, copy->srcHost, copy->srcDevice,
+                               copy->srcXInBytes + source_row * copy->srcPitch),
+        .destination = copy_address(copy->dstMemoryType, copy->dstHost, copy->dstDevice,
+                                    copy->dstXInBytes + destination_row * copy->dstPitch),
+        .bytes = copy->WidthInBytes * copy->Height * copy->Depth,
+    };
+}

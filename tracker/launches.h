@@ -1,0 +1,29 @@
+/* launches.h: launch a kernel's twin in its place, and record launches and copies. */
+#pragma once
+
+#include "tracker/kernels.h"
+
+/* The call that the program made, in whichever form, able to launch another kernel. */
+struct umt_launch_call {
+    CUlaunchConfig config; /* its stream is never 0 */
+    CUfunction handle;
+    void **parameters, **extra;
+    CUresult (*launch)(const struct umt_launch_call *call);
+    void *driver_function;
+};
+
+CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *context,
+                          const struct umt_launch_call *call);
+
+/* The record of an untraced launch. The caller frees its `pointed`. */
+struct umt_launch umt_launches_describe(struct umt_tracker *tracker, struct umt_context *context,
+                                        const struct umt_tracked_kernel *kernel,
+                                        const struct umt_launch_call *call);
+
+/* False if work on the stream goes into a graph, and so does not run now. */
+bool umt_stream_is_live(const struct umt_driver *cu, CUstream stream);
+uint32_t umt_stream_number(struct umt_tracker *tracker, CUstream stream);
+
+/* A copy of rows is recorded as one of as many bytes, from its first. */
+struct umt_copy umt_copy_of_2d(const CUDA_MEMCPY2D *copy);
+struct umt_copy umt_copy_of_3d(const CUDA_MEMCPY3D *copy);

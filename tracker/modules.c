@@ -1,0 +1,105 @@
+#include "tracker/modules.h"
+
+#include "ptxrewrite/image.h"
+#include "ptxrewrite/instrument.h"
+#include "tracker/assembler.h"
+#include "tracker/kernels.h"
+
+/* A library is compiled lazily, and a failure found later would be the program's. */
+static CUresult load_and_compile(struct umt_tracker *tracker, struct umt_loader *loader,
+                                 const void *image)
+{
+    CUresult result = loader->load(loader, image);
+    if (result != CUDA_SUCCESS || !loader->is_library || !umt_tracker_current_context(tracker))
+        return result;
+    CUmodule module;
+    result = tracker->cu->cuLibraryGetModule(&module, loader->handle);
+    if (result != CUDA_SUCCESS)
+        tracker->cu->cuLibraryUnload(loader->handle);
+    return result;
+}
+
+static bool load_ptx(struct umt_tracker *tracker, struct umt_loader *loader,
+                     const struct umt_text *ptx, struct umt_error *err)
+{
+    CUresult result = load_and_compile(tracker, loader, ptx->chars);
+    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
+        result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND) {
+        struct umt_text cubin = {0};
+        bool assembled = umt_assemble(ptx, tracker->compute_capability, &cubin, err);
+        if (assembled)
+            result = load_and_compile(tracker, loader, cubin.chars);
+        umt_text_free(&cubin);
+        if (!assembled)
+            return umt_fail(err, "the driver is too old for its PTX, and %s", err->message);
+    }
+    return umt_driver_check(tracker->cu, result, "load its module with probes", err);
+}
+
+static void name_skipped_sites(struct umt_tracker *tracker, const struct umt_instrumented *probed)
+{
+    if (probed->skipped.count)
+        umt_tracker_warn(
+            tracker, "%zu accesses of a module have no probe, the first in PTX line %zu: %s",
+            probed->skipped.count, probed->skipped.items[0].line, probed->skipped.items[0].reason);
+}
+
+static bool load_probed(struct umt_tracker *tracker, struct umt_loader *loader,
+                        struct umt_module *module, struct umt_error *err)
+{
+    struct umt_text ptx = {0};
+    struct umt_instrumented probed = {0};
+    bool ok = umt_image_ptx(loader->image, SIZE_MAX, tracker->compute_capability, &ptx, err) &&
+              umt_instrument(ptx.chars, ptx.length, &probed, err);
+    if (ok && probed.had_twins)
+        ok = umt_driver_check(tracker->cu, loader->load(loader, NULL), "load its module", err);
+    else if (ok)
+        ok = load_ptx(tracker, loader, &probed.ptx, err);
+    if (ok)
+        name_skipped_sites(tracker, &probed);
+    umt_vec_each (variable, &probed.variables)
+        umt_vec_push(&module->variables, umt_strdup(*variable));
+    umt_instrumented_free(&probed);
+    umt_text_free(&ptx);
+    return ok;
+}
+
+static void free_module(struct umt_module *module)
+{
+    umt_vec_each (variable, &module->variables)
+        free(*variable);
+    umt_vec_free(&module->variables);
+    free(module->untraced);
+    free(module);
+}
+
+CUresult umt_modules_load(struct umt_tracker *tracker, struct umt_loader *loader)
+{
+    if (!tracker->probes)
+        return loader->load(loader, NULL);
+    struct umt_module *module = umt_calloc(1, sizeof *module);
+    struct umt_error err;
+    if (!load_probed(tracker, loader, module, &err)) {
+        module->untraced = umt_strdup(err.message);
+        CUresult result = loader->load(loader, NULL);
+        if (result != CUDA_SUCCESS) {
+            free_module(module);
+            return result;
+        }
+    }
+    /* A module that went with its context may have had this handle. */
+    struct umt_module *stale = umt_map_pointer(&tracker->modules, (uintptr_t)loader->handle);
+    if (stale)
+        free_module(stale);
+    umt_map_put_pointer(&tracker->modules, (uintptr_t)loader->handle, module);
+    return CUDA_SUCCESS;
+}
+
+void umt_modules_forget(struct umt_tracker *tracker, void *handle)
+{
+    struct umt_module *module = umt_map_pointer(&tracker->modules, (uintptr_t)handle);
+    if (module)
+        free_module(module);
+    umt_map_remove(&tracker->modules, (uintptr_t)handle);
+    umt_kernels_forget(tracker);
+}

@@ -1,0 +1,127 @@
+#include "tracker/sites.h"
+
+#include <execinfo.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "support/map.h"
+#include "support/numbers.h"
+#include "support/text.h"
+#include "support/vec.h"
+#include "tracker/symbols.h"
+
+enum { MAX_FRAMES = 48, FRAMES_THAT_TELL_STRIPPED_SITES_APART = 6 };
+
+static char *const skipped_modules[] = {
+    "libumtune-preload*", "libasan*",     "libtsan*",  "libcuda.so*", "libcudart*", "libcublas*",
+    "libcusolver*",       "libcusparse*", "libcufft*", "libcurand*",  "libcudnn*",  "libc10*",
+};
+
+static char *const known_wrappers[] = {
+    "libcudart_static_*",
+    "__cudart*",
+    "cudart::*",
+    "cudaMalloc*",
+    "cudaHostAlloc*",
+    "cudaHostRegister*",
+    "thrust::*",
+    "cub::*",
+    "cuda::*",
+    "rmm::*",
+    "std::*",
+    "__gnu_cxx::*",
+    "Kokkos::*",
+    "umpire::*",
+};
+
+struct umt_sites {
+    struct umt_symbols *symbols;
+    char *const *wrappers;
+    size_t wrapper_count;
+    struct umt_map by_stack, by_identity; /* the first only saves the walk */
+    struct umt_map sites_in_function;
+};
+
+struct umt_sites *umt_sites_create(char *const *wrappers, size_t wrapper_count)
+{
+    struct umt_sites *sites = umt_calloc(1, sizeof *sites);
+    sites->symbols = umt_symbols_create();
+    sites->wrappers = wrappers;
+    sites->wrapper_count = wrapper_count;
+    return sites;
+}
+
+static bool matches_any(const char *text, char *const *patterns, size_t count)
+{
+    for (size_t i = 0; text && i < count; i++)
+        if (fnmatch(patterns[i], text, 0) == 0)
+            return true;
+    return false;
+}
+
+static bool is_skipped(const struct umt_sites *sites, const struct umt_frame *frame)
+{
+    return matches_any(frame->module, skipped_modules, UMT_COUNT(skipped_modules)) ||
+           matches_any(frame->function, known_wrappers, UMT_COUNT(known_wrappers)) ||
+           matches_any(frame->function, sites->wrappers, sites->wrapper_count);
+}
+
+static const struct umt_frame *frame_at(struct umt_sites *sites, void *address)
+{
+    return umt_symbols_frame(sites->symbols, (uintptr_t)address);
+}
+
+/* Without symbols the static runtime looks like the program, but the linker puts it later. */
+static const struct umt_frame *likely_caller(struct umt_sites *sites, void **stack, int depth)
+{
+    const struct umt_frame *first = frame_at(sites, stack[0]);
+    for (int i = 1; i < depth; i++) {
+        const struct umt_frame *frame = frame_at(sites, stack[i]);
+        if (strcmp(frame->module, first->module) != 0)
+            break;
+        if (frame->address < first->address)
+            return frame;
+    }
+    return first;
+}
+
+static struct umt_site *new_site(struct umt_sites *sites, const struct umt_frame *frame)
+{
+    struct umt_site *site = umt_calloc(1, sizeof *site);
+    char *scope = frame->function ? umt_strdup(frame->function)
+                                  : umt_format("%s+0x%" PRIxPTR, frame->module, frame->offset);
+    uint64_t order = ++*umt_map_at(&sites->sites_in_function, umt_hash_bytes(scope, strlen(scope)));
+    site->name = umt_format("%s@%" PRIu64, scope, order);
+    site->place = umt_symbols_place(sites->symbols, frame);
+    free(scope);
+    return site;
+}
+
+static struct umt_site *site_of(struct umt_sites *sites, void **stack, int depth)
+{
+    for (; depth > 1 && is_skipped(sites, frame_at(sites, stack[0])); depth--)
+        stack++;
+    const struct umt_frame *frame = frame_at(sites, stack[0]);
+    int telling = frame->function ? 1 : UMT_MIN(depth, FRAMES_THAT_TELL_STRIPPED_SITES_APART);
+    uint64_t identity = umt_hash_bytes(stack, telling * sizeof *stack);
+    struct umt_site *site = umt_map_pointer(&sites->by_identity, identity);
+    if (!site) {
+        site = new_site(sites, frame->function ? frame : likely_caller(sites, stack, telling));
+        umt_map_put_pointer(&sites->by_identity, identity, site);
+    }
+    return site;
+}
+
+const struct umt_site *umt_sites_here(struct umt_sites *sites)
+{
+    void *stack[MAX_FRAMES] = {__builtin_return_address(0)};
+    int depth = backtrace(stack, MAX_FRAMES);
+    depth = UMT_MAX(depth, 1);
+    uint64_t key = umt_hash_bytes(stack, depth * sizeof *stack);
+    struct umt_site *site = umt_map_pointer(&sites->by_stack, key);
+    if (!site) {
+        site = site_of(sites, stack, depth);
+        umt_map_put_pointer(&sites->by_stack, key, site);
+    }
+    return site;
+}

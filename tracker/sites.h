@@ -1,0 +1,19 @@
+/* sites.h: name an allocation after the place that asked for it.
+ *
+ * The name is "function@N": the Nth place in that function to allocate, by order of first use, so
+ * that it survives a rebuild with moved lines. Stripped code gets "module+0xoffset@N". Frames of
+ * umtune, of NVIDIA's libraries and of allocator wrappers are skipped. One thread at a time. */
+#pragma once
+
+#include <stddef.h>
+
+struct umt_sites;
+
+struct umt_site {
+    char *name, *place; /* place: file:line, or module+offset */
+};
+
+/* `wrappers` are more globs of functions to skip, and must last. */
+struct umt_sites *umt_sites_create(char *const *wrappers, size_t wrapper_count);
+/* The site of the present call, kept for good. */
+const struct umt_site *umt_sites_here(struct umt_sites *sites);

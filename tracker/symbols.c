@@ -1,0 +1,114 @@
+#include "tracker/symbols.h"
+
+#include <dlfcn.h>
+#include <elfutils/libdwfl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "recording/demangle.h"
+#include "support/map.h"
+#include "support/memory.h"
+#include "support/text.h"
+
+struct umt_symbols {
+    Dwfl *dwfl;
+    struct umt_map frames; /* by address */
+};
+
+/* The standard finder may ask a debuginfod server, which is no thing to do inside cudaMalloc. */
+static int no_separate_debuginfo(Dwfl_Module *module, void **data, const char *name,
+                                 Dwarf_Addr base, const char *file, const char *link,
+                                 GElf_Word checksum, char **found)
+{
+    (void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)checksum,
+        (void)found;
+    return -1;
+}
+
+struct umt_symbols *umt_symbols_create(void)
+{
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
+                                             .find_debuginfo = no_separate_debuginfo};
+    struct umt_symbols *symbols = umt_calloc(1, sizeof *symbols);
+    symbols->dwfl = dwfl_begin(&callbacks);
+    return symbols;
+}
+
+static Dwfl_Module *module_at(struct umt_symbols *symbols, uintptr_t address)
+{
+    if (!symbols->dwfl)
+        return NULL;
+    Dwfl_Module *module = dwfl_addrmodule(symbols->dwfl, address);
+    Dwarf_Addr start = 0, end = 0;
+    dwfl_module_info(module, NULL, &start, &end, NULL, NULL, NULL, NULL);
+    if (address >= start && address < end)
+        return module;
+    /* The program has loaded more since the last look. */
+    dwfl_report_begin(symbols->dwfl);
+    dwfl_linux_proc_report(symbols->dwfl, getpid());
+    dwfl_report_end(symbols->dwfl, NULL, NULL);
+    return dwfl_addrmodule(symbols->dwfl, address);
+}
+
+/* Cuts "void ns::f<int>(int) [clone .cold]" down to "ns::f<int>", in place. */
+static void keep_function_name(char *signature)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    for (char *found; (found = strstr(signature, anonymous));)
+        memmove(found, found + strlen(anonymous), strlen(found + strlen(anonymous)) + 1);
+    char *start = signature, *end = signature;
+    for (int depth = 0; *end && (depth || *end != '('); end++) {
+        depth += (*end == '<') - (*end == '>' && depth);
+        if (*end == ' ' && !depth && (end - signature < 8 || strncmp(end - 8, "operator", 8) != 0))
+            start = end + 1;
+    }
+    *end = '\0';
+    memmove(signature, start, (size_t)(end - start) + 1);
+}
+
+static char *function_name(const char *symbol)
+{
+    /* Suffixes such as .part.0 come and go with the optimiser. */
+    char *name = umt_strndup(symbol, strcspn(symbol, ".@"));
+    char *demangled = umt_demangle(name, false);
+    free(name);
+    keep_function_name(demangled);
+    return demangled;
+}
+
+const struct umt_frame *umt_symbols_frame(struct umt_symbols *symbols, uintptr_t address)
+{
+    struct umt_frame *frame = umt_map_pointer(&symbols->frames, address);
+    if (frame)
+        return frame;
+    frame = umt_calloc(1, sizeof *frame);
+    umt_map_put_pointer(&symbols->frames, address, frame);
+    /* One byte back is the call itself; the return address may be in the next line or function. */
+    frame->address = address - 1;
+    Dwfl_Module *module = module_at(symbols, frame->address);
+    Dwarf_Addr start = 0;
+    const char *path = dwfl_module_info(module, NULL, &start, NULL, NULL, NULL, NULL, NULL);
+    frame->module = umt_strdup(path ? basename(path) : "unknown");
+    frame->offset = frame->address - start;
+    GElf_Off within;
+    GElf_Sym symbol;
+    const char *name =
+        module ? dwfl_module_addrinfo(module, frame->address, &within, &symbol, NULL, NULL, NULL)
+               : NULL;
+    if (name && within < symbol.st_size)
+        frame->function = function_name(name);
+    return frame;
+}
+
+char *umt_symbols_place(struct umt_symbols *symbols, const struct umt_frame *frame)
+{
+    Dwfl_Module *module = module_at(symbols, frame->address);
+    Dwfl_Line *row = module ? dwfl_module_getsrc(module, frame->address) : NULL;
+    int line = 0;
+    const char *file = row ? dwfl_lineinfo(row, NULL, &line, NULL, NULL, NULL) : NULL;
+    if (file)
+        return umt_format("%s:%d", basename(file), line);
+    return umt_format("%s+0x%" PRIxPTR, frame->module, frame->offset);
+}

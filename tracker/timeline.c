@@ -1,0 +1,285 @@
+#include "tracker/timeline.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "recording/writer.h"
+#include "support/numbers.h"
+#include "support/text.h"
+
+enum {
+    BUSY_NAP_US = 200,
+    IDLE_NAP_US = 1000,
+    FLUSH_INTERVAL_NS = 500000000,
+    /* Past this many unwritten events the program is held back, so that memory stays flat. */
+    BACKLOG_LIMIT = 16384,
+};
+#define BACKLOG_PATIENCE_NS UINT64_C(50000000)
+#define CLOSE_PATIENCE_NS UINT64_C(10000000000)
+
+typedef UMT_VEC(struct umt_work) work_list;
+
+struct umt_timeline {
+    const struct umt_driver *cu;
+    struct umt_timeline_options options;
+    pthread_t thread;
+    _Atomic uint64_t added, written, progress_ns;
+    _Atomic bool closed;
+
+    pthread_mutex_t inbox_lock; /* a leaf */
+    work_list inbox;
+
+    pthread_mutex_t writing_lock; /* guards all below */
+    UMT_VEC(struct umt_context *) contexts;
+    work_list batch;
+    size_t next_in_batch;
+    struct umt_arrivals arrivals;
+    struct umt_writer *writer; /* NULL after a failure */
+    uint64_t launches, gpu_ns, flushed_ns;
+};
+
+static uint64_t realtime_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* The program matters more than its recording, so it goes on. */
+static void stop_writing(struct umt_timeline *timeline, const struct umt_error *err)
+{
+    if (err)
+        fprintf(stderr, "umtune: the recording ends early: %s\n", err->message);
+    umt_writer_close(timeline->writer, NULL);
+    timeline->writer = NULL;
+}
+
+static void write_event(void *receiver, const struct umt_event *event)
+{
+    struct umt_timeline *timeline = receiver;
+    if (event->type == UMT_EVENT_LAUNCH) {
+        timeline->launches++;
+        timeline->gpu_ns += event->launch.duration_ns;
+    } else if (event->type == UMT_EVENT_COPY) {
+        timeline->gpu_ns += event->copy.duration_ns;
+    }
+    struct umt_error err;
+    if (timeline->writer && !umt_writer_add(timeline->writer, event, &err))
+        stop_writing(timeline, &err);
+}
+
+static void flush(struct umt_timeline *timeline)
+{
+    struct umt_error err;
+    if (timeline->writer && !umt_writer_flush(timeline->writer, &err))
+        stop_writing(timeline, &err);
+    timeline->flushed_ns = umt_monotonic_ns();
+}
+
+static void write_end(struct umt_timeline *timeline, const struct umt_end *end)
+{
+    write_event(timeline, &(struct umt_event){UMT_EVENT_END, realtime_ns(), .end = *end});
+    flush(timeline);
+    stop_writing(timeline, NULL);
+}
+
+static void end_process_at_limit(struct umt_timeline *timeline)
+{
+    const struct umt_timeline_options *limits = &timeline->options;
+    if ((!limits->stop_launches || timeline->launches < limits->stop_launches) &&
+        (!limits->stop_gpu_ns || timeline->gpu_ns < limits->stop_gpu_ns))
+        return;
+    struct umt_end end = limits->on_limit();
+    end.stopped = true;
+    /* What came late, such as the faults that on_limit flushed, still belongs to the run. */
+    pthread_mutex_lock(&timeline->inbox_lock);
+    work_list *lists[] = {&timeline->batch, &timeline->inbox};
+    for (size_t i = 0; i < UMT_COUNT(lists); i++)
+        for (size_t j = i ? 0 : timeline->next_in_batch; j < lists[i]->count; j++) {
+            const struct umt_event *event = &lists[i]->items[j].event;
+            if (event->type >= UMT_EVENT_PAGING && event->type <= UMT_EVENT_DROPPED)
+                write_event(timeline, event);
+        }
+    write_end(timeline, &end);
+    if (ftrylockfile(stdout) == 0)
+        fflush(stdout);
+    _exit(0);
+}
+
+static struct umt_work *oldest_work(struct umt_timeline *timeline)
+{
+    if (timeline->next_in_batch == timeline->batch.count) {
+        work_list spent = timeline->batch;
+        spent.count = timeline->next_in_batch = 0;
+        pthread_mutex_lock(&timeline->inbox_lock);
+        timeline->batch = timeline->inbox;
+        timeline->inbox = spent;
+        pthread_mutex_unlock(&timeline->inbox_lock);
+    }
+    return timeline->batch.count ? &timeline->batch.items[timeline->next_in_batch] : NULL;
+}
+
+/* Returns how long to sleep before the next try. */
+static useconds_t write_next(struct umt_timeline *timeline)
+{
+    umt_vec_each (context, &timeline->contexts)
+        umt_arrivals_collect(&timeline->arrivals, (*context)->counters);
+    if (umt_monotonic_ns() - timeline->flushed_ns > FLUSH_INTERVAL_NS)
+        flush(timeline);
+    struct umt_work *work = oldest_work(timeline);
+    if (!work)
+        return IDLE_NAP_US;
+    if (!umt_work_complete(work, &timeline->arrivals, write_event, timeline))
+        return BUSY_NAP_US;
+    timeline->next_in_batch++;
+    end_process_at_limit(timeline);
+    timeline->progress_ns = umt_monotonic_ns();
+    timeline->written++;
+    return 0;
+}
+
+static void *write_until_closed(void *argument)
+{
+    struct umt_timeline *timeline = argument;
+    /* In the default mode, this thread's queries would break the program's graph captures. */
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    timeline->cu->cuThreadExchangeStreamCaptureMode(&mode);
+    while (!timeline->closed) {
+        pthread_mutex_lock(&timeline->writing_lock);
+        useconds_t nap = write_next(timeline);
+        pthread_mutex_unlock(&timeline->writing_lock);
+        if (nap)
+            usleep(nap);
+    }
+    return NULL;
+}
+
+static struct umt_writer *create_recording(const char *wanted, struct umt_error *err)
+{
+    const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    const char *name = strrchr(wanted, '/'), *dot = strrchr(name ? name : wanted, '.');
+    int stem = (int)(dot ? (size_t)(dot - wanted) : strlen(wanted));
+    char *path = umt_strdup(wanted);
+    int fd = open(path, flags, 0666);
+    /* A process that replaced itself keeps its id, so that name too may be taken. */
+    for (long id = getpid(); fd < 0 && errno == EEXIST; id += 1 << 22) {
+        free(path);
+        path = umt_format("%.*s.%ld%s", stem, wanted, id, wanted + stem);
+        fd = open(path, flags, 0666);
+    }
+    if (fd < 0)
+        umt_error_set(err, "cannot create %s: %s; choose another place with -o", path,
+                      strerror(errno));
+    struct umt_writer *writer = fd < 0 ? NULL : umt_writer_open(fd, path, err);
+    free(path);
+    return writer;
+}
+
+/* The thread blocks every signal, so that the program's handlers run where it expects them. */
+static bool start_thread(struct umt_timeline *timeline, struct umt_error *err)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int cause = pthread_create(&timeline->thread, NULL, write_until_closed, timeline);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return !cause || umt_fail(err, "cannot start a thread: %s; check ulimit -u", strerror(cause));
+}
+
+struct umt_timeline *umt_timeline_open(const struct umt_driver *cu,
+                                       const struct umt_timeline_options *options,
+                                       struct umt_error *err)
+{
+    struct umt_timeline *timeline = umt_calloc(1, sizeof *timeline);
+    timeline->cu = cu;
+    timeline->options = *options;
+    pthread_mutex_init(&timeline->inbox_lock, NULL);
+    pthread_mutex_init(&timeline->writing_lock, NULL);
+    timeline->writer = create_recording(options->path, err);
+    if (timeline->writer && start_thread(timeline, err))
+        return timeline;
+    umt_writer_close(timeline->writer, NULL);
+    free(timeline);
+    return NULL;
+}
+
+/* Gives up once nothing has been written since `since_ns` for that long: the GPU may be waiting for
+ * the very thread that waits here. */
+static void wait_for_backlog(struct umt_timeline *timeline, uint64_t backlog, uint64_t since_ns,
+                             uint64_t patience_ns)
+{
+    const uint64_t added = timeline->added;
+    while (timeline->written + backlog < added && !timeline->closed) {
+        uint64_t progress_ns = timeline->progress_ns;
+        if (umt_monotonic_ns() - UMT_MAX(progress_ns, since_ns) > patience_ns)
+            return;
+        usleep(BUSY_NAP_US);
+    }
+}
+
+void umt_timeline_add_work(struct umt_timeline *timeline, const struct umt_work *work)
+{
+    if (!timeline || timeline->closed) {
+        umt_graph_steps_release(work->steps);
+        free(work->owned);
+        return;
+    }
+    pthread_mutex_lock(&timeline->inbox_lock);
+    umt_vec_push(&timeline->inbox, *work);
+    timeline->inbox.items[timeline->inbox.count - 1].event.time_ns = realtime_ns();
+    timeline->added++;
+    pthread_mutex_unlock(&timeline->inbox_lock);
+    wait_for_backlog(timeline, BACKLOG_LIMIT, 0, BACKLOG_PATIENCE_NS);
+}
+
+void umt_timeline_add(struct umt_timeline *timeline, const struct umt_event *event)
+{
+    struct umt_work work = {.event = *event};
+    if (event->type == UMT_EVENT_KERNEL_SPAN && event->kernel_span.name)
+        work.event.kernel_span.name = work.owned = umt_strdup(event->kernel_span.name);
+    else if (event->type == UMT_EVENT_NOTE || event->type == UMT_EVENT_MANAGED_REFUSAL ||
+             event->type == UMT_EVENT_PHASE_BEGIN)
+        work.event.message.text = work.owned = umt_strdup(event->message.text);
+    umt_timeline_add_work(timeline, &work);
+}
+
+void umt_timeline_attach(struct umt_timeline *timeline, struct umt_context *context)
+{
+    if (!timeline || !context->counters)
+        return;
+    pthread_mutex_lock(&timeline->writing_lock);
+    umt_vec_push(&timeline->contexts, context);
+    pthread_mutex_unlock(&timeline->writing_lock);
+}
+
+void umt_timeline_detach(struct umt_timeline *timeline, struct umt_context *context)
+{
+    if (!timeline)
+        return;
+    wait_for_backlog(timeline, 0, 0, UINT64_MAX);
+    pthread_mutex_lock(&timeline->writing_lock);
+    for (size_t i = timeline->contexts.count; i--;)
+        if (timeline->contexts.items[i] == context)
+            umt_vec_remove(&timeline->contexts, i);
+    pthread_mutex_unlock(&timeline->writing_lock);
+}
+
+void umt_timeline_close(struct umt_timeline *timeline, const struct umt_end *end)
+{
+    if (!timeline)
+        return;
+    const uint64_t added = timeline->added;
+    wait_for_backlog(timeline, 0, umt_monotonic_ns(), CLOSE_PATIENCE_NS);
+    if (atomic_exchange(&timeline->closed, true))
+        return;
+    pthread_join(timeline->thread, NULL);
+    if (timeline->written >= added)
+        write_end(timeline, end);
+    else
+        stop_writing(timeline,
+                     &(struct umt_error){"the GPU was still at work when the program ended"});
+}

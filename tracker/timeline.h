@@ -1,0 +1,33 @@
+/* timeline.h: events in the order of their submission, written as the GPU completes them.
+ *
+ * A thread of its own waits for the GPU and the disk, so the program waits for neither. Any thread
+ * may add. Every call accepts NULL, which stands for "nothing is recorded". */
+#pragma once
+
+#include "tracker/work.h"
+
+struct umt_timeline;
+
+struct umt_timeline_options {
+    const char *path; /* if it exists, this process's id goes before the extension */
+    uint64_t stop_launches, stop_gpu_ns;
+    /* Runs on the timeline's thread when one of those is reached. It returns the last event, and
+     * the process then ends with status 0. */
+    struct umt_end (*on_limit)(void);
+};
+
+struct umt_timeline *umt_timeline_open(const struct umt_driver *cu,
+                                       const struct umt_timeline_options *options,
+                                       struct umt_error *err);
+
+/* Both stamp the time. The text of a message or kernel span is copied; other strings must last. */
+void umt_timeline_add(struct umt_timeline *timeline, const struct umt_event *event);
+void umt_timeline_add_work(struct umt_timeline *timeline, const struct umt_work *work);
+
+/* The timeline drains the counters of a context from the first call to the second, which waits
+ * until all that was added has been written. */
+void umt_timeline_attach(struct umt_timeline *timeline, struct umt_context *context);
+void umt_timeline_detach(struct umt_timeline *timeline, struct umt_context *context);
+
+/* Writes what is left, unless the GPU is stuck, then `end`. Later events are dropped. */
+void umt_timeline_close(struct umt_timeline *timeline, const struct umt_end *end);

@@ -1,0 +1,75 @@
+#include "tracker/tracker.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "support/numbers.h"
+#include "tracker/allocations.h"
+#include "tracker/kernels.h"
+
+enum { MAX_WARNINGS = 100 };
+
+static void start_counting(struct umt_tracker *tracker, struct umt_context *context)
+{
+    struct umt_error err;
+    context->counters = umt_counters_create(tracker->cu, &tracker->counting, &err);
+    if (!context->counters) {
+        umt_tracker_warn(tracker, "%s; kernels run untraced", err.message);
+        return;
+    }
+    umt_vec_each (allocation, &tracker->live)
+        umt_counters_watch(context->counters, (*allocation)->address, (*allocation)->bytes);
+    umt_timeline_attach(tracker->timeline, context);
+}
+
+struct umt_context *umt_tracker_current_context(struct umt_tracker *tracker)
+{
+    CUcontext handle;
+    if (tracker->cu->cuCtxGetCurrent(&handle) != CUDA_SUCCESS || !handle)
+        return NULL;
+    umt_vec_each (known, &tracker->contexts)
+        if ((*known)->handle == handle)
+            return *known;
+    /* A context that was reset stays current, but is of no use until the program retains it. */
+    CUdevice device;
+    if (tracker->cu->cuCtxGetDevice(&device) != CUDA_SUCCESS)
+        return NULL;
+    struct umt_context *context = umt_context_create(tracker->cu, handle, device);
+    umt_vec_push(&tracker->contexts, context);
+    if (tracker->probes)
+        start_counting(tracker, context);
+    return context;
+}
+
+uint64_t umt_tracker_device_bytes(struct umt_tracker *tracker)
+{
+    uint64_t bytes = 0;
+    umt_vec_each (context, &tracker->contexts)
+        bytes += (*context)->counters ? umt_counters_device_bytes((*context)->counters) : 0;
+    return tracker->counter_bytes = UMT_MAX(tracker->counter_bytes, bytes);
+}
+
+void umt_tracker_drop_context(struct umt_tracker *tracker, struct umt_context *context)
+{
+    umt_tracker_device_bytes(tracker);
+    umt_timeline_detach(tracker->timeline, context);
+    umt_kernels_forget(tracker);
+    for (size_t i = tracker->contexts.count; i--;)
+        if (tracker->contexts.items[i] == context)
+            umt_vec_remove(&tracker->contexts, i);
+    umt_context_destroy(context);
+}
+
+void umt_tracker_warn(struct umt_tracker *tracker, const char *format, ...)
+{
+    char text[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    size_t seen = tracker->warnings.count;
+    if (seen == MAX_WARNINGS || umt_names_intern(&tracker->warnings, text) < seen)
+        return;
+    fprintf(stderr, "umtune: %s\n", text);
+    umt_timeline_add(tracker->timeline, &(struct umt_event){UMT_EVENT_NOTE, .message = {text}});
+}

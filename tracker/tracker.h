@@ -1,0 +1,46 @@
+/* tracker.h: follows a program's memory, modules and launches, and feeds the timeline.
+ *
+ * One thread at a time, with the context current that a call names. Its parts:
+ *   allocations.h  live allocations and the objects that they belong to
+ *   modules.h      probes added at load time
+ *   kernels.h      each kernel's probed twin
+ *   launches.h     launches and copies
+ *   graphs.h       the same inside graphs */
+#pragma once
+
+#include "tracker/sites.h"
+#include "tracker/timeline.h"
+
+struct umt_allocation;
+struct umt_tracked_object;
+
+struct umt_tracker {
+    /* Set by the owner. */
+    const struct umt_driver *cu;
+    struct umt_timeline *timeline; /* NULL: nothing is recorded */
+    struct umt_sites *sites;
+    enum umt_probe_mode probes;
+    struct umt_counters_options counting;
+    unsigned compute_capability; /* of the first card in use */
+    bool cards_differ;
+
+    UMT_VEC(struct umt_context *) contexts;
+    struct umt_names object_names, kernel_names, warnings;
+    UMT_VEC(struct umt_tracked_object *) objects; /* by id */
+    UMT_VEC(struct umt_allocation *) live;        /* by address */
+    uint64_t allocation_count, live_host_placed_bytes, ticket_count, counter_bytes;
+    struct umt_map modules; /* by CUmodule or CUlibrary */
+    struct umt_map kernels; /* by context and handle */
+    struct umt_map graphs;  /* by CUgraphExec */
+    struct umt_map streams; /* their numbers */
+};
+
+/* NULL if this thread has none. */
+struct umt_context *umt_tracker_current_context(struct umt_tracker *tracker);
+/* Before a context is destroyed: waits for its work, and forgets it. */
+void umt_tracker_drop_context(struct umt_tracker *tracker, struct umt_context *context);
+/* The most device memory that the tracker's own counters took. */
+uint64_t umt_tracker_device_bytes(struct umt_tracker *tracker);
+
+/* Prints a warning and records it, once for each distinct text. */
+void umt_tracker_warn(struct umt_tracker *tracker, const char *format, ...) UMT_PRINTF(2);

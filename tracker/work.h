@@ -1,0 +1,42 @@
+/* work.h: an event that waits for the GPU before it can be written, and what completes it. */
+#pragma once
+
+#include "support/map.h"
+#include "tracker/context.h"
+
+/* In a graph a twin's ticket names its kernel, since each replay reports under the same one. */
+#define UMT_TICKET_IN_GRAPH (UINT64_C(1) << 63)
+
+/* The launches and copies of an instantiated graph, in order. Shared by its replays. */
+struct umt_graph_steps {
+    _Atomic unsigned references;
+    UMT_VEC(struct umt_event) events;
+};
+
+struct umt_work {
+    struct umt_event event; /* type 0: a twin that failed to launch, whose counts are thrown away */
+    struct umt_stopwatch watch;
+    uint64_t ticket; /* 0: no counts will come */
+    struct umt_graph_steps *steps;
+    void *owned;          /* what `event` points to */
+    uint64_t finished_ns; /* when the GPU was first seen to be done with it */
+};
+
+/* Counts that have arrived and whose work has not been written yet. A zeroed one is empty. */
+struct umt_arrivals {
+    struct umt_map by_ticket;
+    UMT_VEC(struct umt_counts) in_graphs;
+    bool lost_any;
+};
+
+typedef void umt_event_sink(void *receiver, const struct umt_event *event);
+
+void umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *counters);
+
+/* If the GPU is done with it, hands its events to the sink, frees what it holds and returns true.
+ */
+bool umt_work_complete(struct umt_work *work, struct umt_arrivals *arrivals, umt_event_sink *sink,
+                       void *receiver);
+void umt_graph_steps_release(struct umt_graph_steps *steps);
+/* Then each launch has its own time, and the graph needs no stand-in. */
+bool umt_graph_is_all_probed(const struct umt_graph_steps *steps);
