@@ -1,0 +1,116 @@
+#include "hints/host_pool.h"
+
+#include <stdio.h>
+
+#include "support/file.h"
+#include "support/size.h"
+
+#define MAX_SPARE_BYTES (4 * UMT_GIB)
+
+/* The number after `label` in a small file, or `otherwise`. */
+static uint64_t number_in(const char *folder, const char *name, const char *label,
+                          uint64_t otherwise)
+{
+    char *path = umt_format("%s/%s", folder, name), *end = NULL;
+    struct umt_text text = {0};
+    const char *found =
+        umt_file_read(path, UMT_MIB, &text, NULL) ? strstr(text.chars, label) : NULL;
+    uint64_t number = found ? strtoull(found + strlen(label), &end, 10) : 0;
+    bool is_number = found && end != found + strlen(label);
+    umt_text_free(&text);
+    free(path);
+    return is_number ? number : otherwise;
+}
+
+struct cgroup_layout {
+    const char *line_label, *mount, *limit_file, *unreclaimable_label;
+};
+
+/* A limit may be set on any ancestor, as Slurm sets it on the job and not on the step. */
+static uint64_t cgroup_room(const char *cgroups, const struct cgroup_layout *layout)
+{
+    const char *line = cgroups ? strstr(cgroups, layout->line_label) : NULL;
+    if (!line)
+        return UINT64_MAX;
+    line += strlen(layout->line_label);
+    char *folder = umt_format("%s%.*s/", layout->mount, (int)strcspn(line, "\n"), line);
+    uint64_t room = UINT64_MAX;
+    for (char *slash; (slash = strrchr(folder + strlen(layout->mount), '/'));) {
+        *slash = '\0';
+        uint64_t limit = number_in(folder, layout->limit_file, "", UINT64_MAX);
+        uint64_t used = number_in(folder, "memory.stat", layout->unreclaimable_label, 0);
+        room = UMT_MIN(room, limit - UMT_MIN(used, limit));
+    }
+    free(folder);
+    return room;
+}
+
+uint64_t umt_host_memory_allowed(void)
+{
+    static const struct cgroup_layout layouts[] = {
+        {"0::", "/sys/fs/cgroup", "memory.max", "anon "},
+        {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss "},
+    };
+    uint64_t room = number_in("/proc", "meminfo", "MemAvailable:", UINT64_MAX / UMT_KIB) * UMT_KIB;
+    struct umt_text cgroups = {0};
+    umt_file_read("/proc/self/cgroup", UMT_MIB, &cgroups, NULL);
+    for (size_t i = 0; i < UMT_COUNT(layouts); i++) {
+        uint64_t in_cgroup = cgroup_room(cgroups.chars, &layouts[i]);
+        room = UMT_MIN(room, in_cgroup);
+    }
+    umt_text_free(&cgroups);
+    return room - room / 16;
+}
+
+bool umt_host_pool_charge(struct umt_host_pool *pool, uint64_t bytes, struct umt_error *err)
+{
+    if (bytes > pool->budget_bytes - pool->used_bytes)
+        return umt_fail(
+            err,
+            "it needs %s of host memory, but %s of the host budget of %s is in use; raise "
+            "--budget or --host-budget, or give the job more RAM",
+            umt_size_label(bytes).text, umt_size_label(pool->used_bytes).text,
+            umt_size_label(pool->budget_bytes).text);
+    pool->used_bytes += bytes;
+    pool->peak_bytes = UMT_MAX(pool->peak_bytes, pool->used_bytes);
+    return true;
+}
+
+void umt_host_pool_refund(struct umt_host_pool *pool, uint64_t bytes)
+{
+    pool->used_bytes -= bytes;
+}
+
+static void trim_spare(struct umt_host_pool *pool, uint64_t to_bytes)
+{
+    while (pool->spare_bytes > to_bytes) {
+        pool->cu->cuMemRelease(pool->spare.items[0].handle);
+        pool->spare_bytes -= pool->spare.items[0].bytes;
+        umt_vec_remove(&pool->spare, 0);
+    }
+}
+
+CUresult umt_host_pool_take(struct umt_host_pool *pool, struct umt_host_chunk *chunk)
+{
+    for (size_t i = pool->spare.count; i--;) {
+        if (pool->spare.items[i].bytes == chunk->bytes &&
+            pool->spare.items[i].numa_node == chunk->numa_node) {
+            *chunk = pool->spare.items[i];
+            pool->spare_bytes -= chunk->bytes;
+            umt_vec_remove(&pool->spare, i);
+            return CUDA_SUCCESS;
+        }
+    }
+    trim_spare(pool, pool->budget_bytes - pool->used_bytes);
+    CUmemAllocationProp properties = {
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location = {CU_MEM_LOCATION_TYPE_HOST_NUMA, chunk->numa_node}};
+    return pool->cu->cuMemCreate(&chunk->handle, chunk->bytes, &properties, 0);
+}
+
+void umt_host_pool_give_back(struct umt_host_pool *pool, struct umt_host_chunk chunk)
+{
+    umt_vec_push(&pool->spare, chunk);
+    pool->spare_bytes += chunk.bytes;
+    trim_spare(pool, MAX_SPARE_BYTES);
+}
