@@ -1,0 +1,160 @@
+/* Hooks on loading code. All forms come down to one of two calls on an image in memory. */
+#include "preload/hooks.h"
+#include "preload/lock.h"
+#include "preload/memory.h"
+#include "support/file.h"
+#include "tracker/modules.h"
+
+#define MAX_MODULE_FILE_BYTES (4 * UMT_GIB)
+
+struct load_call {
+    struct umt_loader loader; /* first, so that the callback can find the rest */
+    const struct umt_driver *cu;
+    unsigned jit_count, library_count;
+    CUjit_option *jit_options;
+    CUlibraryOption *library_options;
+    void **jit_values, **library_values;
+};
+
+static CUresult load_image(struct umt_loader *loader, const void *replacement)
+{
+    struct load_call *call = (struct load_call *)loader;
+    const void *image = replacement ? replacement : loader->image;
+    if (!loader->is_library)
+        return call->cu->cuModuleLoadDataEx((CUmodule *)&loader->handle, image, call->jit_count,
+                                            call->jit_options, call->jit_values);
+    /* The library options speak of the program's own image: that it stays in memory, for one. */
+    return call->cu->cuLibraryLoadData((CUlibrary *)&loader->handle, image, call->jit_options,
+                                       call->jit_values, call->jit_count, call->library_options,
+                                       call->library_values, replacement ? 0 : call->library_count);
+}
+
+/* False if umtune has nothing to add, and the program's own call should go ahead. */
+static bool take_over(struct load_call *call, size_t size, void **handle, CUresult *result)
+{
+    *result = CUDA_ERROR_NOT_SUPPORTED;
+    if (lock_refuses_image(call->loader.image, size))
+        return true;
+    struct session *session = call->loader.image && handle ? session_enter_anywhere() : NULL;
+    if (!session)
+        return false;
+    bool probes = session->tracker.probes;
+    if (probes) {
+        call->cu = &session->cu;
+        call->loader.load = load_image;
+        *result = umt_modules_load(&session->tracker, &call->loader);
+        *handle = call->loader.handle;
+    }
+    session_leave(session, *result);
+    return probes;
+}
+
+/* A file that cannot be read is left to the driver, to fail in its own words. */
+static bool take_over_file(struct load_call *call, const char *path, void **handle,
+                           CUresult *result)
+{
+    struct umt_text image = {0};
+    bool taken = path && umt_file_read(path, MAX_MODULE_FILE_BYTES, &image, NULL);
+    call->loader.image = image.chars;
+    call->library_count = 0;
+    taken = taken && take_over(call, image.length + 1, handle, result);
+    umt_text_free(&image);
+    return taken;
+}
+
+static CUresult load_module(CUresult (*real)(CUmodule *, const void *), CUmodule *module,
+                            const void *image)
+{
+    struct load_call call = {.loader.image = image};
+    CUresult result;
+    return take_over(&call, SIZE_MAX, (void **)module, &result) ? result : real(module, image);
+}
+
+HOOK(module_load_data, "cuModuleLoadData", "", 2000, (CUmodule * module, const void *image),
+     (module, image))
+{
+    return load_module(real, module, image);
+}
+
+HOOK(module_load_fatbin, "cuModuleLoadFatBinary", "", 2000, (CUmodule * module, const void *image),
+     (module, image))
+{
+    return load_module(real, module, image);
+}
+
+HOOK(module_load_data_ex, "cuModuleLoadDataEx", "", 2010,
+     (CUmodule * module, const void *image, unsigned count, CUjit_option *options, void **values),
+     (module, image, count, options, values))
+{
+    struct load_call call = {
+        .loader.image = image, .jit_count = count, .jit_options = options, .jit_values = values};
+    CUresult result;
+    return take_over(&call, SIZE_MAX, (void **)module, &result)
+               ? result
+               : real(module, image, count, options, values);
+}
+
+HOOK(module_load, "cuModuleLoad", "", 2000, (CUmodule * module, const char *path), (module, path))
+{
+    struct load_call call = {0};
+    CUresult result;
+    return take_over_file(&call, path, (void **)module, &result) ? result : real(module, path);
+}
+
+#define OPTION_PARAMETERS                                                                       \
+    CUjit_option *jit_options, void **jit_values, unsigned jit_count, CUlibraryOption *options, \
+        void **values, unsigned count
+#define OPTION_ARGUMENTS jit_options, jit_values, jit_count, options, values, count
+
+static struct load_call library_call(const void *image, OPTION_PARAMETERS)
+{
+    return (struct load_call){.loader = {.image = image, .is_library = true},
+                              .jit_count = jit_count,
+                              .library_count = count,
+                              .jit_options = jit_options,
+                              .library_options = options,
+                              .jit_values = jit_values,
+                              .library_values = values};
+}
+
+HOOK(library_load_data, "cuLibraryLoadData", "", 12000,
+     (CUlibrary * library, const void *image, OPTION_PARAMETERS),
+     (library, image, OPTION_ARGUMENTS))
+{
+    struct load_call call = library_call(image, OPTION_ARGUMENTS);
+    CUresult result;
+    return take_over(&call, SIZE_MAX, (void **)library, &result)
+               ? result
+               : real(library, image, OPTION_ARGUMENTS);
+}
+
+HOOK(library_load_file, "cuLibraryLoadFromFile", "", 12000,
+     (CUlibrary * library, const char *path, OPTION_PARAMETERS), (library, path, OPTION_ARGUMENTS))
+{
+    struct load_call call = library_call(NULL, OPTION_ARGUMENTS);
+    CUresult result;
+    return take_over_file(&call, path, (void **)library, &result)
+               ? result
+               : real(library, path, OPTION_ARGUMENTS);
+}
+
+static void forget(void *handle)
+{
+    struct session *session = session_enter_if_started();
+    if (!session)
+        return;
+    umt_modules_forget(&session->tracker, handle);
+    session_leave(session, CUDA_SUCCESS);
+}
+
+HOOK(module_unload, "cuModuleUnload", "", 2000, (CUmodule module), (module))
+{
+    forget(module);
+    return real(module);
+}
+
+HOOK(library_unload, "cuLibraryUnload", "", 12000, (CUlibrary library), (library))
+{
+    forget(library);
+    return real(library);
+}

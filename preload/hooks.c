@@ -1,0 +1,131 @@
+/* The table of hooks, and the look-ups that answer from it. */
+#include "preload/hooks.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+
+#include "plans/settings.h"
+#include "preload/session.h"
+
+/* Up to this version, the table holds every signature of the functions in it. */
+enum { NEWEST_KNOWN_CUDA = 13000, FIRST_PER_THREAD_CUDA = 7000 };
+
+extern struct hook *__start_umt_hooks[], *__stop_umt_hooks[];
+
+/* NULL until the program has loaded the driver. */
+static void *loaded_driver(void)
+{
+    static void *_Atomic library;
+    if (!library)
+        library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    return library;
+}
+
+void *hook_real(struct hook *hook)
+{
+    if (!hook->real && loaded_driver())
+        hook->real = real_dlsym(loaded_driver(), hook->symbol);
+    return hook->real;
+}
+
+static struct link_map *module_at(const void *address)
+{
+    Dl_info info;
+    struct link_map *module;
+    return dladdr1(address, &info, (void **)&module, RTLD_DL_LINKMAP) ? module : NULL;
+}
+
+/* What RTLD_NEXT would give to code at `caller`, which only glibc could ask for exactly. */
+static void *next_definition(const char *symbol, const void *caller)
+{
+    struct link_map *module = module_at(caller);
+    while (module && (module = module->l_next)) {
+        void *handle = dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD);
+        if (!handle)
+            continue;
+        void *found = real_dlsym(handle, symbol);
+        dlclose(handle);
+        if (found && module_at(found) == module)
+            return found;
+    }
+    return NULL;
+}
+
+void *hook_for_dlsym(void *handle, const char *symbol, const void *caller)
+{
+    for (struct hook **row = __start_umt_hooks; row < __stop_umt_hooks; row++) {
+        if (strcmp((*row)->symbol, symbol) != 0 || !hook_real(*row))
+            continue;
+        void *found =
+            handle == RTLD_NEXT ? next_definition(symbol, caller) : real_dlsym(handle, symbol);
+        /* A driver that was loaded before the caller may still be next among its own libraries. */
+        bool is_drivers = found == (*row)->real || (!found && handle == RTLD_NEXT);
+        (void)dlerror();
+        return is_drivers ? (*row)->replacement : NULL;
+    }
+    return NULL;
+}
+
+/* The newest signature that a caller of this version knows, in the variant that it wants. */
+static struct hook *row_for(const char *name, int version, cuuint64_t flags)
+{
+    bool per_thread =
+        (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) && version >= FIRST_PER_THREAD_CUDA;
+    struct hook *best = NULL;
+    for (struct hook **row = __start_umt_hooks; row < __stop_umt_hooks; row++) {
+        struct hook *hook = *row;
+        if (strcmp(hook->name, name) != 0 || hook->since > version || hook->per_thread > per_thread)
+            continue;
+        if (!best || hook->since > best->since || (hook->since == best->since && hook->per_thread))
+            best = hook;
+    }
+    return best;
+}
+
+static CUresult unknown_signature(void)
+{
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+static bool guards_lock(const char *name)
+{
+    return strstr(name, "Managed") || strstr(name, "MemPool") || strstr(name, "Load");
+}
+
+static void substitute(const char *name, void **function, int version, cuuint64_t flags)
+{
+    struct hook *hook = row_for(name, version, flags);
+    if (!*function || !hook || !hook_real(hook))
+        return;
+    if (version <= NEWEST_KNOWN_CUDA || *function == hook->real) {
+        *function = hook->replacement;
+        return;
+    }
+    session_say(
+        "%s of CUDA %d.%d is newer than this umtune, which cannot follow it; upgrade umtune", name,
+        version / 1000, version % 1000 / 10);
+    if (umt_managed_locked() && guards_lock(name))
+        *function = (void *)unknown_signature;
+}
+
+HOOK(get_proc_address, "cuGetProcAddress", "", 11030,
+     (const char *name, void **function, int version, cuuint64_t flags),
+     (name, function, version, flags))
+{
+    CUresult result = real(name, function, version, flags);
+    if (result == CUDA_SUCCESS)
+        substitute(name, function, version, flags);
+    return result;
+}
+
+HOOK(get_proc_address_v2, "cuGetProcAddress", "_v2", 12000,
+     (const char *name, void **function, int version, cuuint64_t flags,
+      CUdriverProcAddressQueryResult *status),
+     (name, function, version, flags, status))
+{
+    CUresult result = real(name, function, version, flags, status);
+    if (result == CUDA_SUCCESS)
+        substitute(name, function, version, flags);
+    return result;
+}

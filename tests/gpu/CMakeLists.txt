@@ -1,0 +1,6 @@
+if(NOT UMTUNE_CUDA OR UMTUNE_SANITIZE)
+  return()
+endif()
+umt_test_program(known_traffic SOURCES known_traffic.cu USES umtune_header)
+umt_test_program(ordinary_ways SOURCES ordinary_ways.cu USES umtune_header Threads::Threads)
+target_compile_options(ordinary_ways PRIVATE --default-stream=per-thread)
