@@ -36,7 +36,7 @@ def children_cpu_seconds() -> float:
 
 
 def measure(command: str, source: Path, output: Path | None) -> None:
-    words: list[str | Path] = [UMTUNE, command, source, *(["-o", output] if output else [])]
+    words = [str(UMTUNE), command, str(source), *(["-o", str(output)] if output else [])]
     start, cpu = time.monotonic(), children_cpu_seconds()
     environment = {"UMTUNE_PYTHON": sys.executable, **os.environ}
     subprocess.run(words, check=True, stdout=subprocess.DEVNULL, env=environment)
