@@ -2,21 +2,12 @@
 
 #include <math.h>
 
-#define PAGE_SECTORS ((double)UMT_PAGE_BYTES / UMT_SECTOR_BYTES)
+#include "model/traffic.h"
+
 #define GRAIN_BYTES (UMT_PAGE_BYTES / UMT_PAGE_GRAINS)
 
-/* About how many threads a card runs at once. */
-#define RESIDENT_THREADS 131072.0
 /* How many visits, one after another, a page gets in before a thrashing driver evicts it. */
 #define VISITS_PER_STAY 16.0
-/* How much of the traffic of a launch the card's caches hold at any time. */
-#define CACHE_BYTES (24.0 * UMT_MIB)
-
-/* What a page's cost depends on in the launch around it. */
-struct context {
-    double depth;           /* accesses that a thread makes one after another */
-    double cache_turnovers; /* how often the caches are replaced; 0: leave them out */
-};
 
 /* The pages of one block, while they are summed. */
 struct draft {
@@ -44,64 +35,19 @@ static void add_use(struct umt_trace *trace, const struct umt_use *use)
 
 /* ---- Launches ---- */
 
-static double sum_of(const uint64_t counts[UMT_ACCESS_KINDS])
-{
-    return (double)counts[UMT_READ] + (double)counts[UMT_WRITE] + (double)counts[UMT_ATOMIC];
-}
-
 static uint32_t run_starts(uint32_t moments)
 {
     return moments & ~(moments << 1);
 }
 
-/* The share of `sectors` that miss, if they fall at random on a page which the caches lose
- * `turnovers` times meanwhile. Up to one pass over the page, all of them do. */
-static double miss_share(double sectors, double turnovers)
-{
-    double once = fmax(1, turnovers) * PAGE_SECTORS;
-    if (sectors <= PAGE_SECTORS)
-        return 1;
-    return fmax(PAGE_SECTORS, -once * expm1(-sectors / once)) / sectors;
-}
-
-static struct context context_of(const struct umt_launch *launch)
-{
-    double threads = 1, accesses = 0, distinct_sectors = 0;
-    for (int axis = 0; axis < 3; axis++)
-        threads *= fmax(1, launch->grid[axis]) * fmax(1, launch->block[axis]);
-    for (size_t i = 0; i < launch->page_count; i++) {
-        accesses += sum_of(launch->pages[i].accesses);
-        distinct_sectors += fmin(PAGE_SECTORS, sum_of(launch->pages[i].sectors));
-    }
-    return (struct context){
-        .depth = accesses / fmin(threads, RESIDENT_THREADS),
-        .cache_turnovers = distinct_sectors * UMT_SECTOR_BYTES / CACHE_BYTES,
-    };
-}
-
 /* How many times the page must come to the GPU, if it never lasts there. One that is in use for
  * long is visited again and again, even if by other warps each time. */
-static double stays_of(const struct umt_page_use *page, const struct context *context)
+static double stays_of(const struct umt_page_use *page, const struct umt_setting *setting)
 {
     double share_in_use = ((double)umt_bit_count(page->moments) - 2) / UMT_MOMENTS;
-    double visits = fmin((double)page->steps, context->depth * share_in_use);
+    double visits = fmin((double)page->steps, setting->depth * share_in_use);
     visits = fmax(visits, (double)page->serial_steps);
     return fmax(umt_bit_count(run_starts(page->moments)), visits / VISITS_PER_STAY);
-}
-
-static void add_traffic(struct umt_traffic *traffic, const struct umt_page_use *page, double share,
-                        const struct context *context)
-{
-    double lines_per_sector = (double)page->lines / fmax(1, sum_of(page->sectors));
-    double reads = (double)page->sectors[UMT_READ], writes = (double)page->sectors[UMT_WRITE];
-    if (context->cache_turnovers)
-        reads *= miss_share(reads,
-                            context->cache_turnovers * umt_bit_count(page->moments) / UMT_MOMENTS);
-    traffic->reads += share * reads * lines_per_sector;
-    traffic->read_sectors += share * reads;
-    traffic->writes += share * writes * lines_per_sector;
-    traffic->write_sectors += share * writes;
-    traffic->atomics += share * (double)page->accesses[UMT_ATOMIC];
 }
 
 /* Keeps the first moment, and evenly spaced others: about `stays` in all. */
@@ -139,7 +85,8 @@ static void close_draft(struct umt_trace *trace, struct draft *draft)
 }
 
 static void add_page(struct umt_trace *trace, struct draft *draft, uint32_t number,
-                     const struct umt_page_use *page, double share, const struct context *context)
+                     const struct umt_page_use *page, double share,
+                     const struct umt_setting *setting)
 {
     const struct umt_allocation *allocation = &trace->allocations.items[number];
     uint64_t index = UMT_MIN(page->page - (allocation->address >> UMT_PAGE_SHIFT),
@@ -153,11 +100,12 @@ static void add_page(struct umt_trace *trace, struct draft *draft, uint32_t numb
     use->visit.pages |= bit;
     use->visit.written |= page->kinds & ~(1 << UMT_READ) ? bit : 0;
     use->moments |= page->moments;
-    use->bytes += share * sum_of(page->sectors) * UMT_SECTOR_BYTES;
-    add_traffic(&use->traffic, page, share, context);
+    use->bytes += share * umt_sum_of_kinds(page->sectors) * UMT_SECTOR_BYTES;
+    umt_traffic_add(&use->traffic, page, share, UMT_MIN(allocation->bytes, UMT_PAGE_BYTES),
+                    setting);
     draft->lines += (double)page->lines;
     if (page->moments) {
-        draft->stays += stays_of(page, context);
+        draft->stays += stays_of(page, setting);
         draft->sampled_pages++;
     }
 }
@@ -174,7 +122,7 @@ static bool was_given(const struct umt_launch *launch, uint32_t allocation)
  * to all of them if it was given none. */
 static void share_page(struct umt_condenser *condenser, struct draft *draft,
                        const struct umt_launch *launch, const struct umt_page_use *page,
-                       const struct context *context)
+                       const struct umt_setting *setting)
 {
     umt_live_split_page(&condenser->live, page->page, &condenser->pieces);
     double given = 0;
@@ -183,17 +131,15 @@ static void share_page(struct umt_condenser *condenser, struct draft *draft,
     umt_vec_each (piece, &condenser->pieces)
         if (!given || was_given(launch, piece->alloc->id))
             add_page(condenser->trace, draft, piece->alloc->id, page,
-                     given ? piece->share / given : piece->share, context);
+                     given ? piece->share / given : piece->share, setting);
 }
 
 void umt_condense_launch(struct umt_condenser *condenser, const struct umt_launch *launch)
 {
-    struct context context = context_of(launch);
-    if (!condenser->trace->gpu[0])
-        context = (struct context){0}; /* a log is taken at its word */
+    struct umt_setting setting = umt_setting_of(launch);
     struct draft draft = {0};
     for (size_t i = 0; i < launch->page_count; i++)
-        share_page(condenser, &draft, launch, &launch->pages[i], &context);
+        share_page(condenser, &draft, launch, &launch->pages[i], &setting);
     close_draft(condenser->trace, &draft);
 }
 

@@ -38,15 +38,15 @@ static const struct field {
 
 static const struct umt_machine pcie5 = {
     .driver_release = 580,
-    .to_device_bytes = 54.7e9,
-    .to_host_bytes = 54.7e9,
-    .read_bytes = 51e9,
-    .write_bytes = 51e9,
-    .read_requests = 400e6,
-    .write_requests = 400e6,
-    .atomics = 396e6,
+    .to_device_bytes = 52.5e9,
+    .to_host_bytes = 51.2e9,
+    .read_bytes = 50.3e9,
+    .write_bytes = 51.3e9,
+    .read_requests = 600e6,
+    .write_requests = 550e6,
+    .atomics = 370e6,
     .translated_bytes = 512.0 * UMT_MIB,
-    .translations = 43e6,
+    .translations = 45e6,
     .device_bytes = 2588e9,
     .paging_scale = 1,
 };

@@ -20,7 +20,7 @@
 struct umt_traffic {
     float reads, read_sectors;
     float writes, write_sectors;
-    float atomics;
+    float atomics; /* more, where they wait for each other */
 };
 
 /* Pages of one block, touched in ascending order. */

@@ -11,7 +11,7 @@
 #include "support/numbers.h"
 
 #define HOST_BYTES (2 * UMT_GIB)
-/* Past any cache, and within what address translation reaches. */
+/* Past the caches, and within what address translation reaches. */
 #define SPAN_BYTES (256 * UMT_MIB)
 #define BLOCK_THREADS 256
 #define GRID_BLOCKS 1024
@@ -19,7 +19,7 @@
 #define MOST_STEPS (1 << 16)
 #define COPY_TRIES 3
 /* Scattered reads that are this much slower than at first miss in address translation. */
-#define TRANSLATION_SLOWDOWN 1.25
+#define TRANSLATION_SLOWDOWN 1.5
 
 extern const char umt_traffic_ptx[];
 

@@ -1,0 +1,231 @@
+"""Checks the model's predictions against measurements, and times the model itself.
+
+Recordings are made on the GPU, in plain memory. With --keep they stay in a folder, from which
+every part but `pinned` then runs without a GPU.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from workload_runs import BIN, Report, Row, publish, report_of
+
+UMTUNE = BIN / "umtune"
+MIB, GIB = 1 << 20, 1 << 30
+PERCENTS = (0, 10, 30, 50, 70)
+# Table III of the Louvain paper: the mean speed-up over `base`, at each of PERCENTS.
+PAPER = {
+    "adv1": (0.098, 1.642, 1.742, 4.194, 18.934),
+    "adv2": (0.470, 7.201, 8.583, 9.274, 17.004),
+    "adv3": (0.278, 1.351, 0.783, 1.069, 1.333),
+    "adv4": (0.171, 1.323, 0.754, 1.319, 1.629),
+    "adv5": (0.312, 5.687, 6.266, 6.854, 3.260),
+    "adv6": (0.149, 1.833, 2.518, 4.790, 16.512),
+    "adv7": (0.284, 3.778, 5.702, 13.020, 62.516),
+    "adv8": (0.131, 2.129, 2.387, 4.478, 5.429),
+    "adv9": (0.117, 2.047, 2.290, 5.272, 27.527),
+    "adv10": (0.094, 1.808, 1.749, 3.715, 6.255),
+}
+PLACEMENTS = {
+    "first come": ["--oversubscribe", "50"],
+    "csr on host": ["--policy", "group:csr=host"],
+    "hash on host": ["--policy", "group:hash=host"],
+    "community on host": ["--policy", "group:community=host"],
+    "other on host": ["--policy", "group:other=host"],
+    "all on host": ["--policy", "*=host"],
+}
+
+
+class Published(NamedTuple):
+    pattern: str
+    machine: str
+    footprint: int
+    ratio: float  # of the footprint to the card's memory
+    seconds: float
+
+
+# docs/model.md names the sources.
+PUBLISHED = [
+    Published("triad", "pcie3", 12 * GIB, 0.75, 0.0157),
+    Published("triad", "pcie3", 24 * GIB, 1.5, 5.108),
+    Published("triad", "pcie3", 48 * GIB, 3.0, 10.285),
+    Published("2dconv", "pcie4", 8 * GIB, 0.75, 2.22),
+    Published("2dconv", "pcie4", 8 * GIB, 1.15, 2.60),
+    Published("2dconv", "pcie4", 8 * GIB, 1.3, 2.63),
+    Published("2dconv", "pcie4", 8 * GIB, 1.5, 2.79),
+    Published("mvt", "pcie4", 4 * GIB, 0.75, 1.07),
+    Published("mvt", "pcie4", 4 * GIB, 1.15, 2.22),
+    Published("mvt", "pcie4", 4 * GIB, 1.3, 373),
+    Published("mvt", "pcie4", 4 * GIB, 1.5, 503),
+    Published("parts", "pcie5", 40136 * MIB, 1.25, 1.931),
+    Published("parts", "pcie5", 48164 * MIB, 1.5, 1.973),
+]
+
+
+def umtune(subcommand: str, *arguments: object) -> Report:
+    return report_of(UMTUNE, subcommand, "--json", *arguments)
+
+
+def quietly(*arguments: object) -> None:
+    done = subprocess.run([UMTUNE, *map(str, arguments)], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+
+
+def louvain(vertices: str) -> list[object]:
+    return [BIN / "umtune-louvain", "--generate", f"skewed:vertices={vertices}"]
+
+
+class Bench:
+    def __init__(self, folder: Path, quick: bool) -> None:
+        self.folder, self.quick = folder, quick
+        # About 10 and 100 million arcs, or a tenth of that.
+        self.tenth, self.full = ("36k", "360k") if quick else ("360k", "3.6M")
+
+    def made(self, name: str, subcommand: str, *arguments: object) -> Path:
+        path = self.folder / name
+        if not path.exists():
+            quietly(subcommand, "-o", path, *arguments)
+        return path
+
+    def pattern(self, name: str, size: int, *options: str) -> Path:
+        program = [BIN / "umtune-patterns", name, size]
+        label = f"{name}-{size // MIB}{''.join(options)}.umt"
+        return self.made(label, "record", *options, "--", *program)
+
+    def graph(self, vertices: str, *options: str) -> Path:
+        label = f"louvain-{vertices}{''.join(options)}.umt"
+        return self.made(label, "record", *options, "--", *louvain(vertices))
+
+    def timed_graph(self, vertices: str) -> list[object]:
+        times = self.made(f"louvain-{vertices}-times.umt", "run", "--", *louvain(vertices))
+        return [self.graph(vertices), "--times", times]
+
+    def measured(self, *options: object) -> float:
+        figures = self.folder / "run.json"
+        quietly("run", "--json-file", figures, *options, "--", *louvain(self.full))
+        return float(json.loads(figures.read_text())["seconds"])
+
+    def pinned(self) -> Iterator[Row]:
+        yield "placement", "measured s", "predicted s", "ratio"
+        model = ["--backend", "pinned", "--machine", self.made("card.machine", "calibrate")]
+        placements = {}
+        for vertices in (self.full, self.tenth):
+            plan = self.folder / f"{vertices}.plan"
+            umtune("tune", *self.timed_graph(vertices), *model, "--oversubscribe", 50, "-o", plan)
+            placements[f"tuned on {vertices}"] = ["--oversubscribe", "50", "--plan", str(plan)]
+        for name, options in {**placements, **PLACEMENTS}.items():
+            predicted = umtune("predict", *self.timed_graph(self.full), *model, *options)
+            budget = ["--budget", predicted["budget_bytes"]]
+            rules = options[2:] if options[0] == "--oversubscribe" else options
+            measured = self.measured(*budget, *rules)
+            yield name, measured, predicted["seconds"], predicted["seconds"] / measured
+
+    def patterns(self) -> Iterator[Row]:
+        yield "pattern", "ratio", "published s", "predicted s", "factor"
+        for row in PUBLISHED:
+            if self.quick and row.footprint > 8 * GIB:
+                continue
+            options = ["--machine", row.machine, "--budget", int(row.footprint / row.ratio)]
+            path = self.pattern(row.pattern, row.footprint)
+            seconds = umtune("predict", path, "--phase", "timed", *options)["seconds"]
+            yield row.pattern, row.ratio, row.seconds, seconds, seconds / row.seconds
+
+    def exact(self) -> Iterator[Row]:
+        yield "program", "over %", "default MiB", "exact MiB", "ratio"
+        sizes = {"triad": 192 * MIB, "2dconv": 64 * MIB, "mvt": 16 * MIB, "parts": 2 * GIB}
+        pairs = {
+            name: (self.pattern(name, size), self.pattern(name, size, "--exact"))
+            for name, size in sizes.items()
+        }
+        pairs["louvain"] = self.graph("20k"), self.graph("20k", "--exact")
+        for name, paths in pairs.items():
+            for percent in (30, 50):
+                totals = [umtune("predict", p, "--oversubscribe", percent)["totals"] for p in paths]
+                default, exact = ((t["h2d_bytes"] + t["d2h_bytes"]) / MIB for t in totals)
+                yield name, percent, default, exact, default / exact
+
+    def table(self) -> Iterator[Row]:
+        yield "predicted / paper", *(f"{percent}%".rjust(13) for percent in PERCENTS)
+        recording = [*self.timed_graph(self.full), "--machine", "pcie3"]
+
+        def times(config: str) -> list[float]:
+            return [
+                umtune("predict", *recording, "--config", config, "--oversubscribe", p)["seconds"]
+                for p in PERCENTS
+            ]
+
+        base = times("base")
+        gains = {name: [b / t for b, t in zip(base, times(name), strict=True)] for name in PAPER}
+        for name, row in gains.items():
+            yield name, *(f"{a:.3g} / {b:.3g}" for a, b in zip(row, PAPER[name], strict=True))
+        columns = ([[row[i] for row in t.values()] for t in (gains, PAPER)] for i in range(5))
+        yield "rank correlation", *(rank_correlation(*pair) for pair in columns)
+
+    def search(self) -> Iterator[Row]:
+        yield "over %", "searched s", "best of 11", "to it", "bound s", "to it"
+        for percent in (30, 50, 70):
+            options = ["--machine", "pcie3", "--oversubscribe", percent, "-o", os.devnull]
+            result = umtune("tune", *self.timed_graph(self.full), *options)
+            best, bound = result["best"]["seconds"], result["lower_bound_seconds"]
+            rival = result["best_by_group"]
+            yield percent, best, rival["label"], best / rival["seconds"], bound, best / bound
+
+    def speed(self) -> Iterator[Row]:
+        yield "vertices", "peak MiB", "55 cells s", "tune s", "model MiB", "allowed MiB"
+        for vertices in (self.tenth, self.full) if self.quick else (self.tenth, self.full, "36M"):
+            path = self.graph(vertices)
+            peak = umtune("predict", path)["peak_bytes"]
+            with tempfile.TemporaryDirectory() as cells:
+                sweeping, _ = cost_of("sweep", path, "-o", cells)
+            tuning, memory = cost_of("tune", path, "--oversubscribe", 50)
+            allowed = (peak / 100 + 200e6) / MIB
+            yield vertices, peak // MIB, sweeping, tuning, memory // MIB, allowed
+
+
+def rank_correlation(first: Sequence[float], second: Sequence[float]) -> float:
+    def ranks(values: Sequence[float]) -> list[float]:
+        return [sum((other < v) + (other == v) / 2 for other in values) for v in values]
+
+    return statistics.correlation(ranks(first), ranks(second))
+
+
+def cost_of(*arguments: object) -> tuple[float, int]:
+    """The wall seconds and peak bytes of a command, on two cores."""
+    start = time.perf_counter()
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    words = ["taskset", "-c", cores, str(UMTUNE), *map(str, arguments)]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"umtune {arguments[0]} failed")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024
+
+
+def main() -> None:
+    parts = ["pinned", "patterns", "exact", "table", "search", "speed"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="small inputs")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep and reuse recordings here")
+    parser.add_argument("--only", choices=parts, action="append", help="a part; may repeat")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options.keep or Path(scratch), options.quick)
+        bench.folder.mkdir(parents=True, exist_ok=True)
+        for part in options.only or parts:
+            rows = getattr(bench, part)()
+            publish(next(rows), rows)
+            print()
+
+
+if __name__ == "__main__":
+    main()

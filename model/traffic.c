@@ -1,0 +1,63 @@
+#include "model/traffic.h"
+
+#include <math.h>
+
+#define WORD_BYTES 4
+/* About what a large card has. */
+#define SMS 128.0
+#define RESIDENT_THREADS (SMS * 1024)
+#define L1_LINES 1600.0
+/* Atomics on one word of host memory go one after another. Each takes as long as this many. */
+#define ATOMICS_IN_FLIGHT 400.0
+
+struct umt_setting umt_setting_of(const struct umt_launch *launch)
+{
+    double blocks = 1, block_threads = 1, accesses = 0, lines = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        blocks *= launch->grid[axis];
+        block_threads *= launch->block[axis];
+    }
+    if (blocks * block_threads == 0)
+        return (struct umt_setting){0};
+    for (size_t i = 0; i < launch->page_count; i++) {
+        accesses += umt_sum_of_kinds(launch->pages[i].accesses);
+        lines += (double)launch->pages[i].lines;
+    }
+    return (struct umt_setting){.depth = accesses / fmin(blocks * block_threads, RESIDENT_THREADS),
+                                .lines = lines,
+                                .sms = fmin(blocks, SMS)};
+}
+
+/* A read hits if its line came up among the last that its SM touched. Each SM fetches it once. */
+static double l1_miss_share(double requests, uint64_t bytes, const struct umt_setting *setting)
+{
+    double per_line = requests / (double)umt_ceil_div(bytes, UMT_LINE_BYTES);
+    if (!setting->lines || per_line <= setting->sms)
+        return 1;
+    return fmax(setting->sms / per_line, exp(-L1_LINES * per_line / setting->lines));
+}
+
+void umt_traffic_add(struct umt_traffic *traffic, const struct umt_page_use *page, double share,
+                     uint64_t bytes, const struct umt_setting *setting)
+{
+    double lines_per_sector = (double)page->lines / UMT_MAX(1, umt_sum_of_kinds(page->sectors));
+    if (page->sectors[UMT_READ]) {
+        double sectors = share * (double)page->sectors[UMT_READ];
+        sectors *= l1_miss_share(sectors * lines_per_sector, bytes, setting);
+        traffic->reads += sectors * lines_per_sector;
+        traffic->read_sectors += sectors;
+    }
+    if (page->sectors[UMT_WRITE]) {
+        /* A sector that is written in part is a request of its own. */
+        double sectors = share * (double)page->sectors[UMT_WRITE];
+        double whole = fmin(sectors, share * (double)page->bytes[UMT_WRITE] / UMT_SECTOR_BYTES);
+        traffic->writes += whole * lines_per_sector + (sectors - whole);
+        traffic->write_sectors += sectors;
+    }
+    if (page->sectors[UMT_ATOMIC]) {
+        double lines = (double)page->sectors[UMT_ATOMIC] * lines_per_sector;
+        double per_word =
+            (double)page->accesses[UMT_ATOMIC] / (double)umt_ceil_div(bytes, WORD_BYTES);
+        traffic->atomics += share * fmax(lines, setting->lines ? per_word * ATOMICS_IN_FLIGHT : 0);
+    }
+}
