@@ -6,7 +6,8 @@ Give that paper's gene expression sets by path, or generated sets of their shape
 import sys
 from collections.abc import Iterator
 
-from pcstable_runs import Report, Row, generated, median_search, publish, study_parser
+from pcstable_runs import generated, search, table_study_parser
+from workload_runs import Report, Row, publish
 
 # NCI-60, MCC, BR51, S. aureus and S. cerevisiae.
 PAPER_SHAPES = [(1190, 47), (1380, 88), (1592, 50), (2810, 160), (5361, 63)]
@@ -28,7 +29,7 @@ def compare(name: str, cpu: Report, gpu: Report) -> Iterator[Row]:
 
 
 def main() -> None:
-    parser = study_parser(__doc__)
+    parser = table_study_parser(__doc__)
     parser.add_argument("--max-level", help="stop after this level (no limit)")
     args = parser.parse_args()
     shapes = QUICK_SHAPES if args.quick else PAPER_SHAPES
@@ -39,9 +40,9 @@ def main() -> None:
 
     def rows() -> Iterator[Row]:
         for name, source in sets:
-            gpu = median_search(repeats, *source, *limit, "--device", "gpu")
+            gpu = search(*source, *limit, "--device", "gpu", repeats=repeats)
             yield from compare(
-                name, median_search(repeats, *source, *limit, "--device", "cpu"), gpu
+                name, search(*source, *limit, "--device", "cpu", repeats=repeats), gpu
             )
 
     publish(HEADER, rows(), args.output)

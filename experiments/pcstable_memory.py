@@ -9,7 +9,8 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from pcstable_runs import Row, generated, median_search, publish, study_parser
+from pcstable_runs import generated, search, table_study_parser
+from workload_runs import Row, publish
 
 PAPER_SIZES = "5000,10000,20000,30000,40000,50000,60000,70000,80000"
 QUICK_SIZES = "2000,6000"
@@ -24,7 +25,7 @@ def memory_kinds() -> list[str]:
 
 
 def main() -> None:
-    parser = study_parser(__doc__)
+    parser = table_study_parser(__doc__)
     parser.add_argument("--sizes", help="variables of the generated sets (5000,10000,...,80000)")
     parser.add_argument("--observations", type=int, default=1000, help="of those sets (1000)")
     parser.add_argument("--gpus", action="append", help="cards, such as 0,1; repeatable (0)")
@@ -44,7 +45,7 @@ def main() -> None:
             if memory == "explicit" and args.device_budget:
                 design += ["--device-budget", args.device_budget]
             try:
-                report = median_search(repeats, *source, *design, timeout=args.timeout)
+                report = search(*source, *design, timeout=args.timeout, repeats=repeats)
             except subprocess.TimeoutExpired:
                 yield [name, gpus, memory, "", "", f"> {args.timeout:g}", ""]
                 continue

@@ -20,7 +20,8 @@ from typing import Any
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from pcstable_runs import Report, Row, generated, median_search, publish, search
+from pcstable_runs import generated, search
+from workload_runs import DATA, Report, Row, positive, publish
 
 ALPHA = 0.01
 CUPC_DEEPEST_LEVEL = 14
@@ -59,15 +60,14 @@ def level_0_share(report: Report) -> str:
 
 
 def whole_searches(folder: Path, cupc: Path | None, variables: int, repeats: int) -> Iterator[Row]:
-    data = Path(os.environ.get("UMTUNE_DATA", "data")) / "expression"
-    tables = {name: data / f"{name}.csv.gz" for name in REAL_SETS}
+    tables = {name: DATA / "expression" / f"{name}.csv.gz" for name in REAL_SETS}
     made = tables[f"{variables} x 100"] = folder / "generated.csv"
     search(*generated(variables, 100), "--device=cpu", "--max-level=0", "--save-data", made)
     for name, table in tables.items():
         if not table.exists():
             print(f"{name} is skipped: there is no {table}; set UMTUNE_DATA", file=sys.stderr)
             continue
-        ours = median_search(repeats, table, "--alpha", ALPHA, "--separations", os.devnull)
+        ours = search(table, "--alpha", ALPHA, "--separations", os.devnull, repeats=repeats)
         row = [name, level_0_share(ours), ours["edges"], ours["seconds"]]
         if cupc:
             seconds, edges = run_cupc(cupc, table, repeats)
@@ -85,7 +85,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cupc", type=Path, help="cuPC's Skeleton.so")
     parser.add_argument("--quick", action="store_true", help="smaller generated sets, one run each")
-    parser.add_argument("--repeats", type=int, default=3, help="report the median run (3)")
+    parser.add_argument("--repeats", type=positive, default=3, help="report the median run (3)")
     parser.add_argument("--only", choices=["whole", "largest"], help="one of the two tables")
     args = parser.parse_args()
     if args.only != "largest":

@@ -72,7 +72,12 @@ static inline struct pc_band pc_band_part(const struct pc_band *whole, uint32_t 
     return part;
 }
 
-/* For i < j. */
+/* These two are for i < j. */
+static inline bool pc_band_has_edge(const struct pc_band *band, uint32_t i, uint32_t j)
+{
+    return pc_band_adjacency(band, i)[j / PC_WORD_BITS] >> j % PC_WORD_BITS & 1;
+}
+
 static inline void pc_band_remove_edge(const struct pc_band *band, uint32_t i, uint32_t j)
 {
     pc_band_adjacency(band, i)[j / PC_WORD_BITS] &= ~(1u << j % PC_WORD_BITS);

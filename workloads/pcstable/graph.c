@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "support/memory.h"
+#include "support/numbers.h"
 
 struct pc_graph pc_graph_build(const struct pc_band *pairs)
 {
@@ -23,6 +24,20 @@ struct pc_graph pc_graph_build(const struct pc_band *pairs)
             neighbours[offsets[j + 1]++] = i;
         }
     return (struct pc_graph){variables, offsets, neighbours};
+}
+
+uint64_t pc_graph_prune(struct pc_graph *graph, const struct pc_band *pairs)
+{
+    size_t kept = 0, arc = 0;
+    for (uint32_t from = 0; from < graph->variables; from++) {
+        for (; arc < graph->first_arc[from + 1]; arc++) {
+            uint32_t to = graph->neighbours[arc];
+            if (pc_band_has_edge(pairs, UMT_MIN(from, to), UMT_MAX(from, to)))
+                graph->neighbours[kept++] = to;
+        }
+        graph->first_arc[from + 1] = kept;
+    }
+    return kept / 2;
 }
 
 void pc_graph_free(struct pc_graph *graph)

@@ -13,6 +13,9 @@ struct pc_graph {
 
 /* From the adjacency of a band of all rows. */
 struct pc_graph pc_graph_build(const struct pc_band *pairs);
+/* Drops the edges that the adjacency has lost since, and returns the number that are left. */
+uint64_t pc_graph_prune(struct pc_graph *graph, const struct pc_band *pairs);
+/* Accepts a zeroed graph. */
 void pc_graph_free(struct pc_graph *graph);
 
 /* Or PC_NO_ARC. */

@@ -14,6 +14,7 @@ struct search {
     struct pc_engine *engine;
     size_t observations;
     double critical_z;
+    struct pc_graph graph; /* zeroed until a level needs it */
 };
 
 /* The z whose two tails hold alpha, by bisection. */
@@ -39,24 +40,23 @@ static uint64_t count_edges(const struct pc_band *pairs)
     uint64_t edges = 0;
 #pragma omp parallel for reduction(+ : edges) if (words > PARALLEL_COUNT_WORDS)
     for (size_t word = 0; word < words; word++)
-        edges += __builtin_popcount(pairs->adjacency[word]);
+        if (pairs->adjacency[word])
+            edges += __builtin_popcount(pairs->adjacency[word]);
     return edges;
 }
 
 /* The arcs of the centres that have `size` neighbours to spare. */
-static struct pc_level list_arcs(const struct pc_band *pairs, uint32_t size)
+static struct pc_level list_arcs(const struct pc_graph *graph, uint32_t size)
 {
-    struct pc_graph graph = pc_graph_build(pairs);
     struct pc_level level = {.size = size};
-    level.arcs = umt_calloc(graph.first_arc[graph.variables], sizeof *level.arcs);
-    for (uint32_t centre = 0; centre < graph.variables; centre++) {
-        uint32_t degree = pc_graph_degree(&graph, centre);
-        const uint32_t *neighbours = graph.neighbours + graph.first_arc[centre];
+    level.arcs = umt_calloc(graph->first_arc[graph->variables], sizeof *level.arcs);
+    for (uint32_t centre = 0; centre < graph->variables; centre++) {
+        uint32_t degree = pc_graph_degree(graph, centre);
+        const uint32_t *neighbours = graph->neighbours + graph->first_arc[centre];
         for (uint32_t position = 0; degree > size && position < degree; position++)
             level.arcs[level.arc_count++] =
                 (struct pc_arc){centre, neighbours[position], position, degree, 0};
     }
-    pc_graph_free(&graph);
     return level;
 }
 
@@ -88,47 +88,49 @@ static void remove_separated(struct pc_skeleton *skeleton, const struct pc_level
     }
 }
 
-/* Each level returns false if it has nothing to test. */
-static bool search_given_sets(const struct search *search, uint32_t size)
+static void search_given_sets(struct search *search, uint32_t size)
 {
-    struct pc_level level = list_arcs(&search->skeleton->pairs, size);
-    if (level.arc_count && size > PC_DEEPEST_LEVEL)
+    if (size > PC_DEEPEST_LEVEL)
         umt_die("the search would pass level %d; give --max-level", PC_DEEPEST_LEVEL);
-    if (level.arc_count) {
-        level.test = test_at(search, size);
-        level.sets = umt_calloc(level.arc_count, size * sizeof *level.sets);
-        level.p_values = umt_calloc(level.arc_count, sizeof *level.p_values);
-        search->engine->test_given_sets(search->engine, &level);
-        remove_separated(search->skeleton, &level);
-    }
+    struct pc_level level = list_arcs(&search->graph, size);
+    level.test = test_at(search, size);
+    level.sets = umt_calloc(level.arc_count, size * sizeof *level.sets);
+    level.p_values = umt_calloc(level.arc_count, sizeof *level.p_values);
+    search->engine->test_given_sets(search->engine, &level);
+    remove_separated(search->skeleton, &level);
     free(level.arcs);
     free(level.sets);
     free(level.p_values);
-    return level.arc_count;
 }
 
-static bool search_given_one(const struct search *search)
+/* Whether an edge has `level` others at one end. Builds the graph if it has to. */
+static bool has_tests(struct search *search, uint32_t level)
 {
-    struct pc_skeleton *skeleton = search->skeleton;
-    /* With more edges than this, two must meet; listing them all would take long. */
-    if (skeleton->edges_by_level[0] <= skeleton->pairs.variables / 2) {
-        struct pc_level level = list_arcs(&skeleton->pairs, 1);
-        free(level.arcs);
-        if (!level.arc_count)
-            return false;
+    const struct pc_skeleton *skeleton = search->skeleton;
+    /* With more edges than this two must meet, and listing them all would take long. */
+    if (level == 0 || (level == 1 && skeleton->edges_by_level[0] > skeleton->pairs.variables / 2))
+        return true;
+    if (!search->graph.first_arc)
+        search->graph = pc_graph_build(&skeleton->pairs);
+    for (uint32_t variable = 0; variable < search->graph.variables; variable++)
+        if (pc_graph_degree(&search->graph, variable) > level)
+            return true;
+    return false;
+}
+
+/* Returns the edges that are left. */
+static uint64_t search_level(struct search *search, uint32_t level)
+{
+    const struct pc_band *pairs = &search->skeleton->pairs;
+    if (level == 0) {
+        search->engine->test_unconditioned(search->engine, test_at(search, 0), pairs);
+    } else if (level == 1) {
+        struct pc_screen screen = pc_screen_for(test_at(search, 0), test_at(search, 1));
+        search->engine->test_given_one(search->engine, &screen, pairs);
+    } else {
+        search_given_sets(search, level);
     }
-    struct pc_screen screen = pc_screen_for(test_at(search, 0), test_at(search, 1));
-    search->engine->test_given_one(search->engine, &screen, &skeleton->pairs);
-    return true;
-}
-
-static bool search_level(const struct search *search, uint32_t level)
-{
-    if (level > 0)
-        return level == 1 ? search_given_one(search) : search_given_sets(search, level);
-    search->engine->test_unconditioned(search->engine, test_at(search, 0),
-                                       &search->skeleton->pairs);
-    return true;
+    return search->graph.first_arc ? pc_graph_prune(&search->graph, pairs) : count_edges(pairs);
 }
 
 void pc_skeleton_search(struct pc_skeleton *skeleton, struct pc_engine *engine, uint32_t variables,
@@ -141,20 +143,21 @@ void pc_skeleton_search(struct pc_skeleton *skeleton, struct pc_engine *engine, 
         pairs->separators = umt_calloc(pc_band_pairs(pairs), sizeof *pairs->separators);
         pairs->p_values = umt_calloc(pc_band_pairs(pairs), sizeof *pairs->p_values);
     }
-    struct search search = {skeleton, engine, observations, find_critical_z(opts->alpha)};
+    struct search search = {skeleton, engine, observations, find_critical_z(opts->alpha), {0}};
     for (uint32_t level = 0; level <= opts->max_level && level + 3 < observations; level++) {
+        double started = umt_monotonic_seconds();
+        if (!has_tests(&search, level))
+            break;
         char phase[32];
         snprintf(phase, sizeof phase, "level-%u", level);
-        double started = umt_monotonic_seconds();
         umtune_phase_begin(phase);
-        bool had_tests = search_level(&search, level);
+        uint64_t edges = search_level(&search, level);
         umtune_phase_end();
-        if (!had_tests)
-            break;
-        skeleton->edges_by_level[level] = count_edges(pairs);
+        skeleton->edges_by_level[level] = edges;
         skeleton->seconds_by_level[level] = umt_monotonic_seconds() - started;
         skeleton->levels++;
     }
+    pc_graph_free(&search.graph);
 }
 
 void pc_skeleton_free(struct pc_skeleton *skeleton)
