@@ -1,6 +1,7 @@
 #include "cli/call.h"
 
 #include <math.h>
+#include <sys/stat.h>
 
 #include "cli/commands.h"
 #include "support/numbers.h"
@@ -155,6 +156,14 @@ static bool check_choices(const struct umt_call *call, struct umt_error *err)
     return true;
 }
 
+/* A failed export or a full disk leaves such a file, which would silently mean no rules. */
+static bool check_not_empty(const char *path, struct umt_error *err)
+{
+    struct stat status;
+    return !path || stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size ||
+           umt_fail(err, "%s is empty; write it again, or leave it out", path);
+}
+
 /* The first match wins, so what is typed comes before what a plan file says. */
 static int build_plan(struct umt_call *call, struct umt_error *err)
 {
@@ -166,6 +175,8 @@ static int build_plan(struct umt_call *call, struct umt_error *err)
         return UMT_EXIT_USAGE;
     umt_vec_each (wrapper, &call->wrappers)
         umt_vec_push(&plan->wrappers, umt_strdup(*wrapper));
+    if (!check_not_empty(call->groups_path, err) || !check_not_empty(call->plan_path, err))
+        return UMT_EXIT_FAILURE;
     if (call->groups_path && !umt_plan_read_groups(plan, call->groups_path, err))
         return UMT_EXIT_FAILURE;
     if (call->plan_path && !umt_plan_read(plan, call->plan_path, err))

@@ -77,8 +77,6 @@ static bool store(const struct umt_option *option, const char *text, struct umt_
 {
     void *target = option->target;
     switch (option->kind) {
-    case UMT_OPTION_FLAG:
-        return umt_fail(err, "takes no value");
     case UMT_OPTION_TEXT:
     case UMT_OPTION_PATH:
         *(const char **)target = text;
@@ -98,8 +96,10 @@ static bool store(const struct umt_option *option, const char *text, struct umt_
     case UMT_OPTION_DURATION:
         return umt_duration_parse(text, target, err) &&
                (*(double *)target > 0 || umt_fail(err, "must be above 0"));
+    case UMT_OPTION_FLAG:
+        break;
     }
-    return false;
+    return umt_fail(err, "takes no value");
 }
 
 /* `attached` is the value in "--name=value" or "-nvalue", or NULL. */
@@ -113,9 +113,11 @@ static bool read_value(const struct umt_option *option, const char *attached, ch
     }
     if (!text && **cursor && strncmp(**cursor, "--", 2) != 0)
         text = *(*cursor)++;
-    if (option->value && (!text || !*text))
+    if (!option->value)
+        return umt_fail(err, "--%s takes no value", name);
+    if (!text || !*text)
         return umt_fail(err, "--%s needs a value: --%s %s", name, name, option->value);
-    return store(option, text ? text : "", err) || umt_fail(err, "--%s: %s", name, err->message);
+    return store(option, text, err) || umt_fail(err, "--%s: %s", name, err->message);
 }
 
 bool umt_option_read(const umt_options *options, char ***cursor, struct umt_error *err)

@@ -56,6 +56,7 @@ def test_a_timeout_ends_the_programs_children_and_keeps_the_recording():
         (["--", "here"], "write ./here"),
         (["--", "./here"], "chmod +x"),
         (["--plan", "absent", "--", "true"], "check the path"),
+        (["--plan", "here", "--", "true"], "is empty"),
         (["--stdin", "absent", "--", "true"], "check the path"),
         (["-o", "absent/a.umt", "--", "true"], "choose a folder"),
         (["-o", ".", "--", "true"], "name a file"),

@@ -51,8 +51,7 @@ static void editors_variants_read_alike(void **state)
     (void)state;
     const char *variants[] = {
         "budget 2MiB\ngroup a b",
-        "\xef\xbb\xbf"
-        "budget 2MiB\r\ngroup a b\r\n",
+        "\357\273\277budget 2MiB\r\ngroup a b\r\n",
         "\n\n  budget\t2 MiB \t\r# note\rgroup \"a\"\xc2\xa0\"b\" # why\n\n",
     };
     for (size_t i = 0; i < UMT_COUNT(variants); i++)
