@@ -5,6 +5,10 @@
 
 #include "cli/commands.h"
 #include "support/numbers.h"
+#include "support/text.h"
+
+/* Quoted, it still fits a line of a plan. */
+#define MAX_COMMAND_BYTES (8 * UMT_KIB)
 
 struct shared_option {
     unsigned takes; /* 0: every command */
@@ -212,6 +216,16 @@ void umt_call_free(struct umt_call *call)
     umt_vec_free(&call->wrappers);
     umt_vec_free(&call->times);
     umt_plan_free(&call->plan);
+}
+
+char *umt_call_command(const struct umt_call *call)
+{
+    struct umt_text command = {0};
+    umt_text_printf(&command, "%s", call->program[0]);
+    for (char **word = call->program + 1; *word; word++)
+        umt_text_printf(&command, " %s", *word);
+    command.chars[UMT_MIN(command.length, MAX_COMMAND_BYTES)] = '\0';
+    return command.chars;
 }
 
 bool umt_call_has_limit(const struct umt_call *call)

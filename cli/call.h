@@ -52,6 +52,8 @@ int umt_call_parse(struct umt_call *call, const struct umt_command *command, cha
                    struct umt_error *err);
 void umt_call_free(struct umt_call *call);
 
+/* The program and its arguments as a plan stores them, for the caller to free. */
+char *umt_call_command(const struct umt_call *call);
 bool umt_call_has_limit(const struct umt_call *call);
 /* LIMIT for a program with this peak, else the plan's budget, else 0. */
 uint64_t umt_call_budget(const struct umt_call *call, uint64_t peak_bytes);

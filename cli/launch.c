@@ -60,11 +60,20 @@ static bool read_sizes(struct umt_call *call, const umt_paths *recordings, struc
     return true;
 }
 
+/* Another command line may well mean another input. A rank has no way to find out. */
+static bool plan_knows_peak(const struct umt_call *call)
+{
+    char *command = umt_call_command(call);
+    bool is_other = call->plan.command && strcmp(call->plan.command, command) != 0;
+    free(command);
+    return call->plan.peak_bytes && (!is_other || umt_ranks_find().in_job > 1);
+}
+
 /* Runs the program once more, if the budget or the `device` rules depend on unknown sizes. */
 static bool find_sizes(struct launch *launch, struct umt_error *err)
 {
     struct umt_call *call = launch->call;
-    bool needs_peak = !isnan(call->oversubscribe) && !call->plan.peak_bytes;
+    bool needs_peak = !isnan(call->oversubscribe) && !plan_knows_peak(call);
     bool needs_census = call->backend != UMT_BACKEND_MANAGED &&
                         umt_plan_needs_census(&call->plan) &&
                         (umt_call_has_limit(call) || call->plan.budget_bytes);

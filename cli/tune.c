@@ -9,6 +9,7 @@
 #include "cli/terminal.h"
 #include "cli/untraced.h"
 #include "model/print.h"
+#include "model/rules.h"
 #include "plans/ranks.h"
 #include "support/file.h"
 
@@ -38,6 +39,7 @@ struct tune {
     struct umt_machine machine;
     struct umt_tuning tuning;
     struct umt_confirmation confirmation;
+    struct umt_plan plan; /* the one to keep */
 };
 
 static void announce(const struct umt_call *call)
@@ -81,16 +83,41 @@ static bool search(struct tune *tune, struct umt_error *err)
     return true;
 }
 
-static const struct umt_plan *best_plan(const struct tune *tune)
+/* `run` warns of a large object without a rule, so say which ones were left alone on purpose. */
+static void name_the_rest(struct umt_plan *plan, const struct umt_trace *trace)
 {
-    return &tune->tuning.choices.items[tune->confirmation.best].plan;
+    bool *is_named = umt_calloc(trace->objects.count, sizeof *is_named);
+    umt_vec_each (allocation, &trace->allocations) {
+        bool *named = &is_named[allocation->object];
+        if (*named || umt_is_fixed(allocation) ||
+            trace->objects.items[allocation->object].bytes < UMT_BLOCK_BYTES)
+            continue;
+        struct umt_subject subject = umt_subject_of(trace, allocation);
+        umt_vec_each (rule, &plan->rules) {
+            subject.nth = rule->nth;
+            *named = *named || umt_rule_matches(rule, &subject);
+        }
+        if (!*named)
+            umt_rules_add(plan, UMT_POLICY_NONE, subject.name, umt_strdup("best left alone"));
+        *named = true;
+    }
+    free(is_named);
+}
+
+static void settle_plan(struct tune *tune)
+{
+    umt_plan_append(&tune->plan, &tune->tuning.choices.items[tune->confirmation.best].plan);
+    name_the_rest(&tune->plan, tune->trace);
+    if (tune->call->program)
+        tune->plan.command = umt_call_command(tune->call);
 }
 
 static bool write_plan(struct tune *tune, struct umt_error *err)
 {
+    settle_plan(tune);
     if (!chosen.output)
         return true;
-    umt_plan_print(best_plan(tune), tune->output.stream);
+    umt_plan_print(&tune->plan, tune->output.stream);
     return umt_output_commit(&tune->output, err);
 }
 
@@ -98,8 +125,8 @@ static bool write_plan(struct tune *tune, struct umt_error *err)
 static bool print_plan(const struct tune *tune, bool as_code, FILE *out, struct umt_error *err)
 {
     if (as_code)
-        return umt_emit_code(best_plan(tune), tune->first_recording, out, err);
-    umt_plan_print(best_plan(tune), out);
+        return umt_emit_code(&tune->plan, tune->first_recording, out, err);
+    umt_plan_print(&tune->plan, out);
     return true;
 }
 
@@ -192,6 +219,7 @@ static int run(struct umt_call *call, struct umt_error *err)
               (call->json ? print_json(&tune, err) : print_text(&tune, err)) &&
               check_finish(&tune, err);
     umt_vec_free(&tune.confirmation.runs);
+    umt_plan_free(&tune.plan);
     umt_tuning_free(&tune.tuning);
     umt_trace_free(tune.trace);
     umt_trials_close(&tune.trials);

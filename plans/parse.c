@@ -134,6 +134,13 @@ static bool parse_backend(const char *name, struct umt_plan *plan, struct umt_er
     return plan->backend || umt_fail(err, "the back end is pinned or managed, not \"%s\"", name);
 }
 
+static bool parse_command(const char *command, struct umt_plan *plan)
+{
+    free(plan->command);
+    plan->command = umt_strdup(command);
+    return true;
+}
+
 static bool parse_version(const char *text, struct umt_error *err)
 {
     uint64_t version;
@@ -178,7 +185,7 @@ static bool parse_list_line(const struct umt_line *line, struct umt_plan *plan,
     return true;
 }
 
-/* line = "umtune-plan" VERSION | "backend" NAME | figure | rule | list */
+/* line = "umtune-plan" VERSION | "backend" NAME | "command" TEXT | figure | rule | list */
 static bool parse_plan_line(const struct umt_line *line, void *context, struct umt_error *err)
 {
     struct umt_plan *plan = context;
@@ -191,6 +198,8 @@ static bool parse_plan_line(const struct umt_line *line, void *context, struct u
         return expect_values(line, 1, "VERSION", err) && parse_version(words[1].text, err);
     if (!strcmp(key, "backend"))
         return expect_values(line, 1, "NAME", err) && parse_backend(words[1].text, plan, err);
+    if (!strcmp(key, "command"))
+        return expect_values(line, 1, "TEXT", err) && parse_command(words[1].text, plan);
     if (!strcmp(key, "budget"))
         return parse_figure(line, &plan->budget_bytes, err);
     if (!strcmp(key, "peak"))

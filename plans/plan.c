@@ -150,6 +150,8 @@ void umt_plan_append(struct umt_plan *plan, const struct umt_plan *from)
     plan->budget_bytes = from->budget_bytes ? from->budget_bytes : plan->budget_bytes;
     plan->peak_bytes = from->peak_bytes ? from->peak_bytes : plan->peak_bytes;
     plan->device_bytes = from->device_bytes ? from->device_bytes : plan->device_bytes;
+    if (from->command && !plan->command)
+        plan->command = umt_strdup(from->command);
     umt_vec_each (rule, &from->rules) {
         struct umt_rule copy = *rule;
         copy.pattern = umt_strdup(rule->pattern);
@@ -186,6 +188,7 @@ void umt_plan_free(struct umt_plan *plan)
         free(*pattern);
     umt_vec_each (pattern, &plan->exported)
         free(*pattern);
+    free(plan->command);
     free(plan->rules.items);
     free(plan->groups.items);
     free(plan->uses.items);

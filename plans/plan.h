@@ -49,6 +49,7 @@ struct umt_pair {
 struct umt_plan {
     enum umt_backend backend;
     uint64_t budget_bytes, peak_bytes; /* 0: unknown */
+    char *command;                     /* whose peak that is; may be NULL */
     /* The most `device` and exported bytes that live at once, which `none` may not take. */
     uint64_t device_bytes;
     UMT_VEC(struct umt_rule) rules;

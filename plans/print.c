@@ -100,6 +100,8 @@ void umt_plan_print(const struct umt_plan *plan, FILE *out)
     fprintf(out, "umtune-plan %d\n", UMT_PLAN_FORMAT);
     if (plan->backend)
         fprintf(out, "backend %s\n", umt_backend_name(plan->backend));
+    if (plan->command)
+        print_entry("command", false, plan->command, NULL, out);
     print_figure("budget ", plan->budget_bytes, out);
     print_figure("peak ", plan->peak_bytes, out);
     print_figure("set-aside ", plan->device_bytes, out);

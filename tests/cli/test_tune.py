@@ -28,6 +28,19 @@ def test_a_program_is_tuned_and_confirmed(runs):
     assert umtune_json("show", "a.umt")["launches"] == 20
 
 
+def test_a_plans_peak_holds_only_for_its_own_command(runs):
+    umtune("tune", *HALF, "--confirm=0", "--", ACTOR)
+    umtune("run", "--plan=p", "--oversubscribe=25", "--", ACTOR)
+    umtune("run", "--plan=p", "--oversubscribe=25", "--", ACTOR, "another input")
+    assert [run["budget_bytes"] for run in runs()[2:]] == [48 * MIB, 0, 48 * MIB]
+
+
+@pytest.mark.parametrize("backend", ["pinned", "managed"])
+def test_a_fresh_plan_leaves_no_object_unnamed(backend):
+    umtune("tune", "-o", "p", f"--backend={backend}", "--confirm=0", "--", ACTOR)
+    assert "warning" not in umtune("run", "--plan=p", "--strict", "--", ACTOR).stderr
+
+
 def test_it_announces_its_runs_and_sets_measured_beside_predicted():
     done = umtune("tune", *HALF, "--confirm=1", "--", ACTOR)
     assert "at most 3 times" in done.stderr.splitlines()[0]
