@@ -4,5 +4,5 @@ umt_library(image SOURCES fatbin.c image.c lexer.c managed_variable.c USES umt_s
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 umt_embed(${CMAKE_CURRENT_SOURCE_DIR}/routines.ptx umt_routines_template routines)
 umt_library(ptxrewrite
-  SOURCES access.c batch.c body.c instrument.c opcodes.c parser.c routines.c ${routines}
+  SOURCES access.c batch.c body.c instrument.c opcodes.c parser.c pressure.c routines.c ${routines}
   USES umt_support umt_image)

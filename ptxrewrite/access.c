@@ -30,8 +30,7 @@ void umt_symbols_declare(struct umt_symbols *symbols, struct umt_tokens declarat
     }
 }
 
-/* 0 if the name is no register. */
-static unsigned register_bits(const struct umt_symbols *symbols, const struct umt_token *name)
+unsigned umt_symbols_register_bits(const struct umt_symbols *symbols, const struct umt_token *name)
 {
     const uint64_t *bits = umt_map_find(&symbols->registers, umt_token_hash(name));
     if (!bits)
@@ -80,7 +79,7 @@ static enum umt_site_verdict locate(struct umt_tokens operands, const struct umt
         return skip(why, "its size is not known");
     if (!parse_address(operands, site))
         return skip(why, "its address is not a name plus a constant");
-    unsigned bits = register_bits(symbols, &site->base);
+    unsigned bits = umt_symbols_register_bits(symbols, &site->base);
     site->narrow_base = bits && bits < 64;
     bool names_variable = !bits && site->base.kind == UMT_TOKEN_NAME;
     if (site->generic && names_variable &&
@@ -109,7 +108,7 @@ static enum umt_site_verdict find_in_copy(const struct umt_instruction *instruct
     if (condition.begin < condition.end && !is_policy) {
         if (condition.end - condition.begin > 1)
             return skip(why, "its source size is an expression");
-        bool is_predicate = register_bits(symbols, condition.begin) == PREDICATE_BITS;
+        bool is_predicate = umt_symbols_register_bits(symbols, condition.begin) == PREDICATE_BITS;
         *(is_predicate ? &site->unless : &site->unless_zero) = *condition.begin;
     }
     return locate(umt_instruction_operand(instruction, 1), symbols, site, why);

@@ -13,6 +13,8 @@ struct umt_symbols {
 };
 
 void umt_symbols_declare(struct umt_symbols *symbols, struct umt_tokens declaration);
+/* 0 if the name is no register. */
+unsigned umt_symbols_register_bits(const struct umt_symbols *symbols, const struct umt_token *name);
 
 struct umt_site {
     enum umt_access_kind kind;

@@ -6,6 +6,8 @@
 #include "ptxrewrite/routines.h"
 #include "support/numbers.h"
 
+#define TICK_STEP 0x6a09f000u /* the square root of 2; see routines.ptx */
+
 #define emit(...) umt_text_printf(batch->out, __VA_ARGS__)
 
 void umt_batch_prologue(struct umt_batch *batch, bool calls_functions)
@@ -208,7 +210,8 @@ static void emit_flags(struct umt_batch *batch)
 
 static void emit_tallies(struct umt_batch *batch)
 {
-    umt_routines_paste(batch->out, "tick");
+    emit("add.u32 %%umt_tick, %%umt_tick, %#x;\n\t", TICK_STEP + batch->site_count);
+    umt_routines_paste(batch->out, "vote");
     emit("@!%%umt_go bra $umt_done%u;\n\t", batch->number);
     umt_routines_paste(batch->out, "draw");
     for (unsigned i = 0; i < batch->site_count; i++) {

@@ -1,6 +1,7 @@
 #include "ptxrewrite/instrument.h"
 
 #include "ptxrewrite/body.h"
+#include "ptxrewrite/pressure.h"
 #include "ptxrewrite/probe_args.h"
 #include "ptxrewrite/routines.h"
 #include "support/size.h"
@@ -74,8 +75,22 @@ static const char *obstacle_to_twin(const struct umt_parser *parser)
     return NULL;
 }
 
-static void add_twin_heading(const struct umt_function *kernel, struct umt_text *out)
+/* Probes must not cost a kernel the block sizes that it could have: 64 registers allow any, and 128
+ * allow 512 threads. The estimate runs high, and spilling a little beats running untraced. */
+static unsigned register_limit(const struct umt_parser *parser)
 {
+    const struct umt_function *kernel = &parser->function;
+    struct umt_tokens body = {kernel->tokens.items, kernel->tokens.items + kernel->tokens.count};
+    /* The device linker refuses a callee that needs more than its caller may have. */
+    if (kernel->has_limits || (parser->links_functions && umt_tokens_find(body, "call")))
+        return 0;
+    unsigned pressure = umt_register_pressure(kernel);
+    return pressure <= 80 ? 64 : pressure <= 160 ? 128 : 0;
+}
+
+static void add_twin_heading(const struct umt_parser *parser, struct umt_text *out)
+{
+    const struct umt_function *kernel = &parser->function;
     const char *name_end = kernel->name.text + kernel->name.length;
     const char *split = kernel->parameters_end ? kernel->parameters_end : name_end;
     umt_text_printf(out, "\n%.*s" UMT_TWIN_SUFFIX, (int)(name_end - kernel->start), kernel->start);
@@ -85,7 +100,11 @@ static void add_twin_heading(const struct umt_function *kernel, struct umt_text 
                     : kernel->parameter_bytes ? ","
                                               : "",
                     sizeof(struct umt_probe_args), kernel->parameters_end ? "" : ")");
-    umt_text_append(out, split, kernel->body - split);
+    umt_text_append(out, split, kernel->body - 1 - split);
+    unsigned limit = register_limit(parser);
+    if (limit)
+        umt_text_printf(out, ".maxnreg %u\n", limit);
+    umt_text_printf(out, "{");
 }
 
 static void rewrite_function(struct rewriter *rewriter)
@@ -98,7 +117,7 @@ static void rewrite_function(struct rewriter *rewriter)
             umt_body_skip(rewriter->result, &function->name, obstacle);
             return;
         }
-        add_twin_heading(function, &rewriter->result->ptx);
+        add_twin_heading(&rewriter->parser, &rewriter->result->ptx);
     }
     umt_body_probe(function, &rewriter->variables, rewriter->result);
     rewriter->copied = function->end;

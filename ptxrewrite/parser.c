@@ -2,6 +2,8 @@
 
 #include "support/numbers.h"
 
+#define SYSTEM_CALLS "vprintf malloc free __assertfail"
+
 static struct umt_token take(struct umt_parser *parser)
 {
     struct umt_token token = parser->token;
@@ -238,6 +240,7 @@ static bool parse_body(struct umt_parser *parser, struct umt_error *err)
 static bool parse_function(struct umt_parser *parser, const char *start, struct umt_error *err)
 {
     struct umt_function *function = &parser->function;
+    bool has_linkage = start != parser->token.text;
     *function = (struct umt_function){.is_kernel = at(parser, ".entry"),
                                       .start = start,
                                       .register_parameters = function->register_parameters,
@@ -250,6 +253,7 @@ static bool parse_function(struct umt_parser *parser, const char *start, struct 
     if (parser->token.kind != UMT_TOKEN_NAME)
         return expected(parser, "the function's name", err);
     function->name = take(parser);
+    parser->links_functions |= has_linkage && !function->is_kernel && !umt_token_among(&function->name, SYSTEM_CALLS);
     if (at(parser, "(") && !parse_parameters(parser, err))
         return false;
     for (bool in_pragma = false; !at(parser, "{");) {
@@ -258,6 +262,7 @@ static bool parse_function(struct umt_parser *parser, const char *start, struct 
         struct umt_token token = take(parser);
         if (umt_token_is(&token, ";") && !in_pragma)
             return true;
+        function->has_limits |= umt_token_among(&token, ".maxntid .reqntid .maxnreg");
         in_pragma = umt_token_is(&token, ".pragma") || (in_pragma && !umt_token_is(&token, ";"));
     }
     return parse_body(parser, err);

@@ -78,7 +78,7 @@ struct umt_log_entry {
 struct umt_probe_state {
     uint64_t log, log_taken; /* addresses in host memory: the ring, and how much of it was read */
     uint64_t log_period;     /* one step in this many is logged */
-    uint64_t log_steps, log_head;
+    uint64_t log_steps, log_head, log_taken_copy;
     uint32_t log_abandoned; /* the host stopped reading, so the ring has a hole */
     uint32_t leaf_count, spares_claimed, unused;
     struct umt_slot slots[UMT_SLOTS];

@@ -39,7 +39,7 @@ static const struct {
     FIELD(probe_args, flags_offset),
     FIELD(probe_args, pace),
     FIELD(probe_state, log),
-    FIELD(probe_state, log_taken),
+    FIELD(probe_state, log_taken), FIELD(probe_state, log_taken_copy),
     FIELD(probe_state, log_period),
     FIELD(probe_state, log_steps),
     FIELD(probe_state, log_head),

@@ -9,10 +9,10 @@
 extern const char umt_drain_ptx[];
 
 enum {
-    /* Launches are counted in full until their warps have made about 2^11 steps together. */
-    FULLY_COUNTED_LOG2 = 11,
-    /* Fewer warps than this have each other's delays to hide behind no longer. */
-    FEWEST_WARPS_LOG2 = 6,
+    /* Launches are counted in full until their warps have made about 2^10 steps together. */
+    FULLY_COUNTED_LOG2 = 10,
+    /* A sample delays its warp, so a lone warp may not take all of those steps. */
+    FEWEST_WARPS_LOG2 = 5,
     MOST_DRAIN_BLOCKS = 1024,
 };
 

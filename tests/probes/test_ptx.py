@@ -143,7 +143,7 @@ def test_compiled_kernels_assemble_and_fit_the_largest_block(tmp_path, kernels_p
     report, _ = probe(tmp_path, kernels_ptx.read_text())
     assert report["skipped"] == []
     registers = assemble(tmp_path)
-    assert f"gemm{TWIN}" in registers
+    assert f"gemm{TWIN}" in registers and max(registers.values()) <= 64
 
 
 @needs_toolkit
