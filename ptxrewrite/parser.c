@@ -253,7 +253,8 @@ static bool parse_function(struct umt_parser *parser, const char *start, struct 
     if (parser->token.kind != UMT_TOKEN_NAME)
         return expected(parser, "the function's name", err);
     function->name = take(parser);
-    parser->links_functions |= has_linkage && !function->is_kernel && !umt_token_among(&function->name, SYSTEM_CALLS);
+    parser->links_functions |=
+        has_linkage && !function->is_kernel && !umt_token_among(&function->name, SYSTEM_CALLS);
     if (at(parser, "(") && !parse_parameters(parser, err))
         return false;
     for (bool in_pragma = false; !at(parser, "{");) {

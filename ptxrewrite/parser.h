@@ -29,7 +29,7 @@ struct umt_statement {
 
 struct umt_function {
     bool is_kernel;
-    bool has_limits; /* on its block size or its registers */
+    bool has_limits;         /* on its block size or its registers */
     const char *start, *end; /* from its linkage to its closing brace */
     struct umt_token name;
     const char *parameters_end; /* its closing parenthesis; NULL if it has no list */
@@ -56,7 +56,7 @@ struct umt_parser {
     unsigned version_number; /* 604 for 6.4 */
     unsigned target;         /* 90 for sm_90a */
     bool addresses_are_64_bit;
-    bool links_functions; /* some device function may be another module's */
+    bool links_functions;                /* some device function may be another module's */
     UMT_VEC(struct umt_token) variables; /* defined in global memory */
 
     struct umt_function function; /* the latest */

@@ -43,7 +43,8 @@ unsigned umt_register_pressure(const struct umt_function *function)
     struct survey survey = {0};
     size_t count = function->statements.count;
     for (size_t i = 0; i < count; i++) {
-        struct umt_tokens statement = umt_statement_tokens(function, &function->statements.items[i]);
+        struct umt_tokens statement =
+            umt_statement_tokens(function, &function->statements.items[i]);
         if (umt_token_is(statement.begin, ".reg"))
             umt_symbols_declare(&survey.symbols, statement);
         else if (function->statements.items[i].kind == UMT_STATEMENT_INSTRUCTION)
