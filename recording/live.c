@@ -146,6 +146,20 @@ void umt_live_split_page(const struct umt_live *live, uint64_t page, umt_stretch
     umt_live_split(live, page << UMT_PAGE_SHIFT, UMT_PAGE_BYTES, stretches);
 }
 
+void umt_live_split_next_page(const struct umt_live *live, uint64_t page, umt_stretches *stretches)
+{
+    uint64_t address = page << UMT_PAGE_SHIFT;
+    struct umt_stretch *last =
+        stretches->count == 1 && !live->parts.count ? stretches->items : NULL;
+    if (last && last->alloc->address <= address &&
+        address + UMT_PAGE_BYTES <= end_of(last->alloc)) {
+        last->address = address;
+        last->bytes = UMT_PAGE_BYTES;
+    } else {
+        umt_live_split_page(live, page, stretches);
+    }
+}
+
 uint64_t umt_stretch_portion(const umt_stretches *stretches, const struct umt_stretch *stretch,
                              uint64_t count)
 {

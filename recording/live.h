@@ -46,6 +46,8 @@ void umt_live_split(const struct umt_live *live, uint64_t address, uint64_t byte
                     umt_stretches *stretches);
 /* The same for one page. Counts of a page that small allocations share go by `share`. */
 void umt_live_split_page(const struct umt_live *live, uint64_t page, umt_stretches *stretches);
+/* The same, but faster where `stretches` holds a neighbouring page's, from this index as it is. */
+void umt_live_split_next_page(const struct umt_live *live, uint64_t page, umt_stretches *stretches);
 /* A stretch's part of a count. The parts of all stretches of one split add up to the count exactly.
  */
 uint64_t umt_stretch_portion(const umt_stretches *stretches, const struct umt_stretch *stretch,

@@ -13,6 +13,7 @@
 #define BANDS 48 /* of an object's addresses */
 #define MOST_MAPS 64
 #define MOMENTS 32
+#define ROUNDING_DUST 1e-6
 
 enum clock { CLOCK_GPU, CLOCK_WALL, CLOCK_LAUNCHES };
 enum layer { LAYER_ACCESSES, LAYER_H2D_BYTES, LAYER_EVICTED_BYTES, LAYERS };
@@ -126,7 +127,7 @@ static void take_page(struct timeline *timeline, const struct umt_scan *scan,
     /* A page whose accesses all escaped the sampling was touched all the same. */
     double accesses = fmax(1, (double)use->accesses[UMT_READ] + (double)use->accesses[UMT_WRITE] +
                                   (double)use->accesses[UMT_ATOMIC]);
-    umt_live_split_page(&scan->live, use->page, &timeline->stretches);
+    umt_live_split_next_page(&scan->live, use->page, &timeline->stretches);
     umt_vec_each (stretch, &timeline->stretches) {
         struct heat_map *map = map_of(timeline, scan, stretch->alloc);
         struct box box = {stretch->address - stretch->alloc->address, stretch->bytes, timeline->now,
@@ -144,6 +145,7 @@ static void take_launch(struct timeline *timeline, const struct umt_scan *scan,
         timeline->now -= (launch->flags & UMT_LAUNCH_CONTINUED) != 0;
         end = timeline->now + 1;
     }
+    timeline->stretches.count = 0;
     for (size_t i = 0; i < launch->page_count; i++)
         take_page(timeline, scan, &launch->pages[i], end);
     size_t first = period_at(timeline, timeline->now);
@@ -225,21 +227,21 @@ static void put_curve(struct umt_json *json, const char *key, const uint64_t *va
     umt_json_end(json);
 }
 
-/* Only the cells that hold anything, as [band, period, amount]. */
+/* Whole numbers, band by band from offset 0, without the zeros at the end. */
 static void put_layer(struct umt_json *json, const struct heat_map *map, enum layer layer)
 {
     static const char *const keys[] = {"accesses", "h2d_bytes", "evicted_bytes"};
+    size_t zeros = 0;
     umt_json_array(json, keys[layer]);
-    for (size_t band = 0; band < BANDS; band++) {
-        for (size_t period = 0; period < PERIODS; period++) {
-            if (map->cells[layer][band][period] < 1e-6)
-                continue;
-            umt_json_array(json, NULL);
-            umt_json_count(json, NULL, band);
-            umt_json_count(json, NULL, period);
-            umt_json_number(json, NULL, map->cells[layer][band][period]);
-            umt_json_end(json);
+    for (size_t cell = 0; cell < BANDS * PERIODS; cell++) {
+        double amount = map->cells[layer][cell / PERIODS][cell % PERIODS];
+        if (amount < ROUNDING_DUST) {
+            zeros++;
+            continue;
         }
+        for (; zeros; zeros--)
+            umt_json_count(json, NULL, 0);
+        umt_json_count(json, NULL, (uint64_t)fmin(fmax(round(amount), 1), 0x1p63));
     }
     umt_json_end(json);
 }

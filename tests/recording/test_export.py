@@ -22,6 +22,12 @@ def exported(path, form):
     return json.loads(umtune("export", path, "--format", form).stdout)
 
 
+def cells(timeline, layer):
+    """The first map's amounts by band and period."""
+    amounts = enumerate(timeline["maps"][0][layer])
+    return {divmod(place, timeline["periods"]): amount for place, amount in amounts if amount}
+
+
 def test_objects(sample):
     rows = [
         picked(row, "source", "object", "accesses", "faults") for row in table(sample, "objects")
@@ -91,14 +97,13 @@ def test_the_timeline_shows_a_sweep_as_a_diagonal(tmp_path):
     assert picked(timeline, "clock", "length") == ("launches", 2)
     assert timeline["working_set_bytes"] == [96 * MIB] * half + [PAGE] * half
     assert (timeline["live_bytes"][0], timeline["live_bytes"][-1]) == (96 * MIB, MIB)
-    cells = timeline["maps"][0]["accesses"]
-    assert sum(amount for _, _, amount in cells) == pytest.approx(24 * MIB)
-    assert all(abs(band / timeline["bands"] - period / half) < 0.06 for band, period, _ in cells)
+    swept = cells(timeline, "accesses")
+    assert sum(swept.values()) == pytest.approx(24 * MIB, abs=len(swept))
+    assert all(abs(band / timeline["bands"] - period / half) < 0.06 for band, period in swept)
 
 
 def test_the_timeline_places_migrations_by_their_own_time(sample):
     timeline = exported(sample, "timeline")["timeline"]
-    edges = timeline["maps"][0]
     assert timeline["clock"] == "wall"
-    assert sum(amount for _, _, amount in edges["h2d_bytes"]) == pytest.approx(2 * PAGE)
-    assert edges["evicted_bytes"] == [[0, timeline["periods"] * 7000 // 9000, PAGE]]
+    assert sum(cells(timeline, "h2d_bytes").values()) == 2 * PAGE
+    assert cells(timeline, "evicted_bytes") == {(0, timeline["periods"] * 7000 // 9000): PAGE}

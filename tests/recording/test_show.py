@@ -79,6 +79,13 @@ def test_each_kernel_has_its_own_working_set(show):
     assert [row["kernels"][0]["name"] for row in shown["objects"]] == ["ns::fill<float>", "sum"]
 
 
+def test_long_template_arguments_stay_in_the_signature_alone(show):
+    script = Script()
+    script.launch(f"_Z4scanI70{'P' * 70}Evv")
+    (kernel,) = show(script)["kernels"]
+    assert picked(kernel, "name", "signature") == ("scan<...>", f"void scan<{'P' * 70}>()")
+
+
 def test_the_peak_counts_what_lives_together_on_the_device(show):
     script = Script()
     script.alloc("staging", 0, 64 * MIB, kind=HOST)

@@ -82,8 +82,8 @@ def test_the_study_finds_what_hurts_and_a_plan_that_helps(gather, made):
     assert found.objects[0]["predicted_evictions"] > 0
     budget = found.tuning["baseline"]["budget_bytes"]
     assert budget == pytest.approx(found.tuning["baseline"]["peak_bytes"] / 2, abs=2 * MIB)
-    assert found.untuned[max(found.untuned)] < found.tuned[budget] < found.untuned[budget]
-    assert all(found.tuned[size] <= found.untuned[size] for size in found.untuned)
+    assert found.fitting_seconds < found.tuned[budget] < found.untuned[budget]
+    assert all(found.tuned[size] <= found.untuned[size] for size in found.tuned)
 
 
 def test_its_command_writes_the_plan_that_it_shows(gather, made, tmp_path):

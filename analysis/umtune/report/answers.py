@@ -52,7 +52,7 @@ def which_objects(study: Study) -> Html:
 
 def how_much(study: Study, tuning: Json) -> Html:
     baseline, best = tuning["baseline"], tuning["best"]
-    fitting = study.untuned[min(b for b in study.untuned if b >= baseline["peak_bytes"])]
+    fitting = study.fitting_seconds
     slowdown = units.ratio(baseline["seconds"] / fitting if fitting else 1)
     times = (
         ("all fits", fitting),

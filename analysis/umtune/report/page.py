@@ -163,7 +163,9 @@ def plan(study: Study, _: Plots) -> Content:
     if study.tuning is None:
         return NO_PREDICTION
     sites = {row["name"]: row["site"] for row in study.objects}
-    findings = [finding(item, sites) for item in study.tuning["findings"][:MOST_FINDINGS]]
+    places = {name: place for place, name in enumerate(sites)}
+    worst_first = sorted(study.tuning["findings"], key=lambda item: places.get(item["object"], -1))
+    findings = [finding(item, sites) for item in worst_first[:MOST_FINDINGS]]
     more, text = len(study.tuning["findings"]) - MOST_FINDINGS, study.tuning["plan"]
     if len(text) > MOST_PLAN_LETTERS:
         text = f"{text[:MOST_PLAN_LETTERS]}\n# ... cut here; the command below writes it whole"

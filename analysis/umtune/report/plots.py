@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from numpy.typing import NDArray
 
 from umtune import style, units
 from umtune.command import Json
@@ -100,6 +101,13 @@ def set_time_axis(axes: Axes, timeline: Json) -> float:
     return length
 
 
+def grid_of(timeline: Json, amounts: list[int]) -> NDArray[np.float64]:
+    """By band and period, with NaN where nothing happened."""
+    cells = np.full(timeline["bands"] * timeline["periods"], np.nan)
+    cells[: len(amounts)] = [amount or np.nan for amount in amounts]
+    return cells.reshape(timeline["bands"], -1)
+
+
 def heat_map(study: Study, heat: Json, row: Json, name: str) -> Plot:
     timeline = study.shown["timeline"]
     bands, periods = timeline["bands"], timeline["periods"]
@@ -111,9 +119,7 @@ def heat_map(study: Study, heat: Json, row: Json, name: str) -> Plot:
     unit, unit_name = units.size_unit(heat["bytes"] / 2)
     length, height = set_time_axis(axes, timeline), heat["bytes"] / unit
     if heat["accesses"]:
-        cells = np.full((bands, periods), np.nan)
-        for band, period, amount in heat["accesses"]:
-            cells[band, period] = max(amount, 1)
+        cells = grid_of(timeline, heat["accesses"])
         most = max(float(np.nanmax(cells)), 10)
         image = axes.imshow(
             cells,
@@ -130,7 +136,7 @@ def heat_map(study: Study, heat: Json, row: Json, name: str) -> Plot:
         scale.ax.yaxis.set_minor_locator(NullLocator())
     for key, marker, colour in (("h2d_bytes", "^", style.INK), ("evicted_bytes", "x", style.RED)):
         if heat[key]:
-            places = np.array(heat[key])[:, :2] + 0.5
+            places = np.argwhere(np.isfinite(grid_of(timeline, heat[key]))) + 0.5
             times, offsets = places[:, 1] * length / periods, places[:, 0] * height / bands
             axes.scatter(
                 times, offsets, 7, colour, marker=marker, lw=0.6, rasterized=len(times) > 300
@@ -157,12 +163,11 @@ def heat_maps(study: Study) -> list[Plot]:
 
 
 def budget_of(study: Study) -> int:
-    """For the whole job, where its ranks have several GPUs; 0 if there is none."""
-    if study.tuning is None:
-        return 0
-    baseline = study.tuning["baseline"]
-    return int(
-        baseline["budget_bytes"] * study.shown["peak_bytes"] / max(baseline["peak_bytes"], 1)
+    """0 if there is none, or if ranks may have several GPUs, and so several budgets."""
+    return (
+        int(study.tuning["baseline"]["budget_bytes"])
+        if study.tuning and len(study.paths) == 1
+        else 0
     )
 
 
@@ -210,7 +215,7 @@ def time_against_budget(study: Study, tuning: Json) -> Plot:
     axes.axvline(baseline["budget_bytes"] * percent, color=style.MUTED, lw=0.8, label="this report")
     if cliff := tuning.get("cliff_budget_bytes"):
         axes.axvline(cliff * percent, color=style.INK, ls=":", label=f"cliff, {units.size(cliff)}")
-    low, high = min(*study.tuned.values(), *study.untuned.values()), max(study.untuned.values())
+    low, high = min(study.tuned.values()), max(study.untuned.values())
     if high > 20 * low > 0:
         axes.set_yscale("log")
         axes.yaxis.set_minor_locator(NullLocator())

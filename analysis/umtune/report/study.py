@@ -9,8 +9,8 @@ from functools import cached_property
 from umtune.command import Failure, Json, answer, ask
 
 # The shares of the peak for which a plan is searched, beside the report's own budget. A search
-# of a long recording takes a while, so that gets fewer.
-SHARES, FEW_SHARES = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1), (0.75, 0.25)
+# of a long recording takes a while, so that gets no others.
+SHARES = (1, 0.7, 0.3, 0.1)
 MANY_LAUNCHES, MANY_OBJECTS = 20_000, 1000
 MOST_WORKERS = 4
 
@@ -41,6 +41,7 @@ class Study:
     shown: Json  # as `export --format timeline` gives it
     tuning: Json | None = None  # as `tune` gives it; None if nothing can be predicted
     tune_words: list[str] = field(default_factory=list)
+    fitting_seconds: float = 0  # without a plan, when all fits
     untuned: dict[int, float] = field(default_factory=dict)  # seconds by budget
     tuned: dict[int, float] = field(default_factory=dict)
 
@@ -112,27 +113,30 @@ def tune_within(share: float, words: list[str]) -> Json | None:
         return None
 
 
+def seconds_by_budget(predictions: list[Json]) -> dict[int, float]:
+    return {prediction["budget_bytes"]: prediction["seconds"] for prediction in predictions}
+
+
 def predict(study: Study, options: Options) -> None:
     shown = study.shown
     limit = options.limit or default_limit(shown)
     words = [*options.view, *options.model, *study.paths]
     large = shown["launches"] > MANY_LAUNCHES or len(shown["objects"]) > MANY_OBJECTS
+    curve = [] if large else ["--curve"]
     with ThreadPoolExecutor(min(MOST_WORKERS, len(os.sched_getaffinity(0)))) as pool:
         main = pool.submit(ask, "tune", *limit, *words)
-        fitting = pool.submit(ask, "predict", "--oversubscribe", "0", *words)
-        others = [
-            pool.submit(tune_within, share, words) for share in (FEW_SHARES if large else SHARES)
-        ]
+        plain = pool.submit(ask, "predict", "--oversubscribe", "0", *curve, *words)
+        others = [pool.submit(tune_within, share, words) for share in SHARES if not large]
         try:
-            study.tuning = main.result()
-            pairs = [(fitting.result(), fitting.result())]
-            tunings = [*(other.result() for other in others), study.tuning]
+            study.tuning, fitting = main.result(), plain.result()
+            tunings = [study.tuning, *filter(None, (other.result() for other in others))]
         finally:
             pool.shutdown(cancel_futures=True)
-    pairs += [(tuning["baseline"], tuning["best"]) for tuning in tunings if tuning]
     study.tune_words = [*limit, *options.model, *options.view]
-    study.untuned = {plain["budget_bytes"]: plain["seconds"] for plain, _ in pairs}
-    study.tuned = {best["budget_bytes"]: best["seconds"] for _, best in pairs}
+    study.fitting_seconds = fitting["seconds"]
+    baselines = (tuning["baseline"] for tuning in tunings)
+    study.untuned = seconds_by_budget([*fitting.get("curve", [fitting]), *baselines])
+    study.tuned = seconds_by_budget([tuning["best"] for tuning in tunings])
 
 
 def gather(paths: list[str], options: Options) -> Study:
