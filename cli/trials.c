@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 
+#include "cli/paths.h"
 #include "cli/scenario.h"
 #include "cli/terminal.h"
 #include "support/numbers.h"
 #include "support/size.h"
+#include "support/text.h"
 
 static uint64_t launches_of(const struct umt_summary *summary, const char *kernel)
 {
@@ -62,31 +64,42 @@ static void cover_same_launches(const struct umt_trials *trials, struct umt_sett
     settings->stop_gpu_ns = 0;
 }
 
-bool umt_trials_open(struct umt_trials *trials, const struct umt_call *call, const char *kept,
-                     struct umt_error *err)
+static char *times_path(const char *kept)
 {
-    *trials = (struct umt_trials){0};
-    struct umt_runner *runner = &trials->runner;
-    if (!umt_runner_open(runner, call, err) ||
-        !umt_runner_try(runner, umt_runner_request(runner), &trials->plain, err))
+    const char *extension = umt_path_extension(kept);
+    return umt_format("%.*s.times%s", (int)(extension - kept), kept, extension);
+}
+
+static bool run_plain(struct umt_trials *trials, const char *kept, struct umt_error *err)
+{
+    struct umt_request request = umt_runner_request(&trials->runner);
+    char *path = kept ? times_path(kept) : NULL;
+    request.settings.output = path;
+    bool ok = umt_runner_try(&trials->runner, request, &trials->plain, err);
+    free(path);
+    if (!ok)
         return false;
     const struct umt_totals *totals = &trials->plain.summary.totals;
     if (!totals->launches)
         return umt_fail(err,
                         "%s launched no kernel, so there is nothing to tune; check its "
                         "arguments, and --for or --phase",
-                        call->program[0]);
+                        trials->runner.call->program[0]);
     umt_note("plain run: %s of GPU work, %s wall, a peak of %s",
              umt_duration_label(totals->seconds).text,
              umt_duration_label(trials->plain.ending.wall_seconds).text,
              umt_size_label(totals->peak_bytes).text);
     settle_launches(trials);
+    return true;
+}
 
-    struct umt_request probed = umt_runner_request(runner);
-    cover_same_launches(trials, &probed.settings);
-    probed.settings.probes = true;
-    probed.settings.output = kept;
-    if (!umt_runner_try(runner, probed, &trials->probed, err))
+static bool run_probed(struct umt_trials *trials, const char *kept, struct umt_error *err)
+{
+    struct umt_request request = umt_runner_request(&trials->runner);
+    cover_same_launches(trials, &request.settings);
+    request.settings.probes = true;
+    request.settings.output = kept;
+    if (!umt_runner_try(&trials->runner, request, &trials->probed, err))
         return false;
     const struct umt_summary *summary = &trials->probed.summary;
     umt_note("probed run: %.0f%% of kernel time was traced", 100 * summary->traced_share);
@@ -94,6 +107,14 @@ bool umt_trials_open(struct umt_trials *trials, const struct umt_call *call, con
         umt_warn("%s", summary->notes.names[i]);
     check_same_work(trials, summary, "probes");
     return true;
+}
+
+bool umt_trials_open(struct umt_trials *trials, const struct umt_call *call, const char *kept,
+                     struct umt_error *err)
+{
+    *trials = (struct umt_trials){0};
+    return umt_runner_open(&trials->runner, call, err) && run_plain(trials, kept, err) &&
+           run_probed(trials, kept, err);
 }
 
 void umt_trials_close(struct umt_trials *trials)
@@ -132,6 +153,24 @@ struct umt_trace *umt_trials_trace(const struct umt_trials *trials, struct umt_e
         umt_trace_load((const char *const *)paths->items, paths->count, &options, err);
     free(base_paths);
     return trace;
+}
+
+static void outcome_json(const struct umt_outcome *outcome, const char *key, struct umt_json *json)
+{
+    umt_json_object(json, key);
+    umt_json_string(json, "source", "measured");
+    umt_json_number(json, "seconds", outcome->summary.totals.seconds);
+    umt_json_number(json, "kernel_seconds", outcome->summary.totals.kernel_seconds);
+    umt_json_number(json, "wall_seconds", outcome->ending.wall_seconds);
+    umt_json_count(json, "launches", outcome->summary.totals.launches);
+    umt_json_end(json);
+}
+
+void umt_trials_json(const struct umt_trials *trials, struct umt_json *json)
+{
+    umt_json_count(json, "runs", trials->runner.runs);
+    outcome_json(&trials->plain, "plain", json);
+    outcome_json(&trials->probed, "probed", json);
 }
 
 static enum umt_verdict judge(const struct umt_trials *trials, const struct umt_summary *summary,

@@ -5,6 +5,7 @@
 
 #include "cli/runner.h"
 #include "model/search.h"
+#include "support/json.h"
 
 struct umt_trials {
     struct umt_runner runner;
@@ -26,11 +27,14 @@ struct umt_measurement {
     bool same_work;
 };
 
-/* Makes the first two runs. `kept` may name a file for the probed one. Close it in any case. */
+/* Makes the first two runs. `kept` may name a file for the probed one, and the plain one then lies
+ * beside it. Close it in any case. */
 bool umt_trials_open(struct umt_trials *trials, const struct umt_call *call, const char *kept,
                      struct umt_error *err);
 void umt_trials_close(struct umt_trials *trials);
 struct umt_trace *umt_trials_trace(const struct umt_trials *trials, struct umt_error *err);
+/* Adds the members "runs", "plain" and "probed" to an open object. */
+void umt_trials_json(const struct umt_trials *trials, struct umt_json *json);
 
 /* Runs the request, and cuts it after `most_seconds` of GPU work unless that is 0. It warns of a
  * failure, and of work that differs from the plain run's. */

@@ -24,7 +24,8 @@ static const struct umt_option options[] = {
      "write the plan here (default: print it)"},
     {"confirm", "N", UMT_OPTION_COUNT, &chosen.confirm,
      "run the best N plans, and keep the fastest; 0 for none (default: 3)"},
-    {"keep", "F.umt", UMT_OPTION_PATH, &chosen.recording, "keep the probed run's recording"},
+    {"keep", "F.umt", UMT_OPTION_PATH, &chosen.recording,
+     "keep the probed run's recording, and the plain run's as F.times.umt, for --times"},
     {"emit-code", NULL, UMT_OPTION_FLAG, &chosen.emit_code,
      "print the plan as CUDA calls, to paste into the program"},
     {0},
@@ -148,8 +149,7 @@ static bool print_json(const struct tune *tune, struct umt_error *err)
     umt_tuning_json(&tune->tuning, tune->confirmation.best, &json);
     if (tune->call->program) {
         umt_confirmation_json(&tune->confirmation, &tune->tuning, &json);
-        umt_json_count(&json, "runs", tune->trials.runner.runs);
-        umt_json_number(&json, "plain_seconds", tune->trials.plain.summary.totals.seconds);
+        umt_trials_json(&tune->trials, &json);
     }
     umt_json_bool(&json, "interrupted", umt_interrupt);
     bool ok = add_plan(tune, false, &json, err) &&

@@ -12,6 +12,7 @@
 #include "umtune.h"
 
 constexpr unsigned WORDS = 16 << 20, HALO_WORDS = 1 << 20, THREADS = 256, STEPS = 4;
+constexpr unsigned GATHERS = 10;
 
 static void check(cudaError_t result)
 {
@@ -29,8 +30,10 @@ __global__ void fill(unsigned *words, unsigned value)
 __global__ void step(const unsigned *cold, const unsigned *hot, const unsigned *halo,
                      unsigned *mistakes, unsigned expected)
 {
-    unsigned i = blockIdx.x * THREADS + threadIdx.x;
-    if (cold[i] + hot[i * 2654435761u % WORDS] + halo[i % HALO_WORDS] != expected)
+    unsigned i = blockIdx.x * THREADS + threadIdx.x, sum = cold[i] + halo[i % HALO_WORDS];
+    for (unsigned turn = 0; turn < GATHERS; turn++)
+        sum += hot[(i + turn * THREADS) * 2654435761u % WORDS];
+    if (sum != expected)
         atomicAdd(mistakes, 1);
 }
 
@@ -65,7 +68,7 @@ int main(int argc, char **argv)
     bool endless = argc < 2 || !rank_text;
     int rank = endless ? 0 : atoi(rank_text);
     unsigned *mistakes = filled("mistakes", THREADS, 0);
-    unsigned *cold = filled("cold", WORDS, 1), *hot = filled("hot", WORDS, 10);
+    unsigned *cold = filled("cold", WORDS, 1), *hot = filled("hot", WORDS, 1);
     unsigned *halo = filled("halo", HALO_WORDS, 100 + rank);
     cudaIpcMemHandle_t handle;
     if (!endless) {

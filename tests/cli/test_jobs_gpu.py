@@ -19,11 +19,21 @@ def runs(monkeypatch, tmp_path):
 
 def test_a_program_that_never_ends_is_tuned():
     tuned = umtune_json(
-        "tune", "--for=20ms", "--budget=72M", "--confirm=1", "--", NEIGHBOURS, "endless"
+        "tune", "--for=100ms", "--budget=72M", "--confirm=1", "--", NEIGHBOURS, "endless"
     )
     assert tuned["measured"]["same_work"]
     assert "host cold" in tuned["plan"]
     assert "host hot" not in tuned["plan"]
+
+
+def test_objects_of_kernels_without_ptx_are_ranked_by_trials():
+    program = [TEST_BIN / "neighbours_without_ptx", "endless"]
+    if "no kernel image" in umtune("run", "--launches=5", "--", *program, status=None).stderr:
+        pytest.skip("built for another card")
+    done = umtune("tune", "--json", "--launches=8", "--budget=72M", "--confirm=1", "--", *program)
+    assert "real trials" in done.stderr
+    plan = json.loads(done.stdout)["plan"]
+    assert plan.index("device hot") < plan.index("device cold")
 
 
 @pytest.mark.skipif(not shutil.which("ompi_info"), reason="needs Open MPI")
