@@ -96,8 +96,11 @@ static bool guards_lock(const char *name)
 static void substitute(const char *name, void **function, int version, cuuint64_t flags)
 {
     struct hook *hook = row_for(name, version, flags);
-    if (!*function || !hook || !hook_real(hook))
+    if (!*function || !hook)
         return;
+    /* A driver may hand out a function that it does not export. */
+    if (!hook_real(hook) && version <= NEWEST_KNOWN_CUDA)
+        hook->real = *function;
     if (version <= NEWEST_KNOWN_CUDA || *function == hook->real) {
         *function = hook->replacement;
         return;

@@ -1,4 +1,5 @@
 import pytest
+from harness import FakeGpu
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
@@ -13,3 +14,10 @@ def isolate(request, monkeypatch, tmp_path_factory):
         monkeypatch.setenv("UMTUNE_NO_MANAGED", "1")
     else:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+
+@pytest.fixture
+def fake(tmp_path, monkeypatch):
+    """The fake driver, without the lock: it has no card to hang."""
+    monkeypatch.delenv("UMTUNE_NO_MANAGED", raising=False)
+    return FakeGpu(tmp_path)

@@ -11,6 +11,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("UMTUNE_BUILD", ROOT / "build")).resolve()
 BIN = BUILD / "bin"
 TEST_BIN = BUILD / "tests" / "bin"
+PUPPET = TEST_BIN / "puppet"
+PRELOAD = BUILD / "lib" / "libumtune-preload.so"
 DATA = Path(os.environ.get("UMTUNE_DATA", ROOT.parent / "shared" / "data")).resolve()
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
@@ -39,3 +41,41 @@ def umtune(*arguments, **options):
 
 def umtune_json(subcommand, *arguments, **options):
     return json.loads(umtune(subcommand, "--json", *arguments, **options).stdout)
+
+
+class FakeGpu:
+    """Runs umtune on tests/puppet and the fake driver, in a folder of its own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.recording = folder / "run.umt"
+        self.env = {
+            "LD_LIBRARY_PATH": BUILD / "tests" / "lib",
+            "FAKE_LOG": folder / "driver.log",
+            # In a sanitized build, the preload library comes before the sanitizer's.
+            "ASAN_OPTIONS": "verify_asan_link_order=0",
+        }
+
+    def run(self, *command, env=None, **options):
+        return run(*command, env={**self.env, **(env or {})}, cwd=self.folder, **options)
+
+    def umtune(self, *arguments, script=None, **options):
+        program = [] if script is None else ["--", PUPPET, *script]
+        return self.run(BIN / "umtune", *arguments, *program, **options)
+
+    def record(self, script, *arguments, **options):
+        return self.umtune("record", "-o", self.recording, *arguments, script=script, **options)
+
+    def show(self, *arguments):
+        return umtune_json("show", self.recording, *arguments)
+
+    def calls(self):
+        """What the driver has logged since the last call of this."""
+        log = self.env["FAKE_LOG"]
+        lines = log.read_text().splitlines() if log.exists() else []
+        log.write_text("")
+        return lines
+
+
+def by_name(rows):
+    return {row["name"]: row for row in rows}

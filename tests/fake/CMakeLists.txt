@@ -1,0 +1,10 @@
+if(NOT UMTUNE_CUDA)
+  return()
+endif()
+
+add_library(fake_cuda SHARED device.c managed.c memory.c modules.c probes.c streams.c work.c)
+target_link_libraries(fake_cuda PRIVATE umt_support ${CMAKE_DL_LIBS} PUBLIC umt_cuda_headers Threads::Threads)
+# Like the real driver's, its calls to itself must not land in a preloaded hook.
+target_link_options(fake_cuda PRIVATE LINKER:-Bsymbolic)
+set_target_properties(fake_cuda PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)

@@ -1,0 +1,210 @@
+/* Modules and their kernels. A binary image has every kernel that is asked for, but no twin. */
+#include "ptxrewrite/instrument.h"
+#include "ptxrewrite/probe_args.h"
+#include "support/file.h"
+#include "tests/fake/fake.h"
+#include "tracker/drain.h"
+
+enum { DEFAULT_SHARED_BYTES = 48 * 1024, VARIABLE_BYTES = 4096, PROGRAM_PARAMETERS = 3 };
+
+struct CUmod_st {
+    char *ptx; /* NULL for a binary image */
+    bool is_assembled_twin, is_broken;
+    CUdeviceptr variable;
+};
+
+/* A CUkernel is one of these too; the list tells them apart. */
+static UMT_VEC(CUfunction) kernels;
+
+static CUresult load(CUmodule *module, const char *image, size_t size)
+{
+    FAKE_LOCKED;
+    bool is_text = image[0] == '/' || image[0] == '.' || image[0] == '\n';
+    bool has_twins = is_text && strstr(image, UMT_TWIN_SUFFIX);
+    bool is_cubin = !is_text && size > 4 && memcmp(image, "\177ELF", 4) == 0;
+    fake_log("load %s%s",
+             has_twins  ? "probed"
+             : is_text  ? "ptx"
+             : is_cubin ? "cubin"
+                        : "fatbin",
+             is_text && strstr(image, ".managed") ? " MANAGED" : "");
+    if (has_twins && fake_quirk("old-jit"))
+        return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+    *module = fake_keep(sizeof **module);
+    (*module)->ptx = is_text ? umt_strdup(image) : NULL;
+    (*module)->is_assembled_twin = is_cubin && fake_quirk("old-jit");
+    (*module)->is_broken = has_twins && fake_quirk("twins-fail-to-compile");
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+    CUresult result = load(module, image, SIZE_MAX);
+    return !result && (*module)->is_broken ? CUDA_ERROR_INVALID_PTX : result;
+}
+
+CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)
+{
+    return cuModuleLoadData(module, fatCubin);
+}
+
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOptions,
+                            CUjit_option *options, void **optionValues)
+{
+    (void)numOptions, (void)options, (void)optionValues;
+    return cuModuleLoadData(module, image);
+}
+
+CUresult cuModuleLoad(CUmodule *module, const char *fname)
+{
+    struct umt_text image = {0};
+    CUresult result = umt_file_read(fname, UMT_GIB, &image, NULL)
+                          ? load(module, image.chars, image.length)
+                          : CUDA_ERROR_FILE_NOT_FOUND;
+    umt_text_free(&image);
+    return result;
+}
+
+/* As with lazy loading, a library that does not compile fails only when it is used. */
+CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions,
+                           void **jitOptionsValues, unsigned numJitOptions,
+                           CUlibraryOption *libraryOptions, void **libraryOptionValues,
+                           unsigned numLibraryOptions)
+{
+    (void)jitOptions, (void)jitOptionsValues, (void)numJitOptions;
+    (void)libraryOptions, (void)libraryOptionValues, (void)numLibraryOptions;
+    return load((CUmodule *)library, code, SIZE_MAX);
+}
+
+CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)
+{
+    *pMod = (CUmodule)library;
+    return (*pMod)->is_broken ? CUDA_ERROR_INVALID_PTX : CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule hmod)
+{
+    return hmod ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+CUresult cuLibraryUnload(CUlibrary library)
+{
+    return cuModuleUnload((CUmodule)library);
+}
+
+CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
+{
+    FAKE_LOCKED;
+    bool is_twin = strstr(name, UMT_TWIN_SUFFIX);
+    if (hmod->is_broken)
+        return CUDA_ERROR_INVALID_PTX;
+    if (hmod->ptx ? !strstr(hmod->ptx, name) : is_twin && !hmod->is_assembled_twin)
+        return CUDA_ERROR_NOT_FOUND;
+    *hfunc = fake_keep(sizeof **hfunc);
+    **hfunc = (struct CUfunc_st){hmod, umt_strdup(name), is_twin, DEFAULT_SHARED_BYTES};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)
+{
+    if (!hmod->ptx || !strstr(hmod->ptx, name))
+        return CUDA_ERROR_NOT_FOUND;
+    CUresult result =
+        hmod->variable ? CUDA_SUCCESS : fake_allocate(&hmod->variable, VARIABLE_BYTES, FAKE_DEVICE);
+    *dptr = hmod->variable;
+    *bytes = VARIABLE_BYTES;
+    return result;
+}
+
+CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)
+{
+    FAKE_LOCKED;
+    CUresult result = cuModuleGetFunction((CUfunction *)pKernel, (CUmodule)library, name);
+    if (!result)
+        umt_vec_push(&kernels, (CUfunction)*pKernel);
+    return result;
+}
+
+bool fake_is_kernel(CUfunction handle)
+{
+    FAKE_LOCKED;
+    umt_vec_each (kernel, &kernels)
+        if (*kernel == handle)
+            return true;
+    return false;
+}
+
+static CUresult check_function(CUfunction handle)
+{
+    return fake_is_kernel(handle) ? CUDA_ERROR_INVALID_HANDLE : CUDA_SUCCESS;
+}
+
+CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)
+{
+    CUfunction handle = (CUfunction)kernel;
+    return fake_is_kernel(handle) ? cuModuleGetFunction(pFunc, handle->module, handle->name)
+                                  : CUDA_ERROR_INVALID_HANDLE;
+}
+
+CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)
+{
+    *pLib = (CUlibrary)((CUfunction)kernel)->module;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuKernelGetName(const char **name, CUkernel hfunc)
+{
+    *name = ((CUfunction)hfunc)->name;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetName(const char **name, CUfunction hfunc)
+{
+    return check_function(hfunc) ? check_function(hfunc) : cuKernelGetName(name, (CUkernel)hfunc);
+}
+
+CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)
+{
+    if (!check_function(hfunc))
+        *hmod = hfunc->module;
+    return check_function(hfunc);
+}
+
+CUresult cuFuncLoad(CUfunction function)
+{
+    return check_function(function);
+}
+
+size_t fake_parameter_bytes(CUfunction function, size_t index)
+{
+    if (strcmp(function->name, UMT_DRAIN_KERNEL) == 0)
+        return index == 0 ? sizeof(struct umt_drain_args) : 0;
+    if (index < PROGRAM_PARAMETERS)
+        return sizeof(uint64_t);
+    return index == PROGRAM_PARAMETERS && function->is_twin ? sizeof(struct umt_probe_args) : 0;
+}
+
+CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
+                            size_t *paramSize)
+{
+    *paramOffset = paramIndex * sizeof(uint64_t);
+    *paramSize = fake_parameter_bytes(func, paramIndex);
+    return *paramSize ? check_function(func) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)
+{
+    *pi = 0;
+    if (attrib == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+        *pi = hfunc->is_twin && fake_quirk("twins-lack-registers") ? 128 : 1024;
+    else if (attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        *pi = hfunc->shared_bytes;
+    return check_function(hfunc);
+}
+
+CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)
+{
+    if (attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        hfunc->shared_bytes = value;
+    return check_function(hfunc);
+}

@@ -1,0 +1,200 @@
+/* Allocations, and what the CPU does with them. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "include/umtune.h"
+#include "tests/puppet/puppet.h"
+
+enum { MAX_BUFFERS = 256, MANAGED_ALLOCATION_TYPE = 2 };
+
+static _Thread_local struct buffer buffers[MAX_BUFFERS];
+
+struct buffer *buffer_named(const char *name)
+{
+    struct buffer *buffer = buffers;
+    while (*buffer->name && strcmp(buffer->name, name) != 0)
+        buffer++;
+    snprintf(buffer->name, sizeof buffer->name, "%s", name);
+    return buffer;
+}
+
+/* From NAME SIZE [GROUP]. A name that starts with _ is not told to umtune. */
+static struct buffer *declare(char **words)
+{
+    struct buffer *buffer = buffer_named(words[0]);
+    buffer->bytes = size_or(words[1], 0);
+    if (words[0][0] != '_')
+        umtune_name(words[0], words[2]);
+    return buffer;
+}
+
+static CUresult allocate(char **words)
+{
+    struct buffer *buffer = declare(words);
+    CUresult result = DRIVER(cuMemAlloc)(&buffer->address, buffer->bytes);
+    buffer->bytes = result ? 0 : buffer->bytes;
+    return result;
+}
+
+static CUresult allocate_in_stream(char **words)
+{
+    struct buffer *buffer = declare(words);
+    return DRIVER(cuMemAllocAsync)(&buffer->address, buffer->bytes, stream);
+}
+
+static CUresult allocate_managed(char **words)
+{
+    struct buffer *buffer = declare(words);
+    return DRIVER(cuMemAllocManaged)(&buffer->address, buffer->bytes, CU_MEM_ATTACH_GLOBAL);
+}
+
+static CUresult allocate_on_host(char **words)
+{
+    struct buffer *buffer = declare(words);
+    return DRIVER(cuMemHostAlloc)((void **)&buffer->address, buffer->bytes, 0);
+}
+
+static CUresult allocate_mapped(char **words)
+{
+    struct buffer *buffer = declare(words);
+    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                      .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CUmemGenericAllocationHandle handle;
+    CUresult result = cuMemAddressReserve(&buffer->address, buffer->bytes, 0, 0, 0);
+    result = result ? result : DRIVER(cuMemCreate)(&handle, buffer->bytes, &properties, 0);
+    result = result ? result : DRIVER(cuMemMap)(buffer->address, buffer->bytes, 0, handle, 0);
+    return result ? result : cuMemSetAccess(buffer->address, buffer->bytes, &access, 1);
+}
+
+#if CUDA_VERSION < 13000
+CUresult cuMemGetDefaultMemPool(CUmemoryPool *, CUmemLocation *, CUmemAllocationType);
+CUresult cuMemGetMemPool(CUmemoryPool *, CUmemLocation *, CUmemAllocationType);
+#endif
+
+static CUresult ask_for_managed(char **words)
+{
+    const CUmemAllocationType type = (CUmemAllocationType)MANAGED_ALLOCATION_TYPE;
+    CUmemoryPool pool;
+    CUgraphNode node;
+    CUmemGenericAllocationHandle handle;
+    if (strcmp(words[0], "pool") == 0)
+        return DRIVER(cuMemPoolCreate)(&pool, &(CUmemPoolProps){.allocType = type});
+    if (strcmp(words[0], "graph-node") == 0)
+        return DRIVER(cuGraphAddMemAllocNode)(
+            &node, NULL, NULL, 0, &(CUDA_MEM_ALLOC_NODE_PARAMS){.poolProps.allocType = type});
+    if (strcmp(words[0], "mapping") == 0)
+        return DRIVER(cuMemCreate)(&handle, 1 << 21, &(CUmemAllocationProp){.type = type}, 0);
+    CUmemLocation location = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+    if (strcmp(words[0], "default-pool") == 0)
+        return DRIVER(cuMemGetDefaultMemPool)(&pool, &location, type);
+    return DRIVER(cuMemGetMemPool)(&pool, &location, type);
+}
+
+static CUresult release(char **words)
+{
+    return DRIVER(cuMemFree)(buffer_named(words[0])->address);
+}
+
+static CUresult release_in_stream(char **words)
+{
+    return DRIVER(cuMemFreeAsync)(buffer_named(words[0])->address, stream);
+}
+
+static CUresult name_part(char **words)
+{
+    const char *start = (const char *)buffer_named(words[0])->address + size_or(words[1], 0);
+    umtune_name_range(start, size_or(words[2], 0), words[3], NULL);
+    return CUDA_SUCCESS;
+}
+
+static CUresult upload(char **words)
+{
+    const struct buffer *buffer = buffer_named(words[0]);
+    void *zeros = calloc(buffer->bytes, 1);
+    CUresult result = DRIVER(cuMemcpyHtoD)(buffer->address, zeros, buffer->bytes);
+    free(zeros);
+    return result;
+}
+
+static CUresult clear(char **words)
+{
+    const struct buffer *buffer = buffer_named(words[0]);
+    return DRIVER(cuMemsetD8Async)(buffer->address, 0, buffer->bytes, stream);
+}
+
+static CUresult print_sum(char **words)
+{
+    const struct buffer *buffer = buffer_named(words[0]);
+    uint32_t *copy = malloc(buffer->bytes);
+    uint64_t sum = 0;
+    CUresult result = DRIVER(cuMemcpyDtoH)(copy, buffer->address, buffer->bytes);
+    for (size_t i = 0; !result && i < buffer->bytes / sizeof *copy; i++)
+        sum += copy[i];
+    free(copy);
+    printf("%s: %" PRIu64 "\n", buffer->name, sum);
+    return result;
+}
+
+static CUresult write_on_cpu(char **words)
+{
+    const struct buffer *buffer = buffer_named(words[0]);
+    uint64_t offset = size_or(words[1], 0);
+    memset((char *)buffer->address + offset, 0, size_or(words[2], buffer->bytes - offset));
+    return CUDA_SUCCESS;
+}
+
+static CUresult advise(char **words)
+{
+    const struct buffer *buffer = buffer_named(words[0]);
+    CUmemLocation location = {words[2] ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE,
+                              0};
+    return DRIVER(cuMemAdvise_v2)(buffer->address, buffer->bytes,
+                                  (CUmem_advise)size_or(words[1], 0), location);
+}
+
+static CUresult prefetch(char **words)
+{
+    const struct buffer *buffer = buffer_named(words[0]);
+    CUmemLocation location = {words[1] ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE,
+                              0};
+    return DRIVER(cuMemPrefetchAsync_v2)(buffer->address, buffer->bytes, location, 0, stream);
+}
+
+static CUresult export(char **words)
+{
+    CUipcMemHandle handle;
+    return DRIVER(cuIpcGetMemHandle)(&handle, buffer_named(words[0])->address);
+}
+
+static CUresult print_memory(char **words)
+{
+    (void)words;
+    size_t free_bytes = 0, total_bytes = 0;
+    CUresult result = DRIVER(cuMemGetInfo)(&free_bytes, &total_bytes);
+    printf("%zu free of %zu\n", free_bytes, total_bytes);
+    return result;
+}
+
+const struct verb memory_verbs[] = {
+    {"alloc", allocate}, /* NAME SIZE [GROUP], as the next four */
+    {"alloc-async", allocate_in_stream},
+    {"alloc-managed", allocate_managed},
+    {"alloc-host", allocate_on_host},
+    {"alloc-mapped", allocate_mapped},
+    {"ask-managed", ask_for_managed}, /* pool|default-pool|current-pool|graph-node|mapping */
+    {"free", release},                /* NAME, as the next five */
+    {"free-async", release_in_stream},
+    {"upload", upload},
+    {"clear", clear},
+    {"sum", print_sum},
+    {"export", export},
+    {"name-part", name_part},    /* NAME OFFSET BYTES PART */
+    {"cpu-write", write_on_cpu}, /* NAME [OFFSET [BYTES]] */
+    {"advise", advise},          /* NAME CUmem_advise [host] */
+    {"prefetch", prefetch},      /* NAME [host] */
+    {"memory", print_memory},
+    {0},
+};

@@ -1,0 +1,71 @@
+/* The process, and its choice of GPU. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "tests/puppet/puppet.h"
+
+CUresult use_device(int device)
+{
+    CUcontext context;
+    CUresult result = cuDevicePrimaryCtxRetain(&context, device);
+    return result ? result : cuCtxSetCurrent(context);
+}
+
+static CUresult choose_device(char **words)
+{
+    stream = NULL;
+    return use_device((int)size_or(words[0], 0));
+}
+
+static CUresult say(char **words)
+{
+    return puts(words[0]) < 0 ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+}
+
+static CUresult nap(char **words)
+{
+    return usleep(size_or(words[0], 0) * 1000) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+}
+
+static CUresult die(char **words)
+{
+    return raise((int)size_or(words[0], SIGKILL)) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+}
+
+static CUresult leave(char **words)
+{
+    exit((int)size_or(words[0], 0));
+}
+
+/* Steps cannot hold steps, so a comma stands for a space. */
+static CUresult become_another(char **words)
+{
+    for (char **word = words; *word; word++)
+        for (char *c = *word; *c; c++)
+            *c = (char)(*c == ',' ? ' ' : *c);
+    execv("/proc/self/exe", words - 1);
+    return CUDA_ERROR_UNKNOWN;
+}
+
+static CUresult print_peak_memory(char **words)
+{
+    (void)words;
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%ld KiB\n", usage.ru_maxrss);
+    return CUDA_SUCCESS;
+}
+
+const struct verb process_verbs[] = {
+    {"device", choose_device}, /* NUMBER */
+    {"say", say},              /* WORD */
+    {"sleep", nap},            /* MILLISECONDS */
+    {"signal", die},           /* NUMBER */
+    {"exit", leave},           /* STATUS */
+    {"exec", become_another},  /* STEP... */
+    {"resident", print_peak_memory},
+    {0},
+};

@@ -1,0 +1,153 @@
+/* Modules, launches, streams and graphs. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "include/umtune.h"
+#include "recording/events.h"
+#include "support/file.h"
+#include "tests/puppet/puppet.h"
+
+enum { MAX_KERNELS = 64, BLOCK_THREADS = 256 };
+
+/* The fake runs no PTX, but umtune has to find something to probe. */
+#define KERNEL_PTX                                                                      \
+    ".version 8.0\n.target sm_75\n.address_size 64\n"                                   \
+    ".visible .entry %s(.param .u64 address, .param .u64 bytes, .param .u64 kind)\n{\n" \
+    ".reg .b64 %%rd;\n.reg .b32 %%r;\nld.param.u64 %%rd, [address];\n"                  \
+    "ld.global.u32 %%r, [%%rd];\nst.global.u32 [%%rd], %%r;\nret;\n}\n"
+
+_Thread_local CUstream stream;
+static _Thread_local CUgraphExec graph;
+static _Thread_local struct kernel {
+    char name[64];
+    CUcontext context;
+    CUfunction function;
+} kernels[MAX_KERNELS];
+
+static struct kernel *kernel_named(const char *name)
+{
+    CUcontext context = NULL;
+    cuCtxGetCurrent(&context);
+    struct kernel *kernel = kernels;
+    while (*kernel->name && (strcmp(kernel->name, name) != 0 || kernel->context != context))
+        kernel++;
+    snprintf(kernel->name, sizeof kernel->name, "%s", name);
+    kernel->context = context;
+    return kernel;
+}
+
+static CUresult load_library(struct kernel *kernel, const char *image)
+{
+    CUlibrary library;
+    CUresult result = DRIVER(cuLibraryLoadData)(&library, image, NULL, NULL, 0, NULL, NULL, 0);
+    return result ? result
+                  : cuLibraryGetKernel((CUkernel *)&kernel->function, library, kernel->name);
+}
+
+static CUresult load(char **words)
+{
+    struct kernel *kernel = kernel_named(words[0]);
+    struct umt_text image = {0};
+    if (!umt_file_read(words[2], UINT32_MAX, &image, NULL))
+        abort();
+    CUmodule module = NULL;
+    CUresult result = strcmp(words[1], "library") == 0 ? load_library(kernel, image.chars)
+                      : strcmp(words[1], "file") == 0
+                          ? DRIVER(cuModuleLoad)(&module, words[2])
+                          : DRIVER(cuModuleLoadData)(&module, image.chars);
+    umt_text_free(&image);
+    return result || !module ? result
+                             : cuModuleGetFunction(&kernel->function, module, kernel->name);
+}
+
+static CUresult launch(char **words, uint64_t kind)
+{
+    struct kernel *kernel = kernel_named(words[0]);
+    if (!kernel->function) {
+        char ptx[512];
+        snprintf(ptx, sizeof ptx, KERNEL_PTX, kernel->name);
+        CUresult result = load_library(kernel, ptx);
+        if (result)
+            return result;
+    }
+    const struct buffer *buffer = buffer_named(words[1]);
+    uint64_t offset = size_or(words[2], 0), address = buffer->address + offset;
+    uint64_t bytes = size_or(words[3], buffer->bytes - offset);
+    unsigned blocks = bytes / sizeof(uint32_t) / BLOCK_THREADS + 1;
+    return DRIVER(cuLaunchKernel)(kernel->function, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream,
+                                  (void *[]){&address, &bytes, &kind}, NULL);
+}
+
+static CUresult launch_reads(char **words)
+{
+    return launch(words, UMT_READ);
+}
+
+static CUresult launch_writes(char **words)
+{
+    return launch(words, UMT_WRITE);
+}
+
+static CUresult launch_atomics(char **words)
+{
+    return launch(words, UMT_ATOMIC);
+}
+
+static CUresult new_stream(char **words)
+{
+    (void)words;
+    return cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
+}
+
+static CUresult begin_capture(char **words)
+{
+    CUresult result = new_stream(words);
+    return result ? result : cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+}
+
+static CUresult instantiate(char **words)
+{
+    (void)words;
+    CUgraph captured;
+    CUresult result = cuStreamEndCapture(stream, &captured);
+    return result ? result : DRIVER(cuGraphInstantiateWithFlags)(&graph, captured, 0);
+}
+
+static CUresult replay(char **words)
+{
+    (void)words;
+    return DRIVER(cuGraphLaunch)(graph, stream);
+}
+
+static CUresult mark_phase(char **words)
+{
+    if (words[0])
+        umtune_phase_begin(words[0]);
+    else
+        umtune_phase_end();
+    return CUDA_SUCCESS;
+}
+
+static CUresult reset(char **words)
+{
+    (void)words;
+    memset(kernels, 0, sizeof kernels);
+    stream = NULL;
+    CUresult result = cuDevicePrimaryCtxReset(0);
+    return result ? result : use_device(0);
+}
+
+const struct verb work_verbs[] = {
+    {"read", launch_reads}, /* KERNEL NAME [OFFSET [BYTES]], as the next two */
+    {"write", launch_writes},
+    {"atomic", launch_atomics},
+    {"load", load}, /* KERNEL library|module|file PATH: in place of the usual PTX */
+    {"stream", new_stream},
+    {"capture", begin_capture},
+    {"instantiate", instantiate},
+    {"replay", replay},
+    {"phase", mark_phase}, /* [NAME]: begins one, or ends the latest */
+    {"reset", reset},
+    {0},
+};
