@@ -4,16 +4,18 @@ Every program's time runs from the graph in GPU memory to the communities there.
 """
 
 import argparse
-import json
 import os
 import re
 import struct
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-BIN = Path(os.environ.get("UMTUNE_BUILD", Path(__file__).parents[2] / "build")).resolve() / "bin"
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from workload_runs import BIN, Report, report_of
+
 LOUVAIN = BIN / "umtune-louvain"
 
 # By millions of arcs, roughly.
@@ -32,16 +34,16 @@ class Outcome(NamedTuple):
     modularity: float
 
 
-def output_of(*command: object, cwd: Path | None = None, timeout: float | None = None) -> str:
+def run_peer(program: Path, graph: Path, timeout: float) -> str:
     # Peers have no warm-up run, so their kernels are loaded before their clocks start.
     environment = {**os.environ, "CUDA_MODULE_LOADING": "EAGER"}
-    words = [str(word) for word in command]
-    return subprocess.check_output(words, cwd=cwd, env=environment, timeout=timeout, text=True)
+    return subprocess.check_output(
+        [program, graph], cwd=program.parent, env=environment, timeout=timeout, text=True
+    )
 
 
-def louvain(*arguments: object) -> dict[str, Any]:
-    result: dict[str, Any] = json.loads(output_of(LOUVAIN, "--json", *arguments))
-    return result
+def louvain(*arguments: object) -> Report:
+    return report_of(LOUVAIN, "--json", *arguments)
 
 
 def convert_for_peers(saved: Path, converted: Path) -> None:
@@ -64,7 +66,7 @@ def last_match(pattern: str, text: str) -> tuple[str, ...]:
 def run_rundemanen(program: Path, graph: Path, timeout: float) -> Outcome:
     """It wants fewprimes.txt in its folder, and logs its wall time under Log/."""
     (program.parent / "Log").mkdir(exist_ok=True)
-    output_of(program, graph, cwd=program.parent, timeout=timeout)
+    run_peer(program, graph, timeout)
     log = program.parent / "Log" / "louvain_method_gpu_runtime_and_modularity.csv"
     milliseconds, modularity = last_match(r",([-\d.e+]+),([-\d.e+]+)\n", log.read_text())
     return Outcome(float(milliseconds) / 1e3, float(modularity))
@@ -72,7 +74,7 @@ def run_rundemanen(program: Path, graph: Path, timeout: float) -> Outcome:
 
 def run_nu(program: Path, graph: Path, timeout: float) -> Outcome:
     """It reports the mean of five runs."""
-    printed = output_of(program, graph, timeout=timeout)
+    printed = run_peer(program, graph, timeout)
     pattern = r"-> \{([\d.]+)ms.* ([-\d.]+) modularity\} louvainStaticCuda"
     milliseconds, modularity = last_match(pattern, printed)
     return Outcome(float(milliseconds) / 1e3, float(modularity))
@@ -110,7 +112,7 @@ def compare(spec: str, options: argparse.Namespace, folder: Path) -> None:
 def stream(spec: str) -> None:
     """The rate of the first level's sweeps, each of which reads every target once."""
     command = [LOUVAIN, "--json", "--generate", spec]
-    result = json.loads(output_of(BIN / "umtune", "run", "--policy=targets=host", "--", *command))
+    result = report_of(BIN / "umtune", "run", "--policy=targets=host", "--", *command)
     level = result["levels"][0]
     rate = 4 * level["arcs"] * level["sweeps"] / level["sweep_seconds"]
     print(f"{spec}: sweeps read arcs from host memory at {rate / 1e9:.1f} GB/s")
