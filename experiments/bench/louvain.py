@@ -6,10 +6,12 @@ Every program's time runs from the graph in GPU memory to the communities there.
 import argparse
 import os
 import re
+import shutil
 import struct
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,13 +27,20 @@ GRAPHS = {
     100: ["skewed:vertices=3.6M", "planted:vertices=3.2M", "mesh:vertices=17M"],
     300: ["skewed:vertices=10.6M", "planted:vertices=9.5M", "mesh:vertices=50M"],
 }
-PAST_2_TO_THE_31 = "mesh:vertices=360M"
+PAST_2_TO_THE_31 = "mesh:vertices=400M"
 SAVED_HEADER = struct.Struct("<8sIIIIQ")
 
 
 class Outcome(NamedTuple):
     seconds: float
     modularity: float
+
+
+class Peer(NamedTuple):
+    name: str
+    program: Path
+    run: Callable[[Path, Path, float], Outcome]
+    suffix: str  # of the files that it reads
 
 
 def run_peer(program: Path, graph: Path, timeout: float) -> str:
@@ -48,12 +57,13 @@ def louvain(*arguments: object) -> Report:
 
 def convert_for_peers(saved: Path, converted: Path) -> None:
     """To the form of Blondel's original program: vertex count, ends of the rows, targets."""
-    with saved.open("rb") as source, converted.open("wb") as target:
+    partial = converted.with_suffix(".part")
+    with saved.open("rb") as source, partial.open("wb") as target:
         vertices = SAVED_HEADER.unpack(source.read(SAVED_HEADER.size))[3]
         target.write(struct.pack("<I", vertices))
         source.seek(8, os.SEEK_CUR)
-        while chunk := source.read(1 << 24):
-            target.write(chunk)
+        shutil.copyfileobj(source, target, 1 << 24)
+    partial.rename(converted)
 
 
 def last_match(pattern: str, text: str) -> tuple[str, ...]:
@@ -73,68 +83,112 @@ def run_rundemanen(program: Path, graph: Path, timeout: float) -> Outcome:
 
 
 def run_nu(program: Path, graph: Path, timeout: float) -> Outcome:
-    """It reports the mean of five runs."""
+    """It reports the mean of its runs."""
     printed = run_peer(program, graph, timeout)
     pattern = r"-> \{([\d.]+)ms.* ([-\d.]+) modularity\} louvainStaticCuda"
     milliseconds, modularity = last_match(pattern, printed)
     return Outcome(float(milliseconds) / 1e3, float(modularity))
 
 
-def compare(spec: str, options: argparse.Namespace, folder: Path) -> None:
-    saved, binary, matrix = (folder / f"graph.{suffix}" for suffix in ("umg", "bin", "mtx"))
-    save = ["--save", saved] if options.nu or options.rundemanen else []
-    ours = louvain("--generate", spec, "--repeat", 3, *save)
+def graph_file(spec: str, suffix: str, folder: Path) -> Path:
+    """Makes the file, unless an earlier run left it in the folder."""
+    path = folder / (re.sub(r"\W", "-", spec) + suffix)
+    if path.exists():
+        return path
+    if suffix == ".bin":
+        convert_for_peers(graph_file(spec, ".umg", folder), path)
+    else:
+        louvain("--generate", spec, "--save", path, "--no-clustering")
+    return path
+
+
+def peers_of(options: argparse.Namespace) -> list[Peer]:
+    peers = [
+        Peer("nu-Louvain", options.nu, run_nu, "." + options.nu_reads),
+        Peer("Rundemanen", options.rundemanen, run_rundemanen, ".bin"),
+    ]
+    return [peer for peer in peers if peer.program]
+
+
+def prepare(spec: str, options: argparse.Namespace) -> None:
+    for suffix in [".umg", *(peer.suffix for peer in peers_of(options))]:
+        graph_file(spec, suffix, options.graphs)
+
+
+def speed(spec: str, options: argparse.Namespace) -> None:
+    ours = louvain(graph_file(spec, ".umg", options.graphs), "--repeat", 3)
     seconds, arcs = ours["cluster_seconds"], 2 * ours["edges"]
     print(f"{spec}: {arcs:,} arcs, {ours['device_peak_bytes'] / arcs:.1f} bytes an arc")
-    print(f"  umtune-louvain {seconds * 1e3:9.1f} ms  modularity {ours['modularity']:.5f}")
-    if save:
-        convert_for_peers(saved, binary)
-    if options.nu and options.nu_reads == "mtx":
-        louvain(saved, "--save", matrix)
-    for name, program, runner, graph in [
-        ("nu-Louvain", options.nu, run_nu, matrix if options.nu_reads == "mtx" else binary),
-        ("Rundemanen", options.rundemanen, run_rundemanen, binary),
-    ]:
-        if not program:
-            continue
+    print(
+        f"  umtune-louvain {seconds * 1e3:9.1f} ms  modularity {ours['modularity']:.5f}  "
+        f"{ours['seconds'] * 1e3:.0f} ms from host to host"
+    )
+    if options.levels:
+        print_levels(ours)
+    for peer in peers_of(options):
+        graph = graph_file(spec, peer.suffix, options.graphs)
         try:
-            peer = runner(program.resolve(), graph, options.timeout)
+            theirs = peer.run(peer.program.resolve(), graph, options.timeout)
         except (subprocess.SubprocessError, ValueError) as error:
-            print(f"  {name:14} failed: {error}")
+            print(f"  {peer.name:14} failed: {error}")
             continue
         print(
-            f"  {name:14} {peer.seconds * 1e3:9.1f} ms  modularity {peer.modularity:.5f}  "
-            f"ours: {peer.seconds / seconds:.1f} times as fast, "
-            f"{ours['modularity'] - peer.modularity:+.5f}"
+            f"  {peer.name:14} {theirs.seconds * 1e3:9.1f} ms  modularity {theirs.modularity:.5f}  "
+            f"ours: {theirs.seconds / seconds:.1f} times as fast, "
+            f"{ours['modularity'] - theirs.modularity:+.5f}"
         )
 
 
-def stream(spec: str) -> None:
+def print_levels(result: Report) -> None:
+    for level in result["levels"]:
+        print(
+            f"    {level['vertices']:13,} vertices {level['arcs']:13,} arcs: built in "
+            f"{level['build_seconds'] * 1e3:6.2f} ms, {level['sweeps']:2} sweeps in "
+            f"{level['sweep_seconds'] * 1e3:6.2f} ms"
+        )
+
+
+def stream(spec: str, options: argparse.Namespace) -> None:
     """The rate of the first level's sweeps, each of which reads every target once."""
-    command = [LOUVAIN, "--json", "--generate", spec]
+    command = [LOUVAIN, "--json", graph_file(spec, ".umg", options.graphs)]
     result = report_of(BIN / "umtune", "run", "--policy=targets=host", "--", *command)
     level = result["levels"][0]
     rate = 4 * level["arcs"] * level["sweeps"] / level["sweep_seconds"]
     print(f"{spec}: sweeps read arcs from host memory at {rate / 1e9:.1f} GB/s")
 
 
-def read(spec: str, folder: Path) -> None:
-    for path in (folder / "graph.mtx", folder / "graph.umg"):
-        louvain("--generate", spec, "--save", path)
-        result, size = louvain(path), path.stat().st_size
+def read(spec: str, options: argparse.Namespace) -> None:
+    for suffix in (".mtx", ".umg"):
+        path = graph_file(spec, suffix, options.graphs)
+        result = louvain(path, "--no-clustering")
         seconds = result["read_seconds"]
         print(
-            f"{spec}: {size / 1e6:.0f} MB of {path.suffix} read in {seconds:.2f} s, "
+            f"{spec}: {path.stat().st_size / 1e6:.0f} MB of {suffix} read in {seconds:.2f} s, "
             f"{result['edges'] / seconds / 1e6:.0f} million edges a second"
         )
 
 
+def huge() -> None:
+    result = louvain("--generate", PAST_2_TO_THE_31)
+    arcs = 2 * result["edges"]
+    print(
+        f"{PAST_2_TO_THE_31}: {arcs:,} arcs in {result['cluster_seconds']:.2f} s, "
+        f"modularity {result['modularity']:.5f}, "
+        f"{result['device_peak_bytes'] / arcs:.1f} bytes an arc"
+    )
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["speed", "stream", "read", "huge"]
     parser.add_argument(
-        "--parts", nargs="+", choices=parts, default=parts[:3], help="huge needs 64 GB on the GPU"
+        "--parts",
+        nargs="+",
+        choices=["prepare", "speed", "stream", "read", "huge"],
+        default=["speed", "stream", "read"],
+        help="prepare only writes the graphs; huge needs 64 GB on the GPU",
     )
+    parser.add_argument("--graphs", type=Path, metavar="FOLDER", help="keep the graphs' files here")
+    parser.add_argument("--levels", action="store_true", help="show where our time goes")
     parser.add_argument("--sizes", nargs="+", type=int, choices=GRAPHS, default=[30, 100, 300])
     parser.add_argument("--kind", choices=["skewed", "planted", "mesh"], default="")
     parser.add_argument("--quick", action="store_true", help="small graphs only")
@@ -154,19 +208,15 @@ def main() -> None:
     options = parse_options()
     sizes = [3] if options.quick else options.sizes
     specs = [spec for size in sizes for spec in GRAPHS[size] if spec.startswith(options.kind)]
-    with tempfile.TemporaryDirectory() as name:
-        for spec in specs if "speed" in options.parts else []:
-            compare(spec, options, Path(name))
-        for spec in specs if "stream" in options.parts else []:
-            stream(spec)
-        if "read" in options.parts:
-            read(specs[0], Path(name))
+    with tempfile.TemporaryDirectory() as scratch:
+        options.graphs = (options.graphs or Path(scratch)).resolve()
+        options.graphs.mkdir(parents=True, exist_ok=True)
+        for part, graphs in [(prepare, specs), (speed, specs), (stream, specs), (read, specs[:1])]:
+            for spec in graphs if part.__name__ in options.parts else []:
+                part(spec, options)
+                sys.stdout.flush()
     if "huge" in options.parts:
-        result = louvain("--generate", PAST_2_TO_THE_31)
-        print(
-            f"{PAST_2_TO_THE_31}: {2 * result['edges']:,} arcs in "
-            f"{result['cluster_seconds']:.2f} s, modularity {result['modularity']:.5f}"
-        )
+        huge()
 
 
 if __name__ == "__main__":

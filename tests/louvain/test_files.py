@@ -111,6 +111,9 @@ def test_a_blank_metis_row_is_a_vertex(text, read):
         ("a.graph", METIS + "1 1\n", "line 8: more rows than the header's 6"),
         ("a.umg", SAVED.read_bytes()[:-1], "is truncated"),
         ("a.umg", SAVED.read_bytes()[:20], "is truncated"),
+        ("a.umg", SAVED.read_bytes() + b"1", "is damaged"),
+        ("a.umg.gz", gzip.compress(SAVED.read_bytes()[:-1], mtime=0), "is truncated"),
+        ("a.umg.gz", gzip.compress(SAVED.read_bytes() + b"1", mtime=0), "is damaged"),
         ("a.umg", SAVED.read_bytes().replace(b"GRAPH\1", b"GRAPH\2"), "newer format"),
     ],
 )
@@ -144,3 +147,11 @@ def test_a_saved_graph_reads_back(name, tmp_path):
 def test_saves_weights_and_loops(name, read, tmp_path):
     made = read("a.txt", EDGES + "1 1 0.1\n", "--save", tmp_path / name)
     assert json.loads(louvain(tmp_path / name).stdout)["modularity"] == made["modularity"]
+
+
+def test_converts_without_clustering_or_a_gpu(tmp_path):
+    command = [BIN / "umtune-louvain", SAVED, "--no-clustering"]
+    printed = run(*command, "--save", tmp_path / "a.mtx").stdout
+    assert printed == "graph        6 vertices, 7 edges, 0 self loops\n"
+    assert json.loads(louvain(tmp_path / "a.mtx").stdout)["modularity"] == pytest.approx(MODULARITY)
+    assert "--save FILE" in run(*command, "-o", tmp_path / "out", status=2).stderr

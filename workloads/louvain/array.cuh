@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "workloads/common/gpu.h"
+#include "workloads/louvain/upload.h"
 
 struct Ledger {
     uint64_t bytes, peak;
@@ -60,7 +61,7 @@ template <typename Item> class Array
     {
         reserve(count);
         if (count)
-            umt_gpu_copy(items, from, count, sizeof(Item));
+            upload_bytes(items, from, count * sizeof(Item));
     }
 
     Item fetch(size_t index) const

@@ -1,7 +1,6 @@
 /* From edges to rows: count, scatter, then sort each row and merge its repeats. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "support/memory.h"
 #include "support/numbers.h"
@@ -14,16 +13,6 @@ struct arc {
     uint32_t target;
     double weight;
 };
-
-/* Zeroed. Huge pages spare the random writes below most of their TLB misses. */
-static void *large_array(size_t count, size_t size)
-{
-    char *array = umt_calloc(count, size);
-    size_t skip = -(uintptr_t)array % UMT_BLOCK_BYTES;
-    if (count * size > skip + UMT_BLOCK_BYTES)
-        madvise(array + skip, count * size - skip, MADV_HUGEPAGE);
-    return array;
-}
 
 /* Takes the next place in the rows of both ends of each edge; a loop takes one, twice over. An
  * atomic waits for its line, so the lines of the whole batch are asked for first. */
@@ -140,7 +129,7 @@ static uint64_t tidy_row(struct graph *rows, uint32_t vertex, struct arc *spare)
 /* Returns the offsets that the tidied rows have without the gaps between them. */
 static uint64_t *tidy_rows(struct graph *rows)
 {
-    uint64_t *offsets = large_array(rows->vertices + 1, sizeof *offsets);
+    uint64_t *offsets = graph_array(rows->vertices + 1, sizeof *offsets);
 #pragma omp parallel
     {
         UMT_VEC(struct arc) spare = {0};
@@ -172,7 +161,7 @@ static void close_gaps(struct graph *rows, uint64_t *offsets)
 struct graph graph_build(const struct edge_source *source)
 {
     struct graph rows = {.vertices = source->vertices};
-    rows.offsets = large_array(rows.vertices + 1, sizeof *rows.offsets);
+    rows.offsets = graph_array(rows.vertices + 1, sizeof *rows.offsets);
     scatter(source, &rows);
 
     /* offsets[v + 1] goes from v's length to v's start, which the second scatter makes its end. */
@@ -182,8 +171,8 @@ struct graph graph_build(const struct edge_source *source)
         rows.offsets[vertex + 1] = arcs;
         arcs += length;
     }
-    rows.targets = large_array(arcs, sizeof *rows.targets);
-    rows.weights = source->weighted ? large_array(arcs, sizeof *rows.weights) : NULL;
+    rows.targets = graph_array(arcs, sizeof *rows.targets);
+    rows.weights = source->weighted ? graph_array(arcs, sizeof *rows.weights) : NULL;
     rows.loops = umt_calloc(rows.vertices, sizeof *rows.loops);
     scatter(source, &rows);
 

@@ -1,8 +1,19 @@
 #include "workloads/louvain/graph.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "support/memory.h"
+#include "support/numbers.h"
+
+void *graph_array(size_t count, size_t size)
+{
+    char *array = umt_calloc(count, size);
+    size_t skip = -(uintptr_t)array % UMT_BLOCK_BYTES;
+    if (count * size > skip + UMT_BLOCK_BYTES)
+        madvise(array + skip, count * size - skip, MADV_HUGEPAGE);
+    return array;
+}
 
 void graph_free(struct graph *graph)
 {
@@ -56,7 +67,7 @@ static struct vertex_weights weigh_vertex(const struct graph *graph, const uint3
 /* Only the sums within a row are parallel, so that rounding is the same with any thread count. */
 double graph_modularity(const struct graph *graph, const uint32_t *communities, uint32_t count)
 {
-    struct vertex_weights *sums = umt_calloc(graph->vertices, sizeof *sums);
+    struct vertex_weights *sums = graph_array(graph->vertices, sizeof *sums);
 #pragma omp parallel for schedule(dynamic, 4096)
     for (uint32_t vertex = 0; vertex < graph->vertices; vertex++)
         sums[vertex] = weigh_vertex(graph, communities, vertex);

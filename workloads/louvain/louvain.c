@@ -48,8 +48,8 @@ static struct rows integer_rows(const struct graph *graph, uint32_t *total)
     struct rows rows = {graph->vertices, graph->offsets, graph->targets, NULL, NULL};
     double scale = weight_scale(graph);
     if (graph->weights || scale != 1)
-        rows.weights = umt_calloc(graph_arcs(graph), sizeof *rows.weights);
-    rows.strengths = umt_calloc(rows.vertices, sizeof *rows.strengths);
+        rows.weights = graph_array(graph_arcs(graph), sizeof *rows.weights);
+    rows.strengths = graph_array(rows.vertices, sizeof *rows.strengths);
     uint32_t sum = 0;
 #pragma omp parallel for schedule(dynamic, 4096) reduction(+ : sum)
     for (uint32_t vertex = 0; vertex < rows.vertices; vertex++) {
@@ -155,7 +155,7 @@ struct louvain_result louvain(const struct graph *graph, engine_maker *make_engi
     run.result.cluster_seconds = umt_monotonic_seconds() - started;
     run.result.device_peak_bytes = run.engine->peak_bytes;
 
-    run.result.communities = umt_calloc(graph->vertices, sizeof *run.result.communities);
+    run.result.communities = graph_array(graph->vertices, sizeof *run.result.communities);
     run.engine->finish(run.engine, run.result.communities);
     run.result.count = number_by_first_member(run.result.communities, graph->vertices);
     free(rows.weights);

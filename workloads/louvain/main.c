@@ -17,14 +17,14 @@
 
 struct options {
     struct read_options read;
-    bool no_loops;
+    bool no_loops, no_clustering;
     const char *save;
     uint64_t repeat;
 };
 
 struct report {
     struct louvain_result result;
-    double modularity, seconds, read_seconds;
+    double modularity, seconds;
 };
 
 static struct graph load_graph(const struct umt_workload *work, const struct options *options)
@@ -117,24 +117,31 @@ static void print_levels(struct umt_json *json, const struct louvain_result *res
     umt_json_end(json);
 }
 
-static void print_json(const struct graph *graph, const struct report *report,
-                       enum umt_device device)
+static void print_report(struct umt_json *json, const struct graph *graph,
+                         const struct report *report, enum umt_device device)
 {
     const struct louvain_result *result = &report->result;
+    umt_json_count(json, "communities", result->count);
+    umt_json_number(json, "modularity", report->modularity);
+    umt_json_string(json, "checksum", checksum(result->communities, graph->vertices).text);
+    umt_json_string(json, "device", device == UMT_DEVICE_GPU ? "gpu" : "cpu");
+    umt_json_number(json, "seconds", report->seconds);
+    umt_json_number(json, "cluster_seconds", result->cluster_seconds);
+    umt_json_count(json, "device_peak_bytes", result->device_peak_bytes);
+    print_levels(json, result);
+}
+
+static void print_json(const struct graph *graph, double read_seconds, const struct report *report,
+                       enum umt_device device)
+{
     struct umt_json json = {.out = stdout};
     umt_json_object(&json, NULL);
     umt_json_count(&json, "vertices", graph->vertices);
     umt_json_count(&json, "edges", graph_arcs(graph) / 2);
     umt_json_count(&json, "self_loops", graph_count_loops(graph));
-    umt_json_count(&json, "communities", result->count);
-    umt_json_number(&json, "modularity", report->modularity);
-    umt_json_string(&json, "checksum", checksum(result->communities, graph->vertices).text);
-    umt_json_string(&json, "device", device == UMT_DEVICE_GPU ? "gpu" : "cpu");
-    umt_json_number(&json, "seconds", report->seconds);
-    umt_json_number(&json, "cluster_seconds", result->cluster_seconds);
-    umt_json_number(&json, "read_seconds", report->read_seconds);
-    umt_json_count(&json, "device_peak_bytes", result->device_peak_bytes);
-    print_levels(&json, result);
+    umt_json_number(&json, "read_seconds", read_seconds);
+    if (report->result.communities)
+        print_report(&json, graph, report, device);
     umt_json_end(&json);
 }
 
@@ -143,6 +150,8 @@ static void print_summary(const struct graph *graph, const struct report *report
     const struct louvain_result *result = &report->result;
     printf("graph        %" PRIu32 " vertices, %" PRIu64 " edges, %" PRIu64 " self loops\n",
            graph->vertices, graph_arcs(graph) / 2, graph_count_loops(graph));
+    if (!result->communities)
+        return;
     printf("communities  %" PRIu32 " (checksum %s)\n", result->count,
            checksum(result->communities, graph->vertices).text);
     printf("modularity   %.6f\n", report->modularity);
@@ -162,6 +171,8 @@ int main(int argc, char **argv)
          "also write the graph, in a binary form that is quick to read,\n"
          "or as Matrix Market if FILE ends in .mtx",
          .text = &options.save},
+        {"no-clustering", NULL, "only check the graph, or --save it; needs no GPU",
+         .flag = &options.no_clustering},
         {"repeat", "N", "cluster N times, and report the median run", .count = &options.repeat,
          .least = 1, .most = 1000},
         {0},
@@ -178,6 +189,11 @@ int main(int argc, char **argv)
         .operand = "GRAPH",
     };
     struct umt_workload work = umt_workload_parse(&command, argc, argv);
+    if (options.no_clustering && work.output)
+        umt_wrong_call("-o writes communities, and --no-clustering finds none; --save FILE writes "
+                       "the graph");
+    if (options.no_clustering)
+        work.device = UMT_DEVICE_CPU;
     FILE *out = umt_workload_start(&work);
 
     double started = umt_monotonic_seconds();
@@ -189,14 +205,15 @@ int main(int argc, char **argv)
     if (work.device == UMT_DEVICE_GPU)
         umt_gpu_use(0);
 #endif
-    struct report report = median_of(options.repeat, &graph, work.device);
-    report.read_seconds = read_seconds;
+    struct report report = {0};
+    if (!options.no_clustering)
+        report = median_of(options.repeat, &graph, work.device);
 
     for (uint32_t vertex = 0; out && vertex < graph.vertices; vertex++)
         fprintf(out, "%" PRIu64 "\t%" PRIu32 "\n", graph_id(&graph, vertex),
                 report.result.communities[vertex]);
     if (work.json)
-        print_json(&graph, &report, work.device);
+        print_json(&graph, read_seconds, &report, work.device);
     else
         print_summary(&graph, &report);
     free(report.result.communities);

@@ -1,9 +1,12 @@
 /* Saved graphs: the binary form, which is the rows as they lie in memory, and Matrix Market. */
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "support/memory.h"
@@ -12,6 +15,7 @@
 
 #define MAGIC "UMTGRAPH"
 #define VERSION 1
+#define SHARE_BYTES (8 * UMT_MIB)
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the binary form is little-endian");
 
@@ -22,6 +26,14 @@ struct header {
     uint32_t version, flags;
     uint32_t vertices, first_id;
     uint64_t arcs;
+};
+
+/* A saved graph, open for reading. Only a compressed one is read through the stream. */
+struct source {
+    int file;
+    gzFile stream;
+    uint64_t at, size; /* in the file */
+    bool whole;        /* it has not ended early */
 };
 
 static void write_array(const void *items, uint64_t count, size_t size, FILE *out)
@@ -57,33 +69,57 @@ bool graph_is_binary(const char *path)
     return found;
 }
 
-/* Grows the array as its items arrive, so that a wrong header cannot claim all memory. Does
- * nothing once `whole` is false, and makes it so if the file ends early. */
-static void *read_array(gzFile file, uint64_t count, size_t size, bool *whole)
+/* Grows the array as its items arrive, so that a wrong header cannot claim all memory. */
+static void *inflate_array(struct source *source, uint64_t count, size_t size)
 {
     char *items = umt_calloc(1, size);
-    for (uint64_t done = 0; *whole && done < count;) {
+    for (uint64_t done = 0; source->whole && done < count;) {
         uint64_t step = UMT_MIN(count - done, done + UMT_MIB);
         items = umt_realloc(items, done + step, size);
-        *whole = gzfread(items + done * size, size, step, file) == step;
+        source->whole = gzfread(items + done * size, size, step, source->stream) == step;
         done += step;
     }
     return items;
 }
 
-static bool read_arrays(gzFile file, const struct header *header, struct graph *graph)
+static void *read_in_parallel(struct source *source, uint64_t bytes)
 {
-    bool whole = true;
+    bool whole = source->whole && bytes <= source->size - source->at;
+    bytes = whole ? bytes : 0;
+    char *items = graph_array(bytes, 1);
+#pragma omp parallel for schedule(dynamic) reduction(&& : whole) if (bytes > SHARE_BYTES)
+    for (uint64_t at = 0; at < bytes; at += SHARE_BYTES) {
+        size_t count = UMT_MIN(bytes - at, SHARE_BYTES);
+        whole &= pread(source->file, items + at, count, (off_t)(source->at + at)) == (ssize_t)count;
+    }
+    source->at += bytes;
+    source->whole = whole;
+    return items;
+}
+
+/* Reads nothing once the file has ended early. */
+static void *read_array(struct source *source, uint64_t count, size_t size)
+{
+    return gzdirect(source->stream) ? read_in_parallel(source, count * size)
+                                    : inflate_array(source, count, size);
+}
+
+static void read_arrays(struct source *source, const struct header *header, struct graph *graph)
+{
     *graph = (struct graph){.vertices = header->vertices, .first_id = header->first_id};
-    graph->offsets = read_array(file, header->vertices + 1, sizeof *graph->offsets, &whole);
-    graph->targets = read_array(file, header->arcs, sizeof *graph->targets, &whole);
+    graph->offsets = read_array(source, header->vertices + 1, sizeof *graph->offsets);
+    graph->targets = read_array(source, header->arcs, sizeof *graph->targets);
     if (header->flags & HAS_WEIGHTS)
-        graph->weights = read_array(file, header->arcs, sizeof *graph->weights, &whole);
+        graph->weights = read_array(source, header->arcs, sizeof *graph->weights);
     if (header->flags & HAS_LOOPS)
-        graph->loops = read_array(file, header->vertices, sizeof *graph->loops, &whole);
+        graph->loops = read_array(source, header->vertices, sizeof *graph->loops);
     if (header->flags & HAS_IDS)
-        graph->ids = read_array(file, header->vertices, sizeof *graph->ids, &whole);
-    return whole;
+        graph->ids = read_array(source, header->vertices, sizeof *graph->ids);
+}
+
+static bool is_at_end(const struct source *source)
+{
+    return gzdirect(source->stream) ? source->at == source->size : gzgetc(source->stream) < 0;
 }
 
 /* Checks what graph.h promises of one vertex, and adds its arcs' fingerprints to `balance`. */
@@ -115,29 +151,37 @@ static bool is_sound(const struct graph *graph, uint64_t arcs)
 }
 
 /* Returns what is wrong with the file, or NULL. */
-static const char *load(gzFile file, struct graph *graph)
+static const char *load(struct source *source, struct graph *graph)
 {
     struct header header;
-    if (!gzfread(&header, sizeof header, 1, file))
+    if (!gzfread(&header, sizeof header, 1, source->stream))
         return "is truncated";
     if (header.version > VERSION)
         return "is in a newer format than this program reads";
     if (header.flags > ALL_FLAGS || header.vertices > GRAPH_MOST_VERTICES ||
         header.arcs > GRAPH_MOST_ARCS)
         return "has a damaged header";
-    if (!read_arrays(file, &header, graph))
+    read_arrays(source, &header, graph);
+    if (!source->whole)
         return "is truncated";
-    return is_sound(graph, header.arcs) && gzgetc(file) < 0 ? NULL : "is damaged";
+    return is_sound(graph, header.arcs) && is_at_end(source) ? NULL : "is damaged";
 }
 
 bool graph_read_binary(const char *path, struct graph *graph, struct umt_error *err)
 {
-    gzFile file = gzopen(path, "rb");
-    if (!file)
-        return umt_fail(err, "%s cannot be opened", path);
+    struct stat status;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    gzFile stream = file >= 0 && fstat(file, &status) == 0 ? gzdopen(file, "rb") : NULL;
+    if (!stream) {
+        umt_error_set(err, "%s cannot be opened: %s", path, strerror(errno));
+        if (file >= 0)
+            close(file);
+        return false;
+    }
+    struct source source = {file, stream, sizeof(struct header), status.st_size, true};
     *graph = (struct graph){0};
-    const char *fault = load(file, graph);
-    gzclose(file);
+    const char *fault = load(&source, graph);
+    gzclose(stream);
     if (!fault)
         return true;
     graph_free(graph);
