@@ -49,6 +49,11 @@ def refusal(text, *options):
         ("a\tb\tc\nr\t1.5\t-2\t3000.25\ns\t4\t5.25\t6\n", NAMES),
         (",0,1,2\n0,1.5,-2,3000.25\n1,4,5.25,6\n", ["0", "1", "2"]),
         (",7157,672,1956\nr,1.5,-2,3000.25\ns,4,5.25,6\n", ["7157", "672", "1956"]),
+        ("```csv\na,b,c\n1.5,-2,3000.25\n4,5.25,6\n```\n", NAMES),
+        ("| a | b | c |\n|:--|--:|---|\n| 1.5 | -2 | 3000.25 |\n| 4 | 5.25 | 6 |\n", NAMES),
+        ("day,a,b,c\n2024-01-31,1.5,-2,3000.25\n2024-02-01,4,5.25,6\n", NAMES),
+        ("day,a,b,c\n31/01/2024,1.5,-2,3000.25\n01/02/2024,4,5.25,6\n", NAMES),
+        ("Sample_ID,a,b,c\n1001,1.5,-2,3000.25\n1002,4,5.25,6\n", NAMES),
         ('"a,\nx","say ""b""",5" c\n1.5,-2,3000.25\n4,5.25,6\n', ["a, x", 'say "b"', '5" c']),
     ],
 )
@@ -64,11 +69,33 @@ def test_options_settle_what_cannot_be_seen():
     assert "--decimal" in refusal("1,500\t2\n3\t4\n")
     assert read("1,500\t2\n3\t4\n", "--decimal", "comma")["rows"][0] == [1.5, 2]
     assert read("1,500\t2\n3\t4\n", "--decimal", "point")["rows"][0] == [1500, 2]
+    assert "the point in 1.500 may mark" in refusal("1.500;2\n3;4\n")
+    assert read("1.500;2\n3;4\n", "--decimal", "comma")["rows"][0] == [1500, 2]
+    assert read("id,a\n1,2\n3,4\n", "--row-names", "no")["names"] == ["id", "a"]
 
 
 def test_transposing_names_columns_by_the_row_names():
     text = "gene,s1,s2\na,1.5,4\nb,-2,5.25\nc,3000.25,6\n"
     assert read(text, "--transpose") == {"names": NAMES, "rows": ROWS}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(
+            '!Sample_taxid\t"9606"\t"9606"\n!series_matrix_table_begin\n"ID_REF"\t"s1"\t"s2"\n'
+            "11\t1.5\t4\n12\t-2\t5.25\n13\t3000.25\t6\n!series_matrix_table_end\n",
+            id="GEO",
+        ),
+        pytest.param(
+            "#1.2\n3\t2\nName\tDescription\ts1\ts2\n"
+            "11\tone\t1.5\t4\n12\ttwo\t-2\t5.25\n13\tthree\t3000.25\t6\n",
+            id="GCT",
+        ),
+    ],
+)
+def test_expression_formats(text):
+    assert read(text, "--transpose") == {"names": ["11", "12", "13"], "rows": ROWS}
 
 
 def test_missing_values_keep_their_rows():
@@ -78,7 +105,7 @@ def test_missing_values_keep_their_rows():
 
 def test_dates_are_decimal_years():
     dates = ["2023-01", "2024-07-02", "2023/07/02 12:00", "2023-07-02T14:00:00.0+02:00"]
-    rows = read("".join(f"{date},1\n" for date in dates))["rows"]
+    rows = read("".join(f"{date},1\n" for date in dates), "--row-names", "no")["rows"]
     assert [row[0] for row in rows] == [2023, 2024.5, 2023.5, 2023.5]
 
 
@@ -99,7 +126,7 @@ def test_chosen_columns_ignore_the_rest():
         ("1,oops,2\n3,4,5\n5,6,7\n", "--header yes"),
         ("a,b\n1,2\n3,inf\n5,6\n", "'inf' is neither"),
         ("a,b\n1,2\n3,1e999\n5,6\n", "'1e999' is neither"),
-        ("a,b\n2023-02-28,2\n2023-02-29,4\n", "'2023-02-29' is neither"),
+        ("a,b\n2,2023-02-28\n4,2023-02-29\n", "'2023-02-29' is neither"),
         ("a,b,c\n1,2,3\n4,5", "line 3 has 2 cells, but the header has 3"),
         ("1,2\n3,4,5\n6,7\n", "line 2 has 3 cells, but the first row has 2"),
         ("a;b\n1,5;2\n2.5;3\n", "one decimal mark"),

@@ -240,6 +240,12 @@ enum cell_kind cell_kind(struct cell cell)
     return kind == CELL_TEXT ? cell_read(cell, ',', &value) : kind;
 }
 
+bool cell_is_date(struct cell cell)
+{
+    double value;
+    return read_date((struct cursor){cell.chars, cell.chars + cell.length}, &value);
+}
+
 char *cell_name(struct cell cell)
 {
     if (!cell.length)

@@ -23,6 +23,7 @@ void cells_split(const char *chars, size_t length, char delimiter, cell_list *ce
 enum cell_kind cell_read(struct cell cell, char mark, double *value);
 /* While the decimal mark is unknown: either will do. */
 enum cell_kind cell_kind(struct cell cell);
+bool cell_is_date(struct cell cell);
 
 /* Whether the cell is one of the words, which end in NULL, in any case. */
 bool cell_is_among(struct cell cell, const char *const *words);

@@ -184,6 +184,18 @@ static bool header_lacks_corner(const struct survey *survey, const struct layout
             (cells->items[0].quoted && !cells->items[1].quoted));
 }
 
+/* Whether a leading column labels the rows though it reads as numbers, by the first row of data. */
+static bool holds_labels(const struct survey *survey, const struct layout *layout, size_t column)
+{
+    static const char *const labels[] = {"id",        "id_ref",    "index", "gene",     "gene_id",
+                                         "geneid",    "entrez_id", "probe", "probe_id", "sample",
+                                         "sample_id", "name",      NULL};
+    if (column < survey->cells.count && cell_is_date(survey->cells.items[column]))
+        return true;
+    return column < layout->header.count &&
+           (!is_named(layout, column) || cell_is_among(layout->header.items[column], labels));
+}
+
 static void find_columns(struct survey *survey, int has_row_names, struct layout *layout)
 {
     records_split(survey->records, layout->first_row, &survey->cells);
@@ -195,8 +207,8 @@ static void find_columns(struct survey *survey, int has_row_names, struct layout
     while (first < end && is_margin(survey, layout, first))
         first++;
     layout->name_column = first;
-    bool under_gap = layout->header.count && !is_named(layout, first);
-    if (has_row_names == UMT_TABLE_YES || (has_row_names == UMT_TABLE_AUTO && under_gap))
+    if (has_row_names == UMT_TABLE_YES ||
+        (has_row_names == UMT_TABLE_AUTO && holds_labels(survey, layout, first)))
         first++;
     while (has_row_names != UMT_TABLE_NO && first < end && holds_text(survey, first))
         first++;
@@ -207,35 +219,49 @@ static void find_columns(struct survey *survey, int has_row_names, struct layout
             umt_vec_push(&layout->text_columns, column);
 }
 
+/* A number such as 1,500 or 1.500, whose mark could stand for decimals or for thousands. */
+struct doubt {
+    struct cell cell;
+    uint64_t line;
+    char mark;
+};
+
+/* Semicolons suggest decimal commas, and any other delimiter decimal points. */
+static bool settle_doubt(struct doubt doubt, char delimiter, struct layout *layout,
+                         struct umt_error *err)
+{
+    layout->decimal_mark = doubt.mark ? doubt.mark : '.';
+    if (!doubt.mark || doubt.mark == (delimiter == ';' ? ',' : '.'))
+        return true;
+    return umt_fail(err,
+                    "line %" PRIu64 ": the %s in %.*s may mark decimals or thousands; give "
+                    "--decimal comma or --decimal point",
+                    doubt.line, doubt.mark == ',' ? "comma" : "point", (int)doubt.cell.length,
+                    doubt.cell.chars);
+}
+
 /* The first cell that reads with only one of the marks decides. */
 static bool find_decimal_mark(struct survey *survey, struct layout *layout, struct umt_error *err)
 {
-    struct cell ambiguous = {0};
-    uint64_t ambiguous_line = 0;
+    const struct records *records = survey->records;
+    struct doubt doubt = {0};
     size_t end_row = UMT_MIN(layout->end_row, layout->first_row + DECIMAL_SEARCH_ROWS);
     for (size_t row = layout->first_row; row < end_row; row++) {
-        records_split(survey->records, row, &survey->cells);
+        records_split(records, row, &survey->cells);
         for (size_t i = layout->first_column; i < survey->cells.count; i++) {
             struct cell cell = survey->cells.items[i];
-            double value;
-            bool with_point = cell_read(cell, '.', &value) == CELL_VALUE;
-            bool with_comma = cell_read(cell, ',', &value) == CELL_VALUE;
+            double by_point, by_comma;
+            bool with_point = cell_read(cell, '.', &by_point) == CELL_VALUE;
+            bool with_comma = cell_read(cell, ',', &by_comma) == CELL_VALUE;
             layout->decimal_mark = with_point ? '.' : ',';
             if (with_point != with_comma)
                 return true;
-            if (with_point && !ambiguous.chars && memchr(cell.chars, ',', cell.length)) {
-                ambiguous = cell;
-                ambiguous_line = survey->records->rows.items[row].line;
-            }
+            if (with_point && by_point != by_comma && doubt.mark != ',')
+                doubt = (struct doubt){cell, records->rows.items[row].line,
+                                       memchr(cell.chars, ',', cell.length) ? ',' : '.'};
         }
     }
-    layout->decimal_mark = ambiguous.chars ? ',' : '.';
-    if (!ambiguous.chars || survey->records->delimiter == ';')
-        return true;
-    return umt_fail(err,
-                    "line %" PRIu64 ": the comma in %.*s may mark decimals or thousands; give "
-                    "--decimal comma or --decimal point",
-                    ambiguous_line, (int)ambiguous.length, ambiguous.chars);
+    return settle_doubt(doubt, records->delimiter, layout, err);
 }
 
 static bool survey_table(struct survey *survey, const struct umt_table_opts *opts,

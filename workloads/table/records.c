@@ -24,19 +24,21 @@ static const char *end_of_record(const char *start, uint64_t *line)
     }
 }
 
-/* A spreadsheet's errors, such as #N/A, #REF! and #DIV/0!, are cells. */
+/* GEO's series matrices mark theirs with '!'. A spreadsheet's errors, such as #N/A, #REF! and
+ * #DIV/0!, are cells. */
 static bool is_comment(const char *start)
 {
     size_t word = strcspn(start, DELIMITERS "\n");
     bool is_error = word > 3 && isupper((unsigned char)start[1]) &&
                     (!strncmp(start, "#N/A", 4) || strchr("!?", start[word - 1]));
-    return *start == '#' && !is_error;
+    return (*start == '#' && !is_error) || *start == '!';
 }
 
-/* Or only dashes, as in a rule under the header. */
+/* Or only a rule under the header, or the fence of a table pasted from Markdown. */
 static bool is_empty(struct record record)
 {
-    return strspn(record.chars, DELIMITERS "\"-") >= record.length;
+    return strspn(record.chars, DELIMITERS "\"-:") >= record.length ||
+           !strncmp(record.chars, "```", 3);
 }
 
 /* The number of sampled rows that the delimiter cuts into cells, of which one is a value. */

@@ -19,7 +19,7 @@ struct record {
 
 struct records {
     UMT_VEC(struct record) rows;     /* none is empty or a comment */
-    UMT_VEC(struct record) comments; /* without their '#' */
+    UMT_VEC(struct record) comments; /* without their mark */
     char delimiter;
 };
 

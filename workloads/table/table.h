@@ -1,7 +1,7 @@
 /* table.h: read a table of numbers as people and spreadsheets save it.
  *
  * The reader finds the delimiter (tab, semicolon, bar, comma or spaces), the decimal mark, the
- * header and the row names by itself. It passes over titles, # comments, empty rows and a closing
+ * header and the row names by itself. It passes over titles, comments, empty rows and a closing
  * note or total. An ISO date is a value: its decimal year. A missing value (an empty cell, NA, NaN,
  * #N/A, ...) is NaN, for the caller to judge. Any other text in a column that is read is an error
  * that names its line. See input.h for compression and encodings. */
