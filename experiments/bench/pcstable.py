@@ -1,4 +1,4 @@
-"""Times umtune-pcstable: beside cuPC-S, and on the largest shape in the papers.
+"""Times umtune-pcstable: beside cuPC-S, on the papers' largest shape, and in half its memory.
 
 cuPC-S is timed from correlations on the host to edges, separation sets and p-values on the host,
 after a warm-up call. umtune-pcstable ends at the same point, but starts from the observations, in a
@@ -7,6 +7,7 @@ new process, and so also pays for the correlations.
 
 import argparse
 import ctypes
+import json
 import math
 import os
 import statistics
@@ -21,12 +22,14 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from pcstable_runs import generated, search
-from workload_runs import DATA, Report, Row, positive, publish
+from workload_runs import BIN, DATA, Report, Row, positive, publish, report_of
 
 ALPHA = 0.01
 CUPC_DEEPEST_LEVEL = 14
 REAL_SETS = ["NCI-60", "MCC"]
 LARGEST_SHAPE = (55572, 3189)
+TUNED_SHAPE = (12000, 100)
+TABLES = ["whole", "largest", "half"]
 
 
 def run_cupc(library: Path, table: Path, repeats: int) -> tuple[float, int]:
@@ -81,23 +84,72 @@ def first_levels(variables: int, observations: int) -> Row:
     return [f"{variables} x {observations}", level_0_share(report), report["edges"], *steps]
 
 
+def show_hottest(recording: Path) -> None:
+    objects = report_of(BIN / "umtune", "show", "--json", recording)["objects"]
+    accesses = sum(each["accesses"] for each in objects)
+    rows = [
+        [
+            each["name"],
+            each["bytes"] / 2**20,
+            f"{each['accesses'] / accesses:.1%}",
+            (each["read_bytes"] + each["written_bytes"]) / each["bytes"],
+        ]
+        for each in sorted(objects, key=lambda each: -each["accesses"])
+    ]
+    publish(["object (measured)", "MiB", "accesses", "bytes moved a byte"], rows)
+
+
+def in_half_the_memory(folder: Path, shape: tuple[int, int], repeats: int) -> None:
+    """A plan from `umtune tune`, beside the hand-written blocks in the same budget."""
+    plan, recording, figures, cpdag = (folder / name for name in ("plan", "r.umt", "run", "cpdag"))
+    program = ["--", BIN / "umtune-pcstable", *generated(*shape), "--json", "--cpdag", cpdag]
+    tune = ["tune", "--json", "--oversubscribe=50", "-o", plan, "--keep", recording]
+    budget = report_of(BIN / "umtune", *tune, *program)["best"]["budget_bytes"]
+    show_hottest(recording)
+    print(f"\n{plan.read_text()}")
+    expected = cpdag.read_text()
+
+    def measure(*words: object) -> list[float]:
+        own = report_of(BIN / "umtune", "run", "--json-file", figures, *words)
+        if cpdag.read_text() != expected:
+            sys.exit(f"the graph differs under umtune run {' '.join(map(str, words))}")
+        run = json.loads(figures.read_text())
+        return [run["seconds"], own["seconds"], run["device_peak_bytes"] / 2**20]
+
+    cases = {
+        "all on the device": program,
+        "no plan": [f"--budget={budget}", *program],
+        "tuned plan": ["--plan", plan, *program],
+        "explicit": [*program, "--memory=explicit", f"--device-budget={budget}"],
+    }
+    rows = (
+        [name, *sorted(measure(*words) for _ in range(repeats))[repeats // 2]]
+        for name, words in cases.items()
+    )
+    publish(["measured", "GPU seconds", "program's seconds", "device MiB"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cupc", type=Path, help="cuPC's Skeleton.so")
     parser.add_argument("--quick", action="store_true", help="smaller generated sets, one run each")
     parser.add_argument("--repeats", type=positive, default=3, help="report the median run (3)")
-    parser.add_argument("--only", choices=["whole", "largest"], help="one of the two tables")
+    parser.add_argument("--only", choices=TABLES, action="append", help="a table; repeatable")
     args = parser.parse_args()
-    if args.only != "largest":
-        header = ["measured", "after level 0", "edges", "seconds"]
-        header += ["cuPC edges", "cuPC seconds", "speed-up"] if args.cupc else []
-        variables, repeats = (1000, 1) if args.quick else (5000, args.repeats)
-        with tempfile.TemporaryDirectory() as folder:
-            publish(header, whole_searches(Path(folder), args.cupc, variables, repeats))
-    if args.only != "whole":
-        header = ["measured", "after level 0", "after level 1", "correlations s"]
-        header += ["level 0 s", "level 1 s", "seconds"]
-        publish(header, [first_levels(*((8000, 1000) if args.quick else LARGEST_SHAPE))])
+    tables, repeats = args.only or TABLES, 1 if args.quick else args.repeats
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if "whole" in tables:
+            header = ["measured", "after level 0", "edges", "seconds"]
+            header += ["cuPC edges", "cuPC seconds", "speed-up"] if args.cupc else []
+            variables = 1000 if args.quick else 5000
+            publish(header, whole_searches(folder, args.cupc, variables, repeats))
+        if "largest" in tables:
+            header = ["measured", "after level 0", "after level 1", "correlations s"]
+            header += ["level 0 s", "level 1 s", "seconds"]
+            publish(header, [first_levels(*((8000, 1000) if args.quick else LARGEST_SHAPE))])
+        if "half" in tables:
+            in_half_the_memory(folder, (5000, 100) if args.quick else TUNED_SHAPE, repeats)
 
 
 if __name__ == "__main__":

@@ -273,6 +273,20 @@ def test_gpus_with_several_slabs(tmp_path):
 
 
 @pytest.mark.gpu
+def test_gpus_without_separation_sets(tmp_path):
+    def edges_and_peak(*design):
+        command = [PCSTABLE, "--generate", "variables=700", "--json", "-o", tmp_path / "edges"]
+        report = json.loads(run(*command, *design).stdout)
+        return (tmp_path / "edges").read_text(), report["device_peak_bytes"]
+
+    expected, _ = edges_and_peak(*CPU)
+    edges, peak = edges_and_peak()
+    assert edges == expected
+    assert peak < 700 * 700 * (8 + 4 + 1)  # the correlations, and one slab of them
+    assert edges_and_peak("--memory", "explicit", "--device-budget", peak // 4)[0] == expected
+
+
+@pytest.mark.gpu
 def test_gpus_at_deep_levels(tmp_path):
     check_gpu_designs(tmp_path, save(tmp_path, many_paths(10)))
 

@@ -8,12 +8,13 @@
 
 #define PC_WORD_BITS 32
 #define PC_NO_SEPARATOR (-1) /* all bits set, so that memset can write it */
+#define PC_SEPARATION_BYTES (sizeof(int32_t) + sizeof(float)) /* of a pair */
 
 struct pc_band {
     uint32_t variables, first_row, rows;
     double *correlations; /* whole rows of the symmetric matrix */
     uint32_t *adjacency;  /* whole rows of bits; those up to the diagonal are clear */
-    int32_t *separators;  /* by pair: the variable that removed its edge at level 1 */
+    int32_t *separators;  /* by pair: the variable that removed its edge at level 1; or NULL */
     float *p_values;      /* by pair: of that test; undefined where there is no separator */
 };
 

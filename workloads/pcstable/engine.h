@@ -50,6 +50,6 @@ struct pc_engine *pc_cpu_engine(uint32_t variables);
 struct pc_engine *pc_resident_engine(uint32_t variables, const struct pc_gpus *gpus);
 /* The arrays stay on the host, and blocks pass through `budget` bytes a card; 0 is what is free. */
 struct pc_engine *pc_explicit_engine(uint32_t variables, const struct pc_gpus *gpus,
-                                     uint64_t budget);
+                                     uint64_t budget, bool keeps_separations);
 /* Checks that the cards exist, and starts them, which takes too long to be timed. */
 void pc_gpus_start(const struct pc_gpus *gpus);

@@ -24,6 +24,7 @@ struct explicit_engine {
     struct pc_batch_source matrix;
     double *correlations; /* pinned */
     uint32_t band_rows, slab_rows;
+    bool keeps_separations;
     /* The arguments of the step at hand. */
     const double *standardized;
     size_t observations;
@@ -56,8 +57,8 @@ static uint64_t slab_bytes(uint64_t variables, uint64_t rows)
 static void choose_block_sizes(struct explicit_engine *engine)
 {
     uint64_t variables = engine->matrix.variables, budget = engine->matrix.budget;
-    uint64_t row_bytes = variables * (sizeof(double) + sizeof(int32_t) + sizeof(float)) +
-                         pc_row_words(variables) * sizeof(uint32_t);
+    uint64_t pair_bytes = sizeof(double) + (engine->keeps_separations ? PC_SEPARATION_BYTES : 0);
+    uint64_t row_bytes = variables * pair_bytes + pc_row_words(variables) * sizeof(uint32_t);
     uint32_t slab_rows = PC_SLAB_ROWS;
     while (slab_rows > 1 &&
            slab_bytes(variables, slab_rows) > budget / SLAB_SHARE + slab_bytes(variables, 1))
@@ -91,8 +92,10 @@ static struct pc_band reserve_band(const struct explicit_engine *engine, struct 
     band.correlations = pc_worker_reserve(worker, PC_CORRELATIONS, cells, sizeof(double));
     band.adjacency =
         pc_worker_reserve(worker, PC_ADJACENCY, pc_band_words(&band), sizeof(uint32_t));
-    band.separators = pc_worker_reserve(worker, PC_SEPARATORS, pairs, sizeof(int32_t));
-    band.p_values = pc_worker_reserve(worker, PC_P_VALUES, pairs, sizeof(float));
+    if (engine->keeps_separations) {
+        band.separators = pc_worker_reserve(worker, PC_SEPARATORS, pairs, sizeof(int32_t));
+        band.p_values = pc_worker_reserve(worker, PC_P_VALUES, pairs, sizeof(float));
+    }
     band.first_row = item * engine->band_rows;
     band.rows = UMT_MIN(band.rows, variables - band.first_row);
     return band;
@@ -246,11 +249,12 @@ static uint64_t close_engine(struct pc_engine *steps)
 }
 
 struct pc_engine *pc_explicit_engine(uint32_t variables, const struct pc_gpus *gpus,
-                                     uint64_t budget)
+                                     uint64_t budget, bool keeps_separations)
 {
     struct explicit_engine *engine = umt_calloc(1, sizeof *engine);
     engine->steps = (struct pc_engine){correlate, test_unconditioned, test_given_one,
                                        test_given_sets, close_engine};
+    engine->keeps_separations = keeps_separations;
     engine->matrix.variables = variables;
     engine->matrix.budget = worker_budget(gpus, budget);
     pc_team_open(&engine->team, gpus);

@@ -46,8 +46,7 @@ static void commit_files(void)
 static void require_host_memory(const struct pc_options *options, size_t variables,
                                 size_t observations)
 {
-    size_t cell_bytes =
-        options->search.keeps_separations ? (sizeof(int32_t) + sizeof(float)) / 2 : 0;
+    size_t cell_bytes = options->search.keeps_separations ? PC_SEPARATION_BYTES / 2 : 0;
     if (options->work.device == UMT_DEVICE_CPU)
         cell_bytes += sizeof(double) + sizeof(float);
     if (options->work.memory == UMT_MEMORY_EXPLICIT)
@@ -77,7 +76,8 @@ static struct pc_engine *open_engine(const struct pc_options *options, uint32_t 
 {
 #if UMTUNE_CUDA
     if (options->work.memory == UMT_MEMORY_EXPLICIT)
-        return pc_explicit_engine(variables, &options->gpus, options->device_budget);
+        return pc_explicit_engine(variables, &options->gpus, options->device_budget,
+                                  options->search.keeps_separations);
     if (options->work.device == UMT_DEVICE_GPU)
         return pc_resident_engine(variables, &options->gpus);
 #else

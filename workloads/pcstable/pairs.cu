@@ -102,7 +102,7 @@ __device__ __forceinline__ uint32_t test_word(const pc_band &band, const pc_slab
             mine = found;
     }
     bool goes = mine.separator != PC_NO_SEPARATOR;
-    if (goes) {
+    if (goes && band.separators) {
         size_t pair = pc_band_pair(&band, i, j);
         band.separators[pair] = mine.separator;
         band.p_values[pair] = pc_p_value(screen.test, mine.partial);

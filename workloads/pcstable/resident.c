@@ -144,16 +144,23 @@ static void test_unconditioned(struct pc_engine *steps, struct pc_test test,
     pc_team_each(&engine->team, test_band_unconditioned, engine);
 }
 
+static void reserve_separators(struct resident_engine *engine, struct pc_worker *worker,
+                               struct pc_band *band)
+{
+    size_t first = pc_pairs_before(band->variables, band->first_row), pairs = pc_band_pairs(band);
+    size_t all = pc_band_pairs(engine->results);
+    band->separators =
+        reserve_part(engine, worker, PC_SEPARATORS, first, pairs, all, sizeof(int32_t));
+    band->p_values = reserve_part(engine, worker, PC_P_VALUES, first, pairs, all, sizeof(float));
+}
+
 static void test_band_given_one(struct pc_worker *worker, size_t number, void *context)
 {
     struct resident_engine *engine = context;
     struct pc_band *band = &engine->bands[number];
     uint32_t variables = band->variables;
-    size_t first = pc_pairs_before(variables, band->first_row), pairs = pc_band_pairs(band);
-    size_t all = pc_band_pairs(engine->results);
-    band->separators =
-        reserve_part(engine, worker, PC_SEPARATORS, first, pairs, all, sizeof(int32_t));
-    band->p_values = reserve_part(engine, worker, PC_P_VALUES, first, pairs, all, sizeof(float));
+    if (engine->results->separators)
+        reserve_separators(engine, worker, band);
     size_t widest = umt_round_up(UMT_MIN(variables, PC_SLAB_ROWS), PC_SLAB_UNIT);
     struct pc_slab slab = {0};
 #pragma omp critical /* another worker may be in reserve_part, with this one as the owner */

@@ -139,7 +139,7 @@ void pc_worker_copy(const struct pc_worker *worker, void *to, const void *from, 
 void pc_worker_clear_separators(const struct pc_worker *worker, const struct pc_band *band)
 {
     size_t bytes = pc_band_pairs(band) * sizeof *band->separators;
-    if (bytes)
+    if (band->separators && bytes)
         UMT_CUDA(cudaMemsetAsync(band->separators, PC_NO_SEPARATOR, bytes, worker->stream));
 }
 
