@@ -1,7 +1,8 @@
 """The multi-hit paper's study: its schemes, schedulers, memory optimisations and scaling.
 
 Each row's speed-up is over the first row of its study. A predicted row runs every part in turn on
-one device, and takes the slowest part's time as that of a device for each part.
+one device, and takes the slowest part's time as that of a device for each part. In weak scaling
+the cohort grows with the parts, so it runs on generated cohorts alone, and 1 is the ideal speed-up.
 """
 
 import argparse
@@ -13,18 +14,31 @@ from typing import NamedTuple
 
 from workload_runs import BIN, Report, Row, median_report, positive, publish, study_parser
 
+QUICK_GENES = 60
+
 
 class Case(NamedTuple):
     name: str
     options: str
     parts: int = 1
     ranks: int = 1
+    growth: int = 1  # of the number of combinations
 
 
 class Study(NamedTuple):
     hits: int
     steps: int | None  # None: the whole cover
     cases: list[Case]
+    genes: int = 1000  # of a generated cohort
+
+
+MEMORY_CASES = [
+    Case("none", "--scheme 3x1 --reduction thread --no-splice --prefetch-rows 0"),
+    Case("+ block reduction", "--scheme 3x1 --no-splice --prefetch-rows 0"),
+    Case("+ prefetch row i", "--scheme 3x1 --no-splice --prefetch-rows 1"),
+    Case("+ prefetch row j", "--scheme 3x1 --no-splice --prefetch-rows 2"),
+    Case("+ BitSplicing", "--scheme 3x1 --prefetch-rows 2"),
+]
 
 
 def studies(ranks: list[int]) -> dict[str, Study]:
@@ -33,27 +47,28 @@ def studies(ranks: list[int]) -> dict[str, Study]:
 
     schemes = [Case(scheme, f"--scheme {scheme}") for scheme in ("2x2", "3x1", "pruned")]
     schedules = ("equi-distance", "equi-area")
-    memory = [
-        Case("none", "--scheme 3x1 --reduction thread --no-splice --prefetch-rows 0"),
-        Case("+ block reduction", "--scheme 3x1 --no-splice --prefetch-rows 0"),
-        Case("+ prefetch row i", "--scheme 3x1 --no-splice --prefetch-rows 1"),
-        Case("+ prefetch row j", "--scheme 3x1 --no-splice --prefetch-rows 2"),
-        Case("+ BitSplicing", "--scheme 3x1 --prefetch-rows 2"),
-    ]
     scaling = [Case(f"{parts} parts", "--scheme 3x1", parts=parts) for parts in (1, 6, 60, 600)]
     scaling += [Case(f"{count} ranks", "--scheme 3x1", ranks=count) for count in ranks]
+    weak = [Case(f"{n} parts, grown", "--scheme 3x1", parts=n, growth=n) for n in (1, 6, 24)]
     return {
         "schemes": Study(4, 1, schemes),
         "schedules": Study(4, 1, [scheduled(s, how) for s in ("2x2", "3x1") for how in schedules]),
-        "memory": Study(3, None, memory),
+        "memory": Study(3, None, MEMORY_CASES, genes=2500),
         "scaling": Study(4, 1, scaling),
+        "weak": Study(4, 1, weak, genes=700),
     }
 
 
-def cohort(options: argparse.Namespace, hits: int) -> list[object]:
+def add_cohort_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--tumor", type=Path, help="a real data set (default: a generated one)")
+    parser.add_argument("--normal", type=Path, help="its normal samples")
+
+
+def cohort(options: argparse.Namespace, hits: int, genes: int) -> list[object]:
     if options.tumor:
         return ["--tumor", options.tumor, *(["--normal", options.normal] if options.normal else [])]
-    genes = 60 if options.quick else {3: 2500, 4: 1000}[hits]
+    if options.normal:
+        sys.exit("--normal needs --tumor")
     # As many tumours as the paper's largest set has.
     return ["--generate", f"genes={genes},tumors=911,normals=254,planted=10,hits={hits}"]
 
@@ -62,14 +77,9 @@ def measure(options: argparse.Namespace, study: Study, case: Case) -> Report:
     hits = options.hits or study.hits
     launcher = [*shlex.split(options.mpirun), "-n", case.ranks] if case.ranks > 1 else []
     command = [*launcher, BIN / "umtune-multihit", "--json", "--device", options.device]
-    command += [
-        *cohort(options, hits),
-        "--hits",
-        hits,
-        "--parts",
-        case.parts,
-        *case.options.split(),
-    ]
+    genes = round((QUICK_GENES if options.quick else study.genes) * case.growth ** (1 / hits))
+    command += [*cohort(options, hits, genes), "--hits", hits]
+    command += ["--parts", case.parts, *case.options.split()]
     if study.steps:
         command += ["--max-steps", study.steps]
     return median_report(1 if options.quick else options.repeats, *command)
@@ -82,7 +92,7 @@ def study_rows(options: argparse.Namespace, name: str, study: Study) -> Iterator
         if case.parts > 1:
             report["seconds"] = max(report["seconds_by_part"])
         first = first or report
-        if report["combinations"] != first["combinations"]:
+        if case.growth == 1 and report["combinations"] != first["combinations"]:
             sys.exit(f"{name}: '{case.name}' gave another answer than '{study.cases[0].name}'")
         seconds, source = report["seconds"], "predicted" if case.parts > 1 else "measured"
         imbalance = report.get("work_imbalance", "")
@@ -91,20 +101,19 @@ def study_rows(options: argparse.Namespace, name: str, study: Study) -> Iterator
 
 def main() -> None:
     parser = study_parser(__doc__)
-    parser.add_argument("--tumor", type=Path, help="a real data set (default: a generated one)")
-    parser.add_argument("--normal", type=Path)
+    add_cohort_options(parser)
     parser.add_argument("--hits", type=int, help="in every study (4, and 3 for memory)")
     parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
     parser.add_argument("--only", choices=list(studies([])), action="append", help="repeatable")
     parser.add_argument("--ranks", type=positive, nargs="+", default=[], help="scale with MPI too")
     parser.add_argument("--mpirun", default="mpirun", help="the launcher, with its options")
     options = parser.parse_args()
-    if options.normal and not options.tumor:
-        parser.error("--normal needs --tumor")
+    if options.tumor and "weak" in (options.only or []):
+        parser.error("weak scaling grows its cohort, so it takes no --tumor")
     rows = (
         row
         for name, study in studies(options.ranks).items()
-        if not options.only or name in options.only
+        if (not options.only or name in options.only) and not (name == "weak" and options.tumor)
         for row in study_rows(options, name, study)
     )
     publish(["case", "study", "seconds", "speed_up", "imbalance", "source"], rows, options.output)

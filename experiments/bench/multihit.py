@@ -36,6 +36,9 @@ def main() -> None:
     parser.add_argument("--tumor", type=Path, default=TUMORS, help="default: under $UMTUNE_DATA")
     parser.add_argument("--normal", type=Path, default=NORMALS)
     options = parser.parse_args()
+    if options.tumor == TUMORS and not TUMORS.exists():
+        print(f"multihit is skipped: there is no {TUMORS}; set UMTUNE_DATA", file=sys.stderr)
+        return
     publish(["measured", "steps", "seconds", "speed_up"], rows(options))
 
 

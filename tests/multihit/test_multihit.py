@@ -238,6 +238,7 @@ def test_a_maf_counts_only_the_classes_that_change_a_protein():
         "gene,sample\nA,1\nB,1\ngene,sample\nA, 2\nB, 2\n",
         "Mutations by patient,\n\ngene,sample\nA,1\nB,1\nA,2\nB,2\n",
         "Gene Name,Sample ID\nA,1\nB,1\nA,2\nB,2\n",
+        "```csv\ngene,sample\n,-\nA,1\nB,1\nA,2\nB,2\nTotal,6\n```\n",
         "gene donor\nA 1\nB 1\nA 2\nB 2\n",
         "donor gene\n1 A\n1 B\n2 A\n2 B\n",
         "Our mutations\n\ngene\tsample\nA\t1\nB\t1\nA\t2\nB\t2\n",
@@ -248,6 +249,20 @@ def test_forms_of_one_cohort(text):
     found = result("--tumor", "-", "--hits", 2, input=text)
     assert (found["genes"], found["tumors"], found["covered"]) == (2, 2, 2)
     assert found["combinations"][0]["genes"] == ["A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("gene", "warned"), [("2-Sep", True), ("2024-03-01", True), ("SEPT2", False), ("7157", False)]
+)
+def test_a_gene_that_became_a_date_gets_a_warning(gene, warned):
+    done = multihit("--tumor", "-", "--hits", 2, input=f"{gene} s\nTP53 s\n")
+    assert (f"'{gene}' looks like a date" in done.stderr) == warned
+
+
+def test_normals_with_other_gene_names_get_a_warning():
+    call = ["--tumor", SAMPLES / "tumors.maf", "--normal", "-", "--hits", 2]
+    assert "share no gene" in multihit(*call, input="ENSG00000141510 n\n").stderr
+    assert multihit(*call, input="TP53 n\n").stderr == ""
 
 
 def test_an_unknown_class_is_left_out_with_a_warning():

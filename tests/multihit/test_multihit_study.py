@@ -12,7 +12,8 @@ def test_the_quick_study_labels_every_row(tmp_path):
         row["case"]: row
         for row in csv.DictReader((tmp_path / "study.csv").read_text().splitlines())
     }
-    assert {row["study"] for row in rows.values()} == {"schemes", "schedules", "memory", "scaling"}
+    studies = {row["study"] for row in rows.values()}
+    assert studies == {"schemes", "schedules", "memory", "scaling", "weak"}
     assert (rows["pruned"]["source"], rows["60 parts"]["source"]) == ("measured", "predicted")
     assert (
         float(rows["3x1 equi-area"]["imbalance"])

@@ -31,6 +31,7 @@ static const char *const sample_titles[] = {
     "Tumor_Sample_Barcode", "sample",  "samples",    "sample_id",
     "sample_name",          "patient", "patient_id", NULL};
 static const char *const class_titles[] = {"Variant_Classification", NULL};
+static const char *const summary_titles[] = {"total", "totals", "total:", "grand total", NULL};
 /* The classes that change the protein. */
 static const char *const counted_classes[] = {"Missense_Mutation",      "Nonsense_Mutation",
                                               "Nonstop_Mutation",       "Splice_Site",
@@ -139,7 +140,8 @@ static bool read_headed_row(struct file *file, struct umt_error *err)
     bool classified = file->layout.class_column != NOWHERE;
     if (file->layout.gene_column >= count || file->layout.sample_column >= count ||
         (classified && file->layout.class_column >= count))
-        return umt_fail(err, "the row has fewer cells than the header; is the file cut short?");
+        return umt_fail(err, "the row has fewer cells than the header; is the file cut short, or "
+                             "does a cell hold a line break?");
     const struct cell *cells = file->cells.items;
     if (classified && !spells_any(cells[file->layout.class_column], counted_classes)) {
         file->unknown_classes += !spells_any(cells[file->layout.class_column], harmless_classes);
@@ -228,17 +230,20 @@ static bool read_row(struct file *file, const struct umt_line *line, struct umt_
         [FORM_COMBINED] = read_combined_row,
     };
     split(file, line);
+    if (file->cells.count > 0 && cell_is_among(file->cells.items[0], summary_titles))
+        return true;
     return readers[file->layout.form](file, err) ||
            umt_fail(err, "%s:%" PRIu64 ": %s", file->path, line->number, err->message);
 }
 
-/* As umt_input_line, but passes over comments, empty rows and Excel's note of its delimiter. */
+/* As umt_input_line, but passes over comments, Markdown's fences, rows without a word, and Excel's
+ * note of its delimiter. */
 static int next_row(struct umt_input *input, struct umt_line *line, struct umt_error *err)
 {
     int status;
     while ((status = umt_input_line(input, line, err)) > 0) {
         const char *start = line->chars + strspn(line->chars, " \t\"");
-        if (*start != '#' && start[strspn(start, " \"" DELIMITERS)] &&
+        if (!strchr("#`", *start) && start[strspn(start, " \"-" DELIMITERS)] &&
             (line->number > 1 || strncmp(start, "sep=", 4) != 0))
             break;
     }

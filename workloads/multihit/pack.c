@@ -1,4 +1,7 @@
 /* Turns the mutations that files list into a cohort's bit matrices. */
+#include <fnmatch.h>
+
+#include "workloads/common/workload.h"
 #include "workloads/multihit/cohort.h"
 #include "workloads/multihit/mutations.h"
 
@@ -60,6 +63,29 @@ static bool build_cohort(const struct mh_mutations *found, struct mh_cohort *coh
     return fits;
 }
 
+/* Spreadsheets turn SEPT2 into 2-Sep, and both MARC1 and MARCH1 into 1-Mar. */
+static void warn_of_dates(const struct umt_names *genes)
+{
+    for (size_t gene = 0; gene < genes->count; gene++)
+        if (fnmatch("+([0-9])[-./]@(Feb|Mar|Sep|Oct|Dec|+([0-9])[-./]+([0-9]))", genes->names[gene],
+                    FNM_EXTMATCH) == 0) {
+            umt_warn("the gene '%s' looks like a date that a spreadsheet made of a name; export "
+                     "the genes as text",
+                     genes->names[gene]);
+            return;
+        }
+}
+
+static void warn_of_unrelated_normals(const struct mh_matrix *normals)
+{
+    for (uint32_t gene = 0; gene < normals->genes; gene++)
+        if (mh_matrix_count(normals, gene) > 0)
+            return;
+    if (normals->samples > 0)
+        umt_warn("the normals share no gene with the tumours, so they rule nothing out; do both "
+                 "files name genes alike, by symbol or by Ensembl id?");
+}
+
 static void side_free(struct mh_side *side)
 {
     umt_names_free(&side->samples);
@@ -74,6 +100,10 @@ bool mh_cohort_read(const char *tumor_path, const char *normal_path, struct mh_c
         mh_mutations_read(tumor_path, &found, &found.tumors, !normal_path, err) &&
         (!normal_path || mh_mutations_read(normal_path, &found, &found.normals, false, err)) &&
         build_cohort(&found, cohort, err);
+    if (ok) {
+        warn_of_dates(&found.genes);
+        warn_of_unrelated_normals(&cohort->normals);
+    }
     umt_names_free(&found.genes);
     side_free(&found.tumors);
     side_free(&found.normals);
