@@ -1,0 +1,330 @@
+"""umtune in front of programs that it did not expect: does each pass, and at what cost?
+
+The steps, for each program of the manifest that is installed:
+
+  check  it passes its own check under `record`, and under `run` at 50%
+  cost   bare, under `run` with all on the device, and under `record`
+  tune   at 50%, first come first served against the plan tuned from the recording
+  slow   under `record --exact` and compute-sanitizer, where the manifest asks for it
+
+A program runs without umtune only after its recording has shown no request for managed memory.
+With --folder, the steps can be separate calls, and each run's output is kept.
+"""
+
+import argparse
+import configparser
+import importlib.util
+import json
+import os
+import re
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from workload_runs import BIN, ROOT, Report, Row, positive, publish
+
+UMTUNE = BIN / "umtune"
+KERNEL_CLOCK = BIN.parent / "lib" / "libumtune-kernel-clock.so"
+
+
+class Program:
+    """One section of the manifest. `results` holds its runs by label, and lasts between calls."""
+
+    def __init__(self, entry: configparser.SectionProxy, options: argparse.Namespace) -> None:
+        self.name, self.entry, self.options = entry.name, entry, options
+        self.folder = options.folder.resolve() / self.name
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.recording, self.times = self.folder / "record.umt", self.folder / "run.umt"
+        self.saved = self.folder / "results.json"
+        self.results: Report = json.loads(self.saved.read_text()) if self.saved.exists() else {}
+        folders = [BIN, *options.path, os.environ["PATH"]]
+        self.environment = os.environ | {
+            "PATH": os.pathsep.join(map(os.fspath, folders)),
+            "PYTHONPATH": f"{ROOT / 'analysis'}{os.pathsep}{os.environ.get('PYTHONPATH', '')}",
+            **dict(word.split("=", 1) for word in self.words("environment")),
+        }
+
+    def words(self, key: str) -> list[str]:
+        here = self.options.manifest.resolve().parent
+        return [
+            word.format(here=here, folder=self.folder, python=sys.executable)
+            for word in shlex.split(self.entry.get(key, ""))
+        ]
+
+    def is_installed(self) -> bool:
+        found = shutil.which(self.words("command")[0], path=self.environment["PATH"])
+        return bool(found) and all(map(importlib.util.find_spec, self.words("imports")))
+
+    def keep(self, label: str, result: Report) -> Report:
+        self.results[label] = result
+        self.saved.write_text(json.dumps(self.results, indent=1))
+        return result
+
+    def execute(self, label: str, command: Sequence[object], **variables: str) -> tuple[int, str]:
+        """Its status and output, which stays in LABEL.log."""
+        log = self.folder / f"{label}.log"
+        with log.open("w") as output:
+            child = subprocess.Popen(
+                list(map(str, command)),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                cwd=self.folder,
+                env=self.environment | variables,
+            )
+            try:
+                child.wait(self.options.timeout)
+            except subprocess.TimeoutExpired:
+                child.terminate()  # unlike a kill, umtune can pass this on
+                child.wait()
+        return child.returncode, log.read_text(errors="replace")
+
+    def run_once(self, label: str, prefix: Sequence[object], clocked: bool) -> Report:
+        figures, clock = self.folder / "figures.json", self.folder / "clock"
+        figures.unlink(missing_ok=True)
+        clock.unlink(missing_ok=True)
+        if prefix and prefix[0] == UMTUNE:
+            prefix = [*prefix, "--json-file", figures, "--"]
+        variables = {"CUDA_INJECTION64_PATH": str(KERNEL_CLOCK), "UMTUNE_KERNEL_CLOCK": str(clock)}
+        start = time.monotonic()
+        status, output = self.execute(
+            label, [*prefix, *self.words("command")], **(variables if clocked else {})
+        )
+        result: Report = json.loads(figures.read_text()) if figures.exists() else {}
+        result["wall_seconds"] = time.monotonic() - start
+        if clock.exists():
+            result["busy_seconds"] = float(clock.read_text().split()[1])
+        if "timer" in self.entry:
+            result["own_time"] = sum(map(float, re.findall(self.entry["timer"], output)))
+        if "rate" in self.entry:
+            rates = map(float, re.findall(self.entry["rate"], output))
+            result["own_time"] = sum(1 / rate for rate in rates if rate)
+        passed = status == 0 and re.search(self.entry.get("passes", ""), output)
+        if passed and "answer" in self.entry:
+            answer = re.findall(self.entry["answer"], output)
+            passed = answer and answer == self.results.setdefault("answer", answer)
+        return result | {"passed": bool(passed)}
+
+    def run(self, label: str, *prefix: object, clocked: bool = False, timed: bool = True) -> Report:
+        """Keeps the median of each time. One failure fails all."""
+        count = self.options.repeats if timed else 1
+        runs = [self.run_once(label, prefix, clocked) for _ in range(count)]
+        result = next((run for run in runs if not run["passed"]), runs[0])
+        for key in ("seconds", "wall_seconds", "busy_seconds", "own_time"):
+            if all(key in run for run in runs):
+                result[key] = statistics.median(run[key] for run in runs)
+        return self.keep(label, result)
+
+    def ask(self, label: str, *arguments: object) -> Report:
+        """The JSON of a command that needs no GPU; empty if it fails."""
+        words = [str(word) for word in (UMTUNE, *arguments, "--json")]
+        with (self.folder / f"{label}.log").open("w") as log:
+            done = subprocess.run(words, stdout=subprocess.PIPE, stderr=log)
+        return {} if done.returncode else dict(json.loads(done.stdout))
+
+    def figure(self, label: str, key: str) -> float | None:
+        run = self.results.get(label, {})
+        return run.get(key) if run.get("passed", True) else None
+
+    def ratio(self, label: str, base: str, key: str) -> float | None:
+        above, below = self.figure(label, key), self.figure(base, key)
+        return above / below if above and below else None
+
+    def may_run_bare(self) -> bool:
+        return self.figure("check-record", "managed_requests") == 0
+
+    def has_failed(self) -> bool:
+        runs = [run for run in self.results.values() if "passed" in run]
+        return "summary" not in self.results or not all(run["passed"] for run in runs)
+
+    def budget(self) -> str:
+        return f"--budget={self.results['summary']['half_bytes']}"
+
+
+def summarise(program: Program) -> None:
+    shown = program.ask("show", "show", program.recording)
+    half = program.ask(
+        "half", "predict", program.recording, "--oversubscribe=50", "--backend=pinned"
+    )
+    if shown and half:
+        kept = {key: shown[key] for key in ("gpu", "peak_bytes", "launches", "traced_share")}
+        program.keep("summary", kept | {"half_bytes": half["budget_bytes"]})
+
+
+def check(program: Program) -> None:
+    if "prepare" in program.entry:
+        program.execute("prepare", program.words("prepare"))
+    program.run("check-record", UMTUNE, "record", "-o", program.recording, timed=False)
+    summarise(program)
+    if "summary" in program.results:
+        program.run("check-half", UMTUNE, "run", program.budget(), timed=False)
+
+
+def run_plain(program: Program) -> None:
+    program.run("run", UMTUNE, "run", "-o", program.times, clocked=True)
+
+
+def cost(program: Program) -> None:
+    program.run("bare", clocked=True)
+    run_plain(program)
+    program.run("record", UMTUNE, "record", "-o", program.recording, clocked=True)
+    summarise(program)
+
+
+def tune(program: Program) -> None:
+    if not program.times.exists():
+        run_plain(program)
+    plan = program.folder / "tuned.plan"
+    how = ("--backend=pinned", program.budget(), "--times", program.times)
+    tuning = program.ask("tune", "tune", program.recording, *how, "-o", plan)
+    program.run("first-come", UMTUNE, "run", program.budget())
+    if tuning:
+        program.keep("predicted", {key: tuning[key]["seconds"] for key in ("baseline", "best")})
+        program.run("tuned", UMTUNE, "run", "--plan", plan)
+
+
+def slow(program: Program) -> None:
+    exact = program.folder / "exact.umt"
+    program.run("exact", UMTUNE, "record", "--exact", "-o", exact, clocked=True)
+    exact.unlink(missing_ok=True)
+    if shutil.which("compute-sanitizer"):
+        program.run("sanitizer", "compute-sanitizer")
+
+
+def verdict(program: Program, *labels: str) -> str | None:
+    passes = [program.results[label]["passed"] for label in labels if label in program.results]
+    return None if not passes else "pass" if all(passes) else "FAIL"
+
+
+def scaled(figure: float | None, factor: float) -> float | None:
+    return None if figure is None else figure * factor
+
+
+def added_wall(program: Program) -> float | None:
+    recorded, bare = (program.figure(label, "wall_seconds") for label in ("record", "bare"))
+    return recorded - bare if recorded and bare else None
+
+
+Columns = dict[str, Callable[[Program], object]]
+# Kernel time is CUPTI's; "own" is the program's own timer. Each x is against the bare run.
+COLUMNS: dict[str, Columns] = {
+    "check": {
+        "record": lambda p: verdict(p, "check-record"),
+        "run 50%": lambda p: verdict(p, "check-half"),
+        "peak MiB": lambda p: scaled(p.figure("summary", "peak_bytes"), 2**-20),
+        "launches": lambda p: p.figure("summary", "launches"),
+        "traced %": lambda p: scaled(p.figure("summary", "traced_share"), 100),
+    },
+    "cost": {
+        "check": lambda p: verdict(p, "bare", "run", "record"),
+        "traced %": lambda p: scaled(p.figure("summary", "traced_share"), 100),
+        "kernel ms": lambda p: scaled(p.figure("bare", "busy_seconds"), 1e3),
+        "record x": lambda p: p.ratio("record", "bare", "busy_seconds"),
+        "own record x": lambda p: p.ratio("record", "bare", "own_time"),
+        "wall + s": added_wall,
+        "run x": lambda p: p.ratio("run", "bare", "busy_seconds"),
+        "own run x": lambda p: p.ratio("run", "bare", "own_time"),
+    },
+    "tune": {
+        "check": lambda p: verdict(p, "first-come", "tuned"),
+        "first come ms": lambda p: scaled(p.figure("first-come", "seconds"), 1e3),
+        "tuned ms": lambda p: scaled(p.figure("tuned", "seconds"), 1e3),
+        "speed-up x": lambda p: p.ratio("first-come", "tuned", "seconds"),
+        "first come wall s": lambda p: p.figure("first-come", "wall_seconds"),
+        "tuned wall s": lambda p: p.figure("tuned", "wall_seconds"),
+    },
+    "slow": {
+        "check": lambda p: verdict(p, "exact", "sanitizer"),
+        "record x": lambda p: p.ratio("record", "bare", "busy_seconds"),
+        "exact x": lambda p: p.ratio("exact", "bare", "busy_seconds"),
+        "own record x": lambda p: p.ratio("record", "bare", "own_time"),
+        "own exact x": lambda p: p.ratio("exact", "bare", "own_time"),
+        "own sanitizer x": lambda p: p.ratio("sanitizer", "bare", "own_time"),
+    },
+}
+ACTIONS = {"check": check, "cost": cost, "tune": tune, "slow": slow}
+
+
+def over_all(programs: list[Program], columns: Columns) -> Iterator[Row]:
+    """The rows that sum up the columns of ratios."""
+    ratios = [
+        [
+            value
+            for value in map(column, programs)
+            if isinstance(value, float) and name.endswith(" x")
+        ]
+        for name, column in columns.items()
+    ]
+    if any(ratios):
+        yield ["geometric mean", *(statistics.geometric_mean(r) if r else "" for r in ratios)]
+        yield ["largest", *(max(r, default="") for r in ratios)]
+
+
+def rows(step: str, programs: list[Program], jobs: int) -> Iterator[Row]:
+    def row(program: Program) -> Row:
+        ACTIONS[step](program)
+        cells = (column(program) for column in COLUMNS[step].values())
+        return [program.name, *("-" if cell is None else cell for cell in cells)]
+
+    with ThreadPoolExecutor(jobs) as pool:
+        yield from pool.map(row, programs)
+    yield from over_all(programs, COLUMNS[step])
+
+
+def takes_part(program: Program, step: str) -> bool:
+    if step == "slow" and not program.entry.getboolean("slow_tools"):
+        return False
+    return step == "check" or (program.may_run_bare() and "summary" in program.results)
+
+
+def parse_options(scratch: Path) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    standard = ROOT / "experiments" / "programs" / "standard.ini"
+    parser.add_argument("manifest", nargs="?", type=Path, default=standard)
+    parser.add_argument(
+        "--path", type=os.path.abspath, action="append", default=[], help="a folder of programs"
+    )
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="these programs, in this order")
+    parser.add_argument("--steps", nargs="+", choices=ACTIONS, default=list(ACTIONS))
+    parser.add_argument("--folder", type=Path, default=scratch, help="keep everything here")
+    parser.add_argument("--jobs", type=positive, default=1, help="checks at once (1)")
+    parser.add_argument("--repeats", type=positive, default=1, help="of each timed run (1)")
+    parser.add_argument("--timeout", type=positive, default=120, help="seconds a run (120)")
+    return parser.parse_args()
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        options = parse_options(Path(scratch))
+        manifest = configparser.ConfigParser(interpolation=None)
+        if not manifest.read(options.manifest):
+            sys.exit(f"cannot read {options.manifest}")
+        if unknown := [name for name in options.only or () if name not in manifest]:
+            sys.exit(f"{options.manifest} has no program called {unknown[0]}")
+        listed = [Program(manifest[name], options) for name in options.only or manifest.sections()]
+        programs = [program for program in listed if program.is_installed()]
+        if missing := [program.name for program in listed if program not in programs]:
+            print("Not installed, so left out (see --path):", ", ".join(missing))
+        for step in options.steps:
+            print(f"\n{step} (measured)")
+            chosen = [program for program in programs if takes_part(program, step)]
+            jobs = options.jobs if step == "check" else 1
+            table = options.folder / f"{step}.csv"
+            publish(["program", *COLUMNS[step]], rows(step, chosen, jobs), table)
+        if failed := [program.name for program in programs if program.has_failed()]:
+            sys.exit(f"Failed: {', '.join(failed)}. With --folder, the logs are kept.")
+
+
+if __name__ == "__main__":
+    main()
