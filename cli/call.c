@@ -71,7 +71,8 @@ static void add_shared_options(umt_options *options, unsigned takes, struct umt_
           "what cudaMemGetInfo tells the program (default: the budget)"}},
         {UMT_TAKES_PROGRAM | UMT_TAKES_TIMES,
          {"ranks-per-gpu", "N", UMT_OPTION_COUNT, &call->live.ranks_per_gpu,
-          "how many MPI ranks share a GPU's budget (default: the node's, spread evenly)"}},
+          "how many MPI ranks share a GPU's budget (default: the node's, spread evenly; or as "
+          "recorded)"}},
         {0, {"groups", "FILE", UMT_OPTION_PATH, &call->groups_path, "lines of PATTERN GROUP"}},
         {0,
          {"wrapper", "PATTERN", UMT_OPTION_LIST, &call->wrappers,

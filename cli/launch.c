@@ -46,14 +46,23 @@ static bool check_config(struct launch *launch, const struct umt_summary *summar
                     call->config);
 }
 
-static bool read_sizes(struct umt_call *call, const umt_paths *recordings, struct umt_error *err)
+static struct umt_trace *load_sizes(const struct umt_call *call, const umt_paths *recordings,
+                                    struct umt_error *err)
 {
     struct umt_trace_options options = umt_call_trace_options(call);
     options.sizes_only = true;
-    struct umt_trace *trace =
-        umt_trace_load((const char *const *)recordings->items, recordings->count, &options, err);
+    return umt_trace_load((const char *const *)recordings->items, recordings->count, &options, err);
+}
+
+static bool read_sizes(struct umt_call *call, const struct umt_outcome *sizing,
+                       struct umt_error *err)
+{
+    struct umt_trace *trace = load_sizes(call, &sizing->recordings, err);
     if (!trace)
         return false;
+    umt_vec_each (object, &sizing->summary.objects)
+        if (object->exported && !umt_plan_exports(&call->plan, object->usage.name))
+            umt_vec_push(&call->plan.exported, umt_pattern_literal(object->usage.name));
     call->plan.peak_bytes = umt_trace_peak_bytes(trace);
     umt_trace_take_census(trace, &call->plan);
     umt_trace_free(trace);
@@ -88,8 +97,7 @@ static bool find_sizes(struct launch *launch, struct umt_error *err)
              needs_peak ? "its peak" : "how much the device rules must set aside");
     struct umt_outcome sizing;
     bool ok = umt_runner_try(&launch->runner, umt_runner_request(&launch->runner), &sizing, err) &&
-              check_config(launch, &sizing.summary, err) &&
-              read_sizes(call, &sizing.recordings, err);
+              check_config(launch, &sizing.summary, err) && read_sizes(call, &sizing, err);
     umt_outcome_free(&sizing);
     return ok;
 }
@@ -111,6 +119,16 @@ static bool run_program(struct launch *launch, struct umt_error *err)
     return umt_runner_run(&launch->runner, &launch->request, &launch->outcome, err);
 }
 
+/* The peak that --oversubscribe goes by: for one GPU, and in whole blocks. */
+static uint64_t fitting_budget(const struct launch *launch)
+{
+    const umt_paths *recordings = &launch->outcome.recordings;
+    struct umt_trace *trace = recordings->count ? load_sizes(launch->call, recordings, NULL) : NULL;
+    uint64_t bytes = trace ? umt_trace_peak_bytes(trace) : 0;
+    umt_trace_free(trace);
+    return bytes;
+}
+
 static void print_json(const struct launch *launch, FILE *out)
 {
     const struct umt_settings *settings = &launch->request.settings;
@@ -123,6 +141,7 @@ static void print_json(const struct launch *launch, FILE *out)
     umt_json_count(&json, "budget_bytes",
                    settings->budget_bytes ? settings->budget_bytes : summary->run.budget_bytes);
     umt_json_count(&json, "peak_bytes", summary->totals.peak_bytes);
+    umt_json_count(&json, "fitting_budget_bytes", fitting_budget(launch));
     umt_json_count(&json, "device_peak_bytes", summary->end.device_peak_bytes);
     umt_json_count(&json, "host_peak_bytes", summary->end.host_peak_bytes);
     umt_json_count(&json, "ballast_bytes", summary->end.ballast_bytes);

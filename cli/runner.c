@@ -202,7 +202,10 @@ bool umt_runner_run(struct umt_runner *runner, const struct umt_request *request
     }
     free(scratch_output);
     free(plan_path);
-    return ok && summarise(runner->call, outcome, err);
+    ok = ok && summarise(runner->call, outcome, err);
+    if (ok && runner->runs == 1)
+        umt_check_groups(runner->call, &outcome->summary.object_names);
+    return ok;
 }
 
 /* What a failed trial wrote to standard error, from the last few whole lines. */

@@ -1,5 +1,8 @@
 #include "cli/scenario.h"
 
+#include "cli/recordings.h"
+#include "model/steps.h"
+
 struct umt_trace_options umt_call_trace_options(const struct umt_call *call)
 {
     return (struct umt_trace_options){
@@ -13,7 +16,10 @@ struct umt_trace_options umt_call_trace_options(const struct umt_call *call)
 struct umt_trace *umt_call_trace(const struct umt_call *call, struct umt_error *err)
 {
     struct umt_trace_options options = umt_call_trace_options(call);
-    return umt_trace_load(call->files.items, call->files.count, &options, err);
+    struct umt_trace *trace = umt_trace_load(call->files.items, call->files.count, &options, err);
+    if (trace)
+        umt_check_groups(call, &trace->object_names);
+    return trace;
 }
 
 bool umt_call_scenario(const struct umt_call *call, const struct umt_trace *trace,

@@ -21,6 +21,7 @@ static int run_show(struct umt_call *call, struct umt_error *err)
     struct umt_summary summary;
     struct umt_summary_options options = umt_call_summary_options(call);
     bool loaded = umt_summary_load(&summary, call->files.items, call->files.count, &options, err);
+    umt_check_groups(call, &summary.object_names);
     if (loaded && call->json)
         print_json(&summary);
     else if (loaded)

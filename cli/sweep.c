@@ -8,9 +8,9 @@
 
 static struct {
     const char *output, *configs, *oversubscribe, *shard;
-    uint64_t repeats;
+    uint64_t repeats, confirm;
     umt_words inputs;
-} chosen = {.output = "sweep", .oversubscribe = "0,10,30,50,70", .repeats = 3};
+} chosen = {.output = "sweep", .oversubscribe = "0,10,30,50,70", .repeats = 3, .confirm = 3};
 
 static const struct umt_option options[] = {
     {"o|output", "DIR", UMT_OPTION_PATH, &chosen.output,
@@ -22,6 +22,8 @@ static const struct umt_option options[] = {
      "percentages (default: 0,10,30,50,70)"},
     {"repeats", "N", UMT_OPTION_COUNT, &chosen.repeats,
      "runs for each cell of a program (default: 3)"},
+    {"confirm", "N", UMT_OPTION_COUNT, &chosen.confirm,
+     "as for tune, in each `tuned` cell of a program (default: 3)"},
     {"input", "FILE", UMT_OPTION_LIST, &chosen.inputs,
      "replaces {} in the command or the recording's name; may repeat"},
     {"shard", "I/N", UMT_OPTION_TEXT, &chosen.shard,
@@ -86,6 +88,7 @@ static char *describe(const struct umt_call *call)
     add_paper_configs(&json);
     umt_json_string(&json, "oversubscribe", chosen.oversubscribe);
     umt_json_count(&json, "repeats", chosen.repeats);
+    umt_json_count(&json, "confirm", chosen.confirm);
     add_words(&json, "inputs", &chosen.inputs);
     umt_json_string(&json, "shard", chosen.shard);
     umt_json_count(&json, "rank", ranks.rank);

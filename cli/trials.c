@@ -99,9 +99,14 @@ static bool run_probed(struct umt_trials *trials, const char *kept, struct umt_e
     cover_same_launches(trials, &request.settings);
     request.settings.probes = true;
     request.settings.output = kept;
-    if (!umt_runner_try(&trials->runner, request, &trials->probed, err))
-        return false;
     const struct umt_summary *summary = &trials->probed.summary;
+    if (!umt_runner_try(&trials->runner, request, &trials->probed, err)) {
+        if (!umt_interrupt || !summary->totals.launches)
+            return false;
+        umt_warn("the plan rests on the first %" PRIu64 " of %" PRIu64 " launches",
+                 summary->totals.launches, trials->plain.summary.totals.launches);
+        return true;
+    }
     umt_note("probed run: %.0f%% of kernel time was traced", 100 * summary->traced_share);
     for (size_t i = 0; i < summary->notes.count; i++)
         umt_warn("%s", summary->notes.names[i]);

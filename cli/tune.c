@@ -55,8 +55,9 @@ static void announce(const struct umt_call *call)
 
 static bool load_trace(struct tune *tune, struct umt_error *err)
 {
-    const struct umt_call *call = tune->call;
+    struct umt_call *call = tune->call;
     if (!call->program) {
+        umt_adopt_wrappers(call);
         tune->first_recording = call->files.items[0];
         tune->trace = umt_call_trace(call, err);
         return tune->trace;

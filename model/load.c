@@ -52,7 +52,7 @@ static void take_run(struct loader *loader, const struct umt_run *run)
     free(trace->gpu);
     trace->gpu = umt_strdup(run->gpu);
     trace->run = *run;
-    trace->run.command = trace->run.backend = trace->run.gpu = NULL;
+    trace->run.command = trace->run.backend = trace->run.gpu = trace->run.wrappers = NULL;
 }
 
 static void take_object(struct loader *loader, const struct umt_object *object)
@@ -328,6 +328,7 @@ static void list_users(struct umt_trace *trace)
 static void finish(struct umt_trace *trace, size_t processes, unsigned ranks_per_gpu)
 {
     uint64_t spread = umt_ceil_div(processes, UMT_MAX(1, trace->run.gpu_count));
+    ranks_per_gpu = ranks_per_gpu ? ranks_per_gpu : trace->run.ranks_per_gpu;
     trace->sharers = ranks_per_gpu ? ranks_per_gpu : UMT_MAX(1, spread);
     if (processes > 1)
         add_note(trace, umt_format("The figures of %zu processes are added up, %u to a GPU.",

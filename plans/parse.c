@@ -209,25 +209,35 @@ static bool parse_plan_line(const struct umt_line *line, void *context, struct u
     return parse_list_line(line, plan, err);
 }
 
-/* line = PATTERN (BLANK | "," | ";") GROUP. The pattern may hold those too, as C++ names do. */
+static size_t without_separators(const char *text, size_t length)
+{
+    while (length && strchr(" ,;", text[length - 1]))
+        length--;
+    return length;
+}
+
+/* line = PATTERN (BLANK | "," | ";") GROUP. The pattern may hold those too, as C++ names do.
+ * Spreadsheets add empty cells and rows, and a line "sep=,". */
 static bool parse_group_line(const struct umt_line *line, void *context, struct umt_error *err)
 {
     struct umt_plan *plan = context;
-    const struct umt_word *last = &line->words.items[line->words.count - 1];
     struct umt_text text = {0};
-    umt_vec_each (word, &line->words)
-        umt_text_printf(&text, "%s%s", text.length ? " " : "", word->text);
-    size_t group = text.length;
-    while (group > text.length - strlen(last->text) && !strchr(",;", text.chars[group - 1]))
+    size_t last_word = 0;
+    umt_vec_each (word, &line->words) {
+        if (without_separators(word->text, strlen(word->text)))
+            last_word = text.length;
+        umt_text_printf(&text, "%s ", word->text);
+    }
+    size_t end = without_separators(text.chars, text.length), group = end;
+    while (group > last_word && !strchr(",;", text.chars[group - 1]))
         group--;
-    size_t length = group;
-    while (length && strchr(" ,;", text.chars[length - 1]))
-        length--;
-    bool ok = length && group < text.length;
-    if (ok)
+    size_t length = without_separators(text.chars, group);
+    text.chars[end] = '\0';
+    bool ok = length || !end || !strcmp(text.chars, "sep=");
+    if (length)
         umt_vec_push(&plan->groups, (struct umt_pair){umt_strndup(text.chars, length),
                                                       umt_strdup(text.chars + group)});
-    else
+    else if (!ok)
         umt_error_set(err, "expected a pattern, a blank and a group, not \"%.80s\"", text.chars);
     umt_text_free(&text);
     return ok;

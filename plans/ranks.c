@@ -38,7 +38,7 @@ static uint64_t count_on_node(const char *list)
 
 struct umt_ranks umt_ranks_find(void)
 {
-    struct umt_ranks ranks = {0};
+    struct umt_ranks ranks = {.gpus_on_node = number_in("SLURM_GPUS_ON_NODE")};
     for (size_t i = UMT_COUNT(launchers); i-- > 0;) {
         const struct launcher *launcher = &launchers[i];
         if (!getenv(launcher->rank))

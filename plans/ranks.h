@@ -6,6 +6,7 @@
 struct umt_ranks {
     uint64_t rank;
     uint64_t in_job, on_node; /* at least 1 */
+    uint64_t gpus_on_node;    /* of which a rank may see only its own; 0: unknown */
 };
 
 struct umt_ranks umt_ranks_find(void);

@@ -82,11 +82,12 @@ static uint64_t share_of(uint64_t bytes, uint64_t ranks)
 
 void umt_settings_share(struct umt_settings *settings, unsigned gpu_count)
 {
-    uint64_t on_node = umt_ranks_find().on_node;
+    struct umt_ranks ranks = umt_ranks_find();
+    uint64_t gpus = UMT_MAX(ranks.gpus_on_node, gpu_count);
     if (!settings->ranks_per_gpu)
-        settings->ranks_per_gpu = umt_ceil_div(on_node, UMT_MAX(gpu_count, 1));
+        settings->ranks_per_gpu = umt_ceil_div(ranks.on_node, UMT_MAX(gpus, 1));
     settings->budget_bytes = share_of(settings->budget_bytes, settings->ranks_per_gpu);
-    settings->host_budget_bytes = share_of(settings->host_budget_bytes, on_node);
+    settings->host_budget_bytes = share_of(settings->host_budget_bytes, ranks.on_node);
 }
 
 bool umt_managed_locked(void)

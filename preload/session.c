@@ -88,6 +88,9 @@ static void record_run(struct session *session, const struct umt_gpu *gpu)
     struct umt_tracker *tracker = &session->tracker;
     int gpu_count = 0;
     session->cu.cuDeviceGetCount(&gpu_count);
+    static struct umt_text wrappers;
+    umt_vec_each (pattern, &session->plan.wrappers)
+        umt_text_printf(&wrappers, "%s\n", *pattern);
     struct umt_work work = {.event.type = UMT_EVENT_RUN, .owned = command_line()};
     work.event.run = (struct umt_run){
         .command = work.owned,
@@ -108,6 +111,8 @@ static void record_run(struct session *session, const struct umt_gpu *gpu)
         .pcie_generation = gpu->pcie_generation,
         .pcie_lanes = gpu->pcie_lanes,
         .coherent_link = gpu->coherent_link,
+        .ranks_per_gpu = (uint32_t)settings->ranks_per_gpu,
+        .wrappers = wrappers.chars,
     };
     umt_timeline_add_work(tracker->timeline, &work);
 }

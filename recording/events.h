@@ -32,6 +32,8 @@ struct umt_run {
     uint32_t driver_release;                /* 580; 0 if unknown */
     uint32_t pcie_generation, pcie_lanes;   /* 0 if unknown */
     bool coherent_link;
+    uint32_t ranks_per_gpu; /* that shared its budget; 0 if unknown */
+    const char *wrappers;   /* the patterns of --wrapper, each ending in a newline */
 };
 
 struct umt_object {

@@ -116,6 +116,7 @@ static void take_run(struct umt_scan *scan, const struct umt_run *run)
     kept->command = keep(scan, run->command);
     kept->backend = keep(scan, run->backend);
     kept->gpu = keep(scan, run->gpu);
+    kept->wrappers = keep(scan, run->wrappers);
 }
 
 static void begin_phase(struct umt_scan *scan, const char *name)

@@ -53,6 +53,7 @@ static void begin_recording(void)
                         .gpu = "Actor",
                         .gpu_bytes = UMT_GIB,
                         .gpu_count = 1,
+                        .ranks_per_gpu = (uint32_t)settings.ranks_per_gpu,
                         .pcie_generation = 3,
                         .pcie_lanes = 16});
 }

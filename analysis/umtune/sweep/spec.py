@@ -32,6 +32,7 @@ class Spec:
     configs_were_named: bool
     percents: list[float]
     repeats: int
+    confirm: int
     shard: Shard
     output: Path
     json: bool
@@ -149,6 +150,7 @@ def read_spec(call: Json, operands: list[str]) -> Spec:
         configs_were_named=bool(call["configs"]),
         percents=percents,
         repeats=call["repeats"] if call["live"] else 1,
+        confirm=call["confirm"],
         shard=read_shard(call),
         output=Path(call["output"]),
         json=call["json"],

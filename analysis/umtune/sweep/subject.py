@@ -54,11 +54,9 @@ class Subject(ABC):
         except Failure as failure:
             return Run("failed", budget, note=str(failure))
 
-    def facts_in(self, recordings: list[str], launches: int = 0) -> Facts:
+    def groups_in(self, recordings: list[str]) -> list[str]:
         shown = ask("show", *self.spec.words(*NAMING, "phase"), "--", *recordings)
-        fitting = ["--backend=pinned", "--oversubscribe=0", *self.spec.words("ranks-per-gpu")]
-        peak_bytes = ask("predict", *fitting, "--", *recordings)["budget_bytes"]
-        return Facts(peak_bytes, sorted({item["group"] for item in shown["objects"]}), launches)
+        return sorted({item["group"] for item in shown["objects"]})
 
     def limit(self, budget: int) -> list[str]:
         return [f"--backend={self.spec.backend}", f"--budget={budget}", *self.spec.words("phase")]
@@ -66,7 +64,9 @@ class Subject(ABC):
 
 class Recordings(Subject):
     def find_facts(self) -> Facts:
-        return self.facts_in(self.operands)
+        fitting = ["--backend=pinned", "--oversubscribe=0", *self.spec.words("ranks-per-gpu")]
+        peak_bytes = ask("predict", *fitting, "--", *self.operands)["budget_bytes"]
+        return Facts(peak_bytes, self.groups_in(self.operands))
 
     def take(self, cell: Cell, budget: int) -> Run:
         words = [*self.limit(budget), *self.spec.words(*NAMING, "machine", "ranks-per-gpu")]
@@ -109,19 +109,17 @@ class Program(Subject):
         last_words = " | ".join(done.stderr.strip().splitlines()[-4:])
         raise Failure(f"{self.operands[0]} ended with status {done.returncode}: {last_words}")
 
-    def find_launches(self) -> int:
-        """A slower run would reach --for sooner, so a plain run's launches become the limit."""
-        if "for" not in self.spec.options:
-            return int(self.spec.options.get("launches", 0))
-        plain = self.launch("run", *self.spec.words("for", "launches"))
-        return int(plain["launches"] // plain["processes"]) if plain["stopped"] else 0
-
     def find_facts(self) -> Facts:
+        """A slower run would reach --for sooner, so this plain run's launches become the limit."""
         print(f"umtune: finding the peak of {' '.join(self.operands)}", file=sys.stderr)
-        launches = self.find_launches()
         with tempfile.TemporaryDirectory(prefix="umtune-") as scratch:
-            figures = self.launch("record", f"-o{scratch}/first.umt", f"--launches={launches}")
-            return self.facts_in(figures["recordings"], launches)
+            plain = self.launch(
+                "run", f"-o{scratch}/plain.umt", *self.spec.words("for", "launches")
+            )
+            launches = plain["launches"] // plain["processes"] if plain["stopped"] else 0
+            return Facts(
+                plain["fitting_budget_bytes"], self.groups_in(plain["recordings"]), launches
+            )
 
     def take(self, cell: Cell, budget: int) -> Run:
         words = [*self.limit(budget), f"--launches={self.facts.launches}"]
@@ -130,7 +128,10 @@ class Program(Subject):
         if cell.config.name == "tuned":
             plan = self.folder.cell_file(cell, ".plan")
             if not plan.exists():
-                more = self.spec.words(*NAMING, *RUNNING, "machine")
+                more = [
+                    f"--confirm={self.spec.confirm}",
+                    *self.spec.words(*NAMING, *RUNNING, "machine"),
+                ]
                 ask("tune", *words, *more, f"-o{plan}", "--", *self.operands)
             options = (f"--plan={plan}",)
         figures = self.launch("run", *words, *options, *self.spec.words("timeout"))
