@@ -56,7 +56,7 @@ class Program:
     def words(self, key: str) -> list[str]:
         here = self.options.manifest.resolve().parent
         return [
-            word.format(here=here, folder=self.folder, python=sys.executable)
+            word.format(here=here, python=sys.executable)
             for word in shlex.split(self.entry.get(key, ""))
         ]
 
