@@ -13,6 +13,7 @@ METIS_ROWS = ["2 2 3 2", "1 2 3 2", "1 2 2 2 4 1", "3 1 5 2 6 2", "4 2 6 2", "4 
 METIS = "6 7 1\n" + "\n".join(METIS_ROWS) + "\n"
 BANNER = "%%MatrixMarket matrix coordinate real symmetric\n"
 MTX = BANNER + "% a comment\n6 6 7\n" + EDGES
+TRIPLES = [line.split() for line in EDGES.splitlines()]
 MODULARITY = 12 / 13 - 1 / 2
 SAVED = Path(__file__).parent / "triangles-v1.umg"
 
@@ -40,6 +41,10 @@ SAME_GRAPH = {
     "named.csv": "source,target,weight\n" + EDGES.replace(" ", ","),
     "titled.csv": "Links of 2024\n\nnode1;node2;weight\n" + EDGES.replace(" ", ";"),
     "commas.csv": EDGES.replace("2\n", "1,0\n").replace("4 1", "4 0,5").replace(" ", ";"),
+    "reordered.txt": "weight  to from\n" + "".join(f" {w} {b}  {a}\n" for a, b, w in TRIPLES),
+    "gephi.csv": 'Source,Target,Type,Label,Note,"Weight"\n'
+    + "".join(f'{a},{b},Undirected,"x, ""y""",,{w}\n' for a, b, w in TRIPLES),
+    "indexed.csv": ";src;dst;value\n" + "".join(f"7;{a};{b};{w},0\n;;;\n" for a, b, w in TRIPLES),
     "split.txt": EDGES.replace("1 2 2", "1 2 0.5\n2 1 1.5e0") + "1 6 0\n",
     "zipped.gz": gzip.compress(EDGES.encode()),
     "matrix.mtx": MTX,
@@ -89,6 +94,9 @@ def test_a_blank_metis_row_is_a_vertex(text, read):
         ("a.txt", "1 2\n3", "line 2: a vertex is missing; is the file truncated?"),
         ("a.txt", "1 2 1\n3 4\n", "line 2: the weight is missing"),
         ("a.txt", "1 2\n3 4 5\n", "line 2: more than the 2 fields"),
+        ("a.txt", "1 2 1 1999\n", "a heading with the names source, target and weight"),
+        ("a.csv", "id,from,to,weight\n1,2,3,\n", "line 2: the weight is missing"),
+        ("a.csv", 'id,from,to,weight\n1,2,3,"1,015"\n', "line 2: the weight is more than one"),
         ("a.txt", "1 2\n-3 4\n", "line 2: a vertex must be a whole number"),
         ("a.txt", f"1 {2**64}\n", "line 1: a vertex must be a whole number"),
         ("a.txt", "ann bob\nbob cy\ncy di\ndi ed\ned ann\n", "a vertex must be a whole number"),

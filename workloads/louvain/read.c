@@ -4,6 +4,7 @@
 
 #include "support/numbers.h"
 #include "workloads/common/input.h"
+#include "workloads/louvain/columns.h"
 #include "workloads/louvain/files.h"
 #include "workloads/louvain/lines.h"
 
@@ -19,6 +20,7 @@ struct reading {
     uint64_t vertex_fields; /* METIS: the sizes and weights of a vertex, before its neighbours */
     bool both_ends;         /* METIS: each edge is listed twice */
     uint64_t *ids;          /* edge lists */
+    struct columns columns; /* edge lists that name them */
     struct parsed parsed;
 };
 
@@ -26,7 +28,7 @@ struct reading {
 static bool take_content(struct line *text, struct line *line)
 {
     while (take_line(text, line))
-        if (has_field(line) && !is_comment(*line))
+        if (count_fields(*line) && !is_comment(*line))
             return true;
     return false;
 }
@@ -70,8 +72,11 @@ static bool finish_entry(const struct reading *reading, struct line line, struct
     if (reading->has_weights && !take_weight(&line, reading->ignore_weights, &entry.weight, err))
         return false;
     if (has_field(&line))
-        return fail_at(err, line.number, "more than the %d fields of an edge in this file",
-                       2 + reading->has_weights);
+        return fail_at(err, line.number, "more than the %d fields of an edge in this file%s",
+                       2 + reading->has_weights,
+                       reading->vertices ? ""
+                                         : "; a heading with the names source, target and "
+                                           "weight picks those columns among others");
     umt_vec_push(entries, entry);
     return true;
 }
@@ -88,6 +93,20 @@ static bool parse_edge(const void *reading, struct line line, uint64_t index, en
                                  finish_entry(reading, line, entry, entries, err));
 }
 
+static bool parse_named_edge(const void *format, struct line line, uint64_t index,
+                             entry_list *entries, struct umt_error *err)
+{
+    const struct reading *reading = format;
+    struct entry entry = {0};
+    (void)index;
+    if (!has_field(&(struct line){line.at, line.end, 0, false}))
+        return true;
+    if (!read_columns(&reading->columns, line, reading->ignore_weights, &entry, err))
+        return false;
+    umt_vec_push(entries, entry);
+    return true;
+}
+
 /* SNAP's files open with "# Nodes: 5242 Edges: 28980". */
 static void find_snap_header(struct line text, struct reading *reading)
 {
@@ -101,31 +120,41 @@ static void find_snap_header(struct line text, struct reading *reading)
     }
 }
 
-/* Takes a title and the names of the columns off the text: lines that open with two words. */
-static void skip_headings(struct line *text)
+static bool opens_with_words(struct line line)
+{
+    for (int field = 0; field < 2 && has_field(&line); field++, line.at = field_end(line))
+        if (strchr("0123456789+-.", *line.at))
+            return false;
+    return true;
+}
+
+/* Takes a title and the names of the columns off the text. Returns whether those are needed. */
+static bool take_headings(struct line *text, struct columns *columns)
 {
     struct line rest = *text, line;
-    for (int i = 0; i < MOST_HEADINGS && take_content(&rest, &line); i++) {
-        for (int field = 0; field < 2 && has_field(&line); field++, line.at = field_end(line))
-            if (strchr("0123456789+-.", *line.at))
-                return;
+    for (int i = 0; i < MOST_HEADINGS && take_content(&rest, &line) && opens_with_words(line);
+         i++) {
         *text = rest;
+        if (find_columns(line, columns))
+            return true;
     }
+    return false;
 }
 
 static bool read_edges(struct line text, struct reading *reading, struct umt_error *err)
 {
     find_snap_header(text, reading);
-    skip_headings(&text);
+    bool named = take_headings(&text, &reading->columns);
     struct line rest = text, first;
     if (!take_content(&rest, &first))
         return fail_at(err, UMT_MAX(rest.number - 1, 1), "%s",
                        "the file ends before its first edge, which is a line of two vertex "
                        "numbers; is it empty or truncated?");
     /* Where something else sets the first two fields apart, a comma is part of a number. */
+    has_field(&first);
     reading->decimal_comma = first.decimal_comma = !comma_follows_field(first);
-    reading->has_weights = count_fields(first) > 2;
-    if (!parse_lines(text, parse_edge, reading, &reading->parsed, err))
+    reading->has_weights = named ? reading->columns.places[COLUMN_WEIGHT] : count_fields(first) > 2;
+    if (!parse_lines(text, named ? parse_named_edge : parse_edge, reading, &reading->parsed, err))
         return false;
     if (reading->parsed.count < reading->promised)
         return fail_count(reading, reading->parsed.count, "edges", err);
