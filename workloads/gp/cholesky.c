@@ -1,6 +1,13 @@
 #include "workloads/gp/cholesky.h"
 
 #include "support/numbers.h"
+#include "support/progress.h"
+
+#ifndef STRIP_COLUMNS
+#define STRIP_COLUMNS 128
+#endif
+/* From this size a panel takes so long that waiting for each one costs nothing. */
+#define LEAST_SIZE_TO_WAIT 32768
 
 /* A square matrix, cut around one diagonal block:
  *
@@ -104,6 +111,18 @@ static void factor_and_invert(const struct gp_cholesky *cholesky, struct gp_matr
     algebra->multiply(-1, inv.trailing, product, 0, inv.below);
 }
 
+/* product = a lower', in strips of columns, which leave out most of the triangle's zeros. */
+static void multiply_by_upper(const struct gp_algebra *algebra, struct gp_matrix a,
+                              struct gp_matrix lower, struct gp_matrix product)
+{
+    for (int start = 0; start < lower.rows; start += STRIP_COLUMNS) {
+        int width = UMT_MIN(STRIP_COLUMNS, lower.rows - start), end = start + width;
+        algebra->multiply(1, gp_block(a, 0, 0, a.rows, end),
+                          gp_transposed(gp_block(lower, start, 0, width, end)), 0,
+                          gp_block(product, 0, start, a.rows, width));
+    }
+}
+
 /* Finishes the panel at `start`, whose diagonal block is factored, and factors the next one. That
  * is a chain of small kernels, so it runs aside, under the large update of the rest. */
 static void eliminate_panel(const struct gp_cholesky *cholesky, int start)
@@ -116,7 +135,7 @@ static void eliminate_panel(const struct gp_cholesky *cholesky, int start)
     struct gp_matrix head = gp_block(panel, 0, 0, width, panel.columns);
     struct gp_matrix tail = gp_block(panel, width, 0, panel.rows - width, panel.columns);
 
-    algebra->multiply(1, own.below, gp_transposed(inverse_at(cholesky, start)), 0, panel);
+    multiply_by_upper(algebra, own.below, inverse_at(cholesky, start), panel);
     algebra->aside_begin();
     algebra->multiply(-1, head, gp_transposed(head), 1, next.diagonal);
     factor_and_invert(cholesky, next.diagonal, inverse_at(cholesky, next_start));
@@ -127,12 +146,24 @@ static void eliminate_panel(const struct gp_cholesky *cholesky, int start)
     algebra->aside_join();
 }
 
+static void show_progress(const struct gp_cholesky *cholesky, struct umt_progress *bar,
+                          double share_done)
+{
+    if (cholesky->size >= LEAST_SIZE_TO_WAIT)
+        cholesky->algebra->wait(); /* or the bar would run ahead of a GPU */
+    umt_progress_update(bar, share_done);
+}
+
 void gp_cholesky_factor(const struct gp_cholesky *cholesky)
 {
+    struct umt_progress bar = umt_progress_start("factoring");
     factor_and_invert(cholesky, cut_at(cholesky->lower, 0, cholesky->block).diagonal,
                       inverse_at(cholesky, 0));
-    for (int start = 0; start < last_start(cholesky); start += cholesky->block)
+    for (int start = 0; start < last_start(cholesky); start += cholesky->block) {
+        show_progress(cholesky, &bar, 1 - pow(1 - (double)start / cholesky->size, 3));
         eliminate_panel(cholesky, start);
+    }
+    umt_progress_finish(&bar);
 }
 
 /* rows = factor rows, in place. */
@@ -204,6 +235,12 @@ static void reverse_panel(const struct gp_cholesky *cholesky, struct gp_matrix a
 
 void gp_cholesky_reverse(const struct gp_cholesky *cholesky, struct gp_matrix adjoint)
 {
-    for (int start = last_start(cholesky); start >= 0; start -= cholesky->block)
+    struct umt_progress bar = umt_progress_start("differentiating");
+    for (int start = last_start(cholesky); start >= 0; start -= cholesky->block) {
         reverse_panel(cholesky, adjoint, start);
+        /* A panel's work goes with the area of its corner. */
+        double passed = 1 - (double)start / cholesky->size;
+        show_progress(cholesky, &bar, passed * passed * (3 - 2 * passed));
+    }
+    umt_progress_finish(&bar);
 }
