@@ -5,6 +5,8 @@
 #include "model/traffic.h"
 
 #define GRAIN_BYTES (UMT_PAGE_BYTES / UMT_PAGE_GRAINS)
+#define PAGE_LINES ((double)UMT_PAGE_BYTES / UMT_LINE_BYTES)
+#define BATCH_ENTRIES 256
 
 /* How many visits, one after another, a page gets in before a thrashing driver evicts it. */
 #define VISITS_PER_STAY 16.0
@@ -65,16 +67,29 @@ static uint32_t thin_moments(uint32_t moments, double stays)
     return kept;
 }
 
-static void close_draft(struct umt_trace *trace, struct draft *draft)
+/* Each warp that waits for a line has an entry in the batch. A page in passing use has all its
+ * lines asked for at once, and one in lasting use a line at a time. */
+static void fill_batch(struct umt_use *use, double lines_per_page, double warps)
+{
+    double room = fmax(1, fmin(BATCH_ENTRIES, warps));
+    double entries = use->lasting ? 1 : fmax(1, fmin(lines_per_page, PAGE_LINES));
+    double grains = fmin(use->visit.grains * fmin(1, room / entries), fmin(room, entries));
+    use->visit.more_batch_pages = (uint16_t)fmax(0, room / entries - 1);
+    use->visit.more_batch_grains = (uint8_t)fmax(0, grains - 1);
+}
+
+static void close_draft(struct umt_trace *trace, struct draft *draft,
+                        const struct umt_setting *setting)
 {
     struct umt_use *use = &draft->use;
     if (!use->visit.pages)
         return;
     double stays = draft->stays / UMT_MAX(1, draft->sampled_pages);
-    double grains = round(draft->lines / umt_bit_count(use->visit.pages));
+    double lines_per_page = draft->lines / umt_bit_count(use->visit.pages);
     unsigned moments = umt_bit_count(use->moments);
-    use->visit.grains = (uint8_t)fmin(UMT_PAGE_GRAINS, fmax(1, grains));
+    use->visit.grains = (uint8_t)fmin(UMT_PAGE_GRAINS, fmax(1, round(lines_per_page)));
     use->lasting = moments > UMT_MOMENTS / 2;
+    fill_batch(use, lines_per_page, setting->warps);
     use->repeats = (uint16_t)fmin(UINT16_MAX, fmax(1, stays / fmax(1, moments)));
     if (!moments)
         use->moments = 1;
@@ -93,7 +108,7 @@ static void add_page(struct umt_trace *trace, struct draft *draft, uint32_t numb
                              (allocation->bytes - 1) >> UMT_PAGE_SHIFT);
     struct umt_use *use = &draft->use;
     if (use->visit.allocation != number || use->visit.block != index / UMT_BLOCK_PAGES)
-        close_draft(trace, draft);
+        close_draft(trace, draft, setting);
     uint32_t bit = UINT32_C(1) << index % UMT_BLOCK_PAGES;
     use->visit.allocation = number;
     use->visit.block = index / UMT_BLOCK_PAGES;
@@ -140,7 +155,7 @@ void umt_condense_launch(struct umt_condenser *condenser, const struct umt_launc
     struct draft draft = {0};
     for (size_t i = 0; i < launch->page_count; i++)
         share_page(condenser, &draft, launch, &launch->pages[i], &setting);
-    close_draft(condenser->trace, &draft);
+    close_draft(condenser->trace, &draft, &setting);
 }
 
 /* ---- Ranges ---- */

@@ -1,5 +1,6 @@
 /* load.c: read recordings into a trace. */
 #include "model/condense.h"
+#include "model/repeats.h"
 #include "model/timing.h"
 #include "recording/reader.h"
 #include "support/size.h"
@@ -14,20 +15,16 @@ struct loader {
     const char *path;
     struct umt_condenser condenser;
     struct umt_map objects, kernels, allocations; /* the trace's numbers, by the recording's */
+    struct umt_map shapes;
     UMT_VEC(uint64_t) pointed;
     unsigned phase_depth; /* 0 outside the chosen phase */
     bool saw_phase, is_log, lacks_probes;
 };
 
-static void add_note(struct umt_trace *trace, char *note)
-{
-    umt_names_intern(&trace->notes, note);
-    free(note);
-}
-
 static struct umt_step *add_step(struct loader *loader, enum umt_step_kind kind, uint32_t subject)
 {
     struct umt_trace *trace = loader->trace;
+    umt_fold_repeat(trace, &loader->shapes);
     struct umt_step step = {
         .kind = kind,
         .subject = subject,
@@ -276,6 +273,7 @@ static void end_process(struct loader *loader)
     umt_live_free(live);
     umt_vec_free(&loader->condenser.pieces);
     umt_vec_free(&loader->pointed);
+    umt_map_free(&loader->shapes);
     umt_map_free(&loader->objects);
     umt_map_free(&loader->kernels);
     umt_map_free(&loader->allocations);
@@ -293,8 +291,9 @@ static bool load_one(struct umt_trace *trace, const char *path,
     for (struct umt_event event; ok && umt_reader_next(reader, &event);)
         ok = take_event(&loader, &event, err);
     if (ok && umt_reader_damage(reader))
-        add_note(trace, umt_format("%s is incomplete (%s): only what it holds is predicted.", path,
-                                   umt_reader_damage(reader)));
+        umt_note_add(&trace->notes,
+                     umt_format("%s is incomplete (%s): only what it holds is predicted.", path,
+                                umt_reader_damage(reader)));
     umt_reader_close(reader);
     end_process(&loader);
     if (ok && options->phase && !loader.saw_phase)
@@ -331,8 +330,9 @@ static void finish(struct umt_trace *trace, size_t processes, unsigned ranks_per
     ranks_per_gpu = ranks_per_gpu ? ranks_per_gpu : trace->run.ranks_per_gpu;
     trace->sharers = ranks_per_gpu ? ranks_per_gpu : UMT_MAX(1, spread);
     if (processes > 1)
-        add_note(trace, umt_format("The figures of %zu processes are added up, %u to a GPU.",
-                                   processes, trace->sharers));
+        umt_note_add(&trace->notes,
+                     umt_format("The figures of %zu processes are added up, %u to a GPU.",
+                                processes, trace->sharers));
     umt_vec_each (allocation, &trace->allocations)
         allocation->exported = trace->objects.items[allocation->object].exported;
     umt_vec_each (step, &trace->steps)

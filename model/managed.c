@@ -42,11 +42,16 @@ static struct umt_block *block_at(struct replay *replay, uint32_t allocation, ui
 static void apply_hint(struct replay *replay, const struct umt_traced_hint *hint)
 {
     enum umt_side side = hint->on_cpu ? UMT_SIDE_CPU : UMT_SIDE_GPU;
+    uint64_t first = hint->offset / UMT_BLOCK_BYTES;
     uint64_t end = umt_block_count(hint->offset + hint->bytes);
+    if (!replay->blocks[hint->allocation])
+        return;
+    if (hint->kind == UMT_HINT_PREFETCH)
+        umt_uvm_take_request(&replay->uvm, block_at(replay, hint->allocation, first), end - first);
     /* A prefetch moves all its blocks, and then each again if it must, to map it. */
     int passes = hint->kind == UMT_HINT_PREFETCH && !hint->on_cpu ? 2 : 1;
-    while (replay->blocks[hint->allocation] && passes--)
-        for (uint64_t index = hint->offset / UMT_BLOCK_BYTES; index < end; index++) {
+    while (passes--)
+        for (uint64_t index = first; index < end; index++) {
             struct umt_block *block = block_at(replay, hint->allocation, index);
             uint32_t pages = umt_pages_within(index, hint->offset, hint->bytes);
             if (hint->kind == UMT_HINT_PREFETCH)
@@ -80,11 +85,13 @@ static void take_advice(void *receiver, const struct umt_advice *advice)
 /* A plan silences the program's own hints on the allocations that it names. */
 static void take_own_hint(struct replay *replay, const struct umt_traced_hint *hint)
 {
-    struct umt_subject subject =
-        umt_subject_of(replay->trace, &replay->trace->allocations.items[hint->allocation]);
+    const struct umt_allocation *allocation = &replay->trace->allocations.items[hint->allocation];
+    struct umt_subject subject = umt_subject_of(replay->trace, allocation);
     umt_vec_each (rule, &replay->plan->rules)
-        if (umt_rule_matches(rule, &subject))
+        if (umt_rule_matches(rule, &subject)) {
+            replay->ledger->prediction->causes[allocation->object].silenced = true;
             return;
+        }
     apply_hint(replay, hint);
 }
 

@@ -1,6 +1,7 @@
 #include "model/ledger.h"
 #include "plans/census.h"
 #include "support/size.h"
+#include "support/text.h"
 
 static bool check_budget(const struct umt_scenario *scenario, struct umt_error *err)
 {
@@ -43,6 +44,23 @@ bool umt_predict(const struct umt_scenario *scenario, const struct umt_plan *pla
     umt_ledger_close(&ledger);
     prediction->device_peak_bytes *= trace->sharers;
     return true;
+}
+
+struct umt_names umt_prediction_notes(const struct umt_prediction *prediction)
+{
+    const struct umt_trace *trace = prediction->scenario.trace;
+    struct umt_names notes = {0};
+    for (size_t i = 0; i < trace->notes.count; i++)
+        umt_names_intern(&notes, trace->notes.names[i]);
+    if (trace->fixed_peak_bytes >= UMT_BLOCK_BYTES)
+        umt_note_add(&notes,
+                     umt_format("%s cannot leave the GPU, and counts against the budget.",
+                                umt_size_label(trace->fixed_peak_bytes * trace->sharers).text));
+    for (size_t i = 0; i < trace->objects.count; i++)
+        if (prediction->causes[i].silenced)
+            umt_note_add(&notes, umt_format("The plan replaces the program's own advice for %s.",
+                                            trace->object_names.names[i]));
+    return notes;
 }
 
 void umt_prediction_free(struct umt_prediction *prediction)

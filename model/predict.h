@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/machine.h"
+#include "support/map.h"
 
 struct umt_scenario {
     const struct umt_trace *trace;
@@ -18,12 +19,13 @@ struct umt_cost {
     double seconds;         /* an object's or group's: the stalls that it causes */
 };
 
-/* Why an object's pages come back to the GPU. */
+/* Why an object's pages move as they do. */
 struct umt_cause {
     uint32_t kernel;   /* the one that fetches most of them again, if `lead_bytes` is above 0 */
     double lead_bytes; /* its lead in a running vote */
     uint64_t bounces;  /* steps that took pages back from the CPU */
     const void *last_bounce;
+    bool silenced; /* the plan replaced the program's own advice */
 };
 
 /* A zeroed one may be freed. */
@@ -40,4 +42,6 @@ struct umt_prediction {
 /* Fails if the budget cannot hold what must stay on the device. */
 bool umt_predict(const struct umt_scenario *scenario, const struct umt_plan *plan,
                  struct umt_prediction *prediction, struct umt_error *err);
+/* What the reader must know of a prediction, in sentences. The caller frees them. */
+struct umt_names umt_prediction_notes(const struct umt_prediction *prediction);
 void umt_prediction_free(struct umt_prediction *prediction);

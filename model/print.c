@@ -82,15 +82,18 @@ static void add_rows(struct umt_columns *table, const char *title, const struct 
     umt_vec_free(&rows);
 }
 
-static void print_scenario(const struct umt_scenario *scenario, FILE *out)
+static void print_scenario(const struct umt_prediction *prediction, FILE *out)
 {
+    const struct umt_scenario *scenario = &prediction->scenario;
     umt_print_line(out,
                    "Predicted for the %s back end on %s, with a budget of %s for a peak of %s.",
                    umt_backend_name(scenario->backend), scenario->machine->name,
                    umt_size_label(scenario->budget_bytes).text,
                    umt_size_label(umt_trace_peak_bytes(scenario->trace)).text);
-    for (size_t i = 0; i < scenario->trace->notes.count; i++)
-        umt_print_line(out, "%s", scenario->trace->notes.names[i]);
+    struct umt_names notes = umt_prediction_notes(prediction);
+    for (size_t i = 0; i < notes.count; i++)
+        umt_print_line(out, "%s", notes.names[i]);
+    umt_names_free(&notes);
 }
 
 void umt_prediction_print(const struct umt_prediction *prediction, FILE *out)
@@ -98,7 +101,7 @@ void umt_prediction_print(const struct umt_prediction *prediction, FILE *out)
     const struct umt_trace *trace = prediction->scenario.trace;
     bool pages = prediction->scenario.backend == UMT_BACKEND_MANAGED;
     struct umt_columns table = {0};
-    print_scenario(&prediction->scenario, out);
+    print_scenario(prediction, out);
     add_heading(&table, "", "time", pages);
     add_row(&table, "whole run", &prediction->total, pages);
     add_rows(&table, "object", &trace->object_names, prediction->objects, pages);
@@ -173,7 +176,7 @@ void umt_tuning_print(const struct umt_tuning *tuning, size_t best, FILE *out)
     const struct umt_choice *choice = &tuning->choices.items[best];
     const struct umt_scenario *scenario = &tuning->baseline.scenario;
     double seconds = choice->prediction.total.seconds;
-    print_scenario(scenario, out);
+    print_scenario(&choice->prediction, out);
     umt_findings_print(&tuning->findings, "Without a plan", out);
     print_rules(&choice->plan, out);
     fprintf(out, "\nPredicted time (%" PRIu64 " plans tried)\n", tuning->candidates);

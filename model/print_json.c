@@ -50,6 +50,8 @@ static void write_scenario(struct umt_json *json, const struct umt_scenario *sce
     umt_json_string(json, "machine", scenario->machine->name);
     umt_json_count(json, "budget_bytes", scenario->budget_bytes);
     umt_json_count(json, "peak_bytes", umt_trace_peak_bytes(scenario->trace));
+    umt_json_count(json, "immovable_bytes",
+                   scenario->trace->fixed_peak_bytes * scenario->trace->sharers);
 }
 
 void umt_prediction_json(const struct umt_prediction *prediction, struct umt_json *json)
@@ -73,8 +75,10 @@ void umt_prediction_json(const struct umt_prediction *prediction, struct umt_jso
     }
     umt_json_end(json);
     umt_json_array(json, "notes");
-    for (size_t i = 0; i < trace->notes.count; i++)
-        umt_json_string(json, NULL, trace->notes.names[i]);
+    struct umt_names notes = umt_prediction_notes(prediction);
+    for (size_t i = 0; i < notes.count; i++)
+        umt_json_string(json, NULL, notes.names[i]);
+    umt_names_free(&notes);
     umt_json_end(json);
 }
 

@@ -12,6 +12,7 @@
 #define MOST_DESCENT_PLANS 300
 #define LEAST_DESCENT_PLANS 40
 #define DESCENT_USES 2e8
+#define USES_TO_ADVISE_A_BLOCK 8
 
 /* Shared blocks and rounded shares can take a little more than the packing counts. */
 static const unsigned spare_blocks[] = {0, 1, 2, 4, 8, 16};
@@ -110,7 +111,12 @@ static void search_pinned(struct umt_contest *contest)
 static void search_managed(struct umt_contest *contest)
 {
     const struct umt_trace *trace = contest->scenario->trace;
-    double plans = DESCENT_USES / (double)(1 + trace->uses.count + trace->visits.count);
+    double uses = 1;
+    umt_vec_each (step, &trace->steps)
+        uses += (double)(step->use_count + step->visit_count);
+    umt_vec_each (allocation, &trace->allocations)
+        uses += USES_TO_ADVISE_A_BLOCK * (double)umt_block_count(allocation->bytes);
+    double plans = DESCENT_USES / uses;
     contest->most_candidates = (uint64_t)fmax(LEAST_DESCENT_PLANS, fmin(MOST_DESCENT_PLANS, plans));
     try_configs(contest);
     try_hottest_ranges(contest);

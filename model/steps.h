@@ -28,6 +28,10 @@ struct umt_visit {
     uint32_t allocation, block;
     uint32_t pages, written;
     uint8_t grains; /* touched in each page, on average */
+    /* How its faults arrive: a batch takes so many of its pages, if it holds no other block's, and
+     * so many grains of each. Zeros mean one fault a batch. */
+    uint8_t more_batch_grains;
+    uint16_t more_batch_pages;
 };
 
 /* All that one step did to one block. */
@@ -187,6 +191,8 @@ static inline uint64_t umt_whole(double value)
     return (uint64_t)UMT_MIN(value + 0.5, 0x1p63);
 }
 
+/* Takes over the note. */
+void umt_note_add(struct umt_names *notes, char *note);
 struct umt_subject umt_subject_of(const struct umt_trace *trace,
                                   const struct umt_allocation *allocation);
 /* Fills the two peaks, once all steps are there. */

@@ -22,6 +22,12 @@ void umt_trace_free(struct umt_trace *trace)
     free(trace);
 }
 
+void umt_note_add(struct umt_names *notes, char *note)
+{
+    umt_names_intern(notes, note);
+    free(note);
+}
+
 struct umt_subject umt_subject_of(const struct umt_trace *trace,
                                   const struct umt_allocation *allocation)
 {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define WORD_BYTES 4
+#define WARP_THREADS 32
 /* About what a large card has. */
 #define SMS 128.0
 #define RESIDENT_THREADS (SMS * 1024)
@@ -25,6 +26,8 @@ struct umt_setting umt_setting_of(const struct umt_launch *launch)
     }
     return (struct umt_setting){.depth = accesses / fmin(blocks * block_threads, RESIDENT_THREADS),
                                 .lines = lines,
+                                .warps =
+                                    fmin(blocks * block_threads, RESIDENT_THREADS) / WARP_THREADS,
                                 .sms = fmin(blocks, SMS)};
 }
 

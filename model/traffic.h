@@ -10,6 +10,7 @@
 struct umt_setting {
     double depth; /* accesses that a thread makes one after another */
     double lines; /* that all warp steps touch; 0 for a log, which is taken at its word */
+    double warps; /* that run at once */
     double sms;   /* that its blocks run on */
 };
 

@@ -1,10 +1,12 @@
 #include "model/uvm.h"
 
 /* The driver's own work, beside the copies. docs/model.md says where each figure comes from. */
-#define FAULT_SECONDS 14.7e-6
-#define BATCHED_FAULT_SECONDS 3e-6
-#define FAULTED_BYTE_SECONDS (0.053e-6 / UMT_KIB)
-#define CHUNK_SECONDS 50e-6 /* to give a block a chunk, or to take it away */
+#define BATCH_SECONDS 11.7e-6 /* to fetch a batch of faults and replay it, or to take a request */
+#define SERVICE_SECONDS 3e-6  /* for each page in it that is served by itself */
+#define CHUNK_SECONDS 50e-6   /* to give a block memory, or to take it away */
+/* To take pages from a CPU that has mapped them: for a whole block, and for a faulted byte. */
+#define UNMAP_SECONDS 110e-6
+#define UNMAPPED_BYTE_SECONDS (0.053e-6 / UMT_KIB)
 
 #define PREFETCH_PERCENT 51
 /* From this release on, the tree prefetches only towards a preferred location. */
@@ -16,6 +18,16 @@
 static uint32_t all_pages(const struct umt_block *block)
 {
     return umt_pages_within(0, 0, block->bytes);
+}
+
+static bool exists(const struct umt_block *block)
+{
+    return block->resident[CPU] | block->resident[GPU];
+}
+
+static double share_of_chunk(const struct umt_block *block)
+{
+    return (double)block->bytes / UMT_BLOCK_BYTES;
 }
 
 static double bytes_of(const struct umt_block *block, uint32_t pages)
@@ -95,7 +107,7 @@ void umt_uvm_release(struct umt_uvm *uvm, struct umt_block *block)
 static void evict(struct umt_uvm *uvm, struct umt_block *block)
 {
     uint32_t pages = block->resident[GPU];
-    double chunks = pages ? (double)block->bytes / UMT_BLOCK_BYTES : 0;
+    double chunks = pages ? share_of_chunk(block) : 0;
     struct umt_cost cost = {.evictions = chunks,
                             .d2h_bytes = bytes_of(block, pages & ~block->resident[CPU]),
                             .seconds = chunks * CHUNK_SECONDS};
@@ -120,7 +132,7 @@ static void claim_chunk(struct umt_uvm *uvm, struct umt_block *block, struct umt
     if (!block->newer) {
         make_room(uvm, block->bytes);
         uvm->held_bytes += block->bytes;
-        cost->seconds += CHUNK_SECONDS * block->bytes / UMT_BLOCK_BYTES;
+        cost->seconds += share_of_chunk(block) * CHUNK_SECONDS;
     }
     append_chunk(&uvm->used, block);
 }
@@ -153,6 +165,8 @@ static void make_resident(struct umt_uvm *uvm, struct umt_block *block, enum umt
 {
     uint32_t copied = pages & block->resident[!side] & ~block->resident[side];
     if (side == GPU) {
+        if (copied & block->readable[CPU] && !block->resident[GPU])
+            cost->seconds += share_of_chunk(block) * UNMAP_SECONDS;
         claim_chunk(uvm, block, cost);
         cost->h2d_bytes += bytes_of(block, copied);
         cost->refetched_bytes += bytes_of(block, copied & block->evicted);
@@ -160,6 +174,8 @@ static void make_resident(struct umt_uvm *uvm, struct umt_block *block, enum umt
         block->evicted &= ~pages;
         block->taken &= ~pages;
     } else {
+        if (!exists(block))
+            cost->seconds += share_of_chunk(block) * CHUNK_SECONDS;
         cost->d2h_bytes += bytes_of(block, copied);
         block->taken |= copied;
     }
@@ -168,6 +184,12 @@ static void make_resident(struct umt_uvm *uvm, struct umt_block *block, enum umt
         block->writable[!side] &= ~copied;
     else
         drop(block, !side, pages & block->resident[!side]);
+}
+
+void umt_uvm_take_request(struct umt_uvm *uvm, const struct umt_block *first, uint64_t blocks)
+{
+    struct umt_cost cost = {.seconds = BATCH_SECONDS + (double)blocks * SERVICE_SECONDS};
+    charge(uvm, first, &cost);
 }
 
 void umt_uvm_prefetch(struct umt_uvm *uvm, struct umt_block *block, enum umt_side side,
@@ -194,13 +216,9 @@ static enum umt_side destination_of(const struct umt_block *block, enum umt_side
     return stays ? CPU : GPU;
 }
 
-/* The largest aligned region around the page of which more than 51% is there, or faulted. */
-static uint32_t dense_region(const struct umt_block *block, enum umt_side destination,
-                             uint32_t page)
+/* The largest aligned region around the page of which more than 51% is marked. */
+static uint32_t dense_region(uint32_t all, uint32_t marked, uint32_t page)
 {
-    uint32_t all = all_pages(block), marked = block->resident[destination] | page;
-    if (!(block->resident[CPU] | block->resident[GPU]) && block->prefers[destination])
-        return all;
     unsigned index = (unsigned)__builtin_ctz(page);
     for (unsigned size = UMT_BLOCK_PAGES; size > 1; size /= 2) {
         uint32_t region = UINT32_MAX >> (UMT_BLOCK_PAGES - size) << (index & -size) & all;
@@ -210,16 +228,50 @@ static uint32_t dense_region(const struct umt_block *block, enum umt_side destin
     return page;
 }
 
-/* The pages that come along with a faulted one, itself included; 0 if not even all of that does. */
+/* The pages that a batch of faults brings whole. It is worked out once, so it does not cascade. */
 static uint32_t prefetched_with(const struct umt_uvm *uvm, const struct umt_block *block,
-                                enum umt_side destination, uint32_t page)
+                                enum umt_side destination, uint32_t faulted)
 {
+    uint32_t all = all_pages(block), selected = 0;
+    if (!exists(block) && block->prefers[destination])
+        return all;
     if (uvm->machine->driver_release >= RELEASE_HEEDING_PREFERENCE && block->prefers[!destination])
         return 0;
-    uint32_t region = dense_region(block, destination, page);
+    for (uint32_t rest = faulted; rest; rest &= ~selected)
+        selected |= dense_region(all, block->resident[destination] | faulted, rest & -rest);
     if (destination == CPU)
-        region &= ~(block->resident[CPU] & block->readable[CPU]);
-    return region;
+        selected &= ~(block->resident[CPU] & block->readable[CPU]);
+    return selected;
+}
+
+/* The lowest waiting pages that go the same way. A write under ReadMostly comes alone. */
+static uint32_t next_batch(const struct umt_block *block, enum umt_side side, uint32_t waiting,
+                           const struct umt_visit *visit)
+{
+    uint32_t batch = waiting & -waiting;
+    unsigned more = block->read_mostly && visit->written ? 0 : visit->more_batch_pages;
+    enum umt_side destination = destination_of(block, side, batch);
+    for (waiting &= ~batch; more && waiting; more--, waiting &= waiting - 1) {
+        if (destination_of(block, side, waiting & -waiting) != destination)
+            break;
+        batch |= waiting & -waiting;
+    }
+    return batch;
+}
+
+/* `piecemeal` pages are served 4 KiB at a time. The faults of other blocks fill the batch. */
+static void count_faults(enum umt_side side, uint32_t faulted, uint32_t piecemeal,
+                         const struct umt_visit *visit, struct umt_cost *cost)
+{
+    double grains = umt_bit_count(piecemeal) * visit->grains;
+    double pages = umt_bit_count(faulted & ~piecemeal);
+    if (side == CPU) {
+        cost->cpu_faults += grains + pages;
+        return;
+    }
+    cost->faults += grains + pages * (1 + visit->more_batch_grains);
+    cost->seconds += (grains + pages) * SERVICE_SECONDS +
+                     umt_bit_count(faulted) / (1.0 + visit->more_batch_pages) * BATCH_SECONDS;
 }
 
 /* Under ReadMostly a write takes one 4 KiB page alone, and its neighbours become read-only. */
@@ -229,23 +281,23 @@ static void collapse(struct umt_block *block, enum umt_side side, uint32_t page,
     block->writable[side] = (block->writable[side] & ~region) | page;
 }
 
-static void serve_fault(struct umt_uvm *uvm, struct umt_block *block, enum umt_side side,
-                        uint32_t page, const struct umt_visit *visit, struct umt_cost *cost)
+static void serve_batch(struct umt_uvm *uvm, struct umt_block *block, enum umt_side side,
+                        uint32_t faulted, const struct umt_visit *visit, struct umt_cost *cost)
 {
-    enum umt_side destination = destination_of(block, side, page);
-    uint32_t region = prefetched_with(uvm, block, destination, page);
-    bool collapses = block->read_mostly && visit->written & page;
-    unsigned faults = collapses || !(region & page) ? visit->grains : 1;
-    *(side == GPU ? &cost->faults : &cost->cpu_faults) += faults;
-    if (side == GPU)
-        cost->seconds += FAULT_SECONDS + (faults - 1) * BATCHED_FAULT_SECONDS;
+    enum umt_side destination = destination_of(block, side, faulted & -faulted);
+    uint32_t region = prefetched_with(uvm, block, destination, faulted), pages = region | faulted;
+    uint32_t collapsing = block->read_mostly ? visit->written & faulted : 0;
+    count_faults(side, faulted, collapsing | (faulted & ~region), visit, cost);
+    if (destination == GPU)
+        cost->seconds += bytes_of(block, pages & block->readable[CPU] & ~block->resident[GPU]) *
+                         UNMAPPED_BYTE_SECONDS;
 
-    make_resident(uvm, block, destination, region | page, cost);
-    map(block, side, region | page);
+    make_resident(uvm, block, destination, pages, cost);
+    map(block, side, pages);
     if (destination != side)
-        block->used_remotely |= region | page;
-    if (collapses)
-        collapse(block, side, page, region);
+        block->used_remotely |= pages;
+    if (collapsing)
+        collapse(block, side, collapsing, region);
     map_accessed_by(block);
 }
 
@@ -257,12 +309,12 @@ void umt_uvm_touch(struct umt_uvm *uvm, struct umt_block *block, enum umt_side s
         return;
     struct umt_cost cost = {0};
     while (waiting) {
-        uint32_t page = waiting & -waiting;
-        serve_fault(uvm, block, side, page, visit, &cost);
-        waiting = umt_uvm_would_fault(block, side, visit) & ~(page | (page - 1));
+        uint32_t faulted = next_batch(block, side, waiting, visit);
+        serve_batch(uvm, block, side, faulted, visit, &cost);
+        uint32_t passed = UINT32_MAX >> __builtin_clz(faulted);
+        waiting = umt_uvm_would_fault(block, side, visit) & ~passed;
     }
     retire_if_empty(uvm, block);
-    cost.seconds += (cost.h2d_bytes + cost.d2h_bytes) * FAULTED_BYTE_SECONDS;
     charge(uvm, block, &cost);
 }
 

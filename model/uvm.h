@@ -1,7 +1,7 @@
 /* uvm.h: the rules of NVIDIA's Unified Memory driver, for one GPU on PCIe.
  *
  * State is kept by 64 KiB page, as a bit in a mask of its 2 MiB block. Where the driver works by
- * 4 KiB, the faults are counted so, but the whole page changes state. Faults come one to a batch.
+ * 4 KiB, the faults are counted so, but the whole page changes state.
  * Costs go to a ledger, under the allocation of the block that moves. */
 #pragma once
 
@@ -41,6 +41,8 @@ static inline uint32_t umt_uvm_would_fault(const struct umt_block *block, enum u
 
 void umt_uvm_touch(struct umt_uvm *uvm, struct umt_block *block, enum umt_side side,
                    const struct umt_visit *visit);
+/* What a call to prefetch so many blocks costs even if nothing moves. */
+void umt_uvm_take_request(struct umt_uvm *uvm, const struct umt_block *first, uint64_t blocks);
 void umt_uvm_prefetch(struct umt_uvm *uvm, struct umt_block *block, enum umt_side side,
                       uint32_t pages);
 /* Any hint but a prefetch. Advice goes to the whole block. */

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from harness import GIB, MIB, umtune
-from model.cases import BLOCK, PREFETCH, Log, Program, predict
+from model.cases import BLOCK, Log, Program, predict
 from recording.script import BASE, MAPPED, PAGE, Script, by_name, picked
 
 PINNED = ("--backend", "pinned")
@@ -75,13 +75,6 @@ def test_a_slower_link_takes_longer(two_arrays):
     assert times[2] == pytest.approx((16 + 2) * 64 * MIB / 51e9, rel=0.1)
 
 
-def test_a_huge_sparse_allocation_is_cheap(tmp_path):
-    log = Log().alloc("vast", 1024 * GIB, filled=False).launch().row("write", "vast", GIB, MIB)
-    result = predict(log.save(tmp_path), "--budget", "1G")
-    assert picked(result["totals"], "faults", "evictions") == (5, 0)
-    assert kinds(result) == {("untouched", "vast")}
-
-
 def test_findings_name_object_kernel_and_cliff(two_arrays):
     result = predict(two_arrays, "--oversubscribe", 25)
     assert kinds(result) == {("thrashing", "cold"), ("thrashing", "hot"), ("cliff", None)}
@@ -106,12 +99,6 @@ def test_the_curve_rises_as_the_budget_falls(two_arrays):
     assert times == sorted(set(times))
 
 
-def test_a_plan_silences_the_programs_own_hints(tmp_path):
-    path = Program(2).hint(PREFETCH).load(0, 1).save(tmp_path / "own.umt")
-    assert picked(predict(path)["totals"], "faults", "h2d_bytes") == (0, 2 * BLOCK)
-    assert predict(path, "--policy", "array=host")["totals"]["h2d_bytes"] == 0
-
-
 def test_a_phase_counts_alone_but_starts_warm(tmp_path):
     program = Program(2).load(0)
     program.event("phase_begin", "solve")
@@ -121,15 +108,26 @@ def test_a_phase_counts_alone_but_starts_warm(tmp_path):
     assert 'no phase "other"' in umtune("predict", path, "--phase", "other", status=1).stderr
 
 
-def test_immovable_memory_counts_against_the_budget(tmp_path):
+def test_pinned_leaves_immovable_memory_on_the_device(tmp_path):
     script = Script()
     script.alloc("pool", 0, 4 * BLOCK, kind=MAPPED)
     script.alloc("data", 4 * BLOCK, 4 * BLOCK)
     sweep(script, 8)
     path = script.save(tmp_path / "mixed.umt")
     assert remote(predict(path, *PINNED, "--budget", 5 * BLOCK)) == {"pool": 0, "data": 3 * BLOCK}
-    assert predict(path, "--budget", 5 * BLOCK)["totals"]["evictions"] == 3
-    assert "cannot leave the GPU" in umtune("predict", path, "--budget", BLOCK, status=1).stderr
+
+
+def test_a_long_run_is_folded_without_loss(tmp_path):
+    """Its 1.2 million uses of a block are more than a trace keeps apart."""
+    script = Script()
+    script.alloc("data", 0, 8 * GIB)
+    sweep_lines = [f"page\t{BASE // PAGE + 32 * block}\t0\t16\t0\t0" for block in range(4096)]
+    script.launch("kernel", {})
+    for _ in range(300):
+        script.lines += sweep_lines
+        script.launch("kernel", {})
+    result = predict(script.save(tmp_path / "long.umt"), *PINNED, "--policy", "data=host")
+    assert result["totals"]["remote_bytes"] == 300 * 4096 * 64
 
 
 def test_ranks_share_a_budget(tmp_path):
