@@ -10,11 +10,15 @@ import sys
 from collections.abc import Iterator
 
 from pcstable_runs import generated, search, table_study_parser
-from workload_runs import Row, publish
+from workload_runs import Row, positive, publish
 
-PAPER_SIZES = "5000,10000,20000,30000,40000,50000,60000,70000,80000"
-QUICK_SIZES = "2000,6000"
+PAPER_SIZES = [5000, *range(10000, 80001, 10000)]
+QUICK_SIZES = [2000, 6000]
 HEADER = ["set", "GPUs", "memory (measured)", "level 0 s", "level 1 s", "all s", "x explicit"]
+
+
+def counts(text: str) -> list[int]:
+    return [positive(word) for word in text.split(",")]
 
 
 def memory_kinds() -> list[str]:
@@ -26,15 +30,17 @@ def memory_kinds() -> list[str]:
 
 def main() -> None:
     parser = table_study_parser(__doc__)
-    parser.add_argument("--sizes", help="variables of the generated sets (5000,10000,...,80000)")
+    parser.add_argument(
+        "--sizes", type=counts, help="variables of the generated sets (5000,10000,...,80000)"
+    )
     parser.add_argument("--observations", type=int, default=1000, help="of those sets (1000)")
     parser.add_argument("--gpus", action="append", help="cards, such as 0,1; repeatable (0)")
     parser.add_argument("--device-budget", help="for explicit (most that is free)")
     parser.add_argument("--timeout", type=float, default=1800, help="seconds for a run (1800)")
     args = parser.parse_args()
-    sizes = (args.sizes or (QUICK_SIZES if args.quick else PAPER_SIZES)).split(",")
+    sizes = args.sizes or (QUICK_SIZES if args.quick else PAPER_SIZES)
     sets = [(path.name, [str(path)]) for path in args.tables]
-    sets = sets or [(size, generated(int(size), args.observations)) for size in sizes]
+    sets = sets or [(str(size), generated(size, args.observations)) for size in sizes]
     kinds = memory_kinds()
     repeats = 1 if args.quick else args.repeats
 

@@ -12,9 +12,13 @@ def generated(variables: int, observations: int) -> list[str]:
 
 
 def search(*arguments: object, repeats: int = 1, timeout: float | None = None) -> Report:
-    """The median run. Kernels are loaded with the context, before the program's clock starts."""
+    """The median run, which brings separation sets and p-values to the host, as the papers' do.
+
+    Kernels are loaded with the context, before the program's clock starts.
+    """
     os.environ["CUDA_MODULE_LOADING"] = "EAGER"
-    return median_report(repeats, BIN / "umtune-pcstable", "--json", *arguments, timeout=timeout)
+    command = [BIN / "umtune-pcstable", "--json", "--keep-separations", *arguments]
+    return median_report(repeats, *command, timeout=timeout)
 
 
 def table_study_parser(description: str | None) -> argparse.ArgumentParser:

@@ -9,7 +9,6 @@ import argparse
 import ctypes
 import json
 import math
-import os
 import statistics
 import sys
 import tempfile
@@ -70,7 +69,7 @@ def whole_searches(folder: Path, cupc: Path | None, variables: int, repeats: int
         if not table.exists():
             print(f"{name} is skipped: there is no {table}; set UMTUNE_DATA", file=sys.stderr)
             continue
-        ours = search(table, "--alpha", ALPHA, "--separations", os.devnull, repeats=repeats)
+        ours = search(table, "--alpha", ALPHA, repeats=repeats)
         row = [name, level_0_share(ours), ours["edges"], ours["seconds"]]
         if cupc:
             seconds, edges = run_cupc(cupc, table, repeats)

@@ -7,12 +7,15 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from harness import BIN, DATA, needs_data, run
+from harness import BIN, DATA, TEST_BIN, needs_data, run
 from hypothesis import given
 from hypothesis import strategies as st
 
 PCSTABLE = BIN / "umtune-pcstable"
 pytestmark = pytest.mark.skipif(not PCSTABLE.exists(), reason="built without the workloads")
+
+FAKE_PCSTABLE = TEST_BIN / "fake_pcstable"
+needs_fake = pytest.mark.skipif(not FAKE_PCSTABLE.exists(), reason="built without CUDA")
 
 CPU = ("--device", "cpu")
 MCC_TWINS = [390, 563, 586, 838, 1319]
@@ -33,10 +36,10 @@ class Result:
         return [(int(i), int(j)) for i, j in self.rows("output")]
 
 
-def search(folder, *arguments):
+def search(folder, *arguments, start=lambda *words: run(PCSTABLE, *words)):
     paths = {name: folder / name for name in ("output", "separations", "cpdag", "graphml")}
     outputs = [f"--{name}={path}" for name, path in paths.items()]
-    done = run(PCSTABLE, "--json", *outputs, *arguments)
+    done = start("--json", *outputs, *arguments)
     files = {name: path.read_text() for name, path in paths.items()}
     return Result(json.loads(done.stdout), done.stderr, files)
 
@@ -242,6 +245,75 @@ def test_edges_equal_pcalg(tmp_path, name):
     found = search(tmp_path, *CPU, reference_set(tmp_path, name))
     assert "i\tj\n" + found.files["output"] == (DATA / f"expected/{name}.skeleton.tsv").read_text()
     assert found.report["edges_by_level"][:2] == PCALG_LEVELS[name]
+
+
+SMALL_SET = ("--generate", "variables=150,observations=200")
+
+
+def search_on_fake(fake, *design, **env):
+    def start(*words):
+        return fake.run(FAKE_PCSTABLE, *words, env={"FAKE_GPUS": 3, **env})
+
+    found = search(fake.folder, *SMALL_SET, *design, start=start)
+    assert found.files == search(fake.folder, *SMALL_SET, *CPU).files
+    assert len(found.report["edges_by_level"]) > 3
+    return found
+
+
+@needs_fake
+@pytest.mark.parametrize("gpus", ["0", "2,0,1", "1,1,0"])
+@pytest.mark.parametrize("memory", ["device", "managed", "explicit"])
+def test_every_design_on_fake_cards(fake, memory, gpus):
+    search_on_fake(fake, "--memory", memory, "--gpus", gpus)
+    assert any("MANAGED" in call for call in fake.calls()) == (memory == "managed")
+
+
+@needs_fake
+def test_explicit_fits_a_card_that_the_whole_arrays_do_not(fake):
+    card = {"FAKE_GPU_BYTES": "256K"}
+    refused = fake.run(FAKE_PCSTABLE, *SMALL_SET, env=card, status=1)
+    assert "cannot allocate" in refused.stderr
+    for gpus in ("0", "0,1", "0,0"):
+        search_on_fake(fake, "--memory", "explicit", "--gpus", gpus, **card)
+
+
+@needs_fake
+def test_managed_gives_the_advice_of_the_paper(fake):
+    arrays = []
+    for line in search_on_fake(fake, "--memory", "managed", "--gpus", "0,1").warnings.splitlines():
+        what, (card, start, size) = line.split()[0], map(int, line.split()[1:])
+        if what == "allocate":
+            arrays.append((start, size, []))
+            continue
+        base, whole, hints = next(a for a in reversed(arrays) if 0 <= start - a[0] < a[1])
+        assert start + size <= base + whole
+        hints.append((what, card, start - base, size))
+
+    def hints_of(size):
+        return [hints for _, whole, hints in arrays if whole == size]
+
+    matrix, adjacency, pairs = 150 * 150 * 8, 150 * 5 * 4, math.comb(150, 2) * 4
+    assert hints_of(matrix)[0][-1] == ("read-mostly", 0, 0, matrix)
+    shared = [(size, hints) for size in (matrix, adjacency, pairs) for hints in hints_of(size)]
+    assert len(shared) == 4
+    for size, hints in shared:
+        border = next(start for _, card, start, _ in hints if card == 1)
+        for what in ("prefer", "accessed-by", "prefetch"):
+            assert {(what, 0, 0, border), (what, 1, border, size - border)} <= set(hints)
+        if size == pairs:
+            assert border == pytest.approx(size / 2, rel=0.03)
+
+
+@needs_fake
+def test_managed_gives_no_advice_to_a_card_that_cannot_page(fake):
+    found = search_on_fake(fake, "--memory", "managed", FAKE_QUIRKS="no-paging")
+    assert {line.split()[0] for line in found.warnings.splitlines()} == {"allocate"}
+
+
+@needs_fake
+def test_a_card_that_is_not_there(fake):
+    done = fake.run(FAKE_PCSTABLE, *SMALL_SET, "--gpus", "0,1", status=1)
+    assert "names card 1, but the highest here is 0" in done.stderr
 
 
 def check_gpu_designs(folder, *source):

@@ -71,14 +71,9 @@ static void upload_neighbourhoods(struct pc_worker *worker, const struct job *jo
 {
     double *gathered = umt_calloc(batch.correlations, sizeof *gathered);
 #pragma omp parallel for schedule(dynamic, 256)
-    for (size_t i = batch.first_arc; i < batch.first_arc + batch.arc_count; i++) {
-        const struct pc_arc *arc = &job->level->arcs[i], *siblings = arc - arc->position;
-        const double *from = job->source->on_host + (size_t)arc->neighbour * job->source->variables;
-        double *to = gathered + arc->neighbourhood + (size_t)arc->position * (arc->degree + 1);
-        for (uint32_t other = 0; other < arc->degree; other++)
-            to[other] = from[siblings[other].neighbour];
-        to[arc->degree] = from[arc->centre];
-    }
+    for (size_t arc = batch.first_arc; arc < batch.first_arc + batch.arc_count; arc++)
+        pc_gather_row(job->level->arcs + arc, job->source->on_host, job->source->variables,
+                      gathered, 0, 1);
     pc_worker_copy(worker, neighbourhoods, gathered, batch.correlations, sizeof *gathered);
     UMT_CUDA(cudaStreamSynchronize(worker->stream));
     free(gathered);

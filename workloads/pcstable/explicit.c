@@ -192,8 +192,8 @@ static void test_band_given_one(struct pc_worker *worker, size_t item, void *con
                                         slab.count, band.first_row);
         pc_launch_test_given_one(&band, &slab, engine->screen, worker->stream);
     }
-    pc_worker_fetch_adjacency(worker, &band, engine->results);
     pc_worker_fetch_separators(worker, &band, engine->results);
+    pc_worker_fetch_adjacency(worker, &band, engine->results);
 }
 
 static void release_arrays(struct pc_worker *worker, size_t number, void *context)

@@ -32,7 +32,18 @@ void pc_launch_test_given_one(const struct pc_band *band, const struct pc_slab *
                               const struct pc_screen *screen, cudaStream_t stream);
 
 /* A centre's neighbourhood has a row for each neighbour: its correlations with all of them, and
- * then with the centre. */
+ * then with the centre. This fills each `step`th place of an arc's row, from `first` on. */
+PC_SHARED void pc_gather_row(const struct pc_arc *arc, const double *correlations,
+                             uint32_t variables, double *neighbourhoods, uint32_t first,
+                             uint32_t step)
+{
+    const struct pc_arc own = *arc, *siblings = arc - own.position;
+    const double *from = correlations + (size_t)own.neighbour * variables;
+    double *to = neighbourhoods + own.neighbourhood + (size_t)own.position * (own.degree + 1);
+    for (uint32_t other = first; other <= own.degree; other += step)
+        to[other] = from[other < own.degree ? siblings[other].neighbour : own.centre];
+}
+
 void pc_launch_gather(const struct pc_level *level, const double *correlations, uint32_t variables,
                       double *neighbourhoods, cudaStream_t stream);
 void pc_launch_test_given_sets(const struct pc_level *level, const double *neighbourhoods,

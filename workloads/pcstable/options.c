@@ -72,6 +72,9 @@ struct pc_options pc_options_parse(int argc, char **argv)
          .text = &paths[PC_CPDAG_FILE]},
         {"graphml", "FILE", "write them as GraphML, with the variables' names",
          .text = &paths[PC_GRAPHML_FILE]},
+        {"keep-separations", NULL,
+         "keep the sets and p-values though no file needs them, for timing",
+         .flag = &options.search.keeps_separations},
         {"save-data", "FILE", "write the observations that are used, as CSV",
          .text = &paths[PC_DATA_FILE]},
         {"transpose", NULL, "variables are rows", .flag = &options.table.transpose},
@@ -104,7 +107,7 @@ struct pc_options pc_options_parse(int argc, char **argv)
     if (options.work.generate)
         options.recipe = pc_recipe_parse(options.work.generate);
     require_distinct_files(&options);
-    options.search.keeps_separations =
+    options.search.keeps_separations |=
         paths[PC_SEPARATIONS_FILE] || paths[PC_CPDAG_FILE] || paths[PC_GRAPHML_FILE];
     return options;
 }

@@ -173,8 +173,8 @@ static void test_band_given_one(struct pc_worker *worker, size_t number, void *c
         slab.correlations = engine->matrix.on_gpu[number] + (size_t)slab.first * variables;
         pc_launch_test_given_one(band, &slab, engine->screen, worker->stream);
     }
-    pc_worker_fetch_adjacency(worker, band, engine->results);
     pc_worker_fetch_separators(worker, band, engine->results);
+    pc_worker_fetch_adjacency(worker, band, engine->results);
 }
 
 static void release_pair_arrays(struct pc_worker *worker, size_t number, void *context)

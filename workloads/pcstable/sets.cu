@@ -10,12 +10,8 @@ __global__ void gather_neighbourhoods(const pc_arc *__restrict__ arcs,
                                       const double *__restrict__ correlations, uint32_t variables,
                                       double *__restrict__ neighbourhoods)
 {
-    pc_arc arc = arcs[blockIdx.x];
-    const pc_arc *siblings = arcs + blockIdx.x - arc.position;
-    const double *from = correlations + size_t{arc.neighbour} * variables;
-    double *to = neighbourhoods + arc.neighbourhood + size_t{arc.position} * (arc.degree + 1);
-    for (uint32_t other = threadIdx.x; other <= arc.degree; other += gather_threads)
-        to[other] = from[other < arc.degree ? siblings[other].neighbour : arc.centre];
+    pc_gather_row(arcs + blockIdx.x, correlations, variables, neighbourhoods, threadIdx.x,
+                  gather_threads);
 }
 
 /* The threads take consecutive subsets, so the lowest thread of the first step that finds any holds
