@@ -171,16 +171,53 @@ def test_rows_at_the_edges_of_every_bucket():
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize("spec", ["skewed", "skewed:mixing=1", "planted:mixing=1", "mesh"])
+def test_takes_at_most_24_bytes_an_arc(spec):
+    result = louvain("--generate", spec, device="gpu")
+    assert 4 < result["device_peak_bytes"] / (2 * result["edges"]) <= 24
+
+
+def assert_same_communities_under(wrapper, folder):
+    spec = ["--generate", "skewed:vertices=200k"]
+    wrapped, plain = folder / "wrapped.tsv", folder / "plain.tsv"
+    umtune(*wrapper, "--", LOUVAIN, *spec, "-o", wrapped, cwd=folder)
+    louvain(*spec, "-o", plain)
+    assert wrapped.read_bytes() == plain.read_bytes()
+
+
+@pytest.mark.gpu
 @pytest.mark.parametrize(
     "wrapper",
     [
         ["record", "-o", "louvain.umt"],
         ["run", "--policy", "*=host"],
+        ["run", "--policy", "group:csr=host"],
         ["run", "--policy", "group:hash=host"],
+        ["run", "--policy", "group:community=host"],
         ["run", "--budget", 24 * MIB],
     ],
 )
 def test_the_answer_does_not_depend_on_placement(wrapper, tmp_path):
-    spec = ["--generate", "skewed:vertices=200k"]
-    done = umtune(*wrapper, "--", LOUVAIN, "--json", *spec, cwd=tmp_path)
-    assert answer(json.loads(done.stdout)) == answer(louvain(*spec))
+    assert_same_communities_under(wrapper, tmp_path)
+
+
+@pytest.mark.gpu
+def test_the_answer_is_the_same_with_arrays_split_between_memories(tmp_path):
+    rules = ["device * range 20%..45%", "device * range 70%..80%", "host *"]
+    (tmp_path / "split.plan").write_text("\n".join(["umtune-plan 1", "backend pinned", *rules, ""]))
+    assert_same_communities_under(["run", "--plan", "split.plan"], tmp_path)
+
+
+@pytest.mark.gpu
+def test_a_plan_tuned_on_another_graph_gives_the_same_answer(tmp_path):
+    limit = ["--oversubscribe", 50, "--confirm", 0, "-o", "tuned.plan"]
+    umtune("tune", *limit, "--", LOUVAIN, "--generate", "planted:vertices=150k", cwd=tmp_path)
+    assert_same_communities_under(["run", "--plan", "tuned.plan"], tmp_path)
+
+
+@pytest.mark.gpu
+def test_a_graph_large_enough_for_the_buffered_upload():
+    spec = ["--generate", "planted:vertices=20k,degree=1200,mixing=0.7"]
+    on_gpu = louvain(*spec, device="gpu")
+    assert 2 * on_gpu["edges"] * 4 > 64 * MIB
+    assert answer(on_gpu) == answer(louvain(*spec))
