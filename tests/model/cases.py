@@ -1,7 +1,7 @@
 """Small programs for the model's tests, written as access logs or as recordings."""
 
 from harness import MIB, umtune_json
-from recording.script import BASE, MANAGED, PAGE, Script, imported
+from recording.script import BASE, MANAGED, PAGE, PROBED, Script, imported
 
 BLOCK = 2 * MIB
 CPU, GPU = 1, 0  # the devices -1 and 0, as a recording stores them
@@ -59,6 +59,15 @@ class Program(Script):
 
     def touch(self, pages, *, write=False, words=PAGE // 4):
         self.launch("kernel", dict.fromkeys(pages, (0, words, 0) if write else (words, 0, 0)))
+        return self
+
+    def crowd(self, moments, *, words=1, depth=1):
+        """A launch of many warps. `moments` says, by page, in which 32nds of it the page is used."""
+        self.launch("kernel", {})
+        for page, bits in sorted(moments.items()):
+            self.line("page", BASE // PAGE + page, bits, words, 0, 0)
+        blocks = max(256, len(moments) * words // depth // 32)
+        self.event("launch", self.kernels["kernel"], 0, PROBED, 0, blocks, 1, 1, 32, 1, 1, 1000)
         return self
 
     def load(self, *blocks, write=False):

@@ -53,6 +53,36 @@ def test_a_few_faults_move_their_dense_region(replay, pages, moved):
     assert picked(totals, "faults", "h2d_bytes") == (len(pages), moved * KIB)
 
 
+@pytest.mark.parametrize(
+    ("pages", "moved"),
+    [
+        ([0, 2], 128),
+        ([0, 1, 2], 256),
+        ([*range(0, 32, 2)], 1024),
+        ([1, *range(0, 32, 2)], 2048),
+        # One at a time, these would bring 512 KiB.
+        ([0, 1, 2, 4], 320),
+    ],
+)
+def test_one_batch_asks_the_tree_once(replay, pages, moved):
+    totals = replay(Program(1).crowd(dict.fromkeys(pages, 1)))
+    assert picked(totals, "faults", "h2d_bytes") == (len(pages), moved * KIB)
+
+
+def test_a_batch_shares_the_cost_of_its_faults(replay):
+    pages = range(0, 256, 2)
+    together = replay(Program(8, filled=False).crowd(dict.fromkeys(pages, 1)))
+    apart = replay(Program(8, filled=False).touch(pages, words=1))
+    assert together["faults"] == apart["faults"] == 128
+    assert together["seconds"] < apart["seconds"] / 2
+
+
+def test_a_wide_sweep_takes_some_tens_of_faults_a_block(replay):
+    """As published: 55 for each block of a stencil."""
+    totals = replay(Program(1).crowd(dict.fromkeys(range(32), 1), words=PAGE // 4))
+    assert picked(totals, "faults", "h2d_bytes") == (48, BLOCK)
+
+
 def test_regions_are_cut_at_the_end_of_a_short_block(replay):
     assert picked(replay(Program(3 / 32).load(0)), *MOVES) == (2, 192 * KIB, 0, 0)
 
@@ -113,6 +143,27 @@ def test_sweeps_within_one_launch_count_as_those_between(replay):
     assert picked(replay(log, capacity=4), *MOVES) == (90, 30 * MIB, 11, 22 * MIB)
 
 
+@pytest.mark.parametrize("sweeps", [1, 2, 4])
+def test_moments_tell_one_sweep_from_several(replay, sweeps):
+    period = 32 // sweeps
+    moments = {
+        page: sum(1 << (page // 32 + period * i) for i in range(sweeps)) for page in range(256)
+    }
+    totals = replay(Program(8).crowd(moments, words=sweeps * PAGE // 4), capacity=6)
+    assert totals["h2d_bytes"] == sweeps * 8 * BLOCK
+
+
+def test_the_cliff_needs_more_blocks_at_once_than_fit_and_many_visits(replay):
+    def fetched(capacity, visits):
+        always = dict.fromkeys(range(96 * 32), 2**32 - 1)
+        program = Program(96).crowd(always, words=32 * visits, depth=visits)
+        return replay(program, capacity=capacity)["h2d_bytes"] / (96 * BLOCK)
+
+    assert fetched(capacity=96, visits=16000) == 1
+    assert fetched(capacity=64, visits=16) == 1
+    assert fetched(capacity=64, visits=16000) > 100
+
+
 def test_one_page_takes_a_whole_chunk(replay):
     program = Program(3).touch([0], words=1).touch([32], words=1).touch([64], words=1)
     assert picked(replay(program, capacity=2), *MOVES) == (3, 192 * KIB, 1, 64 * KIB)
@@ -167,5 +218,6 @@ def test_single_faults_move_the_published_bytes(tmp_path, pages, kib, microsecon
     assert [run["totals"]["h2d_bytes"] for run in runs] == [
         sum(kib[: i + 1]) * KIB for i in range(len(pages))
     ]
+    assert runs[0]["seconds"] == pytest.approx(microseconds[0] * 1e-6, rel=0.15)
     after_the_first = runs[-1]["seconds"] - runs[0]["seconds"]
     assert after_the_first == pytest.approx(sum(microseconds[1:]) * 1e-6, rel=0.15)
