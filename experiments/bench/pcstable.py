@@ -26,9 +26,13 @@ from workload_runs import BIN, DATA, Report, Row, positive, publish, report_of
 ALPHA = 0.01
 CUPC_DEEPEST_LEVEL = 14
 REAL_SETS = ["NCI-60", "MCC"]
+# Variables and observations. With many observations, the search goes deep.
+WHOLE_SHAPES = [(5000, 100), (800, 850)]
 LARGEST_SHAPE = (55572, 3189)
 TUNED_SHAPE = (12000, 100)
 TABLES = ["whole", "largest", "half"]
+
+Shape = tuple[int, int]
 
 
 def run_cupc(library: Path, table: Path, repeats: int) -> tuple[float, int]:
@@ -61,10 +65,13 @@ def level_0_share(report: Report) -> str:
     return f"{report['edges_by_level'][0] / math.comb(report['variables'], 2):.0%}"
 
 
-def whole_searches(folder: Path, cupc: Path | None, variables: int, repeats: int) -> Iterator[Row]:
+def whole_searches(
+    folder: Path, cupc: Path | None, shapes: list[Shape], repeats: int
+) -> Iterator[Row]:
     tables = {name: DATA / "expression" / f"{name}.csv.gz" for name in REAL_SETS}
-    made = tables[f"{variables} x 100"] = folder / "generated.csv"
-    search(*generated(variables, 100), "--device=cpu", "--max-level=0", "--save-data", made)
+    for shape in shapes:
+        made = tables[f"{shape[0]} x {shape[1]}"] = folder / f"{shape[0]}.csv"
+        search(*generated(*shape), "--device=cpu", "--max-level=0", "--save-data", made)
     for name, table in tables.items():
         if not table.exists():
             print(f"{name} is skipped: there is no {table}; set UMTUNE_DATA", file=sys.stderr)
@@ -98,7 +105,7 @@ def show_hottest(recording: Path) -> None:
     publish(["object (measured)", "MiB", "accesses", "bytes moved a byte"], rows)
 
 
-def in_half_the_memory(folder: Path, shape: tuple[int, int], repeats: int) -> None:
+def in_half_the_memory(folder: Path, shape: Shape, repeats: int) -> None:
     """A plan from `umtune tune`, beside the hand-written blocks in the same budget."""
     plan, recording, figures, cpdag = (folder / name for name in ("plan", "r.umt", "run", "cpdag"))
     program = ["--", BIN / "umtune-pcstable", *generated(*shape), "--json", "--cpdag", cpdag]
@@ -141,8 +148,8 @@ def main() -> None:
         if "whole" in tables:
             header = ["measured", "after level 0", "edges", "seconds"]
             header += ["cuPC edges", "cuPC seconds", "speed-up"] if args.cupc else []
-            variables = 1000 if args.quick else 5000
-            publish(header, whole_searches(folder, args.cupc, variables, repeats))
+            shapes = [(1000, 100)] if args.quick else WHOLE_SHAPES
+            publish(header, whole_searches(folder, args.cupc, shapes, repeats))
         if "largest" in tables:
             header = ["measured", "after level 0", "after level 1", "correlations s"]
             header += ["level 0 s", "level 1 s", "seconds"]

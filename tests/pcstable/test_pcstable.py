@@ -345,6 +345,11 @@ def test_gpus_with_several_slabs(tmp_path):
 
 
 @pytest.mark.gpu
+def test_gpus_with_many_sets_an_edge(tmp_path):
+    check_gpu_designs(tmp_path, "--generate", "variables=500,observations=850")
+
+
+@pytest.mark.gpu
 def test_gpus_without_separation_sets(tmp_path):
     def edges_and_peak(*design):
         command = [PCSTABLE, "--generate", "variables=700", "--json", "-o", tmp_path / "edges"]
