@@ -1,1 +1,1 @@
-umt_library(hints SOURCES ballast.c host_pool.c managed.c mapping.c pinned.c USES umt_driver umt_plans)
+umt_library(hints SOURCES ballast.c host_pool.c managed.c mapping.c own_advice.c pinned.c USES umt_driver umt_plans)

@@ -23,6 +23,14 @@ static bool find_excess(const struct umt_driver *cu, uint64_t leave_bytes, uint6
     return true;
 }
 
+/* As when the ranks of a job take their ballast at the same moment. */
+static bool leaves_too_little(const struct umt_driver *cu, uint64_t leave_bytes)
+{
+    size_t free_bytes, total_bytes;
+    return cu->cuMemGetInfo(&free_bytes, &total_bytes) == CUDA_SUCCESS &&
+           free_bytes + UMT_BLOCK_BYTES < leave_bytes;
+}
+
 /* Asks again after each piece, since page tables and other processes take memory too. */
 static bool fill(struct umt_ballast *ballast, uint64_t leave_bytes, struct umt_error *err)
 {
@@ -38,6 +46,10 @@ static bool fill(struct umt_ballast *ballast, uint64_t leave_bytes, struct umt_e
                             umt_size_label(excess).text);
         CUdeviceptr piece;
         CUresult result = cu->cuMemAlloc(&piece, bytes);
+        if (result == CUDA_SUCCESS && leaves_too_little(cu, leave_bytes)) {
+            cu->cuMemFree(piece);
+            result = CUDA_ERROR_OUT_OF_MEMORY;
+        }
         if (result == CUDA_ERROR_OUT_OF_MEMORY) {
             piece_limit = umt_round_down(bytes / 2, UMT_BLOCK_BYTES);
             continue;

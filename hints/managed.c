@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "plans/settings.h"
+
 #define NAMED(advice) advice, #advice
 
 static const struct {
@@ -16,7 +18,6 @@ static const struct {
 
 struct occasion {
     struct umt_managed *managed;
-    CUdevice device;
     CUstream stream;
 };
 
@@ -34,7 +35,7 @@ static void print_call(const struct occasion *occasion, const struct umt_advice 
     bool is_prefetch = advice->kind == UMT_ADVICE_PREFETCH;
     char place[32] = "host";
     if (advice->kind != UMT_ADVICE_PREFER_HOST)
-        snprintf(place, sizeof place, "GPU %d", occasion->device);
+        snprintf(place, sizeof place, "GPU %d", occasion->managed->device);
     fprintf(occasion->managed->dry_run,
             "umtune: dry run: %s(%s + %" PRIu64 ", %" PRIu64 ", %s%s%s) [group %s, policy %s]\n",
             is_prefetch ? "cuMemPrefetchAsync_v2" : "cuMemAdvise_v2", advice->subject->name,
@@ -47,7 +48,7 @@ static CUresult make_call(const struct occasion *occasion, const struct umt_advi
 {
     const struct umt_driver *cu = occasion->managed->cu;
     CUdeviceptr start = advice->address + advice->offset;
-    CUmemLocation place = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = occasion->device};
+    CUmemLocation place = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = occasion->managed->device};
     if (advice->kind == UMT_ADVICE_PREFER_HOST)
         place = (CUmemLocation){.type = CU_MEM_LOCATION_TYPE_HOST};
     if (advice->kind == UMT_ADVICE_PREFETCH)
@@ -72,20 +73,27 @@ static void follow(void *receiver, const struct umt_advice *advice)
                   "results are unchanged, and 'umtune doctor' says what works here",
                   umt_policy_name(advice->policy), advice->subject->name,
                   umt_driver_error_name(managed->cu, result));
-    managed->warn(warning.message);
+    managed->warn(managed->listener, warning.message);
     managed->has_warned = true;
 }
 
-void umt_managed_allocated(struct umt_managed *managed, const struct umt_subject *subject,
-                           uint64_t address, CUdevice device)
+CUresult umt_managed_allocate(const struct umt_managed *managed, CUdeviceptr *address, size_t bytes)
 {
-    struct occasion occasion = {managed, device, NULL};
+    return umt_managed_locked()
+               ? CUDA_ERROR_NOT_PERMITTED
+               : managed->cu->cuMemAllocManaged(address, bytes, CU_MEM_ATTACH_GLOBAL);
+}
+
+void umt_managed_allocated(struct umt_managed *managed, const struct umt_subject *subject,
+                           uint64_t address)
+{
+    struct occasion occasion = {managed, NULL};
     umt_adviser_allocate(managed->adviser, subject, address, follow, &occasion);
 }
 
 void umt_managed_launching(struct umt_managed *managed, const char *kernel, const uint64_t *pointed,
-                           size_t pointed_count, CUdevice device, CUstream stream)
+                           size_t pointed_count, CUstream stream)
 {
-    struct occasion occasion = {managed, device, stream};
+    struct occasion occasion = {managed, stream};
     umt_adviser_launch(managed->adviser, kernel, pointed, pointed_count, follow, &occasion);
 }

@@ -136,6 +136,11 @@ void umt_adviser_free(struct umt_adviser *adviser, uint64_t address)
         }
 }
 
+void umt_adviser_charge(struct umt_adviser *adviser, int64_t bytes)
+{
+    umt_placer_charge(adviser->placer, bytes);
+}
+
 static void prefetch(struct outlet *outlet, const struct governed *allocation, struct umt_span span)
 {
     uint64_t bytes = UMT_MIN(span.bytes, outlet->allowance_bytes), end = span.offset + bytes;

@@ -35,6 +35,9 @@ void umt_adviser_allocate(struct umt_adviser *adviser, const struct umt_subject 
 /* Ignores an address that it does not know. */
 void umt_adviser_free(struct umt_adviser *adviser, uint64_t address);
 
+/* Counts device memory that cannot move against the budget of `device` rules, or gives it back. */
+void umt_adviser_charge(struct umt_adviser *adviser, int64_t bytes);
+
 /* What is due before a launch. The kernel uses the objects that the plan lists for it; where the
  * plan lists no user of an object, it uses the allocations that start at one of `pointed`. A NULL
  * kernel uses everything. One launch is never given more to prefetch than the budget holds. */

@@ -2,6 +2,7 @@
 
 #include "include/umtune.h"
 #include "preload/hooks.h"
+#include "preload/unified.h"
 #include "tracker/allocations.h"
 
 enum { MAX_NAME_BYTES = 1024 };
@@ -55,6 +56,7 @@ static void record_phase(const char *name)
 void annotations_begin_phase(const char *name)
 {
     char *copy = umt_strndup(name ? name : "", MAX_NAME_BYTES);
+    unified_record_cpu_touches();
     pthread_mutex_lock(&phase_lock);
     umt_vec_push(&open_phases, copy);
     record_phase(copy);
@@ -63,6 +65,7 @@ void annotations_begin_phase(const char *name)
 
 void annotations_end_phase(void)
 {
+    unified_record_cpu_touches();
     pthread_mutex_lock(&phase_lock);
     if (open_phases.count) {
         free(open_phases.items[--open_phases.count]);

@@ -1,4 +1,5 @@
 /* Hooks on the end of a context, which takes its memory, modules and events with it. */
+#include "preload/faults.h"
 #include "preload/hooks.h"
 #include "preload/memory.h"
 
@@ -25,6 +26,7 @@ static void drop_context(struct session *session, CUcontext handle)
         card->ballast_context = NULL;
     }
     umt_tracker_drop_context(tracker, context);
+    faults_flush();
     session->cu.cuCtxPopCurrent(&popped);
 }
 

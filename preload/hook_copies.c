@@ -1,6 +1,6 @@
 /* Hooks on copies and memsets. A copy may block for long, so the lock is not held during it. */
 #include "preload/hooks.h"
-#include "preload/session.h"
+#include "preload/unified.h"
 #include "tracker/launches.h"
 
 static struct umt_stopwatch begin_copy(CUstream stream)
@@ -9,6 +9,7 @@ static struct umt_stopwatch begin_copy(CUstream stream)
     struct session *session = session_enter();
     if (!session)
         return watch;
+    unified_record_cpu_touches();
     if (session->tracker.timeline && umt_stream_is_live(&session->cu, stream))
         watch = umt_stopwatch_start(session->context, stream);
     session_leave(session, CUDA_SUCCESS);
@@ -23,6 +24,7 @@ static void end_copy(struct umt_stopwatch watch, CUstream stream, struct umt_cop
         umt_stopwatch_release(&watch);
         return;
     }
+    unified_forget_cpu_touches(&copy);
     copy.stream = umt_stream_number(&session->tracker, stream);
     umt_timeline_add_work(session->tracker.timeline,
                           &(struct umt_work){{UMT_EVENT_COPY, .copy = copy}, .watch = watch});

@@ -59,8 +59,8 @@ static CUresult allocate_in_stream(struct session *session, CUdeviceptr *address
 {
     const struct umt_driver *cu = &session->cu;
     bool is_live = umt_stream_is_live(cu, stream);
-    if (is_live &&
-        !umt_pinned_is_indifferent(session_card(session, session->context)->pinned, bytes))
+    const struct card *card = session_card(session, session->context);
+    if (is_live && (card->managed || !umt_pinned_is_indifferent(card->pinned, bytes)))
         return memory_allocate(session, address, bytes);
     uint64_t rounded = session->tracker.probes ? umt_round_up(bytes, UMT_PAGE_BYTES) : bytes;
     CUresult result = pool ? cu->cuMemAllocFromPoolAsync(address, rounded, *pool, stream)

@@ -1,6 +1,7 @@
 /* Hooks on capturing, instantiating and launching graphs. */
 #include "preload/hooks.h"
-#include "preload/session.h"
+#include "preload/promotion.h"
+#include "preload/unified.h"
 #include "tracker/graphs.h"
 
 static CUresult count_capture(CUresult result, bool begins)
@@ -87,6 +88,8 @@ STREAM_HOOK(graph_launch, "cuGraphLaunch", "", "_ptsz", 10000,
     struct session *session = session_enter();
     if (!session)
         return real(executable, stream);
-    return session_leave(session, umt_graphs_run(&session->tracker, session->context, executable,
-                                                 explicit_stream(stream, per_thread), real));
+    unified_record_cpu_touches();
+    return session_leave(
+        session,
+        promotion_launch_graph(session, executable, explicit_stream(stream, per_thread), real));
 }

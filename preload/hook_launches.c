@@ -1,14 +1,15 @@
 /* Hooks on the three forms of a kernel launch. */
 #include "preload/hooks.h"
-#include "preload/session.h"
-#include "tracker/launches.h"
+#include "preload/promotion.h"
+#include "preload/unified.h"
 
 static CUresult run(const struct umt_launch_call *call)
 {
     struct session *session = call->handle ? session_enter() : NULL;
     if (!session)
         return call->launch(call);
-    return session_leave(session, umt_launches_run(&session->tracker, session->context, call));
+    unified_record_cpu_touches();
+    return session_leave(session, promotion_launch(session, call));
 }
 
 #define SHAPE_PARAMETERS                                                                   \

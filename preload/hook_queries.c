@@ -51,8 +51,9 @@ HOOK(ipc_get_mem_handle, "cuIpcGetMemHandle", "", 4010,
     if (allocation)
         umt_timeline_add(session->tracker.timeline,
                          &(struct umt_event){UMT_EVENT_EXPORT, .ref = {allocation->id}});
-    if (!allocation || allocation->source != SOURCE_PINNED ||
-        ((struct umt_buffer *)allocation->backing)->is_plain)
+    if (!allocation || allocation->source == SOURCE_DRIVER ||
+        (allocation->source == SOURCE_PINNED &&
+         ((struct umt_buffer *)allocation->backing)->is_plain))
         return session_leave(session, real(handle, address));
     const char *name = allocation->object->stated.name;
     umt_tracker_warn(&session->tracker,
@@ -81,6 +82,11 @@ static void correct_attribute(CUpointer_attribute attribute, void *value, CUdevi
             *(CUdeviceptr *)value = address;
         else if (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER)
             *(void **)value = NULL;
+    } else if (allocation && allocation->source == SOURCE_STAND_IN && value) {
+        if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            *(unsigned *)value = CU_MEMORYTYPE_DEVICE; /* as for managed memory */
+        else if (attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED)
+            *(bool *)value = true;
     }
     session_leave(session, CUDA_SUCCESS);
 }

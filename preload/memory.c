@@ -1,6 +1,7 @@
 #include "preload/memory.h"
 
 #include "preload/annotations.h"
+#include "preload/promotion.h"
 #include "preload/unified.h"
 #include "support/size.h"
 
@@ -46,6 +47,7 @@ struct umt_allocation *memory_track(struct session *session, struct umt_allocati
         card->requested_bytes += allocation.bytes;
         umt_pinned_charge(card->pinned, (int64_t)allocation.charged_bytes);
     }
+    promotion_allocated(session, &allocation);
     return umt_allocations_add(&session->tracker, &allocation);
 }
 
@@ -57,6 +59,8 @@ CUresult memory_allocate(struct session *session, CUdeviceptr *address, size_t b
     struct umt_subject subject = memory_subject(session, object, bytes);
     struct umt_error err;
     memory_reclaim(session);
+    if (promotion_applies(session, &subject))
+        return promotion_allocate(session, object, address, bytes);
     struct umt_buffer *buffer =
         umt_pinned_allocate(session_card(session, session->context)->pinned, &subject, &err);
     if (!buffer) {
@@ -85,7 +89,7 @@ static void retire(struct session *session, const struct umt_allocation *allocat
                    CUstream stream)
 {
     const struct umt_driver *cu = &session->cu;
-    struct retired retired = {allocation->backing, allocation->context, NULL};
+    struct retired retired = {allocation->backing, allocation->address, allocation->context, NULL};
     if (stream && cu->cuEventCreate(&retired.last_use, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS)
         cu->cuEventRecord(retired.last_use, stream);
     umt_vec_push(&session->retired, retired);
@@ -99,12 +103,13 @@ bool memory_release(struct session *session, struct umt_allocation *allocation, 
         card->requested_bytes -= allocation->bytes;
         umt_pinned_charge(card->pinned, -(int64_t)allocation->charged_bytes);
     }
-    if (source == SOURCE_PINNED)
+    promotion_freeing(session, allocation);
+    if (source == SOURCE_PINNED || source == SOURCE_PROMOTED)
         retire(session, allocation, stream);
     else if (source == SOURCE_STAND_IN)
         unified_release_stand_in(session, allocation);
     umt_allocations_remove(&session->tracker, allocation);
-    return source == SOURCE_PINNED || source == SOURCE_STAND_IN;
+    return source != SOURCE_DRIVER;
 }
 
 /* This is the wait that cudaFree itself makes. During a capture it would break the graph. */
@@ -118,10 +123,13 @@ static bool reclaim(struct session *session, const struct retired *retired)
     if (retired->last_use) {
         cu->cuEventSynchronize(retired->last_use);
         cu->cuEventDestroy(retired->last_use);
-    } else if (!retired->buffer->is_plain) {
+    } else if (retired->buffer && !retired->buffer->is_plain) {
         cu->cuCtxSynchronize();
     }
-    umt_pinned_free(session_card(session, retired->context)->pinned, retired->buffer);
+    if (retired->buffer)
+        umt_pinned_free(session_card(session, retired->context)->pinned, retired->buffer);
+    else
+        cu->cuMemFree(retired->address);
     cu->cuCtxPopCurrent(&popped);
     return true;
 }

@@ -9,6 +9,7 @@ enum source {
     SOURCE_DRIVER,   /* the program's own call got it, and its own call frees it */
     SOURCE_PINNED,   /* the `pinned` back end; `backing` is its umt_buffer */
     SOURCE_STAND_IN, /* pinned host memory in place of managed memory, under the lock */
+    SOURCE_PROMOTED, /* managed memory in place of device memory, from the `managed` back end */
 };
 
 /* Names this thread's next allocation, and says how rules see it. */

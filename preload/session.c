@@ -5,7 +5,10 @@
 #include <unistd.h>
 
 #include "preload/annotations.h"
+#include "preload/faults.h"
 #include "preload/hooks.h"
+#include "preload/promotion.h"
+#include "preload/unified.h"
 #include "support/file.h"
 
 enum { CUDA_MALLOC_ALIGNMENT = 512 };
@@ -51,6 +54,7 @@ static void update_totals(struct session *session)
 
 static struct umt_end prepare_end(void)
 {
+    faults_flush();
     pthread_mutex_lock(&totals_lock);
     struct umt_end end = totals;
     pthread_mutex_unlock(&totals_lock);
@@ -62,8 +66,8 @@ static void close_recording(void)
 {
     if (state != RUNNING)
         return;
-    struct umt_end end = prepare_end();
-    umt_timeline_close(the_session.tracker.timeline, &end);
+    unified_record_cpu_touches();
+    umt_timeline_close(the_session.tracker.timeline);
 }
 
 /* CUDA does not survive a fork, and the recording is the parent's. */
@@ -135,6 +139,8 @@ static void open_recording(struct session *session, const struct umt_gpu *gpu)
     tracker->counting = (struct umt_counters_options){settings->exact, settings->skip};
     record_run(session, gpu);
     annotations_record_open_phases(session);
+    if (settings->faults)
+        faults_record(tracker);
     atexit(close_recording);
 }
 
@@ -166,6 +172,7 @@ static bool start(struct session *session, bool needs_context)
     umt_settings_share(settings, (unsigned)gpu_count);
     if (settings->backend == UMT_BACKEND_UNSET)
         settings->backend = UMT_BACKEND_PINNED;
+    promotion_settle_backend(session, device);
     struct umt_error err;
     if (settings->plan && !umt_plan_read(&session->plan, settings->plan, &err)) {
         session_say("%s; the program runs without rules", err.message);
@@ -252,10 +259,13 @@ struct card *session_card(struct session *session, const struct umt_context *con
     if (!card) {
         card = umt_calloc(1, sizeof *card);
         umt_gpu_describe(&session->cu, context->device, &card->gpu, NULL);
+        /* Beside `managed`, it only serves plain memory. */
+        static const struct umt_plan no_rules;
+        card->managed = promotion_open_card(session, context->device);
         card->pinned = umt_pinned_create(&(struct umt_pinned_options){
             .mapper = {&session->cu, &session->host, context->device, card->gpu.host_numa_node},
-            .plan = &session->plan,
-            .budget_bytes = settings->budget_bytes,
+            .plan = card->managed ? &no_rules : &session->plan,
+            .budget_bytes = card->managed ? 0 : settings->budget_bytes,
             .sharers = settings->ranks_per_gpu,
             /* Counts are by page, so under probes no two allocations share one. */
             .alignment = session->tracker.probes ? UMT_PAGE_BYTES : CUDA_MALLOC_ALIGNMENT,

@@ -15,6 +15,7 @@
 struct card {
     struct umt_gpu gpu;
     struct umt_pinned *pinned;
+    struct umt_managed *managed; /* NULL under `pinned` */
     struct umt_ballast *ballast;
     struct umt_context *ballast_context;
     uint64_t requested_bytes; /* live, wherever they lie */
@@ -22,7 +23,8 @@ struct card {
 
 /* A freed buffer that the GPU may still be using. */
 struct retired {
-    struct umt_buffer *buffer;
+    struct umt_buffer *buffer; /* NULL for promoted memory */
+    CUdeviceptr address;
     struct umt_context *context;
     CUevent last_use; /* NULL: any work of the context */
 };

@@ -14,5 +14,5 @@ add_dependencies(umt_counters umt_drain)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 umt_library(tracker
   SOURCES allocations.c assembler.c context.c graphs.c kernels.c launches.c modules.c sites.c symbols.c
-          timeline.c tracker.c work.c
+          timeline.c touches.c tracker.c work.c
   USES umt_counters umt_image umt_ptxrewrite umt_recording PkgConfig::libdw)

@@ -45,11 +45,9 @@ static void *parameter_value(const struct umt_tracked_kernel *kernel,
                : NULL;
 }
 
-typedef UMT_VEC(uint64_t) id_list;
-
 /* Pointers may lie anywhere in a struct that is passed by value, so every aligned word is tried. */
 static void add_pointed(const struct umt_tracker *tracker, const char *value, size_t bytes,
-                        id_list *ids)
+                        umt_pointed *pointed)
 {
     for (size_t offset = 0; value && offset + sizeof(uint64_t) <= bytes;
          offset += sizeof(uint64_t)) {
@@ -57,11 +55,22 @@ static void add_pointed(const struct umt_tracker *tracker, const char *value, si
         memcpy(&word, value + offset, sizeof word);
         const struct umt_allocation *allocation = umt_allocations_find(tracker, word, 1);
         bool is_new = allocation;
-        umt_vec_each (id, ids)
-            is_new = is_new && *id != allocation->id;
+        umt_vec_each (known, pointed)
+            is_new = is_new && *known != allocation;
         if (is_new)
-            umt_vec_push(ids, allocation->id);
+            umt_vec_push(pointed, allocation);
     }
+}
+
+umt_pointed umt_launches_pointed(const struct umt_tracker *tracker,
+                                 const struct umt_tracked_kernel *kernel,
+                                 const struct umt_launch_call *call)
+{
+    umt_pointed pointed = {0};
+    for (size_t i = 0; i < kernel->parameters.count; i++)
+        add_pointed(tracker, parameter_value(kernel, call, i), kernel->parameters.items[i].bytes,
+                    &pointed);
+    return pointed;
 }
 
 static struct umt_launch shape_of(struct umt_tracker *tracker, const struct umt_context *context,
@@ -82,10 +91,11 @@ struct umt_launch umt_launches_describe(struct umt_tracker *tracker, struct umt_
                                         const struct umt_tracked_kernel *kernel,
                                         const struct umt_launch_call *call)
 {
-    id_list ids = {0};
-    for (size_t i = 0; i < kernel->parameters.count; i++)
-        add_pointed(tracker, parameter_value(kernel, call, i), kernel->parameters.items[i].bytes,
-                    &ids);
+    UMT_VEC(uint64_t) ids = {0};
+    umt_pointed pointed = umt_launches_pointed(tracker, kernel, call);
+    umt_vec_each (allocation, &pointed)
+        umt_vec_push(&ids, (*allocation)->id);
+    umt_vec_free(&pointed);
     struct umt_launch launch = shape_of(tracker, context, kernel, &call->config);
     launch.flags |= tracker->probes ? UMT_LAUNCH_GUESSED : 0;
     launch.pointed = ids.items;

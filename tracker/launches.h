@@ -15,6 +15,11 @@ struct umt_launch_call {
 CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *context,
                           const struct umt_launch_call *call);
 
+/* The live allocations that its parameters point into, for the caller to free. */
+typedef UMT_VEC(const struct umt_allocation *) umt_pointed;
+umt_pointed umt_launches_pointed(const struct umt_tracker *tracker,
+                                 const struct umt_tracked_kernel *kernel,
+                                 const struct umt_launch_call *call);
 /* The record of an untraced launch. The caller frees its `pointed`. */
 struct umt_launch umt_launches_describe(struct umt_tracker *tracker, struct umt_context *context,
                                         const struct umt_tracked_kernel *kernel,

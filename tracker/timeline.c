@@ -31,7 +31,7 @@ struct umt_timeline {
     _Atomic bool closed;
 
     pthread_mutex_t inbox_lock; /* a leaf */
-    work_list inbox;
+    work_list inbox, from_cupti;
 
     pthread_mutex_t writing_lock; /* guards all below */
     UMT_VEC(struct umt_context *) contexts;
@@ -80,9 +80,25 @@ static void flush(struct umt_timeline *timeline)
     timeline->flushed_ns = umt_monotonic_ns();
 }
 
-static void write_end(struct umt_timeline *timeline, const struct umt_end *end)
+static void write_from_cupti(struct umt_timeline *timeline)
 {
-    write_event(timeline, &(struct umt_event){UMT_EVENT_END, realtime_ns(), .end = *end});
+    pthread_mutex_lock(&timeline->inbox_lock);
+    work_list arrived = timeline->from_cupti;
+    timeline->from_cupti = (work_list){0};
+    pthread_mutex_unlock(&timeline->inbox_lock);
+    umt_vec_each (work, &arrived) {
+        write_event(timeline, &work->event);
+        free(work->owned);
+    }
+    umt_vec_free(&arrived);
+}
+
+static void write_end(struct umt_timeline *timeline, bool stopped)
+{
+    struct umt_end end = timeline->options.prepare_end();
+    end.stopped = stopped;
+    write_from_cupti(timeline);
+    write_event(timeline, &(struct umt_event){UMT_EVENT_END, realtime_ns(), .end = end});
     flush(timeline);
     stop_writing(timeline, NULL);
 }
@@ -93,18 +109,7 @@ static void end_process_at_limit(struct umt_timeline *timeline)
     if ((!limits->stop_launches || timeline->launches < limits->stop_launches) &&
         (!limits->stop_gpu_ns || timeline->gpu_ns < limits->stop_gpu_ns))
         return;
-    struct umt_end end = limits->on_limit();
-    end.stopped = true;
-    /* What came late, such as the faults that on_limit flushed, still belongs to the run. */
-    pthread_mutex_lock(&timeline->inbox_lock);
-    work_list *lists[] = {&timeline->batch, &timeline->inbox};
-    for (size_t i = 0; i < UMT_COUNT(lists); i++)
-        for (size_t j = i ? 0 : timeline->next_in_batch; j < lists[i]->count; j++) {
-            const struct umt_event *event = &lists[i]->items[j].event;
-            if (event->type >= UMT_EVENT_PAGING && event->type <= UMT_EVENT_DROPPED)
-                write_event(timeline, event);
-        }
-    write_end(timeline, &end);
+    write_end(timeline, true);
     if (ftrylockfile(stdout) == 0)
         fflush(stdout);
     _exit(0);
@@ -128,6 +133,8 @@ static useconds_t write_next(struct umt_timeline *timeline)
 {
     umt_vec_each (context, &timeline->contexts)
         umt_arrivals_collect(&timeline->arrivals, (*context)->counters);
+    if (timeline->written) /* the run's own event comes first */
+        write_from_cupti(timeline);
     if (umt_monotonic_ns() - timeline->flushed_ns > FLUSH_INTERVAL_NS)
         flush(timeline);
     struct umt_work *work = oldest_work(timeline);
@@ -223,17 +230,20 @@ static void wait_for_backlog(struct umt_timeline *timeline, uint64_t backlog, ui
 
 void umt_timeline_add_work(struct umt_timeline *timeline, const struct umt_work *work)
 {
-    if (!timeline || timeline->closed) {
+    bool waits = work->event.type < UMT_EVENT_PAGING || work->event.type > UMT_EVENT_DROPPED;
+    if (!timeline || (waits && timeline->closed)) {
         umt_graph_steps_release(work->steps);
         free(work->owned);
         return;
     }
+    work_list *list = waits ? &timeline->inbox : &timeline->from_cupti;
     pthread_mutex_lock(&timeline->inbox_lock);
-    umt_vec_push(&timeline->inbox, *work);
-    timeline->inbox.items[timeline->inbox.count - 1].event.time_ns = realtime_ns();
-    timeline->added++;
+    umt_vec_push(list, *work);
+    list->items[list->count - 1].event.time_ns = realtime_ns();
+    timeline->added += waits;
     pthread_mutex_unlock(&timeline->inbox_lock);
-    wait_for_backlog(timeline, BACKLOG_LIMIT, 0, BACKLOG_PATIENCE_NS);
+    if (waits)
+        wait_for_backlog(timeline, BACKLOG_LIMIT, 0, BACKLOG_PATIENCE_NS);
 }
 
 void umt_timeline_add(struct umt_timeline *timeline, const struct umt_event *event)
@@ -268,7 +278,7 @@ void umt_timeline_detach(struct umt_timeline *timeline, struct umt_context *cont
     pthread_mutex_unlock(&timeline->writing_lock);
 }
 
-void umt_timeline_close(struct umt_timeline *timeline, const struct umt_end *end)
+void umt_timeline_close(struct umt_timeline *timeline)
 {
     if (!timeline)
         return;
@@ -278,7 +288,7 @@ void umt_timeline_close(struct umt_timeline *timeline, const struct umt_end *end
         return;
     pthread_join(timeline->thread, NULL);
     if (timeline->written >= added)
-        write_end(timeline, end);
+        write_end(timeline, false);
     else
         stop_writing(timeline,
                      &(struct umt_error){"the GPU was still at work when the program ended"});

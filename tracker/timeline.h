@@ -11,16 +11,17 @@ struct umt_timeline;
 struct umt_timeline_options {
     const char *path; /* if it exists, this process's id goes before the extension */
     uint64_t stop_launches, stop_gpu_ns;
-    /* Runs on the timeline's thread when one of those is reached. It returns the last event, and
-     * the process then ends with status 0. */
-    struct umt_end (*on_limit)(void);
+    /* Returns the last event, and may still add CUPTI's. It runs at the close, or on the timeline's
+     * thread when one of those limits is reached; the process then ends with status 0. */
+    struct umt_end (*prepare_end)(void);
 };
 
 struct umt_timeline *umt_timeline_open(const struct umt_driver *cu,
                                        const struct umt_timeline_options *options,
                                        struct umt_error *err);
 
-/* Both stamp the time. The text of a message or kernel span is copied; other strings must last. */
+/* Both stamp the time. The text of a message or kernel span is copied; other strings must last.
+ * CUPTI's events wait for no kernel, so a run that is killed in a long one keeps its faults. */
 void umt_timeline_add(struct umt_timeline *timeline, const struct umt_event *event);
 void umt_timeline_add_work(struct umt_timeline *timeline, const struct umt_work *work);
 
@@ -29,5 +30,5 @@ void umt_timeline_add_work(struct umt_timeline *timeline, const struct umt_work 
 void umt_timeline_attach(struct umt_timeline *timeline, struct umt_context *context);
 void umt_timeline_detach(struct umt_timeline *timeline, struct umt_context *context);
 
-/* Writes what is left, unless the GPU is stuck, then `end`. Later events are dropped. */
-void umt_timeline_close(struct umt_timeline *timeline, const struct umt_end *end);
+/* Writes what is left, unless the GPU is stuck, then the end. Later events are dropped. */
+void umt_timeline_close(struct umt_timeline *timeline);
