@@ -37,6 +37,8 @@ static bool add_jobs(owned_words *words, const struct umt_call *call, struct umt
             umt_map_free(&ranks);
         umt_vec_push(words,
                      umt_format("%s=%s", ranks.count ? "rank" : "job", call->files.items[done]));
+        if (call->times.count)
+            umt_vec_push(words, umt_format("times=%s", call->times.items[done]));
         umt_map_at(&ranks, rank);
     }
     umt_map_free(&ranks);
@@ -54,7 +56,8 @@ static void add_option(owned_words *words, const char *key, const char *option, 
 
 static void add_options(owned_words *words, const struct umt_call *call)
 {
-    char budget[32], percent[32];
+    char budget[32], percent[32], ranks[32];
+    snprintf(ranks, sizeof ranks, "%" PRIu64, call->live.ranks_per_gpu);
     snprintf(budget, sizeof budget, "%" PRIu64, call->budget_bytes);
     snprintf(percent, sizeof percent, "%.15g", call->oversubscribe);
     add_option(words, "limit", "--budget", call->budget_bytes ? budget : NULL);
@@ -63,6 +66,7 @@ static void add_options(owned_words *words, const struct umt_call *call)
     add_option(words, "view", "--phase", call->phase);
     add_option(words, "model", "--backend", call->backend ? umt_backend_name(call->backend) : NULL);
     add_option(words, "model", "--machine", call->machine);
+    add_option(words, "model", "--ranks-per-gpu", call->live.ranks_per_gpu ? ranks : NULL);
     umt_vec_each (wrapper, &call->wrappers)
         add_option(words, "model", "--wrapper", *wrapper);
     umt_vec_push(words, umt_format("output=%s", chosen.output));
@@ -106,6 +110,7 @@ const struct umt_command command_report = {
              "take all recordings as one job, whatever their ranks"},
             {0},
         },
-    .takes = UMT_TAKES_FILES | UMT_TAKES_LIMIT | UMT_TAKES_BACKEND | UMT_TAKES_MACHINE,
+    .takes =
+        UMT_TAKES_FILES | UMT_TAKES_LIMIT | UMT_TAKES_BACKEND | UMT_TAKES_MACHINE | UMT_TAKES_TIMES,
     .run = run_report,
 };

@@ -1,5 +1,5 @@
 /* format.h: the bytes of a recording, as the writer and the reader share them.
- * docs/recording-format.md is the specification; the tables of format.c follow it. */
+ * docs/recording.md is the specification; the tables of format.c follow it. */
 #pragma once
 
 #include "recording/events.h"

@@ -200,7 +200,9 @@ static bool take_use(struct importer *importer, const struct umt_log_row *row)
 {
     size_t object;
     if (!umt_names_find(&importer->objects, row->object, &object))
-        return umt_fail(importer->err, "'%.200s' was never allocated; put its alloc row above",
+        return umt_fail(importer->err,
+                        "'%.200s' was never allocated; put its alloc row above, with the name "
+                        "spelt exactly alike",
                         row->object);
     struct holding *holding = &importer->holdings.items[object];
     if (!holding->live)

@@ -151,6 +151,10 @@ static bool parse_spelt_out(const struct umt_log *log, struct cell cell, const c
 {
     double by_point, by_comma;
     bool point = read_whole(cell, '.', &by_point), comma = read_whole(cell, ',', &by_comma);
+    if (strpbrk(text, "eE")) { /* before an exponent, no mark parts thousands */
+        point &= !strchr(text, ',');
+        comma &= !strchr(text, '.');
+    }
     if ((!point && !comma) || strpbrk(text, "-/"))
         return umt_fail(err, "'%.40s' is not a whole number from 0 up; write bytes, as in 4096",
                         text);
@@ -196,6 +200,13 @@ static bool is_cut_number(struct umt_log *log)
            strspn(spilt, "0123456789") == 3;
 }
 
+static bool leaves_quote_open(const struct umt_log *log)
+{
+    struct cell last = log->cells.items[log->cells.count - 1];
+    return !last.quoted && last.length && *last.chars == '"' &&
+           !memchr(last.chars + 1, '"', last.length - 1);
+}
+
 static bool parse_row(struct umt_log *log, struct umt_log_row *row, struct umt_error *err)
 {
     size_t op = find_word(cell_at(log, OP), op_names, UMT_COUNT(op_names));
@@ -204,6 +215,8 @@ static bool parse_row(struct umt_log *log, struct umt_log_row *row, struct umt_e
                         "'%.40s' is no op; use alloc, free, launch, read, write, atomic, cpu-read "
                         "or cpu-write, or begin a comment with #",
                         text_at(log, OP));
+    if (leaves_quote_open(log))
+        return umt_fail(err, "a quoted cell goes on past the line; keep each row on one line");
     for (size_t place = log->width; place < log->cells.count; place++)
         if (log->cells.items[place].length)
             return umt_fail(err, "the row has more cells than the header; put a name or number "

@@ -53,6 +53,8 @@ VARIANTS = {
     "short rows": each_line(lambda cells: ",".join(cells).rstrip(",")),
     "thousands": LOG.replace("268435456", '"268,435,456"').replace("4096", '"4,096"'),
     "floats": LOG.replace("4096", "4096.0").replace("268435456", "2.68435456E+08"),
+    "exponents": LOG.replace("4096", "4.096E+03"),
+    "exponents after commas": LOG.replace(",", ";").replace("4096", "4,096E+03"),
     "units and hex": LOG.replace("268435456", "256MiB").replace("4096", "0x1000"),
     "missing values": LOG.replace(",,,", ",NA,NA,NA"),
 }
@@ -100,6 +102,7 @@ START = HEADER + "alloc,a,0,4096\nlaunch,k\n"
     (START + "read,a,-1,4", "'-1' is not a whole number"),
     (START + "read,a,0,1.5", "'1.5' is not a whole number"),
     (START + "read,a,0", "has no bytes"),
+    (START + 'alloc,b,0,4,"two\nlines"', "line 4: a quoted cell goes on"),
     (START + "read,,0,4", "has no name"),
     (START + "read,a,0,4.000", "may mean 4 or 4000"),
     (START + "alloc,b,0,2.68E+08", "seems rounded"),

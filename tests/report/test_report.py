@@ -41,7 +41,7 @@ def gather(monkeypatch):
     monkeypatch.setattr(command, "_executable", str(BIN / "umtune"))
 
     def call(path, *limit, model=()):
-        return study.gather([str(path)], study.Options([], list(model), list(limit)))
+        return study.gather(study.Job([str(path)]), study.Options([], list(model), list(limit)))
 
     return call
 
@@ -91,6 +91,19 @@ def test_its_command_writes_the_plan_that_it_shows(gather, made, tmp_path):
     umtune(*shlex.split(found.commands[0])[1:], cwd=tmp_path)
     assert (tmp_path / "app.plan").read_text() == found.tuning["plan"]
     assert found.harm.key == "predicted_remote_bytes"
+
+
+def test_times_come_from_a_run_without_probes(tmp_path):
+    def recording(name, probes, duration):
+        script = Script(probes=probes)
+        script.alloc("a", 0, 8 * MIB)
+        script.launch("k", {0: (100, 0, 0)} if probes else None, ns=duration)
+        return script.save(tmp_path / name)
+
+    probed, plain = recording("probed.umt", 1, 900 * 10**6), recording("plain.umt", 0, 200 * 10**6)
+    umtune("report", probed, "--times", plain, "--backend=pinned", "-o", tmp_path / "r.html")
+    how_much = (tmp_path / "r.html").read_text().partition("How much?")[2].partition("What to")[0]
+    assert "200 ms" in how_much and "900 ms" not in how_much
 
 
 def test_every_plot_says_where_its_figures_come_from(gather, made):

@@ -21,19 +21,21 @@ def save_figures(folder: Path, drawn: list[plots.Plots]) -> None:
 def main(arguments: list[str]) -> int:
     """Each argument is KEY=VALUE, from cli/report.c, which has checked them."""
     given: dict[str, list[str]] = defaultdict(list)
-    jobs: list[list[str]] = []
+    jobs: list[study.Job] = []
     for argument in arguments:
         key, _, value = argument.partition("=")
         given[key].append(value)
         if key == "job":
-            jobs.append([value])
+            jobs.append(study.Job([value]))
         elif key == "rank":
-            jobs[-1].append(value)
+            jobs[-1].paths.append(value)
+        elif key == "times":
+            jobs[-1].times.append(value)
     options = study.Options(view=given["view"], model=given["model"], limit=given["limit"])
 
     output = Path(given["output"][0])
     with replacing(output) as draft:
-        studies = [study.gather(paths, options) for paths in jobs]
+        studies = [study.gather(job, options) for job in jobs]
         drawn = [
             plots.draw(one, f"{number}-" if len(studies) > 1 else "")
             for number, one in enumerate(studies, 1)

@@ -3,7 +3,7 @@
 import os
 import shlex
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from umtune.command import Failure, Json, answer, ask
@@ -24,6 +24,14 @@ class Options:
     view: list[str]
     model: list[str]
     limit: list[str]
+
+
+@dataclass(frozen=True)
+class Job:
+    """A recording for each rank, and perhaps one without probes for each."""
+
+    paths: list[str]
+    times: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -139,8 +147,9 @@ def predict(study: Study, options: Options) -> None:
     study.tuned = seconds_by_budget([tuning["best"] for tuning in tunings])
 
 
-def gather(paths: list[str], options: Options) -> Study:
-    study = Study(paths, answer("export", "--format", "timeline", *options.view, *paths))
+def gather(job: Job, options: Options) -> Study:
+    study = Study(job.paths, answer("export", "--format", "timeline", *options.view, *job.paths))
     if study.probed and study.shown["launches"] and study.shown["peak_bytes"]:
-        predict(study, options)
+        times = [f"--times={path}" for path in job.times]
+        predict(study, replace(options, model=[*options.model, *times]))
     return study
