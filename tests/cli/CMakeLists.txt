@@ -1,4 +1,3 @@
-umt_test_program(actor SOURCES actor.c USES umt_plans umt_recording)
 if(UMTUNE_CUDA)
   umt_test_program(neighbours SOURCES neighbours.cu USES umtune_header)
   # Machine code alone, so that no probe can be added.

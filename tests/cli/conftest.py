@@ -1,27 +1,37 @@
-import json
-import re
-from pathlib import Path
+import sys
+from collections import namedtuple
 
 import pytest
+from harness import PUPPET
+
+Run = namedtuple("Run", "budget probes launches input")
 
 
 @pytest.fixture(autouse=True)
-def runs(monkeypatch, tmp_path):
-    """Works in an empty folder, with a harmless library preloaded. Gives the actor's runs."""
-    library = re.search(r"/\S*/libm[.-]\S*", Path("/proc/self/maps").read_text())[0]
-    scratch = tmp_path / "scratch"
+def runs(request, monkeypatch, tmp_path, tmp_path_factory):
+    """Works in an empty folder, on the fake driver unless the test asks for a GPU.
+
+    Gives a function that lists the runs of job.sh so far."""
+    scratch, log = tmp_path / "scratch", tmp_path / "log"
     scratch.mkdir()
+    log.touch()
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
-    monkeypatch.setenv("UMTUNE_PRELOAD", library)
-    monkeypatch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0")
-    monkeypatch.setenv("TMPDIR", str(scratch))
-    monkeypatch.setenv("ACTOR_LOG", str(tmp_path / "log"))
-    monkeypatch.delenv("UMTUNE_NO_MANAGED", raising=False)
-    (tmp_path / "log").touch()
+    variables = {
+        "TMPDIR": scratch,
+        "UMTUNE_PYTHON": sys.executable,
+        "MPLCONFIGDIR": tmp_path_factory.getbasetemp() / "matplotlib",
+    }
+    if not PUPPET.exists():
+        pytest.skip("needs a build with a CUDA toolkit")
+    if not request.node.get_closest_marker("gpu"):
+        variables |= request.getfixturevalue("fake").env | {"JOB_LOG": log, "PUPPET": PUPPET}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, str(value))
 
     def read():
-        return [json.loads(x) for x in re.findall(r"{.*?}", (tmp_path / "log").read_text(), re.S)]
+        lines = (line.split(" ") for line in log.read_text().splitlines())
+        return [Run(*map(int, numbers), text) for *numbers, text in lines]
 
     yield read
     assert not list(scratch.glob("umtune-*"))

@@ -11,12 +11,6 @@ NEIGHBOURS = TEST_BIN / "neighbours"
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
 
 
-@pytest.fixture(autouse=True)
-def runs(monkeypatch, tmp_path):
-    """In place of the actor's surroundings: the real library, and the lock left on."""
-    monkeypatch.chdir(tmp_path)
-
-
 def test_a_program_that_never_ends_is_tuned():
     tuned = umtune_json(
         "tune", "--for=100ms", "--budget=72M", "--confirm=1", "--", NEIGHBOURS, "endless"

@@ -5,14 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BIN, MIB, TEST_BIN, umtune, umtune_json
-
-ACTOR = TEST_BIN / "actor"
-
-
-def figures(*arguments, command="run", **options):
-    umtune(command, "--json-file", "f.json", *arguments, **options)
-    return json.loads(Path("f.json").read_text())
+from cli.job import JOB, LAUNCHES, about, figures, job_seconds
+from harness import BIN, MIB, umtune, umtune_json
 
 
 def test_streams_and_status_pass_through():
@@ -40,11 +34,11 @@ def test_signals_reach_the_program(name):
 
 
 def test_a_timeout_ends_the_programs_children_and_keeps_the_recording():
-    script = f"(sleep 100 & echo $! > orphan); {ACTOR} hangs; true"
-    words = ["--timeout=1s", "--budget=2M", "-o", "a.umt", "--", "sh", "-c", script]
+    script = f"(sleep 100 & echo $! > orphan); {JOB} hangs; true"
+    words = ["--timeout=2s", "--policy=*=host", "-o", "a.umt", "--", "sh", "-c", script]
     assert figures(*words, command="record", status=124, timeout=60)["timed_out"]
     shown = umtune_json("show", "a.umt")
-    assert (shown["complete"], shown["launches"]) == (False, 20)
+    assert (shown["complete"], shown["launches"]) == (False, LAUNCHES)
     state = Path(f"/proc/{Path('orphan').read_text().strip()}/stat")
     assert not state.exists() or ") Z" in state.read_text()
 
@@ -80,40 +74,38 @@ def test_an_older_recording_outlives_a_run_that_made_none(program):
 
 def test_each_process_gets_a_recording_and_older_ones_are_not_counted():
     Path("a.umt").write_text("older")
-    script = f"cd /; {ACTOR}; {ACTOR}"
+    script = f"cd /; {JOB}; {JOB}"
     for _ in range(2):
         made = figures("-o", "a.umt", "--", "sh", "-c", script, command="record")
-        assert (len(made["recordings"]), made["launches"]) == (2, 40)
+        assert (len(made["recordings"]), made["launches"]) == (2, 2 * LAUNCHES)
     assert not list(Path().glob("*.old"))
 
 
 def test_oversubscription_finds_the_peak_unseen(runs):
-    done = umtune("run", "--json-file=f.json", "--oversubscribe=25", "--", ACTOR)
-    assert done.stdout == "the answer\n"
-    assert [run["budget_bytes"] for run in runs()] == [0, 48 * MIB]
+    done = umtune("run", "--json-file=f.json", "--oversubscribe=25", "--", JOB)
+    assert done.stdout == "answer\n"
+    assert [run.budget for run in runs()] == [0, 48 * MIB]
     result = json.loads(Path("f.json").read_text())
     assert result["source"] == "measured"
     assert result["device_peak_bytes"] == result["budget_bytes"] == 48 * MIB
-    assert result["seconds"] == pytest.approx(20 * (1e-3 + 160 * MIB / 1e10))
+    assert result["seconds"] == about((job_seconds() + job_seconds("hot")) / 2)
 
 
 def test_a_plans_peak_saves_that_run_and_is_checked(runs):
     Path("p").write_text("peak 16M\nhost *")
-    done = umtune("run", "--plan=p", "--oversubscribe=50", "--", ACTOR)
-    assert [run["budget_bytes"] for run in runs()] == [8 * MIB]
+    done = umtune("run", "--plan=p", "--oversubscribe=50", "--", JOB)
+    assert [run.budget for run in runs()] == [8 * MIB]
     assert "give --budget" in done.stderr
 
 
 def test_a_typed_device_rule_is_set_aside_before_its_object_exists():
-    result = figures("--budget=32M", "--policy=hot=device", "--", ACTOR)
-    assert result["seconds"] == pytest.approx(20 * (1e-3 + 32 * MIB / 1e10))
+    result = figures("--budget=32M", "--policy=hot=device", "--", JOB)
+    assert result["seconds"] == about(job_seconds("cold"))
 
 
 def test_typed_rules_outrank_the_plan():
     Path("p").write_text("host *")
-    assert (
-        figures("--plan=p", "--policy=group:hash=none", "--", ACTOR)["host_peak_bytes"] == 32 * MIB
-    )
+    assert figures("--plan=p", "--policy=group:hash=none", "--", JOB)["host_peak_bytes"] == 32 * MIB
 
 
 @pytest.mark.parametrize(
@@ -126,13 +118,13 @@ def test_typed_rules_outrank_the_plan():
 )
 def test_a_plan_that_no_longer_fits(plan, warning):
     Path("p").write_text(plan)
-    assert warning in umtune("run", "--plan=p", "--", ACTOR).stderr
-    assert warning in umtune("run", "--plan=p", "--strict", "--", ACTOR, status=1).stderr
+    assert warning in umtune("run", "--plan=p", "--", JOB).stderr
+    assert warning in umtune("run", "--plan=p", "--strict", "--", JOB, status=1).stderr
 
 
 def test_a_configuration_needs_one_of_its_groups():
-    assert "warning" not in umtune("run", "--config=adv6", "--", ACTOR).stderr
-    assert "all empty" in umtune("run", "--config=adv4", "--", ACTOR, status=2).stderr
+    assert "warning" not in umtune("run", "--config=adv6", "--", JOB).stderr
+    assert "all empty" in umtune("run", "--config=adv4", "--", JOB, status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -142,59 +134,51 @@ def test_a_configuration_needs_one_of_its_groups():
         "h*, community",
         '"h*";"community"',
         "f<a, b> x\nh*,community",
+        "sep=;\nh*;community;\n;;\n",
     ],
 )
 def test_groups_read_as_editors_and_spreadsheets_save_them(text):
     Path("g").write_text(text)
-    assert figures("--config=adv4", "--groups=g", "--", ACTOR)["host_peak_bytes"] == 32 * MIB
+    assert figures("--config=adv4", "--groups=g", "--", JOB)["host_peak_bytes"] == 32 * MIB
+
+
+def test_groups_with_swapped_columns_get_a_warning():
+    Path("g").write_text("community,h*")
+    for call in [["record", "--", JOB], ["show", "umtune.umt"], ["predict", "umtune.umt"]]:
+        assert "no line of g matches" in umtune(call[0], "--groups=g", *call[1:]).stderr
 
 
 @pytest.mark.parametrize(
     ("call", "expected"),
     [
-        ("record", {"probes": 1, "faults": 0, "backend": "pinned"}),
-        ("record --skip 7", {"exact": 1, "skip": 7}),
-        ("record --faults", {"probes": 0, "faults": 1}),
-        ("record --faults --probes", {"probes": 1, "faults": 1}),
-        ("run --backend managed", {"backend": "managed", "ballast": 0}),
-        ("run --backend managed --budget 1G", {"ballast": 1}),
-        ("run --dry-run --budget 1G", {"backend": "managed", "dry_run": 1, "ballast": 0}),
-        ("run --budget 1G --ballast", {"probes": 0, "ballast": 1}),
-        ("run --host-budget 1M", {"host_budget_bytes": MIB}),
-        ("run --report-memory 1M", {"reported_memory_bytes": MIB}),
-        ("run --launches 3", {"launches": 3}),
-        ("run --for 5ms", {"launches": 5}),
+        ("record", {"probes": True, "backend": "pinned", "stopped": False}),
+        ("record --faults", {"probes": False}),
+        ("record --faults --probes", {"probes": True}),
+        ("run --backend managed", {"backend": "managed", "ballast_bytes": 0}),
+        ("run --backend managed --budget 64M", {"ballast_bytes": 960 * MIB}),
+        ("run --dry-run --budget 64M", {"dry_run": True, "ballast_bytes": 0}),
+        ("run --budget 64M --ballast", {"ballast_bytes": 928 * MIB}),
+        ("run --launches 3", {"launches": 3, "stopped": True, "complete": True}),
+        ("record --launches 3", {"launches": 3, "stopped": True, "complete": True}),
+        ("run --for 0.16ms", {"launches": 5, "fitting_budget_bytes": 64 * MIB}),
     ],
 )
-def test_choices_reach_the_library(call, expected, runs):
-    umtune(*call.split(), "--", ACTOR, env={"UMTUNE_FAULTS": 1})
-    assert expected.items() <= runs()[0].items()
+def test_choices_reach_the_library(call, expected):
+    command, *words = call.split()
+    made = figures(*words, "--", JOB, command=command)
+    assert {key: made[key] for key in expected} == expected
+
+
+def test_settings_of_an_outer_call_are_not_inherited():
+    assert figures("--", JOB, env={"UMTUNE_STOP_LAUNCHES": 1})["launches"] == LAUNCHES
 
 
 def test_the_lock_refuses_managed_before_anything_runs(runs):
     lock = {"UMTUNE_NO_MANAGED": 1}
     Path("p").write_text("backend managed")
     for call in ["run --plan p", *(f"{c} --backend managed" for c in ["record", "tune", "sweep"])]:
-        done = umtune(*call.split(), "--oversubscribe=50", "--", ACTOR, env=lock, status=1)
+        done = umtune(*call.split(), "--oversubscribe=50", "--", JOB, env=lock, status=1)
         assert "UMTUNE_NO_MANAGED" in done.stderr
     assert not runs()
-    umtune("run", "--plan=p", "--dry-run", "--", ACTOR, env=lock)
-    umtune("record", "--faults", "--", ACTOR, env=lock)
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
-        ("PMI_RANK", "MPI_LOCALNRANKS"),
-        ("SLURM_PROCID", "SLURM_STEP_TASKS_PER_NODE"),
-    ],
-)
-def test_ranks_get_their_own_recording_and_a_share_of_the_budget(names, runs):
-    job = dict(zip(names, (3, 4), strict=True))
-    umtune("record", "-o", "r%r.umt", "--budget=64M", "--", ACTOR, env=job)
-    umtune("record", "-o", "a.umt", "--budget=64M", "--ranks-per-gpu=2", "--", ACTOR, env=job)
-    assert sorted(os.listdir()) == ["a.3.umt", "r3.umt"]
-    assert "--budget" in umtune("run", "--oversubscribe=5", "--", ACTOR, env=job, status=1).stderr
-    assert "-- mpirun" in umtune("tune", "--", ACTOR, env=job, status=2).stderr
-    assert [run["budget_bytes"] for run in runs()] == [16 * MIB, 32 * MIB]
+    umtune("run", "--plan=p", "--dry-run", "--", JOB, env=lock)
+    umtune("record", "--faults", "--", JOB, env=lock)

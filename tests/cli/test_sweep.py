@@ -1,19 +1,11 @@
 import csv
+import math
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
-from harness import MIB, TEST_BIN, umtune, umtune_json
-
-ACTOR = TEST_BIN / "actor"
-FIRST_COME, COLD_ON_HOST = (20 * (1e-3 + reads * 32 * MIB / 1e10) for reads in (10, 1))
-
-
-@pytest.fixture(autouse=True)
-def this_python(monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("UMTUNE_PYTHON", sys.executable)
-    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path_factory.getbasetemp() / "matplotlib"))
+from cli.job import JOB, about, job_seconds
+from harness import MIB, umtune, umtune_json
 
 
 def rows(name):
@@ -23,43 +15,49 @@ def rows(name):
 
 def test_a_program_is_measured_on_each_input(runs):
     Path("=1+2").write_text("host cold\nnone hot")
-    inputs = ["--input", "$\\x{$", "--input", "fickle"]
+    inputs = ["--input", "$\\x{$", "--input", "size=16M"]
     words = ["--configs=base,=1+2,tuned", "--oversubscribe=50", "--repeats=2", *inputs]
-    swept = umtune_json("sweep", *words, "--", ACTOR, "{}")
+    swept = umtune_json("sweep", *words, "--", JOB, "{}")
     assert (swept["source"], swept["backend"], len(rows("runs"))) == ("measured", "pinned", 12)
-    assert [float(row["seconds"]) for row in rows("cells")] == pytest.approx(
-        [share * time for share in (1, 1.05) for time in (FIRST_COME, COLD_ON_HOST, COLD_ON_HOST)]
-    )
+    places = ("hot", "cold", "cold")
+    expected = [job_seconds(place, size=size * MIB) for size in (32, 16) for place in places]
+    assert [float(row["seconds"]) for row in rows("cells")] == about(expected)
     mean = rows("speedups")[-2]
     assert (mean["input"], mean["config"]) == ("geometric mean", "'=1+2")
-    assert float(mean["speedup"]) == pytest.approx(FIRST_COME / COLD_ON_HOST)
+    assert float(mean["speedup"]) == about(
+        math.sqrt(expected[0] / expected[1] * expected[3] / expected[4])
+    )
     assert Path("sweep/by-input.png").read_bytes().startswith(b"\x89PNG")
     assert Path("sweep/by-oversubscription.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_parts_merge_and_nothing_runs_twice(runs):
-    call = ["--configs=all", "--oversubscribe=50", "--repeats=1", "--", ACTOR]
+    call = ["--configs=all", "--oversubscribe=50", "--repeats=1", "--", JOB]
     array = {f"SLURM_ARRAY_TASK_{k}": v for k, v in {"ID": 2, "MIN": 1, "COUNT": 2}.items()}
     assert umtune_json("sweep", "--shard=0/2", *call)["waiting"] == 2
     umtune("sweep", "--shard=auto", "-o", "elsewhere", *call, env=array)
     shutil.copytree("elsewhere", "sweep", dirs_exist_ok=True)
     names = [cell["config"] for cell in umtune_json("sweep", *call)["cells"]]
     assert names == ["base", "host:csr", "host:hash", "host:csr+hash"]
-    assert sum(bool(run["budget_bytes"]) for run in runs()) == 4
+    assert sum(bool(run.budget) for run in runs()) == 4
     assert "another folder" in umtune("sweep", *call, "fickle", status=1).stderr
 
 
 def test_a_timeout_is_a_bound_and_is_not_repeated():
-    call = ["--configs=base,adv2", "--oversubscribe=0", "--timeout=1s", "--", ACTOR, "hangs"]
-    assert "< 0.230" in umtune("sweep", *call).stdout
-    assert [(row["status"], row["runs"]) for row in rows("cells")] == [
-        ("ok", "3"),
-        ("timeout", "1"),
-    ]
+    call = ["--configs=base,adv2", "--oversubscribe=0", "--timeout=2s", "--", JOB, "hangs"]
+    assert f"< {job_seconds() / job_seconds('cold'):.2f}" in umtune("sweep", *call).stdout
+    cells = [(row["status"], row["runs"]) for row in rows("cells")]
+    assert cells == [("ok", "3"), ("timeout", "1")]
+
+
+def test_every_cell_of_an_endless_program_covers_the_same_launches(runs):
+    call = ["--configs=base,tuned", "--oversubscribe=50", "--repeats=1", "--confirm=0"]
+    umtune("sweep", *call, "--for=0.5ms", "--", JOB, "endless")
+    assert [run.launches for run in runs()] == [0, 15, 15, 15, 15]
 
 
 def test_a_recording_is_predicted_for_the_papers_configurations():
-    umtune("record", "-o", "a.umt", "--", ACTOR)
+    umtune("record", "-o", "a.umt", "--", JOB)
     swept = umtune_json("sweep", "a.umt")
     assert (swept["source"], swept["backend"], len(swept["cells"])) == ("predicted", "managed", 55)
     cells = {(cell["config"], cell["oversubscribe"]): cell for cell in swept["cells"]}
@@ -78,5 +76,5 @@ def test_a_recording_is_predicted_for_the_papers_configurations():
     ],
 )
 def test_a_wrong_call_costs_no_run(words, message, runs):
-    assert message in umtune("sweep", *words, "--", ACTOR, status=2).stderr
+    assert message in umtune("sweep", *words, "--", JOB, status=2).stderr
     assert not runs()

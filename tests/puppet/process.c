@@ -32,7 +32,13 @@ static CUresult nap(char **words)
 
 static CUresult die(char **words)
 {
-    return raise((int)size_or(words[0], SIGKILL)) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+    int number = (int)size_or(words[0], SIGKILL);
+    if (!words[0] || !words[1])
+        return raise(number) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+    sleep(1); /* for the recording to be flushed */
+    kill((pid_t)size_or(words[1], 0), number);
+    pause();
+    return CUDA_SUCCESS;
 }
 
 static CUresult leave(char **words)
@@ -63,9 +69,9 @@ const struct verb process_verbs[] = {
     {"device", choose_device}, /* NUMBER */
     {"say", say},              /* WORD */
     {"sleep", nap},            /* MILLISECONDS */
-    {"signal", die},           /* NUMBER */
-    {"exit", leave},           /* STATUS */
-    {"exec", become_another},  /* STEP... */
+    {"signal", die}, /* NUMBER [PROCESS]: for another process, it waits to be signalled back */
+    {"exit", leave}, /* STATUS */
+    {"exec", become_another}, /* STEP... */
     {"resident", print_peak_memory},
     {0},
 };
