@@ -1,6 +1,8 @@
 // What the GPU test programs share. Each takes the name of a case, and exits 0 if it was right.
 #pragma once
 
+#include <cuda.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -46,10 +48,22 @@ template <class T> bool all_equal(const T *array, size_t count, T expected)
     return true;
 }
 
+template <class Function> Function *driver_function(const char *name)
+{
+    void *function;
+    cudaDriverEntryPointQueryResult status;
+    CUDA(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, &status));
+    return reinterpret_cast<Function *>(function);
+}
+#define DRIVER(name, ...) \
+    REQUIRE(driver_function<decltype(name)>(#name)(__VA_ARGS__) == CUDA_SUCCESS)
+
 struct Case {
     const char *name;
     void (*run)();
 };
+
+#define CASE(name) Case({#name, name})
 
 template <size_t N> int run_cases(const Case (&cases)[N], int argc, char **argv)
 {

@@ -107,8 +107,7 @@ static void graph()
 
 int main(int argc, char **argv)
 {
-    const Case cases[] = {{"sweep", sweep},     {"stride", stride},   {"gather", gather},
-                          {"atomics", atomics}, {"guarded", guarded}, {"streams", streams},
-                          {"graph", graph}};
+    const Case cases[] = {CASE(sweep),   CASE(stride),  CASE(gather), CASE(atomics),
+                          CASE(guarded), CASE(streams), CASE(graph)};
     return run_cases(cases, argc, argv);
 }

@@ -1,6 +1,5 @@
 // The ordinary ways to allocate and to launch. Built with per-thread default streams.
 #include <cooperative_groups.h>
-#include <cuda.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <thread>
@@ -88,16 +87,6 @@ static void pooled()
     add_one_to_zeros(array);
     CUDA(cudaFreeAsync(array, cudaStreamPerThread));
 }
-
-template <class Function> static Function *driver_function(const char *name)
-{
-    void *function;
-    cudaDriverEntryPointQueryResult status;
-    CUDA(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, &status));
-    return reinterpret_cast<Function *>(function);
-}
-#define DRIVER(name, ...) \
-    REQUIRE(driver_function<decltype(name)>(#name)(__VA_ARGS__) == CUDA_SUCCESS)
 
 static void mapped()
 {
@@ -231,10 +220,6 @@ static void forever()
 
 int main(int argc, char **argv)
 {
-#define CASE(name)  \
-    {               \
-#name, name \
-    }
     const Case cases[] = {CASE(pitched),
                           CASE(stream_ordered),
                           CASE(pooled),

@@ -1,0 +1,56 @@
+"""Programs that allocate, load and launch in every ordinary way. Each checks its own results."""
+
+import json
+
+import pytest
+from harness import MIB, TEST_BIN, by_name, umtune, umtune_json
+
+pytestmark = pytest.mark.gpu
+
+ARRAY = 8 * MIB
+WRITTEN = {
+    **dict.fromkeys(["pitched", "stream_ordered", "pooled", "mapped", "host_pinned"], ARRAY),
+    "threads": 4 * ARRAY,
+    "cooperative": 2 * 64 * 256 * 4,
+    "cluster": ARRAY,
+    "large_shared_memory": 256 * 4,
+    "reset": 2 * ARRAY,
+}
+ORDINARY = [TEST_BIN / "ordinary_ways", "variable", "attributes", "range_and_part", "unnamed"]
+ORDINARY += list(WRITTEN)
+LOADERS = ["shared_runtime", "plugin", "nvrtc", "own_context"]
+
+
+def record(folder, *program, **options):
+    umtune("record", "-o", folder / "ways.umt", "--", *program, **options)
+    shown = umtune_json("show", folder / "ways.umt")
+    assert (shown["complete"], shown["traced_share"]) == (True, 1)
+    return shown, by_name(shown["objects"])
+
+
+def test_each_way_to_allocate_and_launch_is_recorded(tmp_path):
+    shown, objects = record(tmp_path, *ORDINARY)
+    expected = {**WRITTEN, "device_table": MIB, "part": ARRAY // 2, "pool": 0}
+    written = {name: objects[name]["written_bytes"] for name in expected}
+    assert written == pytest.approx(expected, rel=0.05)
+    assert (objects["unnamed@1"]["bytes"], objects["unnamed@2"]["bytes"]) == (ARRAY, MIB)
+    assert "marked" in json.dumps(shown["phases"])
+
+
+@pytest.mark.parametrize("loading", ["LAZY", "EAGER"])
+def test_each_way_to_load_is_recorded(tmp_path, loading):
+    _, objects = record(
+        tmp_path, TEST_BIN / "loading", *LOADERS, env={"CUDA_MODULE_LOADING": loading}
+    )
+    written = {name: objects[name]["written_bytes"] for name in LOADERS}
+    assert written == pytest.approx(dict.fromkeys(LOADERS, ARRAY), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "program", [ORDINARY, [TEST_BIN / "loading", *LOADERS]], ids=["ways", "loading"]
+)
+def test_each_way_works_with_half_of_each_array_on_the_host(tmp_path, program):
+    plan, figures = tmp_path / "halves.plan", tmp_path / "run.json"
+    plan.write_text("umtune-plan 1\nhost * range 50%..100%\n")
+    umtune("run", "--plan", plan, "--budget=64M", "--json-file", figures, "--", *program)
+    assert json.loads(figures.read_text())["host_peak_bytes"] >= ARRAY // 2
