@@ -119,7 +119,7 @@ def test_past_the_host_budget_an_allocation_fails_with_the_cure(fake):
     script = ["alloc a 16M", "try alloc b 16M", "free a", "alloc b 16M"]
     done = fake.umtune("run", "--budget=8M", "--host-budget=12M", script=script)
     assert done.stdout == f"alloc: {OUT_OF_MEMORY}\n"
-    assert all(part in done.stderr for part in ("for b", "16 MiB", "12 MiB", "--host-budget"))
+    assert all(part in done.stderr for part in ("for b", "16.0 MiB", "12.0 MiB", "--host-budget"))
 
 
 def test_by_default_the_host_budget_is_what_the_machine_has(fake):

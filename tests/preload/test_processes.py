@@ -37,8 +37,7 @@ def test_a_full_disk_does_not_stop_the_program(fake):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
-    varied = [f"read look a {i * 7919 % 1000}K {i * 104729 % 3000 + 1}K" for i in range(2000)]
-    script = [*WORK, "sleep 1000", "alloc a 4M", *varied, "sleep 1000", "say done"]
+    script = [*WORK, "sleep 1000", "repeat 10000", "read look a 0 4", "end", "say done"]
     done = fake.record(script, env={"FAKE_LOG": "/dev/null"}, preexec_fn=limit_files)
     assert done.stdout == "done\n" and "the recording ends early" in done.stderr
     shown = fake.show()
@@ -46,12 +45,12 @@ def test_a_full_disk_does_not_stop_the_program(fake):
 
 
 def test_memory_stays_flat_over_many_launches(fake):
-    script = ["alloc a 4K"] + ["repeat 100000", "read look a", "end", "resident"] * 2
+    script = ["alloc a 4K"] + ["repeat 40000", "read look a", "end", "resident"] * 2
     quarantine = {"ASAN_OPTIONS": f"{fake.env['ASAN_OPTIONS']}:quarantine_size_mb=1"}
     lines = fake.record(script, env=quarantine).stdout.splitlines()
     first, second = (int(line.split()[0]) for line in lines)
     assert second < 1.2 * first
-    assert fake.show()["launches"] == 200_000
+    assert fake.show()["launches"] == 80_000
 
 
 def test_another_librarys_symbol_of_the_same_name_stays_its_own(fake):

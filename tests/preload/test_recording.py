@@ -46,9 +46,9 @@ def test_accesses_and_copies_go_to_their_objects(fake, route, options):
 
 
 def test_an_unnamed_object_is_named_after_its_call_site(fake):
-    fake.record(["alloc _first 1M", "alloc _again 1M", "alloc-async _other 2M", "read k _other"])
+    fake.record(["alloc _first 1M", "alloc _again 1M", "alloc-mapped _other 2M", "read k _other"])
     objects = objects_of(fake)
-    assert set(objects) == {"allocate@1", "allocate_in_stream@1"}
+    assert set(objects) == {"allocate@1", "allocate_mapped@1"}
     assert objects["allocate@1"]["allocations"] == 2
     assert "memory.c:" in objects["allocate@1"]["site"]
 
@@ -120,7 +120,8 @@ def test_an_unknown_opcode_is_named_and_the_rest_is_traced(fake, ptx, loader):
 
 
 @pytest.mark.parametrize(
-    "quirk, cause", [("twins-fail-to-compile", "INVALID_PTX"), ("twins-lack-registers", "registers")]
+    "quirk, cause",
+    [("twins-fail-to-compile", "INVALID_PTX"), ("twins-lack-registers", "registers")],
 )
 @pytest.mark.parametrize("loader", ["library", "module"])
 def test_the_original_runs_where_its_twin_cannot(fake, ptx, loader, quirk, cause):
