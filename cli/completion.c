@@ -22,9 +22,18 @@ static void print_bash_case(const struct umt_command *command, const umt_options
     puts("' ;;");
 }
 
+static void end_with_fish_description(const char *text)
+{
+    fputs(" -d '", stdout);
+    for (; *text; text++)
+        printf(strchr("'\\", *text) ? "\\%c" : "%c", *text);
+    puts("'");
+}
+
 static void print_fish_lines(const struct umt_command *command, const umt_options *options)
 {
-    printf("complete -c umtune -n __fish_use_subcommand -f -a %s\n", command->name);
+    printf("complete -c umtune -n __fish_use_subcommand -f -a %s", command->name);
+    end_with_fish_description(command->summary);
     umt_vec_each (option, options) {
         printf("complete -c umtune -n '__fish_seen_subcommand_from %s' -l %s", command->name,
                umt_option_name(*option));
@@ -35,7 +44,7 @@ static void print_fish_lines(const struct umt_command *command, const umt_option
         } else if ((*option)->value) {
             fputs(" -r", stdout);
         }
-        putchar('\n');
+        end_with_fish_description((*option)->help);
     }
 }
 
@@ -72,7 +81,8 @@ static int run(struct umt_call *call, struct umt_error *err)
     if (!strcmp(shell, "bash")) {
         print_bash();
     } else if (!strcmp(shell, "zsh")) {
-        puts("autoload -U +X bashcompinit && bashcompinit");
+        puts("(( $+functions[compdef] )) || { autoload -U compinit && compinit; }\n"
+             "autoload -U +X bashcompinit && bashcompinit");
         print_bash();
     } else if (!strcmp(shell, "fish")) {
         for_each_command(print_fish_lines);
