@@ -140,8 +140,8 @@ static bool read_headed_row(struct file *file, struct umt_error *err)
     bool classified = file->layout.class_column != NOWHERE;
     if (file->layout.gene_column >= count || file->layout.sample_column >= count ||
         (classified && file->layout.class_column >= count))
-        return umt_fail(err, "the row has fewer cells than the header; is the file cut short, or "
-                             "does a cell hold a line break?");
+        return umt_fail(err, "the row ends before its gene, sample or class; is a cell empty, does "
+                             "one hold a line break, or is the file cut short?");
     const struct cell *cells = file->cells.items;
     if (classified && !spells_any(cells[file->layout.class_column], counted_classes)) {
         file->unknown_classes += !spells_any(cells[file->layout.class_column], harmless_classes);
