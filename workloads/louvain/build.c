@@ -173,7 +173,7 @@ struct graph graph_build(const struct edge_source *source)
     }
     rows.targets = graph_array(arcs, sizeof *rows.targets);
     rows.weights = source->weighted ? graph_array(arcs, sizeof *rows.weights) : NULL;
-    rows.loops = umt_calloc(rows.vertices, sizeof *rows.loops);
+    rows.loops = graph_array(rows.vertices, sizeof *rows.loops);
     scatter(source, &rows);
 
     close_gaps(&rows, tidy_rows(&rows));

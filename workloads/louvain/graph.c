@@ -41,8 +41,11 @@ void graph_drop_loops(struct graph *graph)
 
 uint64_t graph_count_loops(const struct graph *graph)
 {
+    if (!graph->loops)
+        return 0;
     uint64_t count = 0;
-    for (uint32_t vertex = 0; graph->loops && vertex < graph->vertices; vertex++)
+#pragma omp parallel for reduction(+ : count)
+    for (uint32_t vertex = 0; vertex < graph->vertices; vertex++)
         count += graph->loops[vertex] > 0;
     return count;
 }

@@ -95,6 +95,7 @@ static struct report median_of(uint64_t runs, const struct graph *graph, enum um
 static struct umt_label checksum(const uint32_t *communities, uint32_t vertices)
 {
     uint64_t sum = 0;
+#pragma omp parallel for reduction(+ : sum)
     for (uint32_t vertex = 0; vertex < vertices; vertex++)
         sum += umt_mix((uint64_t)(vertex + 1) << 32 | communities[vertex]);
     struct umt_label label;
@@ -206,12 +207,12 @@ int main(int argc, char **argv)
         umt_gpu_use(0);
 #endif
     struct report report = {0};
-    if (!options.no_clustering)
+    if (!options.no_clustering) {
         report = median_of(options.repeat, &graph, work.device);
-
-    for (uint32_t vertex = 0; out && vertex < graph.vertices; vertex++)
-        fprintf(out, "%" PRIu64 "\t%" PRIu32 "\n", graph_id(&graph, vertex),
-                report.result.communities[vertex]);
+        for (uint32_t vertex = 0; out && vertex < graph.vertices; vertex++)
+            fprintf(out, "%" PRIu64 "\t%" PRIu32 "\n", graph_id(&graph, vertex),
+                    report.result.communities[vertex]);
+    }
     if (work.json)
         print_json(&graph, read_seconds, &report, work.device);
     else
