@@ -4,7 +4,6 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "plans/ranks.h"
@@ -51,11 +50,4 @@ char *umt_path_for_rank(const char *pattern)
         umt_text_printf(&path, "%.*s%" PRIu64, (int)(mark - pattern), pattern, ranks.rank);
     umt_text_printf(&path, "%s", pattern);
     return path.chars;
-}
-
-bool umt_path_same_file(const char *one, const char *other)
-{
-    struct stat a, b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
 }

@@ -1,7 +1,7 @@
 /* paths.h: file names that commands work out. The caller frees each result. */
 #pragma once
 
-#include <stdbool.h>
+#include "support/file.h"
 
 /* A path from the folder of the running command, such as "../lib/libumtune-preload.so". */
 char *umt_path_beside_command(const char *relative);
@@ -11,4 +11,3 @@ char *umt_path_absolute(const char *path);
 const char *umt_path_extension(const char *path);
 /* %r becomes this process's rank. In a job of several, a path without it gains ".RANK". */
 char *umt_path_for_rank(const char *pattern);
-bool umt_path_same_file(const char *one, const char *other);

@@ -33,6 +33,13 @@ bool umt_file_read(const char *path, uint64_t limit, struct umt_text *content,
     return true;
 }
 
+bool umt_path_same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 static bool fail_writing(struct umt_output *output, struct umt_error *err)
 {
     umt_error_set(err, "cannot write %s: %s; choose a folder that exists, is writable and has room",

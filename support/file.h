@@ -13,6 +13,9 @@ UMT_BEGIN_C
 bool umt_file_read(const char *path, uint64_t limit, struct umt_text *content,
                    struct umt_error *err);
 
+/* Whether both exist and are one file, however they are spelled. */
+bool umt_path_same_file(const char *one, const char *other);
+
 /* A regular file is written beside its path, and takes its place only when whole. Anything else
  * (a pipe, a device, a link) is written through. Open it before long work, to fail early. */
 struct umt_output {

@@ -232,6 +232,13 @@ def test_a_failed_run_leaves_older_results(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["older"]
 
 
+def test_the_table_is_not_written_over(tmp_path, chain):
+    text = save(tmp_path, chain).read_text()
+    done = run(PCSTABLE, *CPU, "data.csv", "--cpdag", "./data.csv", cwd=tmp_path, status=2)
+    assert "named twice" in done.stderr
+    assert (tmp_path / "data.csv").read_text() == text
+
+
 def reference_set(folder, name):
     if name != "MCC-dedup":
         return next((DATA / "expression").glob(f"{name}.*"))

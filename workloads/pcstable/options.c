@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "support/file.h"
 #include "support/size.h"
 
 static const char about[] =
@@ -53,7 +54,8 @@ static void require_distinct_files(const struct pc_options *options)
     memcpy(paths + 2, options->paths, sizeof options->paths);
     for (size_t a = 0; a < PC_FILE_COUNT + 2; a++)
         for (size_t b = 0; paths[a] && b < a; b++)
-            if (paths[b] && !strcmp(paths[a], paths[b]) && strncmp(paths[a], "/dev/", 5) != 0)
+            if (paths[b] && strncmp(paths[a], "/dev/", 5) != 0 &&
+                (!strcmp(paths[a], paths[b]) || umt_path_same_file(paths[a], paths[b])))
                 umt_wrong_call("%s is named twice; give each file its own name", paths[a]);
 }
 
