@@ -116,6 +116,10 @@ static bool run_program(struct launch *launch, struct umt_error *err)
     settings->faults = options->faults;
     settings->dry_run = options->dry_run;
     settings->ballast &= !options->dry_run;
+    /* Timing costs microseconds a launch, so it is done only where something needs it. */
+    settings->untimed = !options->output && !options->json_path && !settings->stop_launches &&
+                        !settings->stop_gpu_ns && settings->backend != UMT_BACKEND_MANAGED &&
+                        !settings->probes;
     return umt_runner_run(&launch->runner, &launch->request, &launch->outcome, err);
 }
 

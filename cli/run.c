@@ -20,10 +20,15 @@ static void report(const struct umt_outcome *outcome, const struct umt_settings 
     const struct umt_summary *summary = &outcome->summary;
     if (settings->dry_run)
         return;
-    umt_note("measured on %s: %s of GPU work%s, %s wall", umt_backend_name(settings->backend),
-             umt_duration_label(summary->totals.seconds).text,
-             summary->complete ? "" : " before it was cut short",
-             umt_duration_label(outcome->ending.wall_seconds).text);
+    if (settings->untimed)
+        umt_note("measured on %s: %s wall; --json-file also times the GPU's work",
+                 umt_backend_name(settings->backend),
+                 umt_duration_label(outcome->ending.wall_seconds).text);
+    else
+        umt_note("measured on %s: %s of GPU work%s, %s wall", umt_backend_name(settings->backend),
+                 umt_duration_label(summary->totals.seconds).text,
+                 summary->complete ? "" : " before it was cut short",
+                 umt_duration_label(outcome->ending.wall_seconds).text);
     if (summary->complete && settings->backend == UMT_BACKEND_PINNED)
         umt_note("at most %s on the device%s%s, and %s on the host",
                  umt_size_label(summary->end.device_peak_bytes).text,

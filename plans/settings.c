@@ -18,6 +18,7 @@
     X(exact, "UMTUNE_EXACT")                         \
     X(skip, "UMTUNE_SKIP")                           \
     X(faults, "UMTUNE_FAULTS")                       \
+    X(untimed, "UMTUNE_UNTIMED")                     \
     X(ballast, "UMTUNE_BALLAST")                     \
     X(dry_run, "UMTUNE_DRY_RUN")                     \
     X(ranks_per_gpu, "UMTUNE_RANKS_PER_GPU")         \

@@ -15,7 +15,8 @@ struct umt_settings {
     bool probes, exact;
     uint64_t skip; /* with `exact`: log one warp step in skip + 1 */
     bool faults, ballast, dry_run;
-    uint64_t rank;                       /* from the job's launcher */
+    bool untimed;  /* record allocations alone, and leave launches and copies as they are */
+    uint64_t rank; /* from the job's launcher */
     uint64_t ranks_per_gpu;              /* 0: the node's ranks, spread evenly over its GPUs */
     uint64_t stop_launches, stop_gpu_ns; /* end the program after this much work; 0: never */
 };

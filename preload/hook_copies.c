@@ -6,11 +6,11 @@
 static struct umt_stopwatch begin_copy(CUstream stream)
 {
     struct umt_stopwatch watch = {0};
-    struct session *session = session_enter();
+    struct session *session = session_enter_for_work();
     if (!session)
         return watch;
     unified_record_cpu_touches();
-    if (session->tracker.timeline && umt_stream_is_live(&session->cu, stream))
+    if (session->tracker.follows_work && umt_stream_is_live(&session->cu, stream))
         watch = umt_stopwatch_start(session->context, stream);
     session_leave(session, CUDA_SUCCESS);
     return watch;

@@ -85,7 +85,7 @@ HOOK(destroy, "cuGraphExecDestroy", "", 10000, (CUgraphExec executable), (execut
 STREAM_HOOK(graph_launch, "cuGraphLaunch", "", "_ptsz", 10000,
             (CUgraphExec executable, CUstream stream), (executable, stream))
 {
-    struct session *session = session_enter();
+    struct session *session = session_enter_for_work();
     if (!session)
         return real(executable, stream);
     unified_record_cpu_touches();

@@ -5,7 +5,7 @@
 
 static CUresult run(const struct umt_launch_call *call)
 {
-    struct session *session = call->handle ? session_enter() : NULL;
+    struct session *session = call->handle ? session_enter_for_work() : NULL;
     if (!session)
         return call->launch(call);
     unified_record_cpu_touches();

@@ -133,6 +133,7 @@ static void open_recording(struct session *session, const struct umt_gpu *gpu)
         session_say("nothing is recorded: %s", err.message);
         return;
     }
+    tracker->follows_work = !settings->untimed;
     tracker->probes = settings->exact    ? UMT_PROBES_EXACT
                       : settings->probes ? UMT_PROBES_PAGES
                                          : UMT_PROBES_OFF;
@@ -227,6 +228,11 @@ struct session *session_enter_anywhere(void)
 struct session *session_enter_if_started(void)
 {
     return state == RUNNING ? enter(false) : NULL;
+}
+
+struct session *session_enter_for_work(void)
+{
+    return state == RUNNING && the_session.settings.untimed ? NULL : enter(true);
 }
 
 CUresult session_leave(struct session *session, CUresult result)

@@ -48,6 +48,9 @@ struct session *session_enter(void);
 struct session *session_enter_anywhere(void);
 /* The same, but never starts a session. */
 struct session *session_enter_if_started(void);
+/* The same as session_enter, for a launch or a copy: NULL, with no lock taken, if they are left
+ * alone. */
+struct session *session_enter_for_work(void);
 /* Returns `result`, for `return session_leave(session, result)`. */
 CUresult session_leave(struct session *session, CUresult result);
 

@@ -97,7 +97,7 @@ static void add_graph(struct walk walk, CUgraph graph)
 void umt_graphs_learn(struct umt_tracker *tracker, struct umt_context *context,
                       CUgraphExec executable, CUgraph graph)
 {
-    if (!tracker->timeline)
+    if (!tracker->follows_work)
         return;
     umt_graphs_forget(tracker, executable);
     struct umt_graph_steps *steps = umt_calloc(1, sizeof *steps);
@@ -116,7 +116,7 @@ CUresult umt_graphs_run(struct umt_tracker *tracker, struct umt_context *context
                         CUgraphExec executable, CUstream stream,
                         CUresult (*launch)(CUgraphExec, CUstream))
 {
-    if (!tracker->timeline || !umt_stream_is_live(tracker->cu, stream))
+    if (!tracker->follows_work || !umt_stream_is_live(tracker->cu, stream))
         return launch(executable, stream);
     struct umt_work work = {.watch = umt_stopwatch_start(context, stream)};
     CUresult result = launch(executable, stream);

@@ -189,7 +189,7 @@ static bool run_twin(struct umt_tracker *tracker, struct umt_context *context,
 CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *context,
                           const struct umt_launch_call *call)
 {
-    if (!tracker->timeline)
+    if (!tracker->follows_work)
         return call->launch(call);
     struct umt_tracked_kernel *kernel = umt_kernels_find(tracker, context, call->handle);
     bool is_live = umt_stream_is_live(tracker->cu, call->config.hStream);

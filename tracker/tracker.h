@@ -18,6 +18,7 @@ struct umt_tracker {
     /* Set by the owner. */
     const struct umt_driver *cu;
     struct umt_timeline *timeline; /* NULL: nothing is recorded */
+    bool follows_work;             /* launches and copies go to the timeline too */
     struct umt_sites *sites;
     enum umt_probe_mode probes;
     struct umt_counters_options counting;

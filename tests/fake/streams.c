@@ -77,6 +77,7 @@ CUresult cuCtxSynchronize(void)
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
 {
     (void)Flags;
+    fake_log("cuEventCreate");
     *phEvent = fake_keep(sizeof **phEvent);
     return CUDA_SUCCESS;
 }

@@ -134,3 +134,11 @@ def test_by_default_the_host_budget_is_what_the_machine_has(fake):
 def test_the_program_is_told_of_the_budget_or_of_what_was_asked(fake, options, total):
     done = fake.umtune("run", *options, script=["alloc a 6M", "memory"])
     assert done.stdout == f"{total - 6 * MIB} free of {total}\n"
+
+
+def test_run_times_launches_only_when_asked(fake):
+    script = ["alloc a 4M", "upload a", "write fill a"]
+    assert "wall" in fake.umtune("run", "--budget=2M", script=script).stderr
+    assert "cuEventCreate" not in fake.calls()
+    assert run_measured(fake, script, "--budget=2M")[1]["seconds"] > 0
+    assert "cuEventCreate" in fake.calls()
