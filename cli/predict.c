@@ -4,16 +4,19 @@
 #include "cli/commands.h"
 #include "cli/scenario.h"
 #include "cli/terminal.h"
+#include "model/link_maps.h"
 #include "model/print.h"
 #include "support/size.h"
 
 #define CURVE_POINTS 10
 
-static bool wants_curve;
+static bool wants_curve, wants_maps;
 
 static const struct umt_option options[] = {
     {"curve", NULL, UMT_OPTION_FLAG, &wants_curve,
      "also predict each tenth of the peak as the budget"},
+    {"maps", NULL, UMT_OPTION_FLAG, &wants_maps,
+     "add to --json where and when each object uses the link, as the report draws it"},
     {0},
 };
 
@@ -73,6 +76,8 @@ static void write_result(const struct umt_call *call, const struct umt_predictio
         umt_json_object(&json, NULL);
         umt_prediction_json(prediction, &json);
         umt_findings_json(&findings, &json);
+        if (wants_maps)
+            umt_link_maps_json(prediction, &call->plan, &json);
     } else {
         umt_prediction_print(prediction, stdout);
         umt_findings_print(&findings, "Findings", stdout);

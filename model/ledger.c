@@ -1,6 +1,7 @@
 #include "model/ledger.h"
 
 #include "model/link.h"
+#include "model/link_maps.h"
 
 #define TIMELINE_POINTS 128
 
@@ -57,6 +58,32 @@ void umt_ledger_charge(struct umt_ledger *ledger, uint32_t allocation, const str
     add_cost(&ledger->step_cost, cost, ledger->weight);
 }
 
+void umt_ledger_mark(struct umt_ledger *ledger, uint32_t allocation, uint32_t block,
+                     const struct umt_cost *cost)
+{
+    struct umt_link_maps *maps = ledger->prediction->scenario.maps;
+    if (!maps || !ledger->weight)
+        return;
+    unsigned uses =
+        (cost->h2d_bytes ? UMT_LINK_FETCH : 0) | (cost->evictions ? UMT_LINK_EVICTION : 0);
+    double now = ledger->prediction->total.seconds + ledger->step_cost.seconds;
+    umt_link_maps_mark(maps, (struct umt_link_mark){allocation, block, uses, now,
+                                                    now + ledger->weight * cost->seconds});
+}
+
+/* Once the step's time is known. */
+static void mark_remote(const struct umt_ledger *ledger, const struct umt_use *use)
+{
+    double start = ledger->prediction->total.seconds;
+    double length = ledger->step_cost.seconds / UMT_MOMENTS;
+    for (unsigned i = 0; i < UMT_MOMENTS; i++)
+        if (!use->moments || use->moments >> i & 1)
+            umt_link_maps_mark(ledger->prediction->scenario.maps,
+                               (struct umt_link_mark){use->visit.allocation, use->visit.block,
+                                                      UMT_LINK_REMOTE, start + i * length,
+                                                      start + (i + 1) * length});
+}
+
 void umt_ledger_remote(struct umt_ledger *ledger, const struct umt_use *use, double share)
 {
     umt_vec_push(&ledger->remote, (struct umt_remote_use){use, share});
@@ -110,6 +137,8 @@ void umt_ledger_end(struct umt_ledger *ledger)
     if (umt_is_gpu_work(scenario->trace, step, scenario->backend))
         ledger->step_cost.seconds += umt_overlap(
             umt_base_seconds(scenario->machine, scenario->trace, step), settle_remote(ledger));
+    for (size_t i = 0; scenario->maps && i < ledger->remote.count; i++)
+        mark_remote(ledger, ledger->remote.items[i].use);
     add_cost(&prediction->total, &ledger->step_cost, 1);
     if (step->kind == UMT_STEP_LAUNCH)
         add_cost(&prediction->kernels[step->subject], &ledger->step_cost, 1);

@@ -20,6 +20,9 @@ struct umt_ledger {
 
 void umt_ledger_begin(struct umt_ledger *ledger, const struct umt_step *step);
 void umt_ledger_charge(struct umt_ledger *ledger, uint32_t allocation, const struct umt_cost *cost);
+/* Puts a block's migration on the scenario's maps. It comes before its charge. */
+void umt_ledger_mark(struct umt_ledger *ledger, uint32_t allocation, uint32_t block,
+                     const struct umt_cost *cost);
 /* That share of the use went over the link. */
 void umt_ledger_remote(struct umt_ledger *ledger, const struct umt_use *use, double share);
 void umt_ledger_end(struct umt_ledger *ledger);

@@ -32,6 +32,7 @@ static struct umt_block *block_at(struct replay *replay, uint32_t allocation, ui
     if (!block->bytes) {
         uint64_t bytes = umt_block_bytes(&replay->trace->allocations.items[allocation], index);
         block->allocation = allocation;
+        block->index = index;
         block->bytes = umt_round_up(bytes, GRAIN_BYTES);
     }
     return block;

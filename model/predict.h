@@ -8,7 +8,8 @@ struct umt_scenario {
     const struct umt_trace *trace;
     const struct umt_machine *machine;
     enum umt_backend backend;
-    uint64_t budget_bytes; /* for a GPU */
+    uint64_t budget_bytes;      /* for a GPU */
+    struct umt_link_maps *maps; /* that the replay marks; usually NULL */
 };
 
 struct umt_cost {

@@ -46,6 +46,7 @@ static void charge(struct umt_uvm *uvm, const struct umt_block *block, struct um
                      cost->d2h_bytes / uvm->machine->to_host_bytes;
     if (!uvm->timed)
         cost->seconds = 0;
+    umt_ledger_mark(uvm->ledger, block->allocation, block->index, cost);
     umt_ledger_charge(uvm->ledger, block->allocation, cost);
 }
 

@@ -15,7 +15,7 @@ struct umt_block {
     uint32_t readable[UMT_SIDES], writable[UMT_SIDES]; /* pages mapped, wherever they lie */
     uint32_t evicted, taken; /* why pages last left the GPU: for room, or for the CPU */
     uint32_t used_remotely;  /* pages that became remote for the GPU; the caller resets it */
-    uint32_t allocation, bytes;
+    uint32_t allocation, index, bytes;
     bool prefers[UMT_SIDES], accessed_by_gpu, read_mostly;
     struct umt_block *older, *newer; /* in a list of the GPU's chunks; NULL if it has none */
 };

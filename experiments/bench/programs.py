@@ -48,7 +48,7 @@ class Program:
         self.results: Report = json.loads(self.saved.read_text()) if self.saved.exists() else {}
         folders = [BIN, *options.path, os.environ["PATH"]]
         self.environment = os.environ | {
-            "PATH": os.pathsep.join(map(os.fspath, folders)),
+            "PATH": os.pathsep.join(map(str, folders)),
             "PYTHONPATH": f"{ROOT / 'analysis'}{os.pathsep}{os.environ.get('PYTHONPATH', '')}",
             **dict(word.split("=", 1) for word in self.words("environment")),
         }
@@ -108,11 +108,11 @@ class Program:
         if "rate" in self.entry:
             rates = map(float, re.findall(self.entry["rate"], output))
             result["own_time"] = sum(1 / rate for rate in rates if rate)
-        passed = status == 0 and re.search(self.entry.get("passes", ""), output)
+        passed = status == 0 and bool(re.search(self.entry.get("passes", ""), output))
         if passed and "answer" in self.entry:
             answer = re.findall(self.entry["answer"], output)
-            passed = answer and answer == self.results.setdefault("answer", answer)
-        return result | {"passed": bool(passed)}
+            passed = bool(answer) and answer == self.results.setdefault("answer", answer)
+        return result | {"passed": passed}
 
     def run(self, label: str, *prefix: object, clocked: bool = False, timed: bool = True) -> Report:
         """Keeps the median of each time. One failure fails all."""

@@ -10,7 +10,7 @@ ROWS, COLUMNS, STEPS = 8192, 1000, 20
 
 
 @triton.jit
-def softmax(result, scores, columns, width: tl.constexpr):  # type: ignore[no-untyped-def]
+def softmax(result, scores, columns, width: tl.constexpr):
     lanes = tl.arange(0, width)
     at, inside = tl.program_id(0) * columns + lanes, lanes < columns
     row = tl.load(scores + at, mask=inside, other=-float("inf"))

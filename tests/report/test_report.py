@@ -93,6 +93,18 @@ def test_its_command_writes_the_plan_that_it_shows(gather, made, tmp_path):
     assert found.harm.key == "predicted_remote_bytes"
 
 
+def test_a_sweep_past_the_budget_is_evicted_behind_its_fetches(gather, tmp_path):
+    path = imported(tmp_path, "alloc,a,0,96M\ncpu-write,a,0,96M\nlaunch,k\nread,a,0,96M")
+    bands = gather(path, "--budget", "48M").link_maps["a"]["bands"]
+    fetches = [band.index("1") for band in bands]
+    assert len(bands) == 48 and fetches == sorted(set(fetches))
+    assert all(band.index("2") > band.index("1") for band in bands[:24])
+    assert not any("2" in band for band in bands[24:])
+
+    bands = gather(path, "--budget", "24M", model=["--backend=pinned"]).link_maps["a"]["bands"]
+    assert [set(band) for band in bands] == [{"0"}] * 12 + [{"0", "4"}] * 36
+
+
 def test_times_come_from_a_run_without_probes(tmp_path):
     def recording(name, probes, duration):
         script = Script(probes=probes)
@@ -108,7 +120,7 @@ def test_times_come_from_a_run_without_probes(tmp_path):
 
 def test_every_plot_says_where_its_figures_come_from(gather, made):
     drawn = plots.draw(gather(made / "log.umt"), "").all()
-    assert len(drawn) == 8
+    assert {plot.name for plot in drawn} >= {"by-object", "heat-map-01", "migrations-01", "traffic"}
     for plot in drawn:
         titles = [axes.get_title("left") for axes in plot.figure.axes]
         titles = [title for title in [plot.figure.get_suptitle(), *titles] if title]

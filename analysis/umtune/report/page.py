@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Callable
 from importlib import resources
+from itertools import groupby
 
 from umtune import style, units
 from umtune.command import Json
@@ -15,7 +16,7 @@ from umtune.report.study import PLAN_FILE, Study
 MOST_ROWS = 1000
 MOST_FINDINGS = 20
 MOST_WARNINGS = 20
-MAPS_UNFOLDED = 9
+MAPS_UNFOLDED = 6
 MOST_PLAN_LETTERS = 500_000
 
 WITHOUT_UNIFIED_MEMORY = (
@@ -27,10 +28,13 @@ WITHOUT_UNIFIED_MEMORY = (
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
-def figure(plot: Plot, caption: str | None = None) -> Html:
+def picture(plot: Plot) -> Html:
     svg = Html(style.inline_svg(plot.figure, plot.name))
-    picture = tag("div", svg, role="img", aria_label=plot.description)
-    return tag("figure", picture, tag("figcaption", caption) if caption else None)
+    return tag("div", svg, role="img", aria_label=plot.description)
+
+
+def figure(*plots: Plot, caption: str | None = None) -> Html:
+    return tag("figure", map(picture, plots), tag("figcaption", caption) if caption else None)
 
 
 def facts(study: Study) -> Html:
@@ -114,13 +118,18 @@ def map_caption(study: Study, row: Json) -> str | None:
 
 
 def maps(study: Study, plots: Plots) -> Content:
-    figures = [figure(plot, map_caption(study, plot.row or {})) for plot in plots.maps]
-    first, rest = figures[:MAPS_UNFOLDED], figures[MAPS_UNFOLDED:]
+    panels = [
+        figure(*some, caption=map_caption(study, row or {}))
+        for row, some in groupby(plots.maps, lambda plot: plot.row)
+    ]
+    first, rest = panels[:MAPS_UNFOLDED], panels[MAPS_UNFOLDED:]
     key = "The colour counts accesses; where there is none, no traced kernel came. "
     if study.shown["faults_recorded"]:
         key += "A triangle is a migration to the GPU, and a cross an eviction. "
+    elif study.link_maps:
+        key += "Below each is what would cross the link without a plan. "
     return [
-        tag("p.note", key, f"Objects shown: {len(figures)} of {len(study.objects):,}."),
+        tag("p.note", key, f"Objects shown: {len(panels)} of {len(study.objects):,}."),
         tag("div.maps", first),
         tag("details", tag("summary", f"{len(rest)} more"), tag("div.maps", rest))
         if rest

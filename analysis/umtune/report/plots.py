@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
+from matplotlib.colors import LogNorm, to_rgba
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
@@ -16,6 +17,15 @@ from umtune.report.study import Study
 
 WIDTH = 6.4  # inches
 MOST_BARS = 12
+
+# By the bits of model/link_maps.h. They differ in lightness as well as in hue.
+LINK_USES = {
+    1: ("to GPU", style.SKY),
+    2: ("evicted", style.RED),
+    3: ("both", "#6a2c91"),
+    4: ("remote", "#e8d44d"),
+}
+MOVED = 3
 
 Spell = Callable[[float], str]
 
@@ -108,29 +118,37 @@ def grid_of(timeline: Json, amounts: list[int]) -> NDArray[np.float64]:
     return cells.reshape(timeline["bands"], -1)
 
 
+def new_map(row: Json, source: str, size: int) -> tuple[Figure, Axes, float]:
+    """Also returns the height of `size` bytes on its axis."""
+    # Fixed margins: there are many of these, and a layout engine doubles the time of each.
+    figure = Figure(figsize=(4.3, 2.3))
+    axes = figure.add_axes((0.14, 0.2, 0.68, 0.66))
+    title = f"{style.label(row['name'], 32)} ({source})"
+    figure.suptitle(title, x=0.01, ha="left", fontsize=10, fontweight="bold")
+    unit, unit_name = units.size_unit(size / 2)
+    axes.set_ylim(0, size / unit)
+    axes.set_ylabel(f"offset ({unit_name})")
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    return figure, axes, size / unit
+
+
+def filling(length: float, height: float) -> Json:
+    """How an image's cells fill a map."""
+    extent = (0, length, 0, height)
+    return {"extent": extent, "origin": "lower", "aspect": "auto", "interpolation": "none"}
+
+
 def heat_map(study: Study, heat: Json, row: Json, name: str) -> Plot:
     timeline = study.shown["timeline"]
     bands, periods = timeline["bands"], timeline["periods"]
-    # Fixed margins: there are many of these, and a layout engine doubles the time of each.
-    figure = Figure(figsize=(4.3, 2.5))
-    axes = figure.add_axes((0.14, 0.19, 0.68, 0.66))
-    title = f"{style.label(row['name'], 32)} (measured)"
-    figure.suptitle(title, x=0.01, ha="left", fontsize=10, fontweight="bold")
-    unit, unit_name = units.size_unit(heat["bytes"] / 2)
-    length, height = set_time_axis(axes, timeline), heat["bytes"] / unit
+    figure, axes, height = new_map(row, "measured", heat["bytes"])
+    length = set_time_axis(axes, timeline)
     if heat["accesses"]:
         cells = grid_of(timeline, heat["accesses"])
         most = max(float(np.nanmax(cells)), 10)
-        image = axes.imshow(
-            cells,
-            norm=LogNorm(min(float(np.nanmin(cells)), most / 10), most),
-            cmap=style.HEAT,
-            extent=(0, length, 0, height),
-            origin="lower",
-            aspect="auto",
-            interpolation="none",
-        )
-        scale = figure.colorbar(image, figure.add_axes((0.84, 0.19, 0.025, 0.66)))
+        norm = LogNorm(min(float(np.nanmin(cells)), most / 10), most)
+        image = axes.imshow(cells, norm=norm, cmap=style.HEAT, **filling(length, height))
+        scale = figure.colorbar(image, figure.add_axes((0.84, 0.2, 0.025, 0.66)))
         scale.ax.yaxis.set_major_locator(LogLocator(numticks=4))
         scale.ax.yaxis.set_major_formatter(spelt(units.short_count))
         scale.ax.yaxis.set_minor_locator(NullLocator())
@@ -141,25 +159,45 @@ def heat_map(study: Study, heat: Json, row: Json, name: str) -> Plot:
             axes.scatter(
                 times, offsets, 7, colour, marker=marker, lw=0.6, rasterized=len(times) > 300
             )
-    axes.set_ylim(0, height)
-    axes.set_ylabel(f"offset ({unit_name})")
-    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     return Plot(name, figure, f"Accesses to {row['name']}, by address and time", row)
 
 
-def heat_maps(study: Study) -> list[Plot]:
-    """In the order of the objects, worst first."""
+def link_map(study: Study, tuning: Json, row: Json, name: str) -> Plot:
+    uses = study.link_maps[row["name"]]
+    figure, axes, height = new_map(row, "predicted", uses["bytes"])
+    seconds = tuning["baseline"]["seconds"]
+    unit, unit_name = units.time_unit(seconds)
+    axes.set_xlabel(f"time without a plan ({unit_name})")
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    cells = np.array([list(band.encode()) for band in uses["bands"]]) - ord("0")
+    cells = np.where(cells & MOVED, cells & MOVED, cells)
+    colours, key = np.zeros((*cells.shape, 4)), []
+    for use, (title, colour) in LINK_USES.items():
+        colours[cells == use] = to_rgba(colour)
+        if use in cells:
+            key.append(Patch(color=colour, label=title))
+    axes.imshow(colours, **filling(seconds / unit, height))
+    figure.legend(
+        handles=key, loc="center right", borderaxespad=0, handlelength=0.9, handletextpad=0.4
+    )
+    return Plot(name, figure, f"Where and when {row['name']} crosses the link", row)
+
+
+def maps(study: Study) -> list[Plot]:
+    """In the order of the objects, worst first. A prediction stands in for recorded migrations."""
     shown = study.shown
-    by_name = {
+    heats = {
         shown["objects"][heat["object"]]["name"]: heat
         for heat in shown["timeline"]["maps"]
         if heat["accesses"] or heat["h2d_bytes"] or heat["evicted_bytes"]
     }
-    rows = [row for row in study.objects if row["name"] in by_name]
-    return [
-        heat_map(study, by_name[row["name"]], row, f"heat-map-{number:02}")
-        for number, row in enumerate(rows, 1)
-    ]
+    drawn = []
+    for number, row in enumerate(study.objects, 1):
+        if row["name"] in heats:
+            drawn.append(heat_map(study, heats[row["name"]], row, f"heat-map-{number:02}"))
+        if study.tuning and row["name"] in study.link_maps and not shown["faults_recorded"]:
+            drawn.append(link_map(study, study.tuning, row, f"migrations-{number:02}"))
+    return drawn
 
 
 def budget_of(study: Study) -> int:
@@ -266,7 +304,7 @@ def draw(study: Study, prefix: str) -> Plots:
     tuning = study.tuning
     return Plots(
         usage=named([usage(study, rows, kind) for kind, rows in kinds if rows]),
-        maps=named(heat_maps(study)),
+        maps=named(maps(study)),
         memory=named(memory),
         budget=named([time_against_budget(study, tuning), traffic(tuning)] if tuning else []),
     )

@@ -52,6 +52,7 @@ class Study:
     fitting_seconds: float = 0  # without a plan, when all fits
     untuned: dict[int, float] = field(default_factory=dict)  # seconds by budget
     tuned: dict[int, float] = field(default_factory=dict)
+    link_maps: dict[str, Json] = field(default_factory=dict)  # without a plan, by object
 
     @property
     def title(self) -> str:
@@ -134,9 +135,11 @@ def predict(study: Study, options: Options) -> None:
     with ThreadPoolExecutor(min(MOST_WORKERS, len(os.sched_getaffinity(0)))) as pool:
         main = pool.submit(ask, "tune", *limit, *words)
         plain = pool.submit(ask, "predict", "--oversubscribe", "0", *curve, *words)
+        mapped = pool.submit(ask, "predict", "--maps", *limit, *words)
         others = [pool.submit(tune_within, share, words) for share in SHARES if not large]
         try:
             study.tuning, fitting = main.result(), plain.result()
+            study.link_maps = {row["name"]: row for row in mapped.result()["maps"]}
             tunings = [study.tuning, *filter(None, (other.result() for other in others))]
         finally:
             pool.shutdown(cancel_futures=True)
