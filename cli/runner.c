@@ -241,6 +241,8 @@ bool umt_runner_try(struct umt_runner *runner, struct umt_request request,
                         program, umt_duration_label(runner->call->live.timeout_seconds).text);
     if (!outcome->recordings.count)
         umt_explain_no_gpu_work(program, err);
+    else if (request.settings.budget_bytes && !request.settings.reported_memory_bytes)
+        umt_error_set(err, "if it checks the GPU's free memory, give --report-memory SIZE");
     else
         umt_error_set(err, "check that it works under `umtune run`");
     if (ending->status)
