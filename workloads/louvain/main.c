@@ -27,6 +27,21 @@ struct report {
     double modularity, seconds;
 };
 
+static bool collide(const char *one, const char *other)
+{
+    return one && other && (strcmp(one, other) == 0 || umt_path_same_file(one, other));
+}
+
+static void check_outputs(const struct umt_workload *work, const struct options *options)
+{
+    if (options->no_clustering && work->output)
+        umt_wrong_call("-o writes communities, and --no-clustering finds none; --save FILE writes "
+                       "the graph");
+    if (collide(work->input, work->output) || collide(work->input, options->save) ||
+        collide(work->output, options->save))
+        umt_wrong_call("GRAPH, -o and --save must be different files, or one would be overwritten");
+}
+
 static struct graph load_graph(const struct umt_workload *work, const struct options *options)
 {
     struct graph graph;
@@ -190,9 +205,7 @@ int main(int argc, char **argv)
         .operand = "GRAPH",
     };
     struct umt_workload work = umt_workload_parse(&command, argc, argv);
-    if (options.no_clustering && work.output)
-        umt_wrong_call("-o writes communities, and --no-clustering finds none; --save FILE writes "
-                       "the graph");
+    check_outputs(&work, &options);
     if (options.no_clustering)
         work.device = UMT_DEVICE_CPU;
     FILE *out = umt_workload_start(&work);
