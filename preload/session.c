@@ -10,6 +10,7 @@
 #include "preload/promotion.h"
 #include "preload/unified.h"
 #include "support/file.h"
+#include "support/size.h"
 
 enum { CUDA_MALLOC_ALIGNMENT = 512 };
 /* Left free beside the budget, for modules that load later and for the probes' counters. */
@@ -251,10 +252,16 @@ static void take_ballast(struct session *session, struct card *card)
         leave +=
             BALLAST_SLACK_BYTES + (session->tracker.probes ? session->plan.peak_bytes / 100 : 0);
     struct umt_error err;
+    size_t free_bytes = 0, total_bytes;
+    session->cu.cuMemGetInfo(&free_bytes, &total_bytes);
     card->ballast_context = session->context;
     card->ballast = umt_ballast_take(&session->cu, leave, card->gpu.drives_display, &err);
     if (!card->ballast)
         umt_tracker_warn(&session->tracker, "%s; the program runs without ballast", err.message);
+    else if (free_bytes < leave && session->settings.backend == UMT_BACKEND_MANAGED)
+        umt_tracker_warn(&session->tracker,
+                         "only %s of the GPU is free, so the budget of %s is not reached",
+                         umt_size_label(free_bytes).text, umt_size_label(leave).text);
     session->ballast_bytes = UMT_MAX(session->ballast_bytes, umt_ballast_bytes(card->ballast));
 }
 

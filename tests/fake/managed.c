@@ -1,36 +1,29 @@
 /* Managed memory. Each call that the lock must keep from the driver logs the word MANAGED. */
-#include "tests/fake/fake.h"
+#include "tests/fake/managed.h"
 
 enum { MANAGED_ALLOCATION_TYPE = 2 };
 
+static UMT_VEC(uint64_t) births;
+
 CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned flags)
 {
+    FAKE_LOCKED;
     fake_log("cuMemAllocManaged %zu MANAGED", bytesize);
     if (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST)
         return CUDA_ERROR_INVALID_VALUE;
-    return fake_allocate(dptr, bytesize, FAKE_MANAGED);
+    CUresult result = fake_allocate(dptr, bytesize, FAKE_MANAGED);
+    if (!result)
+        umt_vec_push(&births, *dptr);
+    return result;
 }
 
-static CUresult hint_call(const char *call, CUdeviceptr address, size_t bytes)
+size_t fake_managed_number(uint64_t address)
 {
-    FAKE_LOCKED;
     const struct fake_range *range = fake_range_at(address);
-    fake_log("%s %zu MANAGED", call, bytes);
-    return range && range->kind == FAKE_MANAGED ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice,
-                        CUmemLocation location)
-{
-    (void)advice, (void)location;
-    return hint_call("cuMemAdvise", devPtr, count);
-}
-
-CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location,
-                               unsigned flags, CUstream hStream)
-{
-    (void)location, (void)flags, (void)hStream;
-    return hint_call("cuMemPrefetchAsync", devPtr, count);
+    size_t number = range && range->kind == FAKE_MANAGED ? births.count : 0;
+    while (number && births.items[number - 1] != range->address)
+        number--;
+    return number;
 }
 
 static CUresult pool_call(const char *call, CUmemAllocationType type)

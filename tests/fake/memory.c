@@ -139,7 +139,7 @@ CUresult cuMemGetInfo(size_t *free, size_t *total)
     if (!fake_context())
         return CUDA_ERROR_INVALID_CONTEXT;
     *total = fake_card_bytes();
-    *free = *total - used_bytes[fake_context()->device];
+    *free = *total / (fake_quirk("busy-neighbour") ? 2 : 1) - used_bytes[fake_context()->device];
     return CUDA_SUCCESS;
 }
 

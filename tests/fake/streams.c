@@ -96,6 +96,8 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
 
 CUresult cuEventQuery(CUevent hEvent)
 {
+    if (fake_quirk("stuck"))
+        return CUDA_ERROR_NOT_READY;
     return hEvent ? fake_forbid_in_capture("an event's query", false) : CUDA_ERROR_INVALID_HANDLE;
 }
 

@@ -1,5 +1,8 @@
 #include "tests/fake/work.h"
 
+#include <sys/mman.h>
+
+#include "tests/fake/managed.h"
 #include "tests/fake/probes.h"
 
 enum { LAUNCH_NS = 2000, DEVICE_BYTES_PER_NS = 1000, LINK_BYTES_PER_NS = 50 };
@@ -18,6 +21,18 @@ static bool add_sweep_time(uint64_t address, uint64_t bytes, uint64_t *clock_ns)
     return true;
 }
 
+/* A GPU leaves no trace in the CPU's page tables, so write shared memory by another mapping. */
+static void add_one(uint64_t address, uint64_t bytes)
+{
+    uint64_t start = umt_round_down(address, UMT_PAGE_BYTES), skipped = address - start;
+    char *other = mremap((void *)start, 0, skipped + bytes, MREMAP_MAYMOVE);
+    uint32_t *words = (uint32_t *)(other == MAP_FAILED ? (char *)address : other + skipped);
+    for (uint64_t i = 0; i < bytes / sizeof *words; i++)
+        words[i]++;
+    if (other != MAP_FAILED)
+        munmap(other, skipped + bytes);
+}
+
 static CUresult run_kernel(const struct CUgraphNode_st *work, uint64_t *clock_ns)
 {
     void *parameters[FAKE_MAX_PARAMETERS];
@@ -30,8 +45,9 @@ static CUresult run_kernel(const struct CUgraphNode_st *work, uint64_t *clock_ns
     *clock_ns += LAUNCH_NS;
     if (!add_sweep_time(address, bytes, clock_ns))
         return CUDA_ERROR_ILLEGAL_ADDRESS;
-    for (uint64_t i = 0; kind != UMT_READ && i < bytes / sizeof(uint32_t); i++)
-        ((uint32_t *)address)[i]++;
+    *clock_ns += fake_pager_run(work->kernel.func->name, address, bytes);
+    if (kind != UMT_READ)
+        add_one(address, bytes);
     if (work->kernel.func->is_twin)
         fake_probe_range(parameters[3], address, bytes, kind);
     return CUDA_SUCCESS;
@@ -57,9 +73,14 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
 {
     int max_threads;
     struct CUgraphNode_st work = {.type = CU_GRAPH_NODE_TYPE_KERNEL,
-                                  .kernel = {f, config->gridDimX, config->gridDimY,
-                                             config->gridDimZ, config->blockDimX, config->blockDimY,
-                                             config->blockDimZ, config->sharedMemBytes}};
+                                  .kernel = {.func = f,
+                                             config->gridDimX,
+                                             config->gridDimY,
+                                             config->gridDimZ,
+                                             config->blockDimX,
+                                             config->blockDimY,
+                                             config->blockDimZ,
+                                             config->sharedMemBytes}};
     (void)cuFuncGetAttribute(&max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, f);
     if (config->blockDimX * config->blockDimY * config->blockDimZ > (unsigned)max_threads)
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;

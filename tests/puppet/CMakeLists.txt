@@ -1,3 +1,3 @@
 if(UMTUNE_CUDA)
-  umt_test_program(puppet SOURCES main.c memory.c process.c routes.c work.c USES fake_cuda umt_support umtune_header)
+  umt_test_program(puppet SOURCES main.c memory.c process.c routes.c unified.c work.c USES fake_cuda umt_support umtune_header)
 endif()

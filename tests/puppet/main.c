@@ -23,7 +23,8 @@ uint64_t size_or(const char *word, uint64_t otherwise)
 
 static const struct verb *verb_named(const char *name)
 {
-    const struct verb *tables[] = {memory_verbs, work_verbs, process_verbs, route_verbs};
+    const struct verb *tables[] = {memory_verbs, work_verbs, process_verbs, route_verbs,
+                                   unified_verbs};
     for (size_t i = 0; i < UMT_COUNT(tables); i++)
         for (const struct verb *verb = tables[i]; verb->name; verb++)
             if (strcmp(verb->name, name) == 0)

@@ -16,7 +16,8 @@ struct verb {
     CUresult (*run)(char **words);
 };
 
-extern const struct verb memory_verbs[], work_verbs[], process_verbs[], route_verbs[];
+extern const struct verb memory_verbs[], work_verbs[], process_verbs[], route_verbs[],
+    unified_verbs[];
 
 struct buffer {
     char name[64];

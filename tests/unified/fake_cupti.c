@@ -10,6 +10,9 @@ extern const struct fake_cupti fake_cupti;
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include "support/map.h"
 
 enum {
     RECORDS_A_BUFFER = 5,          /* few, so that tests cross buffers */
@@ -98,12 +101,23 @@ static void page(const CUpti_ActivityUnifiedMemoryCounter2 *record)
         append(record, sizeof *record);
 }
 
+/* As with the real one, a record's name outlives the call. */
+static const char *kept_for_good(const char *name)
+{
+    static struct umt_names names;
+    pthread_mutex_lock(&fake.lock);
+    size_t number = umt_names_intern(&names, name);
+    const char *kept = names.names[number];
+    pthread_mutex_unlock(&fake.lock);
+    return kept;
+}
+
 static void kernel(const char *name, uint64_t start_ns, uint64_t end_ns)
 {
     CUpti_ActivityKernel9 record = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                     .start = start_ns,
                                     .end = end_ns,
-                                    .name = name};
+                                    .name = kept_for_good(name)};
     if (fake.traces_kernels)
         append(&record, sizeof record);
 }

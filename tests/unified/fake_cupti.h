@@ -7,6 +7,9 @@
 #pragma once
 
 #include <cupti_activity.h>
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <time.h>
 
 struct fake_cupti {
     void (*page)(const CUpti_ActivityUnifiedMemoryCounter2 *record);
@@ -15,4 +18,16 @@ struct fake_cupti {
     void (*leave_incomplete)(void); /* a record that the GPU has not finished */
 };
 
-/* The library exports one of these under the name "fake_cupti". */
+/* That of the library which UMTUNE_CUPTI names; NULL if it names none. */
+static inline const struct fake_cupti *fake_cupti_find(void)
+{
+    const char *path = getenv("UMTUNE_CUPTI");
+    return path ? dlsym(dlopen(path, RTLD_NOW), "fake_cupti") : NULL;
+}
+
+static inline uint64_t fake_cupti_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
