@@ -62,7 +62,7 @@ class Program(Script):
         return self
 
     def crowd(self, moments, *, words=1, depth=1):
-        """A launch of many warps. `moments` says, by page, in which 32nds of it the page is used."""
+        """A launch of many warps. `moments` says in which 32nds of it each page is used."""
         self.launch("kernel", {})
         for page, bits in sorted(moments.items()):
             self.line("page", BASE // PAGE + page, bits, words, 0, 0)
