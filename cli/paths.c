@@ -4,6 +4,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "plans/ranks.h"
@@ -50,4 +51,13 @@ char *umt_path_for_rank(const char *pattern)
         umt_text_printf(&path, "%.*s%" PRIu64, (int)(mark - pattern), pattern, ranks.rank);
     umt_text_printf(&path, "%s", pattern);
     return path.chars;
+}
+
+void umt_path_make_folders(const char *path)
+{
+    for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        char *folder = umt_strndup(path, (size_t)(slash - path));
+        (void)mkdir(folder, 0777);
+        free(folder);
+    }
 }

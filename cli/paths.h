@@ -11,3 +11,5 @@ char *umt_path_absolute(const char *path);
 const char *umt_path_extension(const char *path);
 /* %r becomes this process's rank. In a job of several, a path without it gains ".RANK". */
 char *umt_path_for_rank(const char *pattern);
+/* Makes the folders above a file. A failure shows when the file is opened. */
+void umt_path_make_folders(const char *path);

@@ -140,6 +140,7 @@ static void put_totals(const struct umt_summary *summary, struct umt_json *json)
     if (summary->run.faults) {
         for (enum umt_stat stat = UMT_STAT_FAULTS; stat < UMT_STATS; stat++)
             umt_json_count(json, umt_stat_name(stat), totals->stats.of[stat]);
+        umt_json_count(json, "kernel_records", totals->kernel_records);
         umt_json_count(json, "dropped_records", totals->dropped_records);
         umt_json_count(json, "unowned_records", totals->unowned_records);
         umt_json_count(json, "untimed_records", totals->untimed_records);

@@ -155,6 +155,9 @@ static void take_fact(struct umt_scan *scan, const struct umt_event *event)
     case UMT_EVENT_PHASE_END:
         scan->phases.count -= scan->phases.count > 0;
         break;
+    case UMT_EVENT_KERNEL_SPAN:
+        totals->kernel_records++;
+        break;
     case UMT_EVENT_DROPPED:
         totals->dropped_records += event->dropped.records;
         break;

@@ -47,6 +47,7 @@ static void add_totals(struct umt_totals *sum, const struct umt_totals *more)
     sum->traced_seconds += more->traced_seconds;
     sum->traced_launches += more->traced_launches;
     sum->overflowed_launches += more->overflowed_launches;
+    sum->kernel_records += more->kernel_records;
     sum->dropped_records += more->dropped_records;
     sum->unowned_records += more->unowned_records;
     sum->untimed_records += more->untimed_records;

@@ -98,6 +98,7 @@ struct umt_totals {
     double kernel_seconds, copy_seconds;
     double traced_seconds; /* of kernel_seconds */
     uint64_t traced_launches, overflowed_launches;
+    uint64_t kernel_records;  /* from CUPTI, which give paging its kernel */
     uint64_t dropped_records; /* by CUPTI */
     uint64_t unowned_records; /* paging at an address that no allocation held */
     uint64_t untimed_records; /* paging with a broken time, so of no kernel */

@@ -1,9 +1,9 @@
 /* calibrate.c: `umtune calibrate`, time this card's link with device and pinned memory alone. */
 #include <math.h>
-#include <sys/stat.h>
 
 #include "cli/commands.h"
 #include "cli/gpu/traffic.h"
+#include "cli/paths.h"
 #include "cli/terminal.h"
 #include "driver/gpu.h"
 #include "model/machine.h"
@@ -150,16 +150,6 @@ static bool find_gpu(struct bench *bench, struct umt_machine *machine)
     return true;
 }
 
-/* A failure here shows when the file is opened. */
-static void make_folders_of(char *path)
-{
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        (void)mkdir(path, 0777);
-        *slash = '/';
-    }
-}
-
 static bool calibrate(struct bench *bench, struct umt_machine *machine, const char *path)
 {
     struct umt_output output = {0};
@@ -200,7 +190,7 @@ static int run(struct umt_call *call, struct umt_error *err)
     if (!path)
         return umt_wrong_call(err, "HOME is not set, so the profile has no place; give -o FILE");
     if (!output_path)
-        make_folders_of(path);
+        umt_path_make_folders(path);
     bool ok = calibrate(&bench, &machine, path);
     if (ok)
         print_result(&machine, path, call->json);

@@ -9,14 +9,20 @@
 #include "support/size.h"
 #include "support/text.h"
 
-/* The oldest that each part works with. Drivers go by the CUDA version that they report. */
-enum {
-    OLDEST_GPU = 70,
-    PLACING_CUDA = 12020, /* host memory in cuMemCreate, and the _v2 advice calls */
-    PLACING_DRIVER = 535,
-    RECORDING_CUDA = 12040, /* cuFuncGetParamInfo */
-    RECORDING_DRIVER = 550,
+/* The oldest that a use works with. A driver goes by the CUDA version that it reports. */
+struct needs {
+    const char *use;
+    unsigned compute_capability;
+    int cuda_version, driver_release;
 };
+
+/* Recording loads PTX of umtune's own, and CUDA 13 makes none for cards before Turing. */
+#define OLDEST_GPU_OF_TOOLKIT (CUDA_VERSION >= 13000 ? 75 : 60)
+
+/* 12.2 has host memory in cuMemCreate, and 12.4 tells a kernel's parameters. */
+static const struct needs to_record = {"record", OLDEST_GPU_OF_TOOLKIT, 12040, 550},
+                          to_pin = {"pinned", 60, 12020, 535},
+                          to_page = {"managed", 60, 12040, 550};
 
 struct finding {
     const char *topic;
@@ -58,11 +64,9 @@ static void examine_gpus(struct examination *exam)
             find(exam, "gpu", false, "%s; check nvidia-smi", why.message);
             continue;
         }
-        bool is_supported = gpu.compute_capability >= OLDEST_GPU;
-        find(exam, "gpu", is_supported, "%s, %s, compute capability %u.%u%s%s", gpu.name,
+        find(exam, "gpu", true, "%s, %s, compute capability %u.%u%s", gpu.name,
              umt_size_label(gpu.bytes).text, gpu.compute_capability / 10,
-             gpu.compute_capability % 10, gpu.drives_display ? ", drives a display" : "",
-             is_supported ? "" : "; recording needs 7.0 (Volta) or later");
+             gpu.compute_capability % 10, gpu.drives_display ? ", drives a display" : "");
         examine_link(exam, &gpu);
         exam->gpu = exam->has_gpu ? exam->gpu : gpu;
         exam->has_gpu = true;
@@ -76,16 +80,27 @@ static void examine_driver(struct examination *exam)
     if (exam->gpu.driver_release)
         umt_text_printf(&text, "release %u, ", exam->gpu.driver_release);
     umt_text_printf(&text, "CUDA %d.%d", exam->cuda_version / 1000, exam->cuda_version % 1000 / 10);
-    if (exam->cuda_version < RECORDING_CUDA)
-        umt_text_printf(&text, "; update it to release %d or later", RECORDING_DRIVER);
-    find(exam, "driver", exam->cuda_version >= RECORDING_CUDA, "%s", text.chars);
+    if (exam->cuda_version < to_record.cuda_version)
+        umt_text_printf(&text, "; update it to release %d or later", to_record.driver_release);
+    find(exam, "driver", exam->cuda_version >= to_record.cuda_version, "%s", text.chars);
     umt_text_free(&text);
+}
 
-    bool serves_toolkit = exam->cuda_version / 1000 >= CUDA_VERSION / 1000;
-    find(exam, "toolkit", serves_toolkit, "umtune was built with CUDA %d.%d%s", CUDA_VERSION / 1000,
-         CUDA_VERSION % 1000 / 10,
-         serves_toolkit ? ""
-                        : ", which this driver cannot run; update it, or build with CUDA 12.4");
+static bool driver_serves_toolkit(const struct examination *exam)
+{
+    return exam->cuda_version / 1000 >= CUDA_VERSION / 1000;
+}
+
+static void examine_toolkit(struct examination *exam)
+{
+    const char *remark = "";
+    if (!driver_serves_toolkit(exam))
+        remark = ", which this driver cannot run; update it, or build with CUDA 12.4 or later";
+    else if (exam->cuda_version < CUDA_VERSION)
+        remark = ", whose PTX is too new for this driver; keep its ptxas on the PATH, or set "
+                 "CUDA_HOME";
+    find(exam, "toolkit", driver_serves_toolkit(exam), "umtune was built with CUDA %d.%d%s",
+         CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10, remark);
 }
 
 static void lend_no_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
@@ -130,16 +145,24 @@ static void examine_lock(struct examination *exam)
                               : "off; on a shared card, set UMTUNE_NO_MANAGED=1");
 }
 
-/* `lack` is NULL if nothing but the driver's age could stand in the way. */
-static void judge(struct examination *exam, const char *topic, int cuda_version, int release,
-                  const char *lack)
+/* `lack` is NULL if nothing but age could stand in the way. */
+static void judge(struct examination *exam, const struct needs *needs, const char *lack)
 {
+    unsigned oldest = needs->compute_capability, found = exam->gpu.compute_capability;
     if (!exam->has_gpu)
-        find(exam, topic, false, "needs a GPU; show, predict, tune and report work on recordings");
-    else if (exam->cuda_version < cuda_version)
-        find(exam, topic, false, "needs driver %d or later; update the driver", release);
+        find(exam, needs->use, false,
+             "needs a GPU; show, predict, tune and report work on recordings");
+    else if (found < oldest)
+        find(exam, needs->use, false, "needs compute capability %u.%u or later; %s", oldest / 10,
+             oldest % 10,
+             found >= to_pin.compute_capability
+                 ? "build umtune with CUDA 12, which goes down to 6.0"
+                 : "use a newer GPU");
+    else if (exam->cuda_version < needs->cuda_version)
+        find(exam, needs->use, false, "needs driver %d or later; update the driver",
+             needs->driver_release);
     else
-        find(exam, topic, !lack, "%s", lack ? lack : "works");
+        find(exam, needs->use, !lack, "%s", lack ? lack : "works");
 }
 
 static void judge_uses(struct examination *exam)
@@ -148,12 +171,11 @@ static void judge_uses(struct examination *exam)
     if (exam->has_gpu)
         exam->cu.cuDeviceGetAttribute(&can_map,
                                       CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0);
-    judge(exam, "record", RECORDING_CUDA, RECORDING_DRIVER,
-          exam->gpu.compute_capability >= OLDEST_GPU ? NULL
-                                                     : "needs a newer GPU; record elsewhere");
-    judge(exam, "pinned", PLACING_CUDA, PLACING_DRIVER,
+    judge(exam, &to_record,
+          driver_serves_toolkit(exam) ? NULL : "needs a build with the driver's CUDA version");
+    judge(exam, &to_pin,
           can_map ? NULL : "this GPU lacks virtual memory management; use --backend managed");
-    judge(exam, "managed", PLACING_CUDA, PLACING_DRIVER,
+    judge(exam, &to_page,
           umt_managed_locked() ? "forbidden by UMTUNE_NO_MANAGED; use --backend pinned, or predict"
           : exam->gpu.can_page ? NULL
                                : "needs paging; use --backend pinned");
@@ -168,6 +190,7 @@ static void examine(struct examination *exam)
         find(exam, exam->cu.library ? "gpu" : "driver", false, "%s", why.message);
     if (exam->has_gpu) {
         examine_driver(exam);
+        examine_toolkit(exam);
         examine_paging(exam);
         examine_cupti(exam);
     }
@@ -216,9 +239,10 @@ const struct umt_command command_doctor = {
     .name = "doctor",
     .summary = "say what works on this machine, and how to mend what does not",
     .operands = "",
-    .description = "Checks the GPU, driver, link, paging, CUPTI and the lock, and says whether "
-                   "recording and each back end work here. It allocates nothing on the GPU, and "
-                   "exits with 0 whatever it finds.",
+    .description =
+        "Checks the GPU, link, driver, toolkit, paging, CUPTI and the lock, and says whether "
+        "recording and each back end work here. It allocates nothing on the GPU, and "
+        "exits with 0 whatever it finds.",
     .example = "umtune doctor",
     .takes = UMT_TAKES_JSON,
     .run = run,

@@ -6,6 +6,7 @@
  *
  *   FAKE_LOG        a file that gets a line for each call that matters
  *   FAKE_GPU_BYTES  memory of each card (default 1G)     FAKE_GPUS  how many (default 1)
+ *   FAKE_SM         compute capability (default 90)      FAKE_CUDA  the driver's, as 12040
  *   FAKE_QUIRKS     words that change its behaviour: see the calls of fake_quirk */
 #pragma once
 

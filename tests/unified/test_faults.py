@@ -50,6 +50,7 @@ def test_every_kind_goes_to_its_object_group_and_kernel(fake, env):
     assert counts(by_name(shown["groups"])["csr"]) == a
     assert counts(by_name(shown["kernels"])["sweep"]) == a | b
     assert (shown["coherence_migrations"], shown["dropped_records"]) == (1, 0)
+    assert shown["kernel_records"] == 1
 
 
 def test_late_records_go_to_who_held_the_address_then(fake):
