@@ -108,13 +108,16 @@ static bool write_profile(const struct toolkit *toolkit, const char *scratch, st
     return ok;
 }
 
-static bool link_compiler(const struct toolkit *toolkit, const char *link, struct umt_error *err)
+static bool borrow(const struct toolkit *toolkit, const char *scratch, const char *name,
+                   struct umt_error *err)
 {
-    char *name = umt_format("%s/nvcc", toolkit->folder), *real = umt_path_absolute(name);
+    char *folder = umt_path_absolute(toolkit->folder);
+    char *real = umt_format("%s/%s", folder, name), *link = umt_format("%s/%s", scratch, name);
     bool ok = symlink(real, link) == 0 ||
               umt_fail(err, "cannot make the link %s: %s", link, strerror(errno));
-    free(name);
+    free(folder);
     free(real);
+    free(link);
     return ok;
 }
 
@@ -150,7 +153,9 @@ static int run_nvcc(struct umt_call *call, struct umt_error *err)
     bool ok = find_toolkit(compiler, scratch, &toolkit, err) &&
               write_profile(&toolkit, scratch, err) &&
               write_file(scratch, "cicc", cicc_script, 0700, err) &&
-              link_compiler(&toolkit, link, err) && compile(link, options, &ending, err);
+              borrow(&toolkit, scratch, "nvcc", err) &&
+              borrow(&toolkit, scratch, "crt", err) && /* it has the stub that links a program */
+              compile(link, options, &ending, err);
     free(toolkit.folder);
     free(toolkit.target_folder);
     free(link);

@@ -1,4 +1,4 @@
-/* Kernels whose traffic is known. tests/probes/harness.c loads their PTX and probes it. */
+/* Kernels whose traffic is known. rig.c loads their PTX and probes it. */
 #include <cstdint>
 
 #define KERNEL extern "C" __global__ void
@@ -146,4 +146,40 @@ KERNEL stencil(PARAMETERS)
         for (int j = -1; j <= 1; j++)
             sum += in[size_t(row + i) * n + column + j];
     out[thread_id()] = sum;
+}
+
+/* A few threads, each along a row, with a store that keeps the loads from overlapping. */
+KERNEL rows(PARAMETERS)
+{
+    for (uint32_t j = 0; j < n; j++)
+        out[thread_id()] += in[thread_id() * n + j] * __uint_as_float(index[j]);
+}
+
+KERNEL columns(PARAMETERS)
+{
+    for (uint32_t j = 0; j < n; j++)
+        out[thread_id()] += in[j * n + thread_id()] * __uint_as_float(index[j]);
+}
+
+/* All threads want the same word at once. */
+KERNEL scale(PARAMETERS)
+{
+    out[thread_id()] = in[thread_id()] * __uint_as_float(index[0]);
+}
+
+KERNEL tiled_gemm(PARAMETERS)
+{
+    __shared__ float a[16][16], b[16][16];
+    uint32_t x = threadIdx.x % 16, y = threadIdx.x / 16;
+    uint32_t row = blockIdx.x / (n / 16) * 16 + y, column = blockIdx.x % (n / 16) * 16 + x;
+    float sum = 0;
+    for (uint32_t k = 0; k < n; k += 16) {
+        a[y][x] = in[row * n + k + x];
+        b[y][x] = in[(n + k + y) * n + column];
+        __syncthreads();
+        for (int i = 0; i < 16; i++)
+            sum += a[y][i] * b[i][x];
+        __syncthreads();
+    }
+    out[row * n + column] = sum;
 }

@@ -21,15 +21,18 @@ void rig_must(CUresult result, const char *call)
     require(umt_driver_check(&rig.cu, result, call, &err));
 }
 
-static void load(const char *ptx_path)
+CUmodule rig_load(const char *path)
 {
-    struct umt_text ptx = {0};
-    struct umt_instrumented probed;
-    require(umt_file_read(ptx_path, UMT_PTX_MAX_BYTES, &ptx, &err) &&
-            umt_instrument(ptx.chars, ptx.length, &probed, &err));
-    MUST(cuModuleLoadData(&rig.module, probed.ptx.chars));
+    struct umt_text image = {0};
+    struct umt_instrumented probed = {0};
+    require(umt_file_read(path, UMT_PTX_MAX_BYTES, &image, &err));
+    bool is_cubin = image.length && image.chars[0] == '\x7f';
+    require(is_cubin || umt_instrument(image.chars, image.length, &probed, &err));
+    CUmodule module;
+    MUST(cuModuleLoadData(&module, is_cubin ? image.chars : probed.ptx.chars));
     umt_instrumented_free(&probed);
-    umt_text_free(&ptx);
+    umt_text_free(&image);
+    return module;
 }
 
 void rig_start(const char *ptx_path)
@@ -39,7 +42,7 @@ void rig_start(const char *ptx_path)
     CUcontext context;
     MUST(cuDevicePrimaryCtxRetain(&context, 0));
     MUST(cuCtxSetCurrent(context));
-    load(ptx_path);
+    rig.module = rig_load(ptx_path);
     for (unsigned i = 0; i < 2; i++) {
         MUST(cuStreamCreate(&rig.streams[i], CU_STREAM_DEFAULT));
         MUST(cuMemAlloc(&rig.out[i], RIG_ELEMENTS * sizeof(float)));

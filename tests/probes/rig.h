@@ -28,6 +28,8 @@ extern struct rig rig;
 
 void rig_must(CUresult result, const char *call);
 void rig_start(const char *ptx_path);
+/* PTX gets probes; a cubin must have them. */
+CUmodule rig_load(const char *path);
 /* Makes new counters. They are not told of the buffers unless `watch` is set. */
 void rig_count(struct umt_counters_options options, bool watch);
 /* Fills in[i] with i % 1024, and index[i] with rig_index(i, n). */

@@ -175,6 +175,15 @@ def test_nvcc_builds_twins_in(tmp_path, small_source, options):
 
 
 @needs_toolkit
+@pytest.mark.parametrize("options", [[], ["-rdc=true"]])
+def test_nvcc_links_a_program_that_runs_without_umtune(tmp_path, small_source, options):
+    small_source.write_text(small_source.read_text() + "int main() { return 7; }\n")
+    umtune("nvcc", *options, "--no-compress", small_source, "-o", tmp_path / "program")
+    assert f".text.k{TWIN}".encode() in (tmp_path / "program").read_bytes()
+    run(tmp_path / "program", status=7)
+
+
+@needs_toolkit
 def test_nvcc_passes_on_errors_and_leaves_nothing_behind(tmp_path, small_source):
     small_source.write_text("__global__ void k() { missing(); }\n")
     (tmp_path / "tmp").mkdir()

@@ -1,11 +1,12 @@
-/* time_probes KERNELS.ptx: what a twin and its drain cost on a GPU, beside the plain kernel. */
+/* time_probes KERNELS.ptx [OTHER...]: what a twin and its drain cost on a GPU, beside the plain
+ * kernel. Each other build of the same kernels adds a column of ratios. */
 #include <math.h>
 #include <stdio.h>
 
 #include "ptxrewrite/instrument.h"
 #include "tests/probes/rig.h"
 
-enum { REPEATS = 5, SMALL_LAUNCHES = 1000, GATHERED = 1 << 25 };
+enum { REPEATS = 3, SMALL_LAUNCHES = 1000, GATHERED = 1 << 25 };
 
 static CUevent events[3];
 
@@ -33,15 +34,27 @@ static int registers(const char *kernel, const char *suffix)
     return count;
 }
 
-static void time_kernel(const struct rig_launch *launch)
+struct times {
+    double plain, twin, drain;
+};
+
+/* Keeps the stream busy while the timed work is queued, so that the host's part is left out. */
+static void hold_stream(void)
 {
-    double plain = INFINITY, twin = INFINITY, drain = INFINITY;
+    rig_launch(&(struct rig_launch){"grid_stride", 256, .n = 1 << 16}, NULL);
+}
+
+static struct times time_kernel(const struct rig_launch *launch)
+{
+    struct times best = {INFINITY, INFINITY, INFINITY};
     for (unsigned i = 0; i < REPEATS; i++) {
+        hold_stream();
         mark(0);
         rig_launch(launch, NULL);
         mark(1);
-        plain = fmin(plain, microseconds(0, 1));
+        best.plain = fmin(best.plain, microseconds(0, 1));
         struct umt_counted_launch counted = rig_begin(launch);
+        hold_stream();
         mark(0);
         rig_launch(launch, &counted.args);
         mark(1);
@@ -49,12 +62,25 @@ static void time_kernel(const struct rig_launch *launch)
         mark(2);
         struct umt_counts counts = rig_take();
         rig_drop(&counts);
-        twin = fmin(twin, microseconds(0, 1));
-        drain = fmin(drain, microseconds(1, 2));
+        best.twin = fmin(best.twin, microseconds(0, 1));
+        best.drain = fmin(best.drain, microseconds(1, 2));
     }
-    printf("%-12s %10u %10.1f %10.1f %6.2f %8.1f %4d %4d\n", launch->kernel, launch->n, plain, twin,
-           twin / plain, drain, registers(launch->kernel, ""),
-           registers(launch->kernel, UMT_TWIN_SUFFIX));
+    return best;
+}
+
+static void print_row(const struct rig_launch *launch, const CUmodule *modules, int count)
+{
+    for (int i = 0; i < count; i++) {
+        rig.module = modules[i];
+        struct times times = time_kernel(launch);
+        if (i == 0)
+            printf("%-12s %10u %9.1f %9.1f %9.1f %4d %4d", launch->kernel, launch->n, times.plain,
+                   times.twin, times.drain, registers(launch->kernel, ""),
+                   registers(launch->kernel, UMT_TWIN_SUFFIX));
+        printf(" %6.2f", times.twin / times.plain);
+    }
+    printf("\n");
+    rig.module = modules[0];
 }
 
 static void time_small_launches(uint32_t threads)
@@ -79,7 +105,7 @@ static void time_small_launches(uint32_t threads)
 
 int main(int argc, char **argv)
 {
-    if (argc != 2)
+    if (argc < 2)
         return UMT_EXIT_USAGE;
     const struct rig_launch launches[] = {
         {"triad", RIG_ELEMENTS, .n = RIG_ELEMENTS},
@@ -95,15 +121,26 @@ int main(int argc, char **argv)
         {"triad", 1 << 20, .n = 1 << 20},
         {"triad", 1 << 16, .n = 1 << 16},
         {"gemm", 256 * 256, .n = 256},
+        {"tiled_gemm", 1024 * 1024, .n = 1024},
+        {"stencil", 2048 * 2048, .n = 2048},
+        {"rows", 4096, .n = 4096},
+        {"columns", 4096, .n = 4096},
+        {"scale", 1 << 18, .n = 1 << 18},
+        {"scale", 1 << 22, .n = 1 << 22},
+        {"triad", 256, .n = 256},
     };
     rig_start(argv[1]);
     rig_fill(GATHERED);
     rig_count((struct umt_counters_options){0}, true);
     for (size_t i = 0; i < UMT_COUNT(events); i++)
         MUST(cuEventCreate(&events[i], CU_EVENT_DEFAULT));
-    printf("kernel                n   plain us    twin us  ratio drain us registers\n");
+    CUmodule *modules = umt_calloc(argc, sizeof *modules);
+    for (int i = 1; i < argc; i++)
+        modules[i - 1] = i == 1 ? rig.module : rig_load(argv[i]);
+    printf("kernel                n  plain us   twin us  drain us registers  ratio\n");
     for (size_t i = 0; i < UMT_COUNT(launches); i++)
-        time_kernel(&launches[i]);
+        print_row(&launches[i], modules, argc - 1);
+    free(modules);
     time_small_launches(256);
     time_small_launches(1 << 16);
     return UMT_EXIT_OK;
