@@ -182,6 +182,106 @@ static void large_shared_memory()
     REQUIRE(all_equal(array, BLOCK, 1));
 }
 
+static void launch_twice(cudaGraphExec_t executable)
+{
+    CUDA(cudaGraphLaunch(executable, cudaStreamPerThread));
+    CUDA(cudaGraphLaunch(executable, cudaStreamPerThread));
+}
+
+static cudaGraph_t capture_add_one(int *array)
+{
+    cudaGraph_t graph;
+    CUDA(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
+    add_one<<<GRID, BLOCK>>>(array, WORDS / 2);
+    CUDA(cudaStreamEndCapture(cudaStreamPerThread, &graph));
+    return graph;
+}
+
+static void updated_graph()
+{
+    int *array = named_zeros<int>("updated_graph", WORDS);
+    cudaGraphExec_t executable;
+    cudaGraphExecUpdateResultInfo outcome;
+    CUDA(cudaGraphInstantiate(&executable, capture_add_one(array)));
+    launch_twice(executable);
+    CUDA(cudaGraphExecUpdate(executable, capture_add_one(array + WORDS / 2), &outcome));
+    launch_twice(executable);
+    REQUIRE(all_equal(array, WORDS, 2));
+    CUDA(cudaFree(array));
+}
+
+// Runs the node on the array's first half, and then edits it to run on the second.
+static void run_and_edit(cudaGraph_t graph, cudaGraphNode_t node, int *array)
+{
+    cudaGraphExec_t executable;
+    CUDA(cudaGraphInstantiate(&executable, graph));
+    launch_twice(executable);
+    int *half = array + WORDS / 2;
+    unsigned count = WORDS / 2;
+    void *parameters[] = {&half, &count};
+    cudaKernelNodeParams call = {reinterpret_cast<void *>(add_one), GRID, BLOCK, 0, parameters};
+    CUDA(cudaGraphExecKernelNodeSetParams(executable, node, &call));
+    launch_twice(executable);
+    REQUIRE(all_equal(array, WORDS, 2));
+    CUDA(cudaFree(array));
+}
+
+static void built_graph()
+{
+    int *array = named_zeros<int>("built_graph", WORDS);
+    unsigned count = WORDS / 2;
+    void *parameters[] = {&array, &count};
+    cudaKernelNodeParams call = {reinterpret_cast<void *>(add_one), GRID, BLOCK, 0, parameters};
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    CUDA(cudaGraphCreate(&graph, 0));
+    CUDA(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &call));
+    run_and_edit(graph, node, array);
+}
+
+// The way to find a captured launch's node is to ask the stream, right after it.
+static void edited_capture()
+{
+    int *array = named_zeros<int>("edited_capture", WORDS);
+    cudaGraph_t graph;
+    CUstreamCaptureStatus status;
+    const CUgraphNode *last;
+    size_t count;
+    using Ask = CUresult(CUstream, CUstreamCaptureStatus *, cuuint64_t *, CUgraph *,
+                         const CUgraphNode **, size_t *);
+    Ask *ask = driver_function<Ask>("cuStreamGetCaptureInfo");
+    CUDA(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
+    add_one<<<GRID, BLOCK>>>(array, WORDS / 2);
+    REQUIRE(!ask(cudaStreamPerThread, &status, nullptr, nullptr, &last, &count) && count == 1);
+    cudaGraphNode_t node = *last;
+    CUDA(cudaStreamEndCapture(cudaStreamPerThread, &graph));
+    run_and_edit(graph, node, array);
+}
+
+static void rare_copies()
+{
+    int *from = named_zeros<int>("copied_from", WORDS), *to = named_zeros<int>("copied_to", WORDS);
+    add_one<<<GRID, BLOCK>>>(from, WORDS);
+    cudaMemcpy3DPeerParms planes = {};
+    planes.srcPtr = {from, 4096, 4096, 256};
+    planes.dstPtr = {to, 4096, 4096, 256};
+    planes.extent = {4096, 256, 4};
+    CUDA(cudaMemcpy3DPeer(&planes));
+    void *sources[] = {from + WORDS / 2, from + WORDS / 4 * 3};
+    void *destinations[] = {to + WORDS / 2, to + WORDS / 4 * 3};
+    size_t sizes[] = {2 * MIB, 2 * MIB};
+#if CUDART_VERSION >= 13000
+    cudaMemcpyAttributes order = {cudaMemcpySrcAccessOrderStream};
+    CUDA(cudaMemcpyBatchAsync(destinations, sources, sizes, 2, order, cudaStreamPerThread));
+#else
+    for (int i = 0; i < 2; i++)
+        CUDA(cudaMemcpyAsync(destinations[i], sources[i], sizes[i], cudaMemcpyDefault));
+#endif
+    REQUIRE(all_equal(to, WORDS, 1));
+    CUDA(cudaFree(from));
+    CUDA(cudaFree(to));
+}
+
 static void range_and_part()
 {
     int *pool = named_zeros<int>("pool", WORDS);
@@ -231,6 +331,10 @@ int main(int argc, char **argv)
                           CASE(cooperative),
                           CASE(cluster),
                           CASE(large_shared_memory),
+                          CASE(updated_graph),
+                          CASE(built_graph),
+                          CASE(edited_capture),
+                          CASE(rare_copies),
                           CASE(range_and_part),
                           CASE(unnamed),
                           CASE(reset),

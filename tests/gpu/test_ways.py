@@ -14,6 +14,7 @@ WRITTEN = {
     "cooperative": 2 * 64 * 256 * 4,
     "cluster": ARRAY,
     "large_shared_memory": 256 * 4,
+    "updated_graph": 2 * ARRAY,
     "reset": 2 * ARRAY,
 }
 ORDINARY = [TEST_BIN / "ordinary_ways", "variable", "attributes", "range_and_part", "unnamed"]
@@ -54,3 +55,23 @@ def test_each_way_works_with_half_of_each_array_on_the_host(tmp_path, program):
     plan.write_text("umtune-plan 1\nhost * range 50%..100%\n")
     umtune("run", "--plan", plan, "--budget=64M", "--json-file", figures, "--", *program)
     assert json.loads(figures.read_text())["host_peak_bytes"] >= ARRAY // 2
+
+
+def test_separately_compiled_code_runs(tmp_path):
+    umtune("record", "-o", tmp_path / "ways.umt", "--", TEST_BIN / "separate")
+    (array,) = umtune_json("show", tmp_path / "ways.umt")["objects"]
+    assert array["touched_bytes"] == ARRAY
+
+
+@pytest.mark.parametrize("case", ["built_graph", "edited_capture"])
+def test_a_program_may_edit_the_nodes_of_its_graph(tmp_path, case):
+    umtune("record", "-o", tmp_path / "ways.umt", "--", TEST_BIN / "ordinary_ways", case)
+    shown = umtune_json("show", tmp_path / "ways.umt")
+    assert (shown["launches"], by_name(shown["objects"])[case]["touched_bytes"]) == (4, ARRAY)
+
+
+def test_trials_find_the_hot_object_of_a_kernel_without_ptx(tmp_path):
+    plan = tmp_path / "tuned.plan"
+    done = umtune("tune", "--oversubscribe=50", "-o", plan, "--", TEST_BIN / "without_ptx")
+    assert "real trials rank the untraced objects" in done.stderr
+    assert plan.read_text().split("\ndevice ")[1].startswith("hot")
