@@ -27,15 +27,16 @@ struct cgroup_layout {
 };
 
 /* A limit may be set on any ancestor, as Slurm sets it on the job and not on the step. */
-static uint64_t cgroup_room(const char *cgroups, const struct cgroup_layout *layout)
+static uint64_t cgroup_room(const char *root, const char *cgroups,
+                            const struct cgroup_layout *layout)
 {
     const char *line = cgroups ? strstr(cgroups, layout->line_label) : NULL;
     if (!line)
         return UINT64_MAX;
     line += strlen(layout->line_label);
-    char *folder = umt_format("%s%.*s/", layout->mount, (int)strcspn(line, "\n"), line);
+    char *folder = umt_format("%s%s%.*s/", root, layout->mount, (int)strcspn(line, "\n"), line);
     uint64_t room = UINT64_MAX;
-    for (char *slash; (slash = strrchr(folder + strlen(layout->mount), '/'));) {
+    for (char *slash; (slash = strrchr(folder + strlen(root) + strlen(layout->mount), '/'));) {
         *slash = '\0';
         uint64_t limit = number_in(folder, layout->limit_file, "", UINT64_MAX);
         uint64_t used = number_in(folder, "memory.stat", layout->unreclaimable_label, 0);
@@ -45,17 +46,20 @@ static uint64_t cgroup_room(const char *cgroups, const struct cgroup_layout *lay
     return room;
 }
 
-uint64_t umt_host_memory_allowed(void)
+uint64_t umt_host_memory_allowed(const char *root)
 {
     static const struct cgroup_layout layouts[] = {
         {"0::", "/sys/fs/cgroup", "memory.max", "anon "},
         {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss "},
     };
-    uint64_t room = number_in("/proc", "meminfo", "MemAvailable:", UINT64_MAX / UMT_KIB) * UMT_KIB;
+    uint64_t room =
+        number_in(root, "proc/meminfo", "MemAvailable:", UINT64_MAX / UMT_KIB) * UMT_KIB;
     struct umt_text cgroups = {0};
-    umt_file_read("/proc/self/cgroup", UMT_MIB, &cgroups, NULL);
+    char *path = umt_format("%s/proc/self/cgroup", root);
+    umt_file_read(path, UMT_MIB, &cgroups, NULL);
+    free(path);
     for (size_t i = 0; i < UMT_COUNT(layouts); i++) {
-        uint64_t in_cgroup = cgroup_room(cgroups.chars, &layouts[i]);
+        uint64_t in_cgroup = cgroup_room(root, cgroups.chars, &layouts[i]);
         room = UMT_MIN(room, in_cgroup);
     }
     umt_text_free(&cgroups);

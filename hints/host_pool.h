@@ -23,8 +23,9 @@ struct umt_host_pool {
     UMT_VEC(struct umt_host_chunk) spare; /* oldest first */
 };
 
-/* What RAM and the cgroup allow now, less a margin for the program's own heap. */
-uint64_t umt_host_memory_allowed(void);
+/* What RAM and the cgroup allow now, less a margin for the program's own heap.
+ * `root` is the folder that holds /proc and /sys: "", except in tests. */
+uint64_t umt_host_memory_allowed(const char *root);
 
 /* Counts host memory that is about to be pinned, by umt_host_pool_take or otherwise. */
 bool umt_host_pool_charge(struct umt_host_pool *pool, uint64_t bytes, struct umt_error *err);

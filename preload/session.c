@@ -182,7 +182,7 @@ static bool start(struct session *session, bool needs_context)
     }
     session->host.cu = session->tracker.cu = &session->cu;
     session->host.budget_bytes =
-        settings->host_budget_bytes ? settings->host_budget_bytes : umt_host_memory_allowed();
+        settings->host_budget_bytes ? settings->host_budget_bytes : umt_host_memory_allowed("");
     session->tracker.compute_capability = gpu.compute_capability;
     session->tracker.cards_differ = cards_differ(&session->cu, gpu.compute_capability);
     session->tracker.sites =

@@ -61,6 +61,29 @@ def test_another_librarys_symbol_of_the_same_name_stays_its_own(fake):
     assert done.stdout.split() == ["libown.so", "nowhere", PRELOAD.name]
 
 
+SHIM = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+int cuMemAlloc_v2(void *address, size_t bytes)
+{
+    puts("shim");
+    return ((int (*)(void *, size_t))dlsym(RTLD_NEXT, "cuMemAlloc_v2"))(address, bytes);
+}
+"""
+
+
+@pytest.mark.parametrize("shim_is_first", [True, False])
+def test_a_library_that_wraps_the_driver_by_rtld_next_does_not_recurse(fake, shim_is_first):
+    (fake.folder / "shim.c").write_text(SHIM)
+    fake.run("cc", "-shared", "-fPIC", "-o", "libshim.so", "shim.c")
+    order = ["./libshim.so", str(PRELOAD)][:: 1 if shim_is_first else -1]
+    done = fake.record(["alloc a 1M", "write fill a", "sum a"], env={"LD_PRELOAD": ":".join(order)})
+    assert done.stdout.endswith(f"a: {MIB // 4}\n")
+    assert done.stdout.count("shim") == 1 or not shim_is_first
+    assert [(row["name"], row["allocations"]) for row in fake.show()["objects"]] == [("a", 1)]
+
+
 def test_the_library_links_no_cuda_and_exports_only_hooks():
     assert "libcu" not in run("readelf", "--dynamic", PRELOAD).stdout
     symbols = run("nm", "-D", "--defined-only", "--format=just-symbols", PRELOAD).stdout.split()

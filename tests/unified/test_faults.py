@@ -1,6 +1,7 @@
 """`record --faults`: scripted CUPTI records, through the preload library, to `show`."""
 
 import csv
+import sys
 
 import pytest
 from harness import KIB, MIB, by_name, umtune
@@ -103,6 +104,9 @@ def test_the_report_names_the_site_and_kernel_that_thrash(fake):
     assert worst["h2d_bytes"] == by_name(shown["kernels"])["cycle"]["h2d_bytes"] == 36 * MIB
     rows = csv.DictReader(umtune("export", fake.recording, "--table", "faults").stdout.splitlines())
     assert {row["kernel"] for row in rows if row["object"] == worst["name"]} == {"cycle"}
+    page = fake.folder / "report.html"
+    umtune("report", fake.recording, "-o", page, env={"UMTUNE_PYTHON": sys.executable})
+    assert all(text in page.read_text() for text in ("<b>allocate@1</b>", worst["site"], "cycle"))
 
 
 def test_a_timeout_inside_a_kernel_keeps_its_faults(fake):

@@ -1,0 +1,3 @@
+if(UMTUNE_CUDA)
+  umt_test_program(host_allowance SOURCES host_allowance.c USES umt_hints)
+endif()
