@@ -1,5 +1,6 @@
 /* The ways in which programs reach the driver's functions. */
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,9 @@ static void *by_proc_address(const char *name, cuuint64_t flags)
              suffix ? (int)(suffix - name) : (int)strlen(name), name);
     void *function = NULL;
     look_up("cuGetProcAddress", (void **)&look_up, CUDA_VERSION, 0, NULL);
-    look_up(plain_name, &function, CUDA_VERSION, flags, NULL);
+    /* A driver has the functions for managed pools only for a caller of CUDA 13. */
+    bool is_of_13 = !strcmp(name, "cuMemGetDefaultMemPool") || !strcmp(name, "cuMemGetMemPool");
+    look_up(plain_name, &function, is_of_13 ? 13000 : CUDA_VERSION, flags, NULL);
     return function;
 }
 
