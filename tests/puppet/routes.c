@@ -1,6 +1,5 @@
 /* The ways in which programs reach the driver's functions. */
 #include <dlfcn.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,8 +24,10 @@ static void *by_proc_address(const char *name, cuuint64_t flags)
     void *function = NULL;
     look_up("cuGetProcAddress", (void **)&look_up, CUDA_VERSION, 0, NULL);
     /* A driver has the functions for managed pools only for a caller of CUDA 13. */
-    bool is_of_13 = !strcmp(name, "cuMemGetDefaultMemPool") || !strcmp(name, "cuMemGetMemPool");
-    look_up(plain_name, &function, is_of_13 ? 13000 : CUDA_VERSION, flags, NULL);
+    int version = CUDA_VERSION;
+    if (!strcmp(name, "cuMemGetDefaultMemPool") || !strcmp(name, "cuMemGetMemPool"))
+        version = 13000;
+    look_up(plain_name, &function, version, flags, NULL);
     return function;
 }
 
