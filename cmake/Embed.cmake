@@ -1,7 +1,10 @@
 # umt_embed(FILE SYMBOL SOURCE) generates C that defines `const char SYMBOL[]`, the text of FILE,
 # and stores that source's path in the variable SOURCE. The rule runs this same file as a script.
 if(CMAKE_SCRIPT_MODE_FILE)
-  file(READ ${input} hex HEX)
+  file(READ ${input} text)
+  # nvcc stamps PTX with its own version, which an older driver refuses whatever the code uses.
+  string(REGEX REPLACE "\n\\.version [0-9.]+\n" "\n.version 8.0\n" text "${text}")
+  string(HEX "${text}" hex)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
   file(WRITE ${output} "const char ${symbol}[] = {${bytes}0};\n")
   return()
@@ -12,7 +15,7 @@ function(umt_embed file symbol source)
   add_custom_command(
     OUTPUT ${output}
     COMMAND ${CMAKE_COMMAND} -Dinput=${file} -Dsymbol=${symbol} -Doutput=${output} -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
-    DEPENDS ${file}
+    DEPENDS ${file} ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
     VERBATIM)
   set(${source} ${output} PARENT_SCOPE)
 endfunction()

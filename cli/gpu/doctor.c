@@ -97,8 +97,8 @@ static void examine_toolkit(struct examination *exam)
     if (!driver_serves_toolkit(exam))
         remark = ", which this driver cannot run; update it, or build with CUDA 12.4 or later";
     else if (exam->cuda_version < CUDA_VERSION)
-        remark = ", whose PTX is too new for this driver; keep its ptxas on the PATH, or set "
-                 "CUDA_HOME";
+        remark = ", which is newer than the driver; to record programs built with it, keep its "
+                 "ptxas on the PATH, or set CUDA_HOME";
     find(exam, "toolkit", driver_serves_toolkit(exam), "umtune was built with CUDA %d.%d%s",
          CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10, remark);
 }
@@ -161,6 +161,8 @@ static void judge(struct examination *exam, const struct needs *needs, const cha
     else if (exam->cuda_version < needs->cuda_version)
         find(exam, needs->use, false, "needs driver %d or later; update the driver",
              needs->driver_release);
+    else if (!driver_serves_toolkit(exam))
+        find(exam, needs->use, false, "needs umtune built with the driver's CUDA version");
     else
         find(exam, needs->use, !lack, "%s", lack ? lack : "works");
 }
@@ -171,8 +173,7 @@ static void judge_uses(struct examination *exam)
     if (exam->has_gpu)
         exam->cu.cuDeviceGetAttribute(&can_map,
                                       CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0);
-    judge(exam, &to_record,
-          driver_serves_toolkit(exam) ? NULL : "needs a build with the driver's CUDA version");
+    judge(exam, &to_record, NULL);
     judge(exam, &to_pin,
           can_map ? NULL : "this GPU lacks virtual memory management; use --backend managed");
     judge(exam, &to_page,

@@ -16,6 +16,17 @@ struct CUmod_st {
 /* A CUkernel is one of these too; the list tells them apart. */
 static UMT_VEC(CUfunction) kernels;
 
+/* CUDA 12.4 knows PTX 8.4, and 13.0 knows 9.0. */
+static bool is_too_new(const char *ptx)
+{
+    const char *line = strstr(ptx, ".version ");
+    char *dot = NULL;
+    long major = line ? strtol(line + strlen(".version "), &dot, 10) : 0;
+    int cuda_version;
+    (void)cuDriverGetVersion(&cuda_version);
+    return major && (major + 4) * 1000 + strtol(dot + 1, NULL, 10) * 10 > cuda_version;
+}
+
 static CUresult load(CUmodule *module, const char *image, size_t size)
 {
     FAKE_LOCKED;
@@ -28,7 +39,7 @@ static CUresult load(CUmodule *module, const char *image, size_t size)
              : is_cubin ? "cubin"
                         : "fatbin",
              is_text && strstr(image, ".managed") ? " MANAGED" : "");
-    if (has_twins && fake_quirk("old-jit"))
+    if ((has_twins && fake_quirk("old-jit")) || (is_text && is_too_new(image)))
         return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
     *module = fake_keep(sizeof **module);
     (*module)->ptx = is_text ? umt_strdup(image) : NULL;

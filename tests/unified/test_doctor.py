@@ -63,7 +63,7 @@ def test_each_use_has_its_oldest_driver(fake, version, too_old_for):
     assert {use for use in USES if "update the driver" in texts[use]} == too_old_for
     assert ("driver" in failed) == bool(too_old_for)
     if toolkit(fake)[0] > 12:
-        assert {"toolkit", "record"} <= failed
+        assert {"toolkit", *USES} <= failed
     elif not too_old_for:
         assert not failed and ("ptxas" in texts["toolkit"]) == (toolkit(fake) > (12, 4))
 
