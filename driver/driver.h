@@ -42,11 +42,18 @@ UMT_BEGIN_C
     X(cuFuncLoad)                             \
     X(cuFuncSetAttribute)                     \
     X(cuGetErrorName)                         \
+    X(cuGraphAddDependencies_v2)              \
+    X(cuGraphAddKernelNode)                   \
     X(cuGraphChildGraphNodeGetGraph)          \
+    X(cuGraphDestroyNode)                     \
+    X(cuGraphExecKernelNodeSetParams)         \
     X(cuGraphGetNodes)                        \
+    X(cuGraphKernelNodeGetAttribute)          \
     X(cuGraphKernelNodeGetParams)             \
+    X(cuGraphKernelNodeSetParams)             \
     X(cuGraphMemcpyNodeGetParams)             \
     X(cuGraphMemsetNodeGetParams)             \
+    X(cuGraphNodeGetDependentNodes_v2)        \
     X(cuGraphNodeGetType)                     \
     X(cuInit)                                 \
     X(cuKernelGetFunction)                    \

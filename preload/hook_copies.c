@@ -36,6 +36,16 @@ static struct umt_copy linear(uint64_t destination, uint64_t source, uint64_t by
     return (struct umt_copy){.source = source, .destination = destination, .bytes = bytes};
 }
 
+/* The two shapes differ only in two fields that are reserved in the one, and contexts in the other.
+ */
+static struct umt_copy peer_copy(const CUDA_MEMCPY3D_PEER *shape)
+{
+    CUDA_MEMCPY3D planes;
+    _Static_assert(sizeof planes == sizeof *shape, "two names for one layout");
+    memcpy(&planes, shape, sizeof planes);
+    return umt_copy_of_3d(&planes);
+}
+
 /* `copy` is evaluated only after the driver has accepted the arguments. */
 #define TIMED_COPY(given_stream, arguments, copy)                             \
     CUstream on = explicit_stream(given_stream, per_thread);                  \
@@ -79,6 +89,8 @@ COPY_HOOKS(rows, "cuMemcpy2D", "_v2", "_v2", 3020, (const CUDA_MEMCPY2D *shape),
            umt_copy_of_2d(shape))
 COPY_HOOKS(planes, "cuMemcpy3D", "_v2", "_v2", 3020, (const CUDA_MEMCPY3D *shape), (shape),
            umt_copy_of_3d(shape))
+COPY_HOOKS(peer_planes, "cuMemcpy3DPeer", "", "", 4000, (const CUDA_MEMCPY3D_PEER *shape), (shape),
+           peer_copy(shape))
 MEMSET_HOOKS(8, unsigned char)
 MEMSET_HOOKS(16, unsigned short)
 MEMSET_HOOKS(32, unsigned)
@@ -87,4 +99,39 @@ STREAM_HOOK(unaligned_rows, "cuMemcpy2DUnaligned", "_v2", "_ptds", 3020,
             (const CUDA_MEMCPY2D *shape), (shape))
 {
     TIMED_COPY(NULL, (shape), umt_copy_of_2d(shape))
+}
+
+/* The first copy of a batch bears the time of all. */
+static CUresult end_batch(struct umt_stopwatch watch, CUstream stream, CUresult result,
+                          const CUdeviceptr *to, const CUdeviceptr *from, const size_t *bytes,
+                          size_t count)
+{
+    if (!watch.context)
+        return result;
+    bool any = result == CUDA_SUCCESS && count;
+    end_copy(watch, stream, any ? linear(*to, *from, *bytes) : linear(0, 0, 0));
+    for (size_t i = 1; any && i < count; i++)
+        end_copy((struct umt_stopwatch){0}, stream, linear(to[i], from[i], bytes[i]));
+    return result;
+}
+
+#define BATCH_PARAMETERS                                                               \
+    CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count, void *attributes, \
+        size_t *attribute_starts, size_t attribute_count
+#define BATCH_ARGUMENTS to, from, bytes, count, attributes, attribute_starts, attribute_count
+
+STREAM_HOOK(batch, "cuMemcpyBatchAsync", "", "_ptsz", 12080,
+            (BATCH_PARAMETERS, size_t *failed, CUstream stream), (BATCH_ARGUMENTS, failed, stream))
+{
+    CUstream on = explicit_stream(stream, per_thread);
+    struct umt_stopwatch watch = begin_copy(on);
+    return end_batch(watch, on, real(BATCH_ARGUMENTS, failed, stream), to, from, bytes, count);
+}
+
+STREAM_HOOK(batch_v2, "cuMemcpyBatchAsync", "_v2", "_ptsz", 13000,
+            (BATCH_PARAMETERS, CUstream stream), (BATCH_ARGUMENTS, stream))
+{
+    CUstream on = explicit_stream(stream, per_thread);
+    struct umt_stopwatch watch = begin_copy(on);
+    return end_batch(watch, on, real(BATCH_ARGUMENTS, stream), to, from, bytes, count);
 }

@@ -36,41 +36,96 @@ STREAM_HOOK(end_capture, "cuStreamEndCapture", "", "_ptsz", 10000,
     return count_capture(real(stream, graph), false);
 }
 
-static CUresult learn(CUresult result, const CUgraphExec *executable, CUgraph graph)
+static struct session *enter_if_followed(void)
 {
-    struct session *session = result == CUDA_SUCCESS ? session_enter() : NULL;
-    if (!session)
-        return result;
-    umt_graphs_learn(&session->tracker, session->context, *executable, graph);
-    return session_leave(session, result);
+    struct session *session = session_enter();
+    if (!session || session->tracker.follows_work)
+        return session;
+    session_leave(session, CUDA_SUCCESS);
+    return NULL;
 }
+
+/* If the driver refuses the graph with twins, it is asked again without. */
+#define BUILD_EXECUTABLE(executable, flags, call)                                       \
+    struct session *session = enter_if_followed();                                      \
+    if (!session)                                                                       \
+        return call;                                                                    \
+    for (bool with_twins = !((flags)&CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);;       \
+         with_twins = false) {                                                          \
+        struct umt_graph_draft draft =                                                  \
+            umt_graphs_prepare(&session->tracker, session->context, graph, with_twins); \
+        CUresult result = call;                                                         \
+        bool had_twins = draft.loan.nodes.count;                                        \
+        umt_graphs_finish(&draft, result == CUDA_SUCCESS ? (executable) : NULL);        \
+        if (result == CUDA_SUCCESS || !had_twins)                                       \
+            return session_leave(session, result);                                      \
+    }
 
 HOOK(instantiate, "cuGraphInstantiate", "_v2", 11000,
      (CUgraphExec * executable, CUgraph graph, CUgraphNode *culprit, char *log, size_t log_bytes),
      (executable, graph, culprit, log, log_bytes))
 {
-    return learn(real(executable, graph, culprit, log, log_bytes), executable, graph);
+    BUILD_EXECUTABLE(*executable, 0, real(executable, graph, culprit, log, log_bytes));
 }
 
 HOOK(instantiate_with_flags, "cuGraphInstantiateWithFlags", "", 11040,
      (CUgraphExec * executable, CUgraph graph, unsigned long long flags),
      (executable, graph, flags))
 {
-    return learn(real(executable, graph, flags), executable, graph);
+    BUILD_EXECUTABLE(*executable, flags, real(executable, graph, flags));
 }
 
 STREAM_HOOK(instantiate_with_parameters, "cuGraphInstantiateWithParams", "", "_ptsz", 12000,
             (CUgraphExec * executable, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS *parameters),
             (executable, graph, parameters))
 {
-    return learn(real(executable, graph, parameters), executable, graph);
+    BUILD_EXECUTABLE(*executable, parameters ? parameters->flags : 0,
+                     real(executable, graph, parameters));
 }
 
-HOOK(update, "cuGraphExecUpdate", "_v2", 12000,
+HOOK(update, "cuGraphExecUpdate", "", 10020,
+     (CUgraphExec executable, CUgraph graph, CUgraphNode *culprit,
+      CUgraphExecUpdateResult *outcome),
+     (executable, graph, culprit, outcome))
+{
+    BUILD_EXECUTABLE(executable, 0, real(executable, graph, culprit, outcome));
+}
+
+HOOK(update_v2, "cuGraphExecUpdate", "_v2", 12000,
      (CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo *outcome),
      (executable, graph, outcome))
 {
-    return learn(real(executable, graph, outcome), &executable, graph);
+    BUILD_EXECUTABLE(executable, 0, real(executable, graph, outcome));
+}
+
+static CUresult follow_edit(CUresult result, CUgraphExec executable, CUgraphNode node,
+                            const CUDA_KERNEL_NODE_PARAMS *call)
+{
+    struct session *session = result == CUDA_SUCCESS ? enter_if_followed() : NULL;
+    if (!session)
+        return result;
+    umt_graphs_edited(&session->tracker, session->context, executable, node, call);
+    return session_leave(session, result);
+}
+
+HOOK(edit_kernel, "cuGraphExecKernelNodeSetParams", "_v2", 12000,
+     (CUgraphExec executable, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *call),
+     (executable, node, call))
+{
+    return follow_edit(real(executable, node, call), executable, node, call);
+}
+
+HOOK(edit_node, "cuGraphExecNodeSetParams", "", 12020,
+     (CUgraphExec executable, CUgraphNode node, CUgraphNodeParams *parameters),
+     (executable, node, parameters))
+{
+    CUresult result = real(executable, node, parameters);
+    if (result != CUDA_SUCCESS || parameters->type != CU_GRAPH_NODE_TYPE_KERNEL)
+        return result;
+    CUDA_KERNEL_NODE_PARAMS call;
+    _Static_assert(sizeof call == sizeof parameters->kernel, "two names for one layout");
+    memcpy(&call, &parameters->kernel, sizeof call);
+    return follow_edit(result, executable, node, &call);
 }
 
 HOOK(destroy, "cuGraphExecDestroy", "", 10000, (CUgraphExec executable), (executable))

@@ -167,25 +167,44 @@ void umt_counters_begin(struct umt_counters *counters, struct umt_counted_launch
                                                                    : pace_for(launch->threads)};
 }
 
-bool umt_counters_end(struct umt_counters *counters, const struct umt_counted_launch *launch,
-                      struct umt_error *err)
+/* Returns the drain's number of blocks. */
+static unsigned prepare_drain(struct umt_counters *counters,
+                              const struct umt_counted_launch *launch, struct umt_drain_args *args)
 {
     const unsigned half = UMT_ARRIVAL_COUNTERS / 2;
     pthread_mutex_lock(&counters->lock);
-    struct umt_drain_args args = {.state = counters->leaves.state,
-                                  .mailbox = counters->mailbox,
-                                  .ticket = launch->ticket,
-                                  .slot = launch->args.flags_offset / UMT_SLOT_FLAG_BYTES,
-                                  .arrival_counter = launch->capturing * half +
-                                                     counters->drains[launch->capturing]++ % half};
+    *args = (struct umt_drain_args){
+        .state = counters->leaves.state,
+        .mailbox = counters->mailbox,
+        .ticket = launch->ticket,
+        .slot = launch->args.flags_offset / UMT_SLOT_FLAG_BYTES,
+        .arrival_counter = launch->capturing * half + counters->drains[launch->capturing]++ % half};
     unsigned pieces = UMT_MAX(counters->leaves.count, 1) * (UMT_LEAF_PAGES / UMT_DRAIN_THREADS);
     pthread_mutex_unlock(&counters->lock);
+    return UMT_MIN(pieces, MOST_DRAIN_BLOCKS);
+}
 
+bool umt_counters_end(struct umt_counters *counters, const struct umt_counted_launch *launch,
+                      struct umt_error *err)
+{
     const struct umt_driver *cu = counters->cu;
-    CUresult result =
-        cu->cuLaunchKernel(counters->drain, UMT_MIN(pieces, MOST_DRAIN_BLOCKS), 1, 1,
-                           UMT_DRAIN_THREADS, 1, 1, 0, launch->stream, (void *[]){&args}, NULL);
+    struct umt_drain_args args;
+    unsigned blocks = prepare_drain(counters, launch, &args);
+    CUresult result = cu->cuLaunchKernel(counters->drain, blocks, 1, 1, UMT_DRAIN_THREADS, 1, 1, 0,
+                                         launch->stream, (void *[]){&args}, NULL);
     return umt_driver_check(cu, result, "collect a launch's counts", err);
+}
+
+CUgraphNode umt_counters_add_drain_node(struct umt_counters *counters,
+                                        const struct umt_counted_launch *launch, CUgraph graph,
+                                        CUgraphNode twin)
+{
+    struct umt_drain_args args;
+    unsigned blocks = prepare_drain(counters, launch, &args);
+    CUDA_KERNEL_NODE_PARAMS call = {
+        counters->drain, blocks, 1, 1, UMT_DRAIN_THREADS, 1, 1, .kernelParams = (void *[]){&args}};
+    CUgraphNode drain;
+    return counters->cu->cuGraphAddKernelNode(&drain, graph, &twin, 1, &call) ? NULL : drain;
 }
 
 bool umt_counters_poll(struct umt_counters *counters, struct umt_counts *counts)

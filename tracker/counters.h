@@ -38,6 +38,10 @@ struct umt_counted_launch {
 void umt_counters_begin(struct umt_counters *counters, struct umt_counted_launch *launch);
 bool umt_counters_end(struct umt_counters *counters, const struct umt_counted_launch *launch,
                       struct umt_error *err);
+/* The end of a launch that is a node of a graph. NULL if the graph does not take it. */
+CUgraphNode umt_counters_add_drain_node(struct umt_counters *counters,
+                                        const struct umt_counted_launch *launch, CUgraph graph,
+                                        CUgraphNode twin);
 
 struct umt_counts {
     uint64_t ticket;

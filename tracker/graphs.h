@@ -1,14 +1,23 @@
-/* graphs.h: record the launches and copies inside a graph, at each replay.
- *
- * Capture puts twins and their draining into the graph. A kernel node that the program adds by
- * hand stays as it is, and so is untraced. */
+/* graphs.h: record the launches and copies inside a graph, at each replay. */
 #pragma once
 
-#include "tracker/tracker.h"
+#include "tracker/graph_twins.h"
 
-/* After `executable` was made or updated from `graph`. */
-void umt_graphs_learn(struct umt_tracker *tracker, struct umt_context *context,
-                      CUgraphExec executable, CUgraph graph);
+struct umt_graph_draft {
+    struct umt_graph_loan loan;
+    struct umt_graph_steps *steps;
+};
+
+/* These two go around the call that makes or updates an executable from `graph`. */
+struct umt_graph_draft umt_graphs_prepare(struct umt_tracker *tracker, struct umt_context *context,
+                                          CUgraph graph, bool with_twins);
+/* `executable` is NULL if the call failed. */
+void umt_graphs_finish(struct umt_graph_draft *draft, CUgraphExec executable);
+
+/* After the program gave a node of an executable another call. */
+void umt_graphs_edited(struct umt_tracker *tracker, struct umt_context *context,
+                       CUgraphExec executable, CUgraphNode node,
+                       const CUDA_KERNEL_NODE_PARAMS *call);
 void umt_graphs_forget(struct umt_tracker *tracker, CUgraphExec executable);
 
 CUresult umt_graphs_run(struct umt_tracker *tracker, struct umt_context *context,

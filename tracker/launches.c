@@ -45,6 +45,25 @@ static void *parameter_value(const struct umt_tracked_kernel *kernel,
                : NULL;
 }
 
+void **umt_launches_copy_parameters(const struct umt_tracked_kernel *kernel,
+                                    const struct umt_launch_call *call)
+{
+    size_t count = kernel->parameters.count, bytes = 0;
+    umt_vec_each (parameter, &kernel->parameters)
+        bytes = parameter->offset + parameter->bytes;
+    void **copy = umt_calloc(1, (count + 1) * sizeof *copy + bytes);
+    for (size_t i = 0; i < count; i++) {
+        struct umt_parameter parameter = kernel->parameters.items[i];
+        const void *value = parameter_value(kernel, call, i);
+        if (!value) {
+            free(copy);
+            return NULL;
+        }
+        copy[i] = memcpy((char *)(copy + count + 1) + parameter.offset, value, parameter.bytes);
+    }
+    return copy;
+}
+
 /* Pointers may lie anywhere in a struct that is passed by value, so every aligned word is tried. */
 static void add_pointed(const struct umt_tracker *tracker, const char *value, size_t bytes,
                         umt_pointed *pointed)
@@ -104,10 +123,9 @@ struct umt_launch umt_launches_describe(struct umt_tracker *tracker, struct umt_
 }
 
 static CUresult launch_timed(struct umt_context *context, const struct umt_launch_call *call,
-                             bool is_live, struct umt_stopwatch *watch)
+                             struct umt_stopwatch *watch)
 {
-    if (is_live)
-        *watch = umt_stopwatch_start(context, call->config.hStream);
+    *watch = umt_stopwatch_start(context, call->config.hStream);
     CUresult result = call->launch(call);
     umt_stopwatch_stop(watch, call->config.hStream);
     return result;
@@ -142,16 +160,14 @@ static CUresult launch_with_args(struct umt_context *context,
     twin.parameters = parameters;
     twin.extra = NULL;
     drop_early_start(&twin.config, attributes);
-    CUresult result = all_given ? launch_timed(context, &twin, !counted->capturing, watch)
-                                : CUDA_ERROR_INVALID_VALUE;
+    CUresult result = all_given ? launch_timed(context, &twin, watch) : CUDA_ERROR_INVALID_VALUE;
     free(parameters);
     return result;
 }
 
 /* False if the original has to run instead. */
 static bool run_twin(struct umt_tracker *tracker, struct umt_context *context,
-                     struct umt_tracked_kernel *kernel, const struct umt_launch_call *call,
-                     bool is_live)
+                     struct umt_tracked_kernel *kernel, const struct umt_launch_call *call)
 {
     const CUlaunchConfig *config = &call->config;
     unsigned block_threads = config->blockDimX * config->blockDimY * config->blockDimZ;
@@ -160,9 +176,8 @@ static bool run_twin(struct umt_tracker *tracker, struct umt_context *context,
         !umt_kernels_fit_twin(tracker, kernel, block_threads, config->sharedMemBytes))
         return false;
     struct umt_counted_launch counted = {
-        .ticket = is_live ? ++tracker->ticket_count : UMT_TICKET_IN_GRAPH | kernel->id,
+        .ticket = ++tracker->ticket_count,
         .stream = config->hStream,
-        .capturing = !is_live,
         .threads = (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ * block_threads,
     };
     struct umt_error err;
@@ -181,8 +196,7 @@ static bool run_twin(struct umt_tracker *tracker, struct umt_context *context,
     else
         umt_tracker_warn(tracker, "%s cannot be launched with probes (%s), so it runs untraced",
                          kernel->name, umt_driver_error_name(tracker->cu, result));
-    if (is_live)
-        umt_timeline_add_work(tracker->timeline, &work);
+    umt_timeline_add_work(tracker->timeline, &work);
     return result == CUDA_SUCCESS;
 }
 
@@ -192,12 +206,13 @@ CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *conte
     if (!tracker->follows_work)
         return call->launch(call);
     struct umt_tracked_kernel *kernel = umt_kernels_find(tracker, context, call->handle);
-    bool is_live = umt_stream_is_live(tracker->cu, call->config.hStream);
-    if (run_twin(tracker, context, kernel, call, is_live))
+    if (!umt_stream_is_live(tracker->cu, call->config.hStream))
+        return call->launch(call); /* a graph gets its twins when it is instantiated */
+    if (run_twin(tracker, context, kernel, call))
         return CUDA_SUCCESS;
     struct umt_work work = {.event.type = UMT_EVENT_LAUNCH};
-    CUresult result = launch_timed(context, call, is_live, &work.watch);
-    if (result != CUDA_SUCCESS || !is_live) {
+    CUresult result = launch_timed(context, call, &work.watch);
+    if (result != CUDA_SUCCESS) {
         umt_stopwatch_release(&work.watch);
         return result;
     }

@@ -15,6 +15,11 @@ struct umt_launch_call {
 CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *context,
                           const struct umt_launch_call *call);
 
+/* Its parameters and a free place for a twin's, as one block for the caller to free; NULL if one is
+ * missing. */
+void **umt_launches_copy_parameters(const struct umt_tracked_kernel *kernel,
+                                    const struct umt_launch_call *call);
+
 /* The live allocations that its parameters point into, for the caller to free. */
 typedef UMT_VEC(const struct umt_allocation *) umt_pointed;
 umt_pointed umt_launches_pointed(const struct umt_tracker *tracker,

@@ -29,10 +29,10 @@ void umt_graph_steps_release(struct umt_graph_steps *steps)
 {
     if (!steps || --steps->references)
         return;
-    umt_vec_each (event, &steps->events)
-        if (event->type == UMT_EVENT_LAUNCH)
-            free((void *)event->launch.pointed);
-    umt_vec_free(&steps->events);
+    umt_vec_each (step, &steps->list)
+        if (step->event.type == UMT_EVENT_LAUNCH)
+            free((void *)step->event.launch.pointed);
+    umt_vec_free(&steps->list);
     free(steps);
 }
 
@@ -44,10 +44,10 @@ static bool is_probed(const struct umt_event *event)
 bool umt_graph_is_all_probed(const struct umt_graph_steps *steps)
 {
     bool any = false;
-    umt_vec_each (event, &steps->events) {
-        if (event->type == UMT_EVENT_LAUNCH && !is_probed(event))
+    umt_vec_each (step, &steps->list) {
+        if (step->event.type == UMT_EVENT_LAUNCH && !is_probed(&step->event))
             return false;
-        any |= is_probed(event);
+        any |= is_probed(&step->event);
     }
     return any;
 }
@@ -83,10 +83,10 @@ static void emit_single(struct umt_work *work, struct umt_arrivals *arrivals, st
     free(counts);
 }
 
-static struct umt_counts take_from_graph(struct umt_arrivals *arrivals, uint32_t kernel)
+static struct umt_counts take_from_graph(struct umt_arrivals *arrivals, uint64_t ticket)
 {
     umt_vec_each (counts, &arrivals->in_graphs) {
-        if (counts->ticket == (UMT_TICKET_IN_GRAPH | kernel)) {
+        if (counts->ticket == ticket) {
             struct umt_counts taken = *counts;
             umt_vec_remove(&arrivals->in_graphs, (size_t)(counts - arrivals->in_graphs.items));
             return taken;
@@ -99,8 +99,8 @@ static struct umt_counts take_from_graph(struct umt_arrivals *arrivals, uint32_t
 static void emit_graph(struct umt_work *work, struct umt_arrivals *arrivals, struct output out)
 {
     struct umt_launch *whole = &work->event.launch;
-    umt_vec_each (step, &work->steps->events) {
-        struct umt_event event = *step;
+    umt_vec_each (step, &work->steps->list) {
+        struct umt_event event = step->event;
         event.time_ns = work->event.time_ns;
         if (event.type == UMT_EVENT_COPY) {
             event.copy.stream = whole->stream;
@@ -108,11 +108,11 @@ static void emit_graph(struct umt_work *work, struct umt_arrivals *arrivals, str
             event.launch.stream = whole->stream;
             event.launch.flags |= whole->flags & UMT_LAUNCH_HOST_PLACED;
         }
-        if (!is_probed(&event)) {
+        if (!step->ticket) {
             out.sink(out.receiver, &event);
             continue;
         }
-        struct umt_counts counts = take_from_graph(arrivals, event.launch.kernel);
+        struct umt_counts counts = take_from_graph(arrivals, step->ticket);
         event.launch.duration_ns = counts.duration_ns;
         whole->duration_ns -= UMT_MIN(whole->duration_ns, counts.duration_ns);
         emit_counted(out, event, counts);

@@ -4,13 +4,20 @@
 #include "support/map.h"
 #include "tracker/context.h"
 
-/* In a graph a twin's ticket names its kernel, since each replay reports under the same one. */
+/* Marks a ticket that a twin in a graph reports under at each replay. */
 #define UMT_TICKET_IN_GRAPH (UINT64_C(1) << 63)
+
+struct umt_graph_step {
+    struct umt_event event;
+    CUgraphNode node;
+    uint64_t ticket; /* 0: no drain follows it */
+    struct umt_probe_args args;
+};
 
 /* The launches and copies of an instantiated graph, in order. Shared by its replays. */
 struct umt_graph_steps {
     _Atomic unsigned references;
-    UMT_VEC(struct umt_event) events;
+    UMT_VEC(struct umt_graph_step) list;
 };
 
 struct umt_work {

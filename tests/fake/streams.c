@@ -9,10 +9,6 @@ struct CUevent_st {
     uint64_t time_ns;
 };
 
-struct CUgraph_st {
-    UMT_VEC(CUgraphNode) nodes;
-};
-
 static uint64_t clock_ns;
 static struct {
     CUstream stream;
@@ -45,6 +41,7 @@ CUresult fake_submit(CUstream stream, const struct CUgraphNode_st *work)
         return fake_execute(work, &clock_ns);
     CUgraphNode node = fake_keep(sizeof *node);
     *node = *work;
+    node->graph = capture.graph;
     umt_vec_push(&capture.graph->nodes, node);
     return CUDA_SUCCESS;
 }
@@ -148,27 +145,4 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
     *phGraph = capture.graph;
     capture.graph = NULL;
     return capture.is_broken ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
-}
-
-CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
-{
-    for (size_t i = 0; nodes && i < UMT_MIN(*numNodes, hGraph->nodes.count); i++)
-        nodes[i] = hGraph->nodes.items[i];
-    *numNodes = hGraph->nodes.count;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
-                                     unsigned long long flags)
-{
-    *phGraphExec = (CUgraphExec)hGraph;
-    return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
-}
-
-CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
-{
-    CUresult result = CUDA_SUCCESS;
-    umt_vec_each (node, &((CUgraph)hGraphExec)->nodes)
-        result = result ? result : fake_submit(hStream, *node);
-    return result;
 }

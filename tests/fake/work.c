@@ -135,25 +135,3 @@ CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUst
         hStream, &(struct CUgraphNode_st){
                      .type = CU_GRAPH_NODE_TYPE_MEMSET, .to = dstDevice, .from = uc, .bytes = N});
 }
-
-CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)
-{
-    *type = hNode->type;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)
-{
-    for (size_t i = 0; i < FAKE_MAX_PARAMETERS; i++)
-        hNode->value_addresses[i] = hNode->values[i];
-    *nodeParams = hNode->kernel;
-    nodeParams->kernelParams = hNode->value_addresses;
-    return hNode->type == CU_GRAPH_NODE_TYPE_KERNEL ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)
-{
-    *nodeParams = (CUDA_MEMSET_NODE_PARAMS){
-        .dst = hNode->to, .elementSize = 1, .width = hNode->bytes, .height = 1};
-    return hNode->type == CU_GRAPH_NODE_TYPE_MEMSET ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}

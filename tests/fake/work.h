@@ -11,6 +11,13 @@ struct CUgraphNode_st {
     _Alignas(uint64_t) char values[FAKE_MAX_PARAMETERS][FAKE_MAX_PARAMETER_BYTES];
     void *value_addresses[FAKE_MAX_PARAMETERS];
     uint64_t to, from, bytes; /* a memset's value stands in `from` */
+    CUgraph graph;
+    CUgraphNode source; /* in an executable: the node that this is a copy of */
+};
+
+/* Each node depends on the one before it. */
+struct CUgraph_st {
+    UMT_VEC(CUgraphNode) nodes;
 };
 
 CUresult fake_submit(CUstream stream, const struct CUgraphNode_st *work);

@@ -14,11 +14,11 @@ WRITTEN = {
     "cooperative": 2 * 64 * 256 * 4,
     "cluster": ARRAY,
     "large_shared_memory": 256 * 4,
-    "updated_graph": 2 * ARRAY,
+    **dict.fromkeys(["updated_graph", "built_graph", "edited_capture"], 2 * ARRAY),
     "reset": 2 * ARRAY,
 }
 ORDINARY = [TEST_BIN / "ordinary_ways", "variable", "attributes", "range_and_part", "unnamed"]
-ORDINARY += list(WRITTEN)
+ORDINARY += ["rare_copies", *WRITTEN]
 LOADERS = ["shared_runtime", "plugin", "nvrtc", "own_context"]
 
 
@@ -35,6 +35,7 @@ def test_each_way_to_allocate_and_launch_is_recorded(tmp_path):
     written = {name: objects[name]["written_bytes"] for name in expected}
     assert written == pytest.approx(expected, rel=0.05)
     assert (objects["unnamed@1"]["bytes"], objects["unnamed@2"]["bytes"]) == (ARRAY, MIB)
+    assert objects["copied_to"]["copied_in_bytes"] == 2 * ARRAY  # once as zeros
     assert "marked" in json.dumps(shown["phases"])
 
 
@@ -61,13 +62,6 @@ def test_separately_compiled_code_runs(tmp_path):
     umtune("record", "-o", tmp_path / "ways.umt", "--", TEST_BIN / "separate")
     (array,) = umtune_json("show", tmp_path / "ways.umt")["objects"]
     assert array["touched_bytes"] == ARRAY
-
-
-@pytest.mark.parametrize("case", ["built_graph", "edited_capture"])
-def test_a_program_may_edit_the_nodes_of_its_graph(tmp_path, case):
-    umtune("record", "-o", tmp_path / "ways.umt", "--", TEST_BIN / "ordinary_ways", case)
-    shown = umtune_json("show", tmp_path / "ways.umt")
-    assert (shown["launches"], by_name(shown["objects"])[case]["touched_bytes"]) == (4, ARRAY)
 
 
 def test_trials_find_the_hot_object_of_a_kernel_without_ptx(tmp_path):

@@ -80,6 +80,16 @@ def test_a_graph_is_captured_without_a_wait_and_each_replay_is_recorded(fake, op
     assert (fake.show()["launches"], objects_of(fake)["a"]["written_bytes"]) == (6, 24 * MIB)
 
 
+@pytest.mark.parametrize("quirk, traced_share", [("", 1), ("graphs-refuse-twins", 0)])
+def test_a_program_finds_its_own_nodes_and_may_edit_them(fake, quirk, traced_share):
+    script = ["alloc a 1M", "alloc b 1M", "capture", "read one a", "write two a", "instantiate"]
+    script += ["replay", "redirect b", "replay", "replay", "sum a", "sum b"]
+    done = fake.record(script, env={"FAKE_QUIRKS": quirk})
+    assert done.stdout == f"node 2 is two\na: {MIB // 4}\nb: {MIB // 2}\n"
+    assert fake.show()["traced_share"] == traced_share
+    assert objects_of(fake)["b"]["touched_bytes"] == MIB
+
+
 def test_recording_adds_no_synchronisation(fake):
     fake.record(["alloc a 1M", "repeat 40", "stream", "write fill a", "end"])
     assert "cuCtxSynchronize" not in fake.calls()

@@ -18,6 +18,7 @@ enum { MAX_KERNELS = 64, BLOCK_THREADS = 256 };
     "ld.global.u32 %%r, [%%rd];\nst.global.u32 [%%rd], %%r;\nret;\n}\n"
 
 _Thread_local CUstream stream;
+static _Thread_local CUgraph captured;
 static _Thread_local CUgraphExec graph;
 static _Thread_local struct kernel {
     char name[64];
@@ -109,7 +110,6 @@ static CUresult begin_capture(char **words)
 static CUresult instantiate(char **words)
 {
     (void)words;
-    CUgraph captured;
     CUresult result = cuStreamEndCapture(stream, &captured);
     return result ? result : DRIVER(cuGraphInstantiateWithFlags)(&graph, captured, 0);
 }
@@ -118,6 +118,22 @@ static CUresult replay(char **words)
 {
     (void)words;
     return DRIVER(cuGraphLaunch)(graph, stream);
+}
+
+static CUresult redirect_last_node(char **words)
+{
+    CUgraphNode nodes[MAX_KERNELS];
+    size_t count = MAX_KERNELS;
+    CUDA_KERNEL_NODE_PARAMS call;
+    const char *name;
+    if (cuGraphGetNodes(captured, nodes, &count) ||
+        cuGraphKernelNodeGetParams(nodes[count - 1], &call) ||
+        cuKernelGetName(&name, (CUkernel)call.func))
+        return CUDA_ERROR_INVALID_VALUE;
+    printf("node %zu is %s\n", count, name);
+    call.kernelParams =
+        (void *[]){&buffer_named(words[0])->address, call.kernelParams[1], call.kernelParams[2]};
+    return DRIVER(cuGraphExecKernelNodeSetParams)(graph, nodes[count - 1], &call);
 }
 
 static CUresult mark_phase(char **words)
@@ -147,7 +163,8 @@ const struct verb work_verbs[] = {
     {"capture", begin_capture},
     {"instantiate", instantiate},
     {"replay", replay},
-    {"phase", mark_phase}, /* [NAME]: begins one, or ends the latest */
+    {"redirect", redirect_last_node}, /* NAME: for the replays that follow */
+    {"phase", mark_phase},            /* [NAME]: begins one, or ends the latest */
     {"reset", reset},
     {0},
 };
