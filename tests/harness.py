@@ -18,6 +18,10 @@ DATA = Path(os.environ.get("UMTUNE_DATA", ROOT.parent / "shared" / "data")).reso
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="no reference data; set UMTUNE_DATA")
+measures_memory = pytest.mark.skipif(
+    PRELOAD.exists() and b"__tsan_init" in PRELOAD.read_bytes(),
+    reason="ThreadSanitizer's own memory would be measured",
+)
 
 
 def run(*command, status=0, env=None, **options):

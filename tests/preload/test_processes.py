@@ -4,7 +4,7 @@ import resource
 import signal
 
 import pytest
-from harness import MIB, PRELOAD, PUPPET, run, umtune_json
+from harness import MIB, PRELOAD, PUPPET, measures_memory, run, umtune_json
 
 WORK = ["alloc a 1M", "write fill a"]
 
@@ -44,6 +44,7 @@ def test_a_full_disk_does_not_stop_the_program(fake):
     assert not shown["complete"] and shown["launches"] >= 1
 
 
+@measures_memory
 def test_memory_stays_flat_over_many_launches(fake):
     script = ["alloc a 4K"] + ["repeat 40000", "read look a", "end", "resident"] * 2
     quarantine = {"ASAN_OPTIONS": f"{fake.env['ASAN_OPTIONS']}:quarantine_size_mb=1"}

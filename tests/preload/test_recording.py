@@ -1,7 +1,7 @@
 """What the tracker records, and that the program never notices."""
 
 import pytest
-from harness import GIB, KIB, MIB, by_name, run
+from harness import GIB, KIB, MIB, by_name, measures_memory, run
 
 PTX = """.version 8.0
 .target sm_75
@@ -152,6 +152,7 @@ def resident_kib(done):
     return [int(line.split()[0]) for line in done.stdout.splitlines()]
 
 
+@measures_memory
 def test_memory_follows_the_touched_pages_of_a_terabyte(fake):
     script = ["resident", "alloc vast 1T", "read look vast 512G 1M", "sleep 100", "resident"]
     before, after = resident_kib(fake.record(script, env={"FAKE_GPU_BYTES": "2T"}))
