@@ -60,8 +60,8 @@ def test_a_unified_memory_program_is_right_and_recorded_in_full(tmp_path, ping_p
     # One word after each launch, and all of it at the end.
     assert ARRAY < sums["cpu_read_bytes"] + sums["cpu_written_bytes"] <= ARRAY + 2 * 64 * KIB
     assert "count as writes" in done.stderr or sums["cpu_written_bytes"] <= 3 * 64 * KIB
-    findings = umtune_json("predict", tmp_path / "a.umt")["findings"]
-    assert "terms" not in [row["object"] for row in findings if row["kind"] == "ping-pong"]
+    predicted = by_name(umtune_json("predict", tmp_path / "a.umt")["objects"])
+    assert predicted["terms"]["faults"] == 0 < predicted["sums"]["h2d_bytes"] < MIB
 
 
 def test_a_unified_memory_program_is_right_without_probes(ping_pong):
