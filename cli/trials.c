@@ -24,6 +24,13 @@ static bool launched_alike(const struct umt_summary *plain, const struct umt_sum
     return plain->totals.launches == other->totals.launches;
 }
 
+/* Only a probed run sees __device__ variables, which are immovable. */
+static bool peaked_alike(const struct umt_totals *plain, const struct umt_totals *other)
+{
+    return llabs((long long)(plain->peak_bytes - other->peak_bytes)) <=
+           llabs((long long)(plain->immovable_bytes - other->immovable_bytes));
+}
+
 static bool check_same_work(const struct umt_trials *trials, const struct umt_summary *other,
                             const char *label)
 {
@@ -31,7 +38,7 @@ static bool check_same_work(const struct umt_trials *trials, const struct umt_su
     /* The first process of a job to reach its limit takes the others with it, wherever they are. */
     bool ends_unevenly = plain->end.stopped && plain->processes.count > 1;
     if (ends_unevenly ||
-        (launched_alike(plain, other) && plain->totals.peak_bytes == other->totals.peak_bytes))
+        (launched_alike(plain, other) && peaked_alike(&plain->totals, &other->totals)))
         return true;
     umt_warn("the run with %s did different work: %" PRIu64 " launches and a peak of %s, against "
              "%" PRIu64 " and %s. The program's course depends on timing or chance, so compare "

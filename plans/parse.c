@@ -228,6 +228,8 @@ static bool parse_group_line(const struct umt_line *line, void *context, struct 
             last_word = text.length;
         umt_text_printf(&text, "%s ", word->text);
     }
+    if (!text.chars)
+        return true;
     size_t end = without_separators(text.chars, text.length), group = end;
     while (group > last_word && !strchr(",;", text.chars[group - 1]))
         group--;

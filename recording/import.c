@@ -150,7 +150,8 @@ static bool take_launch(struct importer *importer, const struct umt_log_row *row
     importer->launch = (struct umt_launch){.kernel = kernel};
     importer->launched = importer->launch_unwritten = true;
     return kernel < known ||
-           emit(importer, (struct umt_event){UMT_EVENT_KERNEL, .kernel = {kernel, row->object}});
+           emit(importer,
+                (struct umt_event){UMT_EVENT_KERNEL, .kernel = {kernel, row->object, ""}});
 }
 
 static bool take_alloc(struct importer *importer, const struct umt_log_row *row)
@@ -205,6 +206,7 @@ static bool take_use(struct importer *importer, const struct umt_log_row *row)
                         "spelt exactly alike",
                         row->object);
     struct holding *holding = &importer->holdings.items[object];
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each name has its holding
     if (!holding->live)
         return umt_fail(importer->err, "'%.200s' was freed already; check the order of the rows",
                         row->object);

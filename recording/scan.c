@@ -58,6 +58,7 @@ static size_t define_kernel(struct umt_scan *scan, const char *name, const char 
 static void count_line(struct umt_scan *scan, const struct umt_line_use *use)
 {
     struct umt_summary *summary = scan->summary;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the reader has checked the id
     size_t object = scan->objects.items[scan->owners.items[use->alloc]];
     char *key = umt_format("%zu %u %s", object, use->line, use->file);
     size_t number = umt_names_intern(&summary->line_names, key);
@@ -86,6 +87,7 @@ static bool take_work(struct umt_scan *scan, const struct umt_event *event)
     const struct umt_cpu_touch *touch = &event->cpu_touch;
     switch (event->type) {
     case UMT_EVENT_LAUNCH:
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the reader has checked the id
         scan->kernel = scan->kernels.items[event->launch.kernel];
         scan->launches += !(event->launch.flags & UMT_LAUNCH_CONTINUED);
         if (counts)

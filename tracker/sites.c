@@ -32,6 +32,7 @@ static char *const known_wrappers[] = {
     "__gnu_cxx::*",
     "Kokkos::*",
     "umpire::*",
+    "umt_gpu_*", /* the workloads' */
 };
 
 struct umt_sites {

@@ -1,6 +1,7 @@
 #include "tracker/symbols.h"
 
 #include <dlfcn.h>
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -102,12 +103,39 @@ const struct umt_frame *umt_symbols_frame(struct umt_symbols *symbols, uintptr_t
     return frame;
 }
 
+/* Where the function itself made the call, if that lies in inlined code such as cudaMalloc<T>. */
+static const char *outermost_call(Dwfl_Module *module, uintptr_t address, int *line)
+{
+    Dwarf_Addr bias;
+    Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias), *innermost = NULL, *nest = NULL;
+    Dwarf_Files *files;
+    const char *file = NULL;
+    int depth = 0;
+    if (unit && dwarf_getsrcfiles(unit, &files, NULL) == 0 &&
+        dwarf_getscopes(unit, address - bias, &innermost) > 0)
+        depth = dwarf_getscopes_die(innermost, &nest);
+    for (int i = 0; i < depth && dwarf_tag(&nest[i]) != DW_TAG_subprogram; i++) {
+        Dwarf_Attribute attribute;
+        Dwarf_Word file_number, line_number;
+        if (dwarf_formudata(dwarf_attr(&nest[i], DW_AT_call_file, &attribute), &file_number) == 0 &&
+            dwarf_formudata(dwarf_attr(&nest[i], DW_AT_call_line, &attribute), &line_number) == 0) {
+            file = dwarf_filesrc(files, file_number, NULL, NULL);
+            *line = (int)line_number;
+        }
+    }
+    free(innermost);
+    free(nest);
+    return file;
+}
+
 char *umt_symbols_place(struct umt_symbols *symbols, const struct umt_frame *frame)
 {
     Dwfl_Module *module = module_at(symbols, frame->address);
     Dwfl_Line *row = module ? dwfl_module_getsrc(module, frame->address) : NULL;
     int line = 0;
-    const char *file = row ? dwfl_lineinfo(row, NULL, &line, NULL, NULL, NULL) : NULL;
+    const char *file = row ? outermost_call(module, frame->address, &line) : NULL;
+    if (row && !file)
+        file = dwfl_lineinfo(row, NULL, &line, NULL, NULL, NULL);
     if (file)
         return umt_format("%s:%d", basename(file), line);
     return umt_format("%s+0x%" PRIxPTR, frame->module, frame->offset);

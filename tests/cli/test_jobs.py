@@ -67,6 +67,14 @@ def test_a_plan_keeps_its_wrapper_and_survives_moved_lines():
     assert old["main@2"]["site"] != new["main@2"]["site"]
 
 
+def test_a_site_is_the_callers_line_when_a_helper_is_inlined():
+    source = SOURCE.replace("static void", "static inline __attribute__((always_inline)) void")
+    build(source)
+    umtune("record", "-o", "a.umt", "--", "./app")
+    line = source.split("\n").index("    void *large = take(24);") + 1
+    assert by_name(umtune_json("show", "a.umt")["objects"])["main@2"]["site"] == f"app.c:{line}"
+
+
 @pytest.mark.parametrize(
     "names",
     [
