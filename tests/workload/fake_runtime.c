@@ -2,7 +2,6 @@
  * runtime starts only on NVIDIA's driver. The two give their common errors the same numbers. */
 #include <cuda.h>
 #include <cuda_runtime_api.h>
-#include <stdio.h>
 
 cudaError_t cudaGetDeviceCount(int *count)
 {
@@ -66,14 +65,10 @@ cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpy
     return (cudaError_t)cuMemcpyAsync((CUdeviceptr)dst, (CUdeviceptr)src, count, NULL);
 }
 
-/* Prints the place too, which the driver's log leaves out. */
-static CUmemLocation place_of(const char *call, int card)
+static CUmemLocation place_of(int card)
 {
-    if (card == cudaCpuDeviceId) {
-        printf("%s host\n", call);
+    if (card == cudaCpuDeviceId)
         return (CUmemLocation){.type = CU_MEM_LOCATION_TYPE_HOST};
-    }
-    printf("%s card %d\n", call, card);
     return (CUmemLocation){.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = card};
 }
 
@@ -93,12 +88,12 @@ cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvis
                           ADVICE_TARGET)
 {
     return (cudaError_t)cuMemAdvise_v2((CUdeviceptr)devPtr, count, (CUmem_advise)advice,
-                                       place_of("advise", ADVISED_CARD));
+                                       place_of(ADVISED_CARD));
 }
 
 cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, PREFETCH_TARGET,
                                  cudaStream_t stream)
 {
-    return (cudaError_t)cuMemPrefetchAsync_v2((CUdeviceptr)devPtr, count,
-                                              place_of("prefetch", PREFETCH_CARD), 0, stream);
+    return (cudaError_t)cuMemPrefetchAsync_v2((CUdeviceptr)devPtr, count, place_of(PREFETCH_CARD),
+                                              0, stream);
 }

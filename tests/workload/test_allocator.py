@@ -11,7 +11,7 @@ LOCK = {"UMTUNE_NO_MANAGED": 1}
 
 
 def requests(fake):
-    return [call for call in fake.calls() if call.startswith("cuMem")]
+    return [call for call in fake.calls() if call.startswith(("cuMem", "advise", "prefetch"))]
 
 
 def test_device_memory_is_the_default_and_takes_no_hints(fake):
@@ -21,10 +21,11 @@ def test_device_memory_is_the_default_and_takes_no_hints(fake):
 
 def test_managed_memory_gives_the_same_answer_and_takes_hints(fake):
     done = fake.run(PROGRAM, "--memory", "managed")
-    assert done.stdout == "advise host\nprefetch card 0\n" + SUM
+    assert done.stdout == SUM
     assert requests(fake) == [
-        f"{call} 8192 MANAGED"
-        for call in ("cuMemAllocManaged", "cuMemAdvise", "cuMemPrefetchAsync")
+        "cuMemAllocManaged 8192 MANAGED",
+        "advise #1+0 8192 preferred host MANAGED",
+        "prefetch #1+0 8192 gpu0 MANAGED",
     ]
 
 
