@@ -1,5 +1,6 @@
 pkg_check_modules(image_formats REQUIRED IMPORTED_TARGET libelf libzstd liblz4)
-umt_library(image SOURCES fatbin.c image.c lexer.c managed_variable.c USES umt_support PkgConfig::image_formats)
+umt_library(image SOURCES cubin.c fatbin.c image.c lexer.c managed_variable.c register_limit.c
+  USES umt_support PkgConfig::image_formats)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 umt_embed(${CMAKE_CURRENT_SOURCE_DIR}/routines.ptx umt_routines_template routines)

@@ -19,8 +19,9 @@ struct umt_fatbin_entry {
     unsigned kind;         /* enum umt_fatbin_kind, or another, such as IR for the linker */
     unsigned architecture; /* 90 */
     uint64_t flags;
+    const char *options; /* the header's tail, which holds the assembler's options as text */
     const char *stored;
-    size_t stored_bytes, unpacked_bytes;
+    size_t options_bytes, stored_bytes, unpacked_bytes;
 };
 
 /* The entries that are yet to be read. */

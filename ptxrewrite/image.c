@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ptxrewrite/cubin.h"
 #include "ptxrewrite/fatbin.h"
 #include "ptxrewrite/managed_variable.h"
+#include "ptxrewrite/register_limit.h"
 
 /* The toolkit's __fatBinC_Wrapper_t, restated so that this builds without one. */
 struct wrapper {
@@ -65,7 +67,8 @@ static bool append_entry(const struct umt_fatbin_entry *entry, struct umt_text *
     const char *text = umt_fatbin_unpack(entry, &to_free, err);
     bool unpacked = text;
     if (unpacked)
-        umt_text_append(ptx, text, strnlen(text, entry->unpacked_bytes));
+        umt_append_with_register_limit(ptx, text, strnlen(text, entry->unpacked_bytes),
+                                       umt_register_limit(entry->options, entry->options_bytes));
     free(to_free);
     return unpacked;
 }
@@ -99,7 +102,7 @@ bool umt_image_ptx(const void *image, size_t size, unsigned compute_capability,
     struct wrapper wrapper = {.fatbin = image};
     enum form form = form_of(image, size);
     if (form == FORM_CUBIN)
-        return lacks_ptx(compute_capability, err);
+        return umt_cubin_ptx(image, size, ptx) || lacks_ptx(compute_capability, err);
     if (form == FORM_TEXT) {
         umt_text_append(ptx, image, text_length(image, size));
         return true;

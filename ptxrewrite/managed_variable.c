@@ -1,8 +1,8 @@
 #include "ptxrewrite/managed_variable.h"
 
-#include <gelf.h>
 #include <string.h>
 
+#include "ptxrewrite/cubin.h"
 #include "ptxrewrite/lexer.h"
 
 /* In a symbol's st_other, for every architecture, relocatable or linked. */
@@ -22,16 +22,7 @@ static enum umt_managed_verdict unreadable(const char *reason, struct umt_error 
 
 static enum umt_managed_verdict damaged_cubin(struct umt_error *why)
 {
-    return unreadable("the cubin is cut short or damaged; build the program again", why);
-}
-
-/* A cubin's section headers follow its sections, so they end the part that is read here. */
-static size_t end_of_section_headers(const char *cubin, const Elf64_Ehdr *header)
-{
-    Elf64_Shdr first = {.sh_size = header->e_shnum};
-    if (!header->e_shnum && header->e_shoff) /* the count did not fit its field */
-        memcpy(&first, cubin + header->e_shoff, sizeof first);
-    return header->e_shoff + first.sh_size * sizeof first;
+    return unreadable(UMT_CUBIN_DAMAGED, why);
 }
 
 static enum umt_managed_verdict search_symbols(Elf *elf, Elf_Scn *table, size_t names,
@@ -64,19 +55,8 @@ static enum umt_managed_verdict search_sections(Elf *elf, struct umt_error *why)
 
 enum umt_managed_verdict umt_cubin_managed(const void *cubin, size_t size, struct umt_error *why)
 {
-    Elf64_Ehdr header;
-    if (size < sizeof header)
-        return damaged_cubin(why);
-    memcpy(&header, cubin, sizeof header);
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-        header.e_machine != EM_CUDA)
-        return unreadable("the image is no 64-bit cubin", why);
-    if (size == SIZE_MAX)
-        size = end_of_section_headers(cubin, &header);
-
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_memory((char *)cubin, size); /* writes nothing: the byte order is ours */
-    enum umt_managed_verdict verdict = elf ? search_sections(elf, why) : damaged_cubin(why);
+    Elf *elf = umt_cubin_open(cubin, size, why);
+    enum umt_managed_verdict verdict = elf ? search_sections(elf, why) : UMT_MANAGED_UNKNOWN;
     elf_end(elf);
     return verdict;
 }

@@ -6,6 +6,9 @@
 #include "tracker/allocations.h"
 #include "tracker/modules.h"
 
+/* C++ libraries leave dozens of such tags in every module. */
+enum { EMPTY_OBJECT_BYTES = 1 };
+
 const char *umt_kernels_name(const struct umt_driver *cu, CUfunction handle)
 {
     const char *name = NULL;
@@ -35,7 +38,7 @@ static void add_variables(struct umt_tracker *tracker, struct umt_context *conte
         CUdeviceptr address;
         size_t bytes;
         if (tracker->cu->cuModuleGetGlobal(&address, &bytes, loaded, *name) != CUDA_SUCCESS ||
-            !bytes || umt_allocations_find(tracker, address, bytes))
+            bytes <= EMPTY_OBJECT_BYTES || umt_allocations_find(tracker, address, bytes))
             continue;
         char *readable = umt_demangle(*name, false);
         umt_allocations_add(tracker, &(struct umt_allocation){

@@ -32,6 +32,11 @@ static char *const known_wrappers[] = {
     "__gnu_cxx::*",
     "Kokkos::*",
     "umpire::*",
+    "c10::*",
+    "at::detail::empty*",
+    "at::native::empty*",
+    "at::_ops::empty*",
+    "at::empty*",
     "umt_gpu_*", /* the workloads' */
 };
 

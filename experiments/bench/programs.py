@@ -23,6 +23,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -43,7 +44,7 @@ class Program:
         self.name, self.entry, self.options = entry.name, entry, options
         self.folder = options.folder.resolve() / self.name
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.recording, self.times = self.folder / "record.umt", self.folder / "run.umt"
+        self.recording = self.folder / "record.umt"
         self.saved = self.folder / "results.json"
         self.results: Report = json.loads(self.saved.read_text()) if self.saved.exists() else {}
         folders = [BIN, *options.path, os.environ["PATH"]]
@@ -81,18 +82,19 @@ class Program:
                 cwd=self.folder,
                 env=self.environment | variables,
             )
-            try:
-                child.wait(self.options.timeout)
-            except subprocess.TimeoutExpired:
-                child.terminate()  # unlike a kill, umtune can pass this on
-                child.wait()
+            # Waiting with a timeout polls, which would round the wall time. Unlike a kill, umtune
+            # can pass this signal on.
+            limit = threading.Timer(self.options.timeout, child.terminate)
+            limit.start()
+            child.wait()
+            limit.cancel()
         return child.returncode, log.read_text(errors="replace")
 
     def run_once(self, label: str, prefix: Sequence[object], clocked: bool) -> Report:
         figures, clock = self.folder / "figures.json", self.folder / "clock"
         figures.unlink(missing_ok=True)
         clock.unlink(missing_ok=True)
-        if prefix and prefix[0] == UMTUNE:
+        if prefix and prefix[0] == UMTUNE and prefix[-1] != "--":
             prefix = [*prefix, "--json-file", figures, "--"]
         variables = {"CUDA_INJECTION64_PATH": str(KERNEL_CLOCK), "UMTUNE_KERNEL_CLOCK": str(clock)}
         start = time.monotonic()
@@ -169,22 +171,16 @@ def check(program: Program) -> None:
         program.run("check-half", UMTUNE, "run", program.budget(), timed=False)
 
 
-def run_plain(program: Program) -> None:
-    program.run("run", UMTUNE, "run", "-o", program.times, clocked=True)
-
-
 def cost(program: Program) -> None:
     program.run("bare", clocked=True)
-    run_plain(program)
+    program.run("run", UMTUNE, "run", "--", clocked=True)  # asked for no figures, it times nothing
     program.run("record", UMTUNE, "record", "-o", program.recording, clocked=True)
     summarise(program)
 
 
 def tune(program: Program) -> None:
-    if not program.times.exists():
-        run_plain(program)
     plan = program.folder / "tuned.plan"
-    how = ("--backend=pinned", program.budget(), "--times", program.times)
+    how = ("--backend=pinned", program.budget())
     tuning = program.ask("tune", "tune", program.recording, *how, "-o", plan)
     program.run("first-come", UMTUNE, "run", program.budget())
     if tuning:

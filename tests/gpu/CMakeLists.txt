@@ -7,6 +7,7 @@ target_compile_options(ordinary_ways PRIVATE --default-stream=per-thread)
 
 add_library(plugin MODULE plugin.cu)
 umt_test_program(loading SOURCES loading.cu USES umtune_header CUDA::nvrtc)
+target_compile_options(loading PRIVATE -maxrregcount=64)
 set_target_properties(plugin loading PROPERTIES
   CUDA_RUNTIME_LIBRARY Shared LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin BUILD_RPATH $ORIGIN)
 

@@ -20,6 +20,31 @@ static void shared_runtime()
     REQUIRE(all_equal(array, WORDS, 1));
 }
 
+constexpr unsigned SUMS = 128, LARGEST_BLOCK = 1024;
+
+// Only -maxrregcount lets so many sums fit a block of the largest size.
+__global__ void keep_many_sums(int *array, unsigned rounds)
+{
+    int *own = array + blockIdx.x * SUMS * LARGEST_BLOCK + threadIdx.x, sums[SUMS];
+#pragma unroll
+    for (unsigned i = 0; i < SUMS; i++)
+        sums[i] = own[i * LARGEST_BLOCK];
+    while (rounds--)
+#pragma unroll
+        for (unsigned i = 0; i < SUMS; i++)
+            sums[i] = sums[i] * sums[(i + 1) % SUMS] + 1;
+#pragma unroll
+    for (unsigned i = 0; i < SUMS; i++)
+        own[i * LARGEST_BLOCK] = sums[i];
+}
+
+static void register_limit()
+{
+    int *array = named_zeros<int>("register_limit", WORDS);
+    keep_many_sums<<<WORDS / SUMS / LARGEST_BLOCK, LARGEST_BLOCK>>>(array, 1);
+    REQUIRE(all_equal(array, WORDS, 1));
+}
+
 static void plugin()
 {
     int *array = named_zeros<int>("plugin", WORDS);
@@ -77,6 +102,7 @@ static void own_context()
 
 int main(int argc, char **argv)
 {
-    const Case cases[] = {CASE(shared_runtime), CASE(plugin), CASE(nvrtc), CASE(own_context)};
+    const Case cases[] = {CASE(shared_runtime), CASE(register_limit), CASE(plugin), CASE(nvrtc),
+                          CASE(own_context)};
     return run_cases(cases, argc, argv);
 }

@@ -19,7 +19,7 @@ WRITTEN = {
 }
 ORDINARY = [TEST_BIN / "ordinary_ways", "variable", "attributes", "range_and_part", "unnamed"]
 ORDINARY += ["rare_copies", *WRITTEN]
-LOADERS = ["shared_runtime", "plugin", "nvrtc", "own_context"]
+LOADERS = ["shared_runtime", "register_limit", "plugin", "nvrtc", "own_context"]
 
 
 def record(folder, *program, **options):

@@ -20,6 +20,8 @@ if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
 endif()
 sample_image(text -ptx -arch=sm_80)
 sample_image(cubin -cubin -arch=sm_80)
+sample_image(lines -cubin -lineinfo -arch=sm_80)
+sample_image(limited -fatbin -maxrregcount=40 -arch=sm_80)
 sample_image(plain -fatbin -no-compress -gencode arch=compute_75,code=compute_75
   -gencode arch=compute_80,code=compute_80 -gencode arch=compute_90a,code=compute_90a)
 sample_image(lz4 -fatbin -Xfatbin=-compress-all ${as_lz4} -arch=sm_80)

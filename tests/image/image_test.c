@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ptxrewrite/fatbin.h"
+#include "ptxrewrite/register_limit.h"
 #include "support/file.h"
 #include "support/memory.h"
 #include "tests/unit.h"
@@ -127,6 +128,25 @@ static void picks_the_newest_ptx_that_runs(void **state)
     assert_false(file_yields_ptx("cubin", 80, "-gencode arch=compute_80,code=compute_80"));
 }
 
+static void finds_ptx_beside_line_information(void **state)
+{
+    (void)state;
+    assert_true(file_yields_ptx("lines", 80, ".target sm_80\n.address_size 64\n"));
+}
+
+static void keeps_the_limit_on_registers(void **state)
+{
+    (void)state;
+    assert_true(file_yields_ptx("limited", 80, "count_up()\n .maxnreg 40 {"));
+    assert_true(file_yields_ptx("zstd", 80, "count_up()\n{"));
+    const char ptx[] = ".entry a(); .global .b8 v[1] = {1}; .func f() {} .entry b() .maxntid 32 {} "
+                       ".entry c() {{}}";
+    struct umt_text limited = {0};
+    umt_append_with_register_limit(&limited, ptx, strlen(ptx), 40);
+    assert_string_equal(strstr(limited.chars, " .maxnreg"), " .maxnreg 40 {{}}");
+    umt_text_free(&limited);
+}
+
 static void looks_through_the_runtimes_wrapper(void **state)
 {
     (void)state;
@@ -168,6 +188,8 @@ int main(void)
         cmocka_unit_test(a_cut_image_never_hides_its_variable),
         cmocka_unit_test(refuses_an_entry_past_the_limit),
         cmocka_unit_test(picks_the_newest_ptx_that_runs),
+        cmocka_unit_test(finds_ptx_beside_line_information),
+        cmocka_unit_test(keeps_the_limit_on_registers),
         cmocka_unit_test(looks_through_the_runtimes_wrapper),
         cmocka_unit_test(searches_the_parts_of_separate_compilation),
     };
