@@ -4,7 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#include "support/numbers.h"
+
+#define HUGE_PAGE_BYTES (2 * UMT_MIB)
 
 static void *checked(void *memory, size_t count, size_t size)
 {
@@ -18,6 +23,18 @@ static void *checked(void *memory, size_t count, size_t size)
 void *umt_calloc(size_t count, size_t size)
 {
     return checked(calloc(count ? count : 1, size), count, size);
+}
+
+void *umt_alloc_huge(size_t count, size_t size)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX ||
+        bytes < HUGE_PAGE_BYTES / 2)
+        return umt_realloc(NULL, count, size);
+    bytes = umt_round_up(bytes, HUGE_PAGE_BYTES);
+    void *memory = checked(aligned_alloc(HUGE_PAGE_BYTES, bytes), count, size);
+    madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
 }
 
 void *umt_realloc(void *old, size_t count, size_t size)

@@ -13,6 +13,8 @@ UMT_BEGIN_C
 #define UMT_NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 
 void *umt_calloc(size_t count, size_t size) UMT_NEVER_NULL;
+/* Not zeroed. A large array gets huge pages, whose first touch costs far less. free() takes it. */
+void *umt_alloc_huge(size_t count, size_t size) UMT_NEVER_NULL;
 void *umt_realloc(void *old, size_t count, size_t size) UMT_NEVER_NULL;
 char *umt_strdup(const char *text) UMT_NEVER_NULL;
 char *umt_strndup(const char *text, size_t length) UMT_NEVER_NULL;

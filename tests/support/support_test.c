@@ -2,6 +2,7 @@
 
 #include "support/json.h"
 #include "support/map.h"
+#include "support/memory.h"
 #include "support/numbers.h"
 #include "support/size.h"
 #include "support/vec.h"
@@ -56,11 +57,22 @@ static void json_keeps_text_as_text(void **state)
     assert_string_equal(written, "[\n  \"\\\"\\\\\\u000aé\\ufffd\",\n  null\n]\n");
 }
 
+static void large_arrays_start_on_a_huge_page(void **state)
+{
+    (void)state;
+    size_t count = UMT_MIB + 1;
+    uint32_t *array = umt_alloc_huge(count, sizeof *array);
+    assert_int_equal((uintptr_t)array % (2 * UMT_MIB), 0);
+    array[count - 1] = 1;
+    free(array);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_read_in_every_spelling),
         cmocka_unit_test(map_agrees_with_an_array),
+        cmocka_unit_test(large_arrays_start_on_a_huge_page),
         cmocka_unit_test(json_keeps_text_as_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -138,10 +138,10 @@ void pc_skeleton_search(struct pc_skeleton *skeleton, struct pc_engine *engine, 
 {
     *skeleton = (struct pc_skeleton){.pairs = {.variables = variables, .rows = variables}};
     struct pc_band *pairs = &skeleton->pairs;
-    pairs->adjacency = umt_calloc(pc_band_words(pairs), sizeof *pairs->adjacency);
+    pairs->adjacency = umt_alloc_huge(pc_band_words(pairs), sizeof *pairs->adjacency);
     if (opts->keeps_separations) {
-        pairs->separators = umt_calloc(pc_band_pairs(pairs), sizeof *pairs->separators);
-        pairs->p_values = umt_calloc(pc_band_pairs(pairs), sizeof *pairs->p_values);
+        pairs->separators = umt_alloc_huge(pc_band_pairs(pairs), sizeof *pairs->separators);
+        pairs->p_values = umt_alloc_huge(pc_band_pairs(pairs), sizeof *pairs->p_values);
     }
     struct search search = {skeleton, engine, observations, find_critical_z(opts->alpha), {0}};
     for (uint32_t level = 0; level <= opts->max_level && level + 3 < observations; level++) {
