@@ -17,6 +17,7 @@ struct claim {
 };
 
 struct claims {
+    enum umt_link_limit limit; /* the only one that counts: each gives a bound of its own */
     UMT_VEC(struct claim) list;
     struct umt_map places; /* by block: its index, plus 1 */
 };
@@ -35,7 +36,7 @@ static struct claim *claim_for(struct claims *claims, const struct umt_scenario 
     }
     struct claim *claim = &claims->list.items[*place - 1];
     claim->pages |= use->visit.pages;
-    claim->seconds += umt_link_seconds(scenario->machine, use, 0);
+    claim->seconds += umt_link_load_of(scenario->machine, use, 0).seconds[claims->limit];
     return claim;
 }
 
@@ -87,10 +88,10 @@ static void mark_peak(const struct umt_trace *trace, const double *bytes, bool *
 }
 
 /* Each allocation is charged at one peak alone, so the peaks' costs add up. */
-static double pinned_link_seconds(const struct umt_scenario *scenario)
+static double pinned_link_seconds(const struct umt_scenario *scenario, enum umt_link_limit limit)
 {
     const struct umt_trace *trace = scenario->trace;
-    struct claims claims = {0};
+    struct claims claims = {.limit = limit};
     umt_vec_each (step, &trace->steps)
         if (step->counted && !umt_on_cpu(step))
             umt_each_use (use, trace, step)
@@ -182,10 +183,11 @@ static bool adds_nothing(const struct windows *windows, const struct umt_step *s
     return true;
 }
 
-static double managed_link_seconds(const struct umt_scenario *scenario, enum window_kind kind)
+static double managed_link_seconds(const struct umt_scenario *scenario, enum umt_link_limit limit,
+                                   enum window_kind kind)
 {
     const struct umt_trace *trace = scenario->trace;
-    struct windows windows = {.scenario = scenario};
+    struct windows windows = {.scenario = scenario, .claims.limit = limit};
     umt_vec_each (step, &trace->steps) {
         if (step->use_count &&
             (kind == WINDOW_STEP || (kind == WINDOW_CYCLE && windows.bytes > room_of(scenario) &&
@@ -211,11 +213,12 @@ static double managed_link_seconds(const struct umt_scenario *scenario, enum win
 double umt_lower_bound(const struct umt_scenario *scenario)
 {
     double link = 0, base = 0, copying = 0;
-    if (scenario->backend == UMT_BACKEND_PINNED)
-        link = pinned_link_seconds(scenario);
-    else
-        for (enum window_kind kind = 0; kind < WINDOW_KINDS; kind++)
-            link = fmax(link, managed_link_seconds(scenario, kind));
+    for (enum umt_link_limit limit = 0; limit < UMT_LINK_LIMITS; limit++)
+        if (scenario->backend == UMT_BACKEND_PINNED)
+            link = fmax(link, pinned_link_seconds(scenario, limit));
+        else
+            for (enum window_kind kind = 0; kind < WINDOW_KINDS; kind++)
+                link = fmax(link, managed_link_seconds(scenario, limit, kind));
     umt_vec_each (step, &scenario->trace->steps)
         if (step->counted && umt_is_gpu_work(scenario->trace, step, scenario->backend))
             *(umt_on_cpu(step) ? &copying : &base) +=

@@ -2,20 +2,19 @@
 
 #include <math.h>
 
+#include "model/stays.h"
 #include "model/traffic.h"
 
 #define GRAIN_BYTES (UMT_PAGE_BYTES / UMT_PAGE_GRAINS)
 #define PAGE_LINES ((double)UMT_PAGE_BYTES / UMT_LINE_BYTES)
 #define BATCH_ENTRIES 256
 
-/* How many visits, one after another, a page gets in before a thrashing driver evicts it. */
-#define VISITS_PER_STAY 16.0
-
-/* The pages of one block, while they are summed. */
-struct draft {
-    struct umt_use use;
-    double lines, stays;
-    unsigned sampled_pages;
+/* One launch, while its pages are taken. */
+struct drafter {
+    struct umt_trace *trace;
+    struct umt_setting setting;
+    struct umt_pace pace;
+    UMT_VEC(struct umt_draft) drafts; /* of the latest allocation */
 };
 
 static struct umt_step *last_step(struct umt_trace *trace)
@@ -37,36 +36,6 @@ static void add_use(struct umt_trace *trace, const struct umt_use *use)
 
 /* ---- Launches ---- */
 
-static uint32_t run_starts(uint32_t moments)
-{
-    return moments & ~(moments << 1);
-}
-
-/* How many times the page must come to the GPU, if it never lasts there. One that is in use for
- * long is visited again and again, even if by other warps each time. */
-static double stays_of(const struct umt_page_use *page, const struct umt_setting *setting)
-{
-    double share_in_use = ((double)umt_bit_count(page->moments) - 2) / UMT_MOMENTS;
-    double visits = fmin((double)page->steps, setting->depth * share_in_use);
-    visits = fmax(visits, (double)page->serial_steps);
-    return fmax(umt_bit_count(run_starts(page->moments)), visits / VISITS_PER_STAY);
-}
-
-/* Keeps the first moment, and evenly spaced others: about `stays` in all. */
-static uint32_t thin_moments(uint32_t moments, double stays)
-{
-    uint32_t kept = 0;
-    double credit = 1, rate = fmax(1, round(stays)) / umt_bit_count(moments);
-    for (uint32_t rest = moments; rest; rest &= rest - 1) {
-        if (credit > 1 - 1e-9) {
-            kept |= rest & -rest;
-            credit -= 1;
-        }
-        credit += rate;
-    }
-    return kept;
-}
-
 /* Each warp that waits for a line has an entry in the batch. A page in passing use has all its
  * lines asked for at once, and one in lasting use a line at a time. */
 static void fill_batch(struct umt_use *use, double lines_per_page, double warps)
@@ -78,51 +47,46 @@ static void fill_batch(struct umt_use *use, double lines_per_page, double warps)
     use->visit.more_batch_grains = (uint8_t)fmax(0, grains - 1);
 }
 
-static void close_draft(struct umt_trace *trace, struct draft *draft,
-                        const struct umt_setting *setting)
+static void close_drafts(struct drafter *drafter)
 {
-    struct umt_use *use = &draft->use;
-    if (!use->visit.pages)
-        return;
-    double stays = draft->stays / UMT_MAX(1, draft->sampled_pages);
-    double lines_per_page = draft->lines / umt_bit_count(use->visit.pages);
-    unsigned moments = umt_bit_count(use->moments);
-    use->visit.grains = (uint8_t)fmin(UMT_PAGE_GRAINS, fmax(1, round(lines_per_page)));
-    use->lasting = moments > UMT_MOMENTS / 2;
-    fill_batch(use, lines_per_page, setting->warps);
-    use->repeats = (uint16_t)fmin(UINT16_MAX, fmax(1, stays / fmax(1, moments)));
-    if (!moments)
-        use->moments = 1;
-    else if (stays < moments)
-        use->moments = thin_moments(use->moments, stays);
-    add_use(trace, use);
-    *draft = (struct draft){0};
+    umt_stays_settle(drafter->drafts.items, drafter->drafts.count, &drafter->pace,
+                     drafter->setting.depth);
+    umt_vec_each (draft, &drafter->drafts) {
+        struct umt_use *use = &draft->use;
+        double lines_per_page = draft->tally.lines / umt_bit_count(use->visit.pages);
+        use->visit.grains = (uint8_t)fmin(UMT_PAGE_GRAINS, fmax(1, round(lines_per_page)));
+        fill_batch(use, lines_per_page, drafter->setting.warps);
+        add_use(drafter->trace, use);
+    }
+    drafter->drafts.count = 0;
 }
 
-static void add_page(struct umt_trace *trace, struct draft *draft, uint32_t number,
-                     const struct umt_page_use *page, double share,
-                     const struct umt_setting *setting)
+static struct umt_draft *draft_for(struct drafter *drafter, uint32_t allocation, uint32_t block)
 {
-    const struct umt_allocation *allocation = &trace->allocations.items[number];
+    if (drafter->drafts.count && drafter->drafts.items[0].use.visit.allocation != allocation)
+        close_drafts(drafter);
+    size_t count = drafter->drafts.count;
+    if (!count || drafter->drafts.items[count - 1].use.visit.block != block)
+        umt_vec_push(&drafter->drafts,
+                     (struct umt_draft){.use.visit = {.allocation = allocation, .block = block}});
+    return &drafter->drafts.items[drafter->drafts.count - 1];
+}
+
+static void add_page(struct drafter *drafter, uint32_t number, const struct umt_page_use *page,
+                     double share)
+{
+    const struct umt_allocation *allocation = &drafter->trace->allocations.items[number];
     uint64_t index = UMT_MIN(page->page - (allocation->address >> UMT_PAGE_SHIFT),
                              (allocation->bytes - 1) >> UMT_PAGE_SHIFT);
+    struct umt_draft *draft = draft_for(drafter, number, index / UMT_BLOCK_PAGES);
     struct umt_use *use = &draft->use;
-    if (use->visit.allocation != number || use->visit.block != index / UMT_BLOCK_PAGES)
-        close_draft(trace, draft, setting);
     uint32_t bit = UINT32_C(1) << index % UMT_BLOCK_PAGES;
-    use->visit.allocation = number;
-    use->visit.block = index / UMT_BLOCK_PAGES;
     use->visit.pages |= bit;
     use->visit.written |= page->kinds & ~(1 << UMT_READ) ? bit : 0;
-    use->moments |= page->moments;
     use->bytes += share * umt_sum_of_kinds(page->sectors) * UMT_SECTOR_BYTES;
     umt_traffic_add(&use->traffic, page, share, UMT_MIN(allocation->bytes, UMT_PAGE_BYTES),
-                    setting);
-    draft->lines += (double)page->lines;
-    if (page->moments) {
-        draft->stays += stays_of(page, setting);
-        draft->sampled_pages++;
-    }
+                    &drafter->setting);
+    umt_block_tally_add(&draft->tally, page, &drafter->pace);
 }
 
 static bool was_given(const struct umt_launch *launch, uint32_t allocation)
@@ -135,9 +99,8 @@ static bool was_given(const struct umt_launch *launch, uint32_t allocation)
 
 /* Small allocations share a page. Its counts go by bytes to those that the launch was given, or
  * to all of them if it was given none. */
-static void share_page(struct umt_condenser *condenser, struct draft *draft,
-                       const struct umt_launch *launch, const struct umt_page_use *page,
-                       const struct umt_setting *setting)
+static void share_page(struct umt_condenser *condenser, struct drafter *drafter,
+                       const struct umt_launch *launch, const struct umt_page_use *page)
 {
     umt_live_split_page(&condenser->live, page->page, &condenser->pieces);
     double given = 0;
@@ -145,17 +108,18 @@ static void share_page(struct umt_condenser *condenser, struct draft *draft,
         given += was_given(launch, piece->alloc->id) ? piece->share : 0;
     umt_vec_each (piece, &condenser->pieces)
         if (!given || was_given(launch, piece->alloc->id))
-            add_page(condenser->trace, draft, piece->alloc->id, page,
-                     given ? piece->share / given : piece->share, setting);
+            add_page(drafter, piece->alloc->id, page, given ? piece->share / given : piece->share);
 }
 
 void umt_condense_launch(struct umt_condenser *condenser, const struct umt_launch *launch)
 {
-    struct umt_setting setting = umt_setting_of(launch);
-    struct draft draft = {0};
+    struct drafter drafter = {.trace = condenser->trace,
+                              .setting = umt_setting_of(launch),
+                              .pace = umt_pace_of(launch, condenser->trace->run.sample_rate)};
     for (size_t i = 0; i < launch->page_count; i++)
-        share_page(condenser, &draft, launch, &launch->pages[i], &setting);
-    close_draft(condenser->trace, &draft, &setting);
+        share_page(condenser, &drafter, launch, &launch->pages[i]);
+    close_drafts(&drafter);
+    umt_vec_free(&drafter.drafts);
 }
 
 /* ---- Ranges ---- */

@@ -89,25 +89,26 @@ void umt_ledger_remote(struct umt_ledger *ledger, const struct umt_use *use, dou
     umt_vec_push(&ledger->remote, (struct umt_remote_use){use, share});
 }
 
-/* Charges the step's remote uses to their objects, and returns how long they hold the link. */
+/* Returns how long the step's remote uses hold the link. Each object is charged what its own would
+ * take alone. */
 static double settle_remote(struct umt_ledger *ledger)
 {
     const struct umt_machine *machine = ledger->prediction->scenario.machine;
-    double lasting_blocks = 0, link_seconds = 0;
+    struct umt_link_load all = {0};
+    double lasting_blocks = 0;
     umt_vec_each (remote, &ledger->remote)
         lasting_blocks += remote->use->lasting;
-    double misses = umt_translation_miss_share(machine, lasting_blocks);
     umt_vec_each (remote, &ledger->remote) {
         const struct umt_use *use = remote->use;
-        double seconds = remote->share * umt_link_seconds(machine, use, misses);
+        struct umt_link_load load = umt_link_load_of(machine, use, lasting_blocks);
         struct umt_cost *cost =
             &ledger->prediction->objects[object_of(ledger, use->visit.allocation)];
         cost->remote_bytes += remote->share * use->bytes;
-        cost->seconds += seconds;
+        cost->seconds += remote->share * umt_link_seconds(load);
         ledger->step_cost.remote_bytes += remote->share * use->bytes;
-        link_seconds += seconds;
+        umt_link_load_add(&all, load, remote->share);
     }
-    return link_seconds;
+    return umt_link_seconds(all);
 }
 
 /* When the timeline is full, every other point goes, and later ones lie as far apart. */

@@ -5,25 +5,48 @@
 /* The least that a launch or a copy takes. */
 #define START_SECONDS 4e-6
 
-double umt_link_seconds(const struct umt_machine *machine, const struct umt_use *use,
-                        double miss_share)
+static double share_past(double reach_bytes, double bytes)
 {
-    const struct umt_traffic *traffic = &use->traffic;
-    double reading = traffic->read_sectors * UMT_SECTOR_BYTES / machine->read_bytes;
-    double writing = traffic->write_sectors * UMT_SECTOR_BYTES / machine->write_bytes;
-    double moving = UMT_MAX(reading, traffic->reads / machine->read_requests) +
-                    UMT_MAX(writing, traffic->writes / machine->write_requests) +
-                    traffic->atomics / machine->atomics;
-    if (!use->lasting || !miss_share)
-        return moving;
-    double requests = traffic->reads + traffic->writes + traffic->atomics;
-    return fmax(moving, miss_share * requests / machine->translations);
+    return bytes > reach_bytes ? 1 - reach_bytes / bytes : 0;
 }
 
-double umt_translation_miss_share(const struct umt_machine *machine, double blocks)
+static double request_seconds(const struct umt_machine *machine, const struct umt_traffic *traffic,
+                              double spread_bytes)
 {
-    double bytes = blocks * UMT_BLOCK_BYTES;
-    return bytes > machine->translated_bytes ? 1 - machine->translated_bytes / bytes : 0;
+    double seconds = traffic->reads / machine->read_requests +
+                     traffic->writes / machine->write_requests +
+                     traffic->atomics / machine->atomics;
+    double far_share = share_past(machine->near_bytes, spread_bytes);
+    double misses = share_past(machine->translated_bytes, spread_bytes) *
+                    (traffic->reads + traffic->writes + traffic->atomics);
+    seconds *= far_share + (1 - far_share) / machine->near_gain;
+    return UMT_MAX(seconds, misses / machine->translations);
+}
+
+struct umt_link_load umt_link_load_of(const struct umt_machine *machine, const struct umt_use *use,
+                                      double lasting_blocks)
+{
+    const struct umt_traffic *traffic = &use->traffic;
+    double spread_bytes = use->lasting ? lasting_blocks * UMT_BLOCK_BYTES : 0;
+    return (struct umt_link_load){{
+        [UMT_LIMIT_READING] = traffic->read_sectors * UMT_SECTOR_BYTES / machine->read_bytes,
+        [UMT_LIMIT_WRITING] = traffic->write_sectors * UMT_SECTOR_BYTES / machine->write_bytes,
+        [UMT_LIMIT_REQUESTS] = request_seconds(machine, traffic, spread_bytes),
+    }};
+}
+
+void umt_link_load_add(struct umt_link_load *sum, struct umt_link_load load, double share)
+{
+    for (int limit = 0; limit < UMT_LINK_LIMITS; limit++)
+        sum->seconds[limit] += share * load.seconds[limit];
+}
+
+double umt_link_seconds(struct umt_link_load load)
+{
+    double seconds = 0;
+    for (int limit = 0; limit < UMT_LINK_LIMITS; limit++)
+        seconds = UMT_MAX(seconds, load.seconds[limit]);
+    return seconds;
 }
 
 double umt_overlap(double base, double link)
@@ -36,14 +59,14 @@ double umt_overlap(double base, double link)
 static double recorded_link_seconds(const struct umt_machine *machine,
                                     const struct umt_trace *trace, const struct umt_step *step)
 {
-    double seconds = 0;
+    struct umt_link_load load = {0};
     umt_each_use (use, trace, step) {
         const struct umt_allocation *allocation = &trace->allocations.items[use->visit.allocation];
         if (allocation->host_bytes &&
             use->visit.block * UMT_BLOCK_BYTES + allocation->host_bytes >= allocation->bytes)
-            seconds += umt_link_seconds(machine, use, 0);
+            umt_link_load_add(&load, umt_link_load_of(machine, use, 0), 1);
     }
-    return seconds;
+    return umt_link_seconds(load);
 }
 
 double umt_base_seconds(const struct umt_machine *machine, const struct umt_trace *trace,

@@ -4,12 +4,20 @@
 #include "model/machine.h"
 #include "model/steps.h"
 
-/* The share of scattered requests that miss in address translation, when so many blocks in host
- * memory are in lasting use. */
-double umt_translation_miss_share(const struct umt_machine *machine, double blocks);
-/* What a use costs if its block is on the host. */
-double umt_link_seconds(const struct umt_machine *machine, const struct umt_use *use,
-                        double miss_share);
+/* The link carries bytes both ways at once, and takes only so many requests, of any size. */
+enum umt_link_limit { UMT_LIMIT_READING, UMT_LIMIT_WRITING, UMT_LIMIT_REQUESTS, UMT_LINK_LIMITS };
+
+/* The seconds that some traffic needs by each limit. Loads add up, and the largest sum decides. */
+struct umt_link_load {
+    double seconds[UMT_LINK_LIMITS];
+};
+
+/* Of a use whose block is on the host, where `lasting_blocks` are in lasting use. The more of them,
+ * the more of their requests miss in address translation. */
+struct umt_link_load umt_link_load_of(const struct umt_machine *machine, const struct umt_use *use,
+                                      double lasting_blocks);
+void umt_link_load_add(struct umt_link_load *sum, struct umt_link_load load, double share);
+double umt_link_seconds(struct umt_link_load load);
 
 /* A step's time with all its data on the device. */
 double umt_base_seconds(const struct umt_machine *machine, const struct umt_trace *trace,

@@ -90,7 +90,6 @@ static void add_heat(double **changes, const struct umt_lots *lots, const size_t
     double lasting_blocks = -(double)scenario->budget_bytes / UMT_BLOCK_BYTES;
     umt_each_use (use, trace, step)
         lasting_blocks += use->lasting;
-    double misses = umt_translation_miss_share(scenario->machine, lasting_blocks);
     umt_each_use (use, trace, step) {
         size_t lot = lot_of[use->visit.allocation];
         if (lot == NO_LOT)
@@ -98,7 +97,8 @@ static void add_heat(double **changes, const struct umt_lots *lots, const size_t
         uint64_t blocks = umt_block_count(trace->allocations.items[use->visit.allocation].bytes);
         uint64_t begin = use->visit.block * lots->lots.items[lot].blocks / blocks;
         uint64_t end = (use->visit.block + UINT64_C(1)) * lots->lots.items[lot].blocks / blocks;
-        double heat = umt_link_seconds(scenario->machine, use, misses) / (double)(end - begin);
+        double heat = umt_link_seconds(umt_link_load_of(scenario->machine, use, lasting_blocks)) /
+                      (double)(end - begin);
         changes[lot][begin] += heat;
         changes[lot][end] -= heat;
     }

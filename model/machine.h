@@ -13,6 +13,7 @@ struct umt_machine {
     double read_bytes, write_bytes;        /* a kernel's, in whole 128-byte lines */
     double read_requests, write_requests;  /* a kernel's, of lone 32-byte sectors */
     double atomics;
+    double near_bytes, near_gain; /* within so much memory, those three are so much faster */
     double translated_bytes; /* how much host memory the GPU reaches without a translation miss */
     double translations;     /* misses */
     double device_bytes;     /* the card's own memory, for logs without times */

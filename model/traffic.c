@@ -8,8 +8,10 @@
 #define SMS 128.0
 #define RESIDENT_THREADS (SMS * 1024)
 #define L1_LINES 1600.0
-/* Atomics on one word of host memory go one after another. Each takes as long as this many. */
-#define ATOMICS_IN_FLIGHT 400.0
+/* The most reads of one sector that a block is trusted to make by itself. */
+#define MOST_BLOCK_REUSE 32.0
+/* Atomics on one line of host memory go one after another. Each takes as long as this many. */
+#define ATOMICS_IN_FLIGHT 430.0
 
 struct umt_setting umt_setting_of(const struct umt_launch *launch)
 {
@@ -32,12 +34,22 @@ struct umt_setting umt_setting_of(const struct umt_launch *launch)
 }
 
 /* A read hits if its line came up among the last that its SM touched. Each SM fetches it once. */
-static double l1_miss_share(double requests, uint64_t bytes, const struct umt_setting *setting)
+static double shared_miss_share(double requests, uint64_t bytes, const struct umt_setting *setting)
 {
     double per_line = requests / (double)umt_ceil_div(bytes, UMT_LINE_BYTES);
-    if (!setting->lines || per_line <= setting->sms)
+    if (per_line <= setting->sms)
         return 1;
     return fmax(setting->sms / per_line, exp(-L1_LINES * per_line / setting->lines));
+}
+
+/* Where a warp's lanes read the same words of a page in passing use, its neighbours read them too,
+ * and no other block does: think of the offsets of rows. */
+static double private_miss_share(const struct umt_page_use *page, double sectors, uint64_t bytes)
+{
+    bool lanes_share = page->bytes[UMT_READ] > page->sectors[UMT_READ] * UMT_SECTOR_BYTES;
+    if (!lanes_share || umt_bit_count(page->moments) > UMT_MOMENTS / 2)
+        return 1;
+    return fmax(1 / MOST_BLOCK_REUSE, (double)umt_ceil_div(bytes, UMT_SECTOR_BYTES) / sectors);
 }
 
 void umt_traffic_add(struct umt_traffic *traffic, const struct umt_page_use *page, double share,
@@ -46,21 +58,22 @@ void umt_traffic_add(struct umt_traffic *traffic, const struct umt_page_use *pag
     double lines_per_sector = (double)page->lines / UMT_MAX(1, umt_sum_of_kinds(page->sectors));
     if (page->sectors[UMT_READ]) {
         double sectors = share * (double)page->sectors[UMT_READ];
-        sectors *= l1_miss_share(sectors * lines_per_sector, bytes, setting);
+        if (setting->lines)
+            sectors *= fmin(shared_miss_share(sectors * lines_per_sector, bytes, setting),
+                            private_miss_share(page, sectors, bytes));
         traffic->reads += sectors * lines_per_sector;
         traffic->read_sectors += sectors;
     }
     if (page->sectors[UMT_WRITE]) {
-        /* A sector that is written in part is a request of its own. */
         double sectors = share * (double)page->sectors[UMT_WRITE];
-        double whole = fmin(sectors, share * (double)page->bytes[UMT_WRITE] / UMT_SECTOR_BYTES);
-        traffic->writes += whole * lines_per_sector + (sectors - whole);
+        traffic->writes += sectors * lines_per_sector;
         traffic->write_sectors += sectors;
     }
     if (page->sectors[UMT_ATOMIC]) {
         double lines = (double)page->sectors[UMT_ATOMIC] * lines_per_sector;
-        double per_word =
-            (double)page->accesses[UMT_ATOMIC] / (double)umt_ceil_div(bytes, WORD_BYTES);
-        traffic->atomics += share * fmax(lines, setting->lines ? per_word * ATOMICS_IN_FLIGHT : 0);
+        double in_turn =
+            fmax(lines / (double)umt_ceil_div(bytes, UMT_LINE_BYTES),
+                 (double)page->accesses[UMT_ATOMIC] / (double)umt_ceil_div(bytes, WORD_BYTES));
+        traffic->atomics += share * fmax(lines, setting->lines ? in_turn * ATOMICS_IN_FLIGHT : 0);
     }
 }

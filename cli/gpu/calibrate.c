@@ -133,6 +133,8 @@ static void measure(struct bench *bench, struct umt_machine *machine)
     machine->read_requests = access_rate(bench, UMT_TRAFFIC_READ, true, SPAN_BYTES);
     machine->write_requests = access_rate(bench, UMT_TRAFFIC_WRITE, true, SPAN_BYTES);
     machine->atomics = access_rate(bench, UMT_TRAFFIC_ATOMIC, true, SPAN_BYTES);
+    machine->near_gain = access_rate(bench, UMT_TRAFFIC_READ, true, (uint64_t)machine->near_bytes) /
+                         machine->read_requests;
     measure_translation(bench, machine);
 }
 

@@ -1,7 +1,7 @@
 """Checks the model's predictions against measurements, and times the model itself.
 
-Recordings are made on the GPU, in plain memory. With --keep they stay in a folder, from which
-every part but `pinned` then runs without a GPU.
+Recordings are made on the GPU, in plain memory. With --keep they stay in a folder, with the
+measured times, and a second run needs no GPU.
 """
 
 import argparse
@@ -35,14 +35,8 @@ PAPER = {
     "adv9": (0.117, 2.047, 2.290, 5.272, 27.527),
     "adv10": (0.094, 1.808, 1.749, 3.715, 6.255),
 }
-PLACEMENTS = {
-    "first come": ["--oversubscribe", "50"],
-    "csr on host": ["--policy", "group:csr=host"],
-    "hash on host": ["--policy", "group:hash=host"],
-    "community on host": ["--policy", "group:community=host"],
-    "other on host": ["--policy", "group:other=host"],
-    "all on host": ["--policy", "*=host"],
-}
+GROUPS = ("csr", "hash", "community", "other")
+SMALL_PATTERNS = ("triad-192", "2dconv-64", "mvt-16", "parts-2048")
 
 
 class Published(NamedTuple):
@@ -81,54 +75,62 @@ def quietly(*arguments: object) -> None:
         sys.exit(done.stderr)
 
 
-def louvain(vertices: str) -> list[object]:
-    return [BIN / "umtune-louvain", "--generate", f"skewed:vertices={vertices}"]
-
-
 class Bench:
     def __init__(self, folder: Path, quick: bool) -> None:
         self.folder, self.quick = folder, quick
-        # About 10 and 100 million arcs, or a tenth of that.
-        self.tenth, self.full = ("36k", "360k") if quick else ("360k", "3.6M")
+        # About 10 million, 100 million and a billion arcs.
+        self.graphs = ["louvain-360k"] if quick else ["louvain-360k", "louvain-3.6M", "louvain-36M"]
+        self.full = self.graphs[0 if quick else 1]
 
-    def made(self, name: str, subcommand: str, *arguments: object) -> Path:
-        path = self.folder / name
+    def command(self, program: str) -> list[object]:
+        """A program is `louvain-VERTICES` or `PATTERN-MEBIBYTES`."""
+        name, size = program.split("-")
+        if name != "louvain":
+            return [BIN / "umtune-patterns", name, f"{size}MiB"]
+        graph, spec = self.folder / f"{size}.umg", f"--generate=skewed:vertices={size}"
+        if not graph.exists():
+            report_of(BIN / "umtune-louvain", "--json", "--no-clustering", spec, "--save", graph)
+        return [BIN / "umtune-louvain", graph]
+
+    def kept(self, program: str, label: str, *arguments: object) -> Path:
+        path = self.folder / f"{program}{label}"
         if not path.exists():
-            quietly(subcommand, "-o", path, *arguments)
+            quietly(*arguments, path, "--", *self.command(program))
         return path
 
-    def pattern(self, name: str, size: int, *options: str) -> Path:
-        program = [BIN / "umtune-patterns", name, size]
-        label = f"{name}-{size // MIB}{''.join(options)}.umt"
-        return self.made(label, "record", *options, "--", *program)
+    def recorded(self, program: str, *options: str) -> Path:
+        return self.kept(program, f"{''.join(options)}.umt", "record", *options, "-o")
 
-    def graph(self, vertices: str, *options: str) -> Path:
-        label = f"louvain-{vertices}{''.join(options)}.umt"
-        return self.made(label, "record", *options, "--", *louvain(vertices))
+    def timed(self, program: str) -> list[object]:
+        return [self.recorded(program), "--times", self.kept(program, ".times.umt", "run", "-o")]
 
-    def timed_graph(self, vertices: str) -> list[object]:
-        times = self.made(f"louvain-{vertices}-times.umt", "run", "--", *louvain(vertices))
-        return [self.graph(vertices), "--times", times]
-
-    def measured(self, *options: object) -> float:
-        figures = self.folder / "run.json"
-        quietly("run", "--json-file", figures, *options, "--", *louvain(self.full))
-        return float(json.loads(figures.read_text())["seconds"])
+    def compared(self, program: str, label: str, model: list[object], *options: object) -> Row:
+        predicted = umtune("predict", *self.timed(program), *model, *options)["seconds"]
+        times = self.folder / f"{program}.{label.replace(' ', '-')}.umt"
+        figures = times.with_suffix(".json")
+        self.kept(
+            program, figures.name[len(program) :], "run", *options, "-o", times, "--json-file"
+        )
+        measured = json.loads(figures.read_text())["seconds"]
+        return program, label, measured, predicted, predicted / measured
 
     def pinned(self) -> Iterator[Row]:
-        yield "placement", "measured s", "predicted s", "ratio"
-        model = ["--backend", "pinned", "--machine", self.made("card.machine", "calibrate")]
-        placements = {}
-        for vertices in (self.full, self.tenth):
-            plan = self.folder / f"{vertices}.plan"
-            umtune("tune", *self.timed_graph(vertices), *model, "--oversubscribe", 50, "-o", plan)
-            placements[f"tuned on {vertices}"] = ["--oversubscribe", "50", "--plan", str(plan)]
-        for name, options in {**placements, **PLACEMENTS}.items():
-            predicted = umtune("predict", *self.timed_graph(self.full), *model, *options)
-            budget = ["--budget", predicted["budget_bytes"]]
-            rules = options[2:] if options[0] == "--oversubscribe" else options
-            measured = self.measured(*budget, *rules)
-            yield name, measured, predicted["seconds"], predicted["seconds"] / measured
+        yield "program", "placement", "measured s", "predicted s", "ratio"
+        machine, plan = self.folder / "card.machine", self.folder / "tuned.plan"
+        if not machine.exists():
+            quietly("calibrate", "-o", machine)
+        model: list[object] = ["--backend=pinned", "--machine", machine]
+        half = [*self.timed(self.full), *model, "--oversubscribe=50"]
+        if not plan.exists():
+            quietly("tune", *half, "-o", plan)
+        budget = f"--budget={umtune('predict', *half)['budget_bytes']}"
+        yield self.compared(self.full, "tuned in half", model, "--plan", plan)
+        yield self.compared(self.full, "first come in half", model, budget)
+        for group in GROUPS:
+            policy = f"--policy=group:{group}=host"
+            yield self.compared(self.full, f"{group} on host", model, policy)
+        for program in (self.full, *SMALL_PATTERNS):
+            yield self.compared(program, "all on host", model, "--policy=*=host")
 
     def patterns(self) -> Iterator[Row]:
         yield "pattern", "ratio", "published s", "predicted s", "factor"
@@ -136,27 +138,26 @@ class Bench:
             if self.quick and row.footprint > 8 * GIB:
                 continue
             options = ["--machine", row.machine, "--budget", int(row.footprint / row.ratio)]
-            path = self.pattern(row.pattern, row.footprint)
-            seconds = umtune("predict", path, "--phase", "timed", *options)["seconds"]
+            recording = self.timed(f"{row.pattern}-{row.footprint // MIB}")
+            seconds = umtune("predict", *recording, "--phase=timed", *options)["seconds"]
             yield row.pattern, row.ratio, row.seconds, seconds, seconds / row.seconds
 
     def exact(self) -> Iterator[Row]:
-        yield "program", "over %", "default MiB", "exact MiB", "ratio"
-        sizes = {"triad": 192 * MIB, "2dconv": 64 * MIB, "mvt": 16 * MIB, "parts": 2 * GIB}
-        pairs = {
-            name: (self.pattern(name, size), self.pattern(name, size, "--exact"))
-            for name, size in sizes.items()
-        }
-        pairs["louvain"] = self.graph("20k"), self.graph("20k", "--exact")
-        for name, paths in pairs.items():
-            for percent in (30, 50):
-                totals = [umtune("predict", p, "--oversubscribe", percent)["totals"] for p in paths]
-                default, exact = ((t["h2d_bytes"] + t["d2h_bytes"]) / MIB for t in totals)
-                yield name, percent, default, exact, default / exact
+        """Bytes moved by the default recording, over by exact counts. --skip thins the log."""
+        yield "program", "against", *(f"{percent}%" for percent in PERCENTS[1:])
+
+        def moved(path: Path, percent: int) -> float:
+            totals = umtune("predict", path, "--oversubscribe", percent)["totals"]
+            return float(totals["h2d_bytes"] + totals["d2h_bytes"])
+
+        pairs = [(program, "--exact") for program in (*SMALL_PATTERNS, "louvain-60k")]
+        for program, option in (*pairs, (self.full, "--skip=1000000")):
+            default, exact = self.recorded(program), self.recorded(program, option)
+            yield program, option, *(moved(default, p) / moved(exact, p) for p in PERCENTS[1:])
 
     def table(self) -> Iterator[Row]:
         yield "predicted / paper", *(f"{percent}%".rjust(13) for percent in PERCENTS)
-        recording = [*self.timed_graph(self.full), "--machine", "pcie3"]
+        recording = [*self.timed(self.full), "--machine", "pcie3"]
 
         def times(config: str) -> list[float]:
             return [
@@ -175,21 +176,21 @@ class Bench:
         yield "over %", "searched s", "best of 11", "to it", "bound s", "to it"
         for percent in (30, 50, 70):
             options = ["--machine", "pcie3", "--oversubscribe", percent, "-o", os.devnull]
-            result = umtune("tune", *self.timed_graph(self.full), *options)
+            result = umtune("tune", *self.timed(self.full), *options)
             best, bound = result["best"]["seconds"], result["lower_bound_seconds"]
             rival = result["best_by_group"]
             yield percent, best, rival["label"], best / rival["seconds"], bound, best / bound
 
     def speed(self) -> Iterator[Row]:
-        yield "vertices", "peak MiB", "55 cells s", "tune s", "model MiB", "allowed MiB"
-        for vertices in (self.tenth, self.full) if self.quick else (self.tenth, self.full, "36M"):
-            path = self.graph(vertices)
+        yield "program", "peak MiB", "55 cells s", "tune s", "model MiB", "allowed MiB"
+        for program in self.graphs:
+            path = self.recorded(program)
             peak = umtune("predict", path)["peak_bytes"]
             with tempfile.TemporaryDirectory() as cells:
                 sweeping, _ = cost_of("sweep", path, "-o", cells)
             tuning, memory = cost_of("tune", path, "--oversubscribe", 50)
             allowed = (peak / 100 + 200e6) / MIB
-            yield vertices, peak // MIB, sweeping, tuning, memory // MIB, allowed
+            yield program, peak // MIB, sweeping, tuning, memory // MIB, allowed
 
 
 def rank_correlation(first: Sequence[float], second: Sequence[float]) -> float:

@@ -1,0 +1,209 @@
+#include "model/stays.h"
+
+#include <math.h>
+
+#include "model/traffic.h"
+
+/* How many visits, one after another, a page gets in before a thrashing driver evicts it. */
+#define VISITS_PER_STAY 16.0
+/* In a sweep, the average block is first used at least this far into the sweep. It would be half,
+ * if no warp ran ahead. */
+#define LEAST_MEAN_START 0.125
+#define LEAST_SAMPLES_OF_A_SPAN 3
+
+static unsigned first_of(uint32_t moments)
+{
+    return (unsigned)__builtin_ctz(moments);
+}
+
+static unsigned last_of(uint32_t moments)
+{
+    return UMT_MOMENTS - 1 - (unsigned)__builtin_clz(moments);
+}
+
+static uint32_t run_starts(uint32_t moments)
+{
+    return moments & ~(moments << 1);
+}
+
+static uint32_t run_ends(uint32_t moments)
+{
+    return moments & ~(moments >> 1);
+}
+
+/* ---- From the clock to work ---- */
+
+struct umt_pace umt_pace_of(const struct umt_launch *launch, unsigned sample_rate)
+{
+    double changes[UMT_MOMENTS + 1] = {0}, rate = 0;
+    for (size_t i = 0; i < launch->page_count; i++) {
+        uint32_t moments = launch->pages[i].moments;
+        double steps = (double)launch->pages[i].steps / UMT_MAX(1, umt_bit_count(moments));
+        for (uint32_t rest = run_starts(moments); rest; rest &= rest - 1)
+            changes[first_of(rest)] += steps;
+        for (uint32_t rest = run_ends(moments); rest; rest &= rest - 1)
+            changes[first_of(rest) + 1] -= steps;
+    }
+    struct umt_pace pace = {.sample_rate = UMT_MAX(1, sample_rate)};
+    for (unsigned i = 0; i < UMT_MOMENTS; i++) {
+        rate += changes[i];
+        pace.done[i + 1] = pace.done[i] + fmax(0, rate);
+    }
+    for (unsigned i = 1; i <= UMT_MOMENTS; i++)
+        pace.done[i] /= fmax(1e-9, pace.done[UMT_MOMENTS]);
+    return pace;
+}
+
+static double middle_of(const struct umt_pace *pace, unsigned moment)
+{
+    return (pace->done[moment] + pace->done[moment + 1]) / 2;
+}
+
+/* A use begins and ends in the middle of a moment, on average. */
+static double span_of(const struct umt_pace *pace, uint32_t moments)
+{
+    return middle_of(pace, last_of(moments)) - middle_of(pace, first_of(moments));
+}
+
+static double busy_share(const struct umt_pace *pace, uint32_t moments)
+{
+    double share = span_of(pace, moments);
+    uint32_t starts = run_starts(moments), ends = run_ends(moments);
+    for (starts &= starts - 1; starts; starts &= starts - 1, ends &= ends - 1)
+        share -= pace->done[first_of(starts)] - pace->done[first_of(ends) + 1];
+    return share;
+}
+
+/* The 32nds of the work that these 32nds of the time cover. */
+static uint32_t by_work(const struct umt_pace *pace, uint32_t moments)
+{
+    uint32_t covered = 0, ends = run_ends(moments);
+    for (uint32_t starts = run_starts(moments); starts; starts &= starts - 1, ends &= ends - 1) {
+        long first = UMT_MIN(UMT_MOMENTS - 1, lround(pace->done[first_of(starts)] * UMT_MOMENTS));
+        long end = UMT_MAX(first + 1, lround(pace->done[first_of(ends) + 1] * UMT_MOMENTS));
+        covered |= (uint32_t)((UINT64_C(1) << end) - (UINT64_C(1) << first));
+    }
+    return covered;
+}
+
+/* ---- Stays ---- */
+
+void umt_block_tally_add(struct umt_block_tally *tally, const struct umt_page_use *page,
+                         const struct umt_pace *pace)
+{
+    tally->accesses += umt_sum_of_kinds(page->accesses);
+    tally->sectors += umt_sum_of_kinds(page->sectors);
+    tally->lines += (double)page->lines;
+    tally->steps += (double)page->steps;
+    if (!page->moments)
+        return;
+    tally->sampled_pages++;
+    tally->serial_steps += (double)page->serial_steps;
+    tally->span += span_of(pace, page->moments);
+    tally->moments |= page->moments;
+}
+
+/* Keeps the first moment, and evenly spaced others: about `stays` in all. */
+static uint32_t thin_moments(uint32_t moments, double stays)
+{
+    uint32_t kept = 0;
+    double credit = 1, rate = fmax(1, round(stays)) / umt_bit_count(moments);
+    for (uint32_t rest = moments; rest; rest &= rest - 1) {
+        if (credit > 1 - 1e-9) {
+            kept |= rest & -rest;
+            credit -= 1;
+        }
+        credit += rate;
+    }
+    return kept;
+}
+
+/* How often a page is visited, one time after another, even if by other warps. */
+static double visits_of(const struct umt_block_tally *tally, double pages,
+                        const struct umt_pace *pace, double depth)
+{
+    double steps = tally->steps / pages, share = busy_share(pace, tally->moments);
+    /* The first and last of n samples span (n - 1) / (n + 1) of what they were drawn from. */
+    double samples = steps / pace->sample_rate;
+    if (samples >= LEAST_SAMPLES_OF_A_SPAN)
+        share = fmin(share, tally->span / tally->sampled_pages * (samples + 1) / (samples - 1));
+    /* Where it all happens within a moment, only a warp's own steps tell. */
+    double serial = fmin(tally->serial_steps / tally->sampled_pages, depth / UMT_MOMENTS);
+    return fmin(steps, fmax(depth * share, serial));
+}
+
+/* Whether the blocks come into use one after another, and not all at once. */
+static bool is_swept(const struct umt_draft *drafts, size_t count, const struct umt_pace *pace)
+{
+    double starts = 0, sampled = 0;
+    uint32_t all = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t moments = drafts[i].tally.moments;
+        starts += moments ? middle_of(pace, first_of(moments)) : 0;
+        sampled += moments != 0;
+        all |= moments;
+    }
+    return all && starts / sampled - middle_of(pace, first_of(all)) >
+                      LEAST_MEAN_START * span_of(pace, all);
+}
+
+/* Sweeping blocks that begin in the same moment share its work, in order of address. */
+static uint32_t turn_in_sweep(const struct umt_pace *pace, uint32_t moments, double place)
+{
+    const double *done = &pace->done[first_of(moments)];
+    double start = done[0] + place * (done[1] - done[0]);
+    return UINT32_C(1) << UMT_MIN(UMT_MOMENTS - 1, (unsigned)(start * UMT_MOMENTS));
+}
+
+static double passes_of(const struct umt_draft *draft)
+{
+    double bytes = umt_bit_count(draft->use.visit.pages) * (double)UMT_PAGE_BYTES;
+    return round(draft->tally.sectors * UMT_SECTOR_BYTES / bytes);
+}
+
+static bool is_streamed(const struct umt_draft *draft)
+{
+    return draft->tally.accesses >= 2 * draft->tally.lines && passes_of(draft) <= 1;
+}
+
+static void settle_revisited(struct umt_draft *draft, const struct umt_pace *pace, double depth)
+{
+    struct umt_use *use = &draft->use;
+    const struct umt_block_tally *tally = &draft->tally;
+    double pages = umt_bit_count(use->visit.pages), passes = passes_of(draft);
+    uint32_t moments = by_work(pace, tally->moments);
+    use->lasting = span_of(pace, tally->moments) > 0.5;
+    if (use->lasting && passes <= 1)
+        moments = UINT32_MAX; /* its gaps are those between few samples */
+    double sweeps = fmin(umt_bit_count(run_starts(moments)), passes);
+    double stays = fmax(sweeps, visits_of(tally, pages, pace, depth) / VISITS_PER_STAY);
+    use->repeats = (uint16_t)fmin(UINT16_MAX, fmax(1, round(stays / umt_bit_count(moments))));
+    use->moments = stays < umt_bit_count(moments) ? thin_moments(moments, stays) : moments;
+}
+
+static uint32_t first_bit(const struct umt_draft *draft)
+{
+    return draft->tally.moments & -draft->tally.moments;
+}
+
+void umt_stays_settle(struct umt_draft *drafts, size_t count, const struct umt_pace *pace,
+                      double depth)
+{
+    /* Under faults a sweep keeps in step, however far its warps drifted apart without them: its
+     * leaders wait, and the others catch up. */
+    bool swept = is_swept(drafts, count, pace);
+    for (size_t i = 0, begin = 0, end = 0; i < count; i++) {
+        struct umt_draft *draft = &drafts[i];
+        if (i == end)
+            for (begin = i; end < count && first_bit(&drafts[end]) == first_bit(draft);)
+                end++;
+        draft->use.moments = draft->use.repeats = 1;
+        if (!draft->tally.moments)
+            continue;
+        if (swept && is_streamed(draft))
+            draft->use.moments = turn_in_sweep(pace, draft->tally.moments,
+                                               ((double)(i - begin) + 0.5) / (double)(end - begin));
+        else
+            settle_revisited(draft, pace, depth);
+    }
+}
