@@ -22,10 +22,10 @@ struct coverage {
     double used_bytes;
 };
 
-static void add(struct umt_findings *findings, const char *kind, const char *object, char *problem,
-                char *cure)
+static void add(struct umt_findings *findings, const char *kind, const char *object, double bytes,
+                char *problem, char *cure)
 {
-    umt_vec_push(&findings->list, (struct umt_finding){kind, object, problem, cure});
+    umt_vec_push(&findings->list, (struct umt_finding){kind, object, bytes, problem, cure});
 }
 
 static struct umt_label size_label(double bytes)
@@ -44,13 +44,13 @@ static void find_paging(struct umt_findings *findings, const struct umt_predicti
                        ? umt_demangle(trace->kernel_names.names[cause->kernel], false)
                        : umt_strdup("the GPU");
     if (cost->refetched_bytes >= fmax(UMT_BLOCK_BYTES, coverage->distinct_block_bytes / 2))
-        add(findings, "thrashing", name,
+        add(findings, "thrashing", name, cost->refetched_bytes,
             umt_format("%s thrashes: %s is evicted and fetched again, above all for %s", name,
                        size_label(cost->refetched_bytes).text, kernel),
             umt_strdup("Keep its hottest part on the device and the rest on the host, as a plan "
                        "from `umtune tune` does"));
     if (cause->bounces >= LEAST_BOUNCES)
-        add(findings, "ping-pong", name,
+        add(findings, "ping-pong", name, cost->bounced_bytes,
             umt_format(
                 "%s plays ping-pong: the CPU takes its pages and %s takes them back, %" PRIu64
                 " times, %s in all",
@@ -65,13 +65,13 @@ static void find_waste(struct umt_findings *findings, const char *name,
 {
     double untouched = coverage->allocated_bytes - coverage->distinct_block_bytes;
     if (untouched >= fmax(UMT_BLOCK_BYTES, UNTOUCHED_SHARE * coverage->allocated_bytes))
-        add(findings, "untouched", name,
+        add(findings, "untouched", name, untouched,
             umt_format("%s is allocated but untouched: the GPU never uses %s of its %s", name,
                        size_label(untouched).text, size_label(coverage->allocated_bytes).text),
             umt_strdup("Allocate less, or give that part the policy `host`"));
     if (coverage->distinct_block_bytes >= LEAST_SPARSE_BYTES &&
         coverage->used_bytes < SPARSE_SHARE * coverage->block_bytes)
-        add(findings, "sparse", name,
+        add(findings, "sparse", name, coverage->block_bytes - coverage->used_bytes,
             umt_format(
                 "%s is used sparsely: a launch uses %.2g%% of the 2 MiB blocks that it touches",
                 name, 100 * coverage->used_bytes / coverage->block_bytes),
@@ -128,11 +128,22 @@ static void find_cliff(struct umt_findings *findings, const struct umt_scenario 
     if (!found)
         return;
     findings->cliff_bytes = fast;
-    add(findings, "cliff", NULL,
+    add(findings, "cliff", NULL, 0,
         umt_format("The cliff begins below a budget of %s (%.0f%% of the peak): with less, the run "
                    "takes over twice as long as when all fits",
                    umt_size_label(fast).text, 100 * (double)fast / (double)peak),
         umt_strdup("Give it that much, or a plan from `umtune tune` for the budget that you have"));
+}
+
+static int by_kind_then_bytes(const void *left, const void *right)
+{
+    static const char kinds[] = "thrashing ping-pong untouched sparse";
+    const struct umt_finding *a = left, *b = right;
+    if (strcmp(a->kind, b->kind) != 0)
+        return strstr(kinds, a->kind) < strstr(kinds, b->kind) ? -1 : 1;
+    if (a->bytes != b->bytes)
+        return a->bytes > b->bytes ? -1 : 1;
+    return strcmp(a->object, b->object);
 }
 
 void umt_findings_collect(struct umt_findings *findings, const struct umt_prediction *prediction,
@@ -141,10 +152,11 @@ void umt_findings_collect(struct umt_findings *findings, const struct umt_predic
     const struct umt_trace *trace = prediction->scenario.trace;
     *findings = (struct umt_findings){0};
     struct coverage *coverage = measure_coverage(trace);
-    for (size_t i = 0; i < trace->objects.count; i++)
+    for (size_t i = 0; i < trace->objects.count; i++) {
         find_paging(findings, prediction, i, &coverage[i]);
-    for (size_t i = 0; i < trace->objects.count; i++)
         find_waste(findings, trace->object_names.names[i], &coverage[i]);
+    }
+    umt_vec_sort(&findings->list, by_kind_then_bytes);
     free(coverage);
     find_cliff(findings, &prediction->scenario, plan);
 }

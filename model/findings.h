@@ -6,10 +6,11 @@
 struct umt_finding {
     const char *kind;   /* "thrashing", "ping-pong", "untouched", "sparse" or "cliff" */
     const char *object; /* the trace's own string; NULL for the cliff */
+    double bytes;       /* that are moved or held in vain */
     char *problem, *cure;
 };
 
-/* A zeroed one is empty. */
+/* By kind, and the worst of each first. A zeroed one is empty. */
 struct umt_findings {
     UMT_VEC(struct umt_finding) list;
     uint64_t cliff_bytes; /* the least budget that keeps the time within twice that of the peak */

@@ -11,7 +11,7 @@
 
 #define MOST_ROWS 12
 #define MOST_RULES 40
-#define MOST_FINDINGS 10
+#define MOST_FINDINGS_OF_A_KIND 3
 
 static void add_time(struct umt_columns *table, double seconds)
 {
@@ -111,22 +111,20 @@ void umt_prediction_print(const struct umt_prediction *prediction, FILE *out)
     umt_columns_print(&table, out);
 }
 
-/* The cliff comes last, and is always shown. */
+/* Findings of one kind share their cure. */
 void umt_findings_print(const struct umt_findings *findings, const char *title, FILE *out)
 {
     if (findings->list.count)
         fprintf(out, "\n%s\n", title);
-    size_t left_out = 0;
-    umt_vec_each (finding, &findings->list) {
-        if (finding->object && finding - findings->list.items >= MOST_FINDINGS) {
-            left_out++;
-            continue;
-        }
-        umt_print_line(out, "- %s.", finding->problem);
-        umt_print_line(out, "  %s.", finding->cure);
+    const struct umt_finding *items = findings->list.items;
+    for (size_t begin = 0, end = 0; begin < findings->list.count; begin = end) {
+        for (; end < findings->list.count && strcmp(items[end].kind, items[begin].kind) == 0; end++)
+            if (end - begin < MOST_FINDINGS_OF_A_KIND)
+                umt_print_line(out, "- %s.", items[end].problem);
+        if (end - begin > MOST_FINDINGS_OF_A_KIND)
+            fprintf(out, "  (%zu more in --json)\n", end - begin - MOST_FINDINGS_OF_A_KIND);
+        umt_print_line(out, "  %s.", items[begin].cure);
     }
-    if (left_out)
-        fprintf(out, "(%zu more in --json)\n", left_out);
 }
 
 char *umt_rule_text(const struct umt_rule *rule)

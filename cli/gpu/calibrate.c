@@ -1,5 +1,6 @@
 /* calibrate.c: `umtune calibrate`, time this card's link with device and pinned memory alone. */
 #include <math.h>
+#include <sys/stat.h>
 
 #include "cli/commands.h"
 #include "cli/gpu/traffic.h"
@@ -152,6 +153,18 @@ static bool find_gpu(struct bench *bench, struct umt_machine *machine)
     return true;
 }
 
+/* `selftest` fits that figure, into the same file. */
+static void keep_paging_scale(struct umt_machine *machine, const char *path)
+{
+    struct umt_machine earlier;
+    struct umt_error ignored;
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        umt_machine_load(&earlier, path, NULL, &ignored) &&
+        strcmp(earlier.name, machine->name) == 0)
+        machine->paging_scale = earlier.paging_scale;
+}
+
 static bool calibrate(struct bench *bench, struct umt_machine *machine, const char *path)
 {
     struct umt_output output = {0};
@@ -193,6 +206,7 @@ static int run(struct umt_call *call, struct umt_error *err)
         return umt_wrong_call(err, "HOME is not set, so the profile has no place; give -o FILE");
     if (!output_path)
         umt_path_make_folders(path);
+    keep_paging_scale(&machine, path);
     bool ok = calibrate(&bench, &machine, path);
     if (ok)
         print_result(&machine, path, call->json);

@@ -221,3 +221,21 @@ def test_single_faults_move_the_published_bytes(tmp_path, pages, kib, microsecon
     assert runs[0]["seconds"] == pytest.approx(microseconds[0] * 1e-6, rel=0.15)
     after_the_first = runs[-1]["seconds"] - runs[0]["seconds"]
     assert after_the_first == pytest.approx(sum(microseconds[1:]) * 1e-6, rel=0.15)
+
+
+def fetches(replay, moments):
+    program = Program(64).crowd(moments, words=PAGE // 4, depth=4096)
+    return replay(program, capacity=16)["h2d_bytes"] / (64 * BLOCK)
+
+
+def test_a_sweep_whose_warps_drift_apart_is_still_one_sweep(replay):
+    """Its leaders end at half time, and its laggards start there."""
+    drifting = {page: 0x10001 << page // 128 for page in range(64 * 32)}
+    assert fetches(replay, drifting) == 1
+
+
+def test_a_straggler_does_not_shorten_the_use_of_other_pages(replay):
+    always = dict.fromkeys(range(64 * 32), 2**32 - 1)
+    early = {**dict.fromkeys(range(64 * 32), 2**12 - 1), 0: 2**32 - 1}
+    assert fetches(replay, always) > 10
+    assert fetches(replay, early) == pytest.approx(fetches(replay, always), rel=0.15)

@@ -208,3 +208,16 @@ def test_a_calibrated_card_is_its_recordings_default(tmp_path):
 def test_a_bad_profile_is_refused(two_arrays, tmp_path, text, message):
     (tmp_path / "bad").write_text(text)
     assert message in umtune("predict", two_arrays, "--machine", tmp_path / "bad", status=1).stderr
+
+
+def test_the_worst_findings_of_each_kind_are_shown(tmp_path):
+    log = Log()
+    for size in range(1, 6):
+        log.alloc(f"array{size}", 4 * size * BLOCK)
+    log.alloc("idle", 8 * BLOCK)
+    for _ in range(3):
+        log.launch(reads=[f"array{size}" for size in range(1, 6)])
+    text = umtune("predict", log.save(tmp_path), "--oversubscribe", 50).stdout
+    subjects = [line.split()[1] for line in text.splitlines() if line.startswith("- ")]
+    assert subjects == ["array5", "array4", "array3", "idle", "The"]
+    assert "(2 more in --json)" in text
