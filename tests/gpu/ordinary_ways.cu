@@ -182,80 +182,42 @@ static void large_shared_memory()
     REQUIRE(all_equal(array, BLOCK, 1));
 }
 
-static void launch_twice(cudaGraphExec_t executable)
+__global__ void copy_texture(cudaTextureObject_t texture, int *array)
 {
-    CUDA(cudaGraphLaunch(executable, cudaStreamPerThread));
-    CUDA(cudaGraphLaunch(executable, cudaStreamPerThread));
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    array[i] = tex1Dfetch<int>(texture, i);
 }
 
-static cudaGraph_t capture_add_one(int *array)
+static void texture()
 {
-    cudaGraph_t graph;
-    CUDA(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
-    add_one<<<GRID, BLOCK>>>(array, WORDS / 2);
-    CUDA(cudaStreamEndCapture(cudaStreamPerThread, &graph));
-    return graph;
-}
-
-static void updated_graph()
-{
-    int *array = named_zeros<int>("updated_graph", WORDS);
-    cudaGraphExec_t executable;
-    cudaGraphExecUpdateResultInfo outcome;
-    CUDA(cudaGraphInstantiate(&executable, capture_add_one(array)));
-    launch_twice(executable);
-    CUDA(cudaGraphExecUpdate(executable, capture_add_one(array + WORDS / 2), &outcome));
-    launch_twice(executable);
-    REQUIRE(all_equal(array, WORDS, 2));
+    int *texels = named_zeros<int>("texels", WORDS), *array = named_zeros<int>("texture", WORDS);
+    add_one<<<GRID, BLOCK>>>(texels, WORDS);
+    cudaResourceDesc linear = {cudaResourceTypeLinear};
+    linear.res.linear = {texels, cudaCreateChannelDesc<int>(), WORDS * sizeof(int)};
+    cudaTextureDesc plain = {};
+    cudaTextureObject_t object;
+    CUDA(cudaCreateTextureObject(&object, &linear, &plain, nullptr));
+    copy_texture<<<WORDS / BLOCK, BLOCK>>>(object, array);
+    REQUIRE(all_equal(array, WORDS, 1));
+    CUDA(cudaFree(texels));
     CUDA(cudaFree(array));
 }
 
-// Runs the node on the array's first half, and then edits it to run on the second.
-static void run_and_edit(cudaGraph_t graph, cudaGraphNode_t node, int *array)
+__global__ void through_heap(int *array)
 {
-    cudaGraphExec_t executable;
-    CUDA(cudaGraphInstantiate(&executable, graph));
-    launch_twice(executable);
-    int *half = array + WORDS / 2;
-    unsigned count = WORDS / 2;
-    void *parameters[] = {&half, &count};
-    cudaKernelNodeParams call = {reinterpret_cast<void *>(add_one), GRID, BLOCK, 0, parameters};
-    CUDA(cudaGraphExecKernelNodeSetParams(executable, node, &call));
-    launch_twice(executable);
-    REQUIRE(all_equal(array, WORDS, 2));
-    CUDA(cudaFree(array));
+    volatile int *word = new int;
+    *word = 1;
+    array[threadIdx.x] = *word;
+    delete word;
+    if (threadIdx.x == 0)
+        printf("printed by thread %u\n", threadIdx.x);
 }
 
-static void built_graph()
+static void heap_and_printf()
 {
-    int *array = named_zeros<int>("built_graph", WORDS);
-    unsigned count = WORDS / 2;
-    void *parameters[] = {&array, &count};
-    cudaKernelNodeParams call = {reinterpret_cast<void *>(add_one), GRID, BLOCK, 0, parameters};
-    cudaGraph_t graph;
-    cudaGraphNode_t node;
-    CUDA(cudaGraphCreate(&graph, 0));
-    CUDA(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &call));
-    run_and_edit(graph, node, array);
-}
-
-// The way to find a captured launch's node is to ask the stream, right after it.
-static void edited_capture()
-{
-    int *array = named_zeros<int>("edited_capture", WORDS);
-    cudaGraph_t graph;
-    CUstreamCaptureStatus status;
-    const CUgraphNode *last;
-    size_t count;
-    using Ask = CUresult(CUstream, CUstreamCaptureStatus *, cuuint64_t *, CUgraph *,
-                         const CUgraphNode **, size_t *);
-    Ask *ask = driver_function<Ask>("cuStreamGetCaptureInfo");
-    CUDA(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
-    add_one<<<GRID, BLOCK>>>(array, WORDS / 2);
-    REQUIRE(!ask(cudaStreamPerThread, &status, nullptr, nullptr, &last, &count) && count == 1);
-    cudaGraphNode_t node = *last;
-    CUDA(cudaStreamEndCapture(cudaStreamPerThread, &graph));
-    run_and_edit(graph, node, array);
+    int *array = named_zeros<int>("heap_and_printf", BLOCK);
+    through_heap<<<1, BLOCK>>>(array);
+    REQUIRE(all_equal(array, BLOCK, 1));
 }
 
 static void rare_copies()
@@ -331,9 +293,8 @@ int main(int argc, char **argv)
                           CASE(cooperative),
                           CASE(cluster),
                           CASE(large_shared_memory),
-                          CASE(updated_graph),
-                          CASE(built_graph),
-                          CASE(edited_capture),
+                          CASE(texture),
+                          CASE(heap_and_printf),
                           CASE(rare_copies),
                           CASE(range_and_part),
                           CASE(unnamed),

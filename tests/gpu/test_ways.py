@@ -14,12 +14,21 @@ WRITTEN = {
     "cooperative": 2 * 64 * 256 * 4,
     "cluster": ARRAY,
     "large_shared_memory": 256 * 4,
-    **dict.fromkeys(["updated_graph", "built_graph", "edited_capture"], 2 * ARRAY),
+    "texture": ARRAY,
+    "heap_and_printf": 256 * 4,
     "reset": 2 * ARRAY,
 }
 ORDINARY = [TEST_BIN / "ordinary_ways", "variable", "attributes", "range_and_part", "unnamed"]
 ORDINARY += ["rare_copies", *WRITTEN]
 LOADERS = ["shared_runtime", "register_limit", "plugin", "nvrtc", "own_context"]
+TRACED_GRAPHS = [
+    "updated_graph",
+    "built_graph",
+    "edited_capture",
+    "forked_graph",
+    "early_start_graph",
+]
+GRAPHS = [TEST_BIN / "graph_ways", *TRACED_GRAPHS, "child_graph", "allocating_graph"]
 
 
 def record(folder, *program, **options):
@@ -49,13 +58,24 @@ def test_each_way_to_load_is_recorded(tmp_path, loading):
 
 
 @pytest.mark.parametrize(
-    "program", [ORDINARY, [TEST_BIN / "loading", *LOADERS]], ids=["ways", "loading"]
+    "program",
+    [ORDINARY, GRAPHS, [TEST_BIN / "loading", *LOADERS]],
+    ids=["ways", "graphs", "loading"],
 )
 def test_each_way_works_with_half_of_each_array_on_the_host(tmp_path, program):
     plan, figures = tmp_path / "halves.plan", tmp_path / "run.json"
     plan.write_text("umtune-plan 1\nhost * range 50%..100%\n")
     umtune("run", "--plan", plan, "--budget=64M", "--json-file", figures, "--", *program)
     assert json.loads(figures.read_text())["host_peak_bytes"] >= ARRAY // 2
+
+
+def test_graphs_are_traced_or_else_mark_what_they_point_to(tmp_path):
+    done = umtune("record", "-o", tmp_path / "ways.umt", "--", *GRAPHS)
+    objects = by_name(umtune_json("show", tmp_path / "ways.umt")["objects"])
+    written = {name: objects[name]["written_bytes"] for name in TRACED_GRAPHS}
+    assert written == pytest.approx(dict.fromkeys(TRACED_GRAPHS, 2 * ARRAY), rel=0.05)
+    assert objects["child_graph"]["guessed"] and objects["allocating_graph"]["guessed"]
+    assert "runs untraced in a graph" in done.stderr
 
 
 def test_separately_compiled_code_runs(tmp_path):
