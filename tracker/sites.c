@@ -37,6 +37,8 @@ static char *const known_wrappers[] = {
     "at::native::empty*",
     "at::_ops::empty*",
     "at::empty*",
+    "at::wrapper_*empty*",
+    "at::create_out",
     "umt_gpu_*", /* the workloads' */
 };
 

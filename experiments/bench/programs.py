@@ -3,7 +3,8 @@
 The steps, for each program of the manifest that is installed:
 
   check  it passes its own check under `record`, and under `run` at 50%
-  cost   bare, under `run` with all on the device, and under `record`
+  plain  bare, and under `run` with all on the device
+  cost   under `record`
   tune   at 50%, first come first served against the plan tuned from the recording
   slow   under `record --exact` and compute-sanitizer, where the manifest asks for it
 
@@ -104,7 +105,9 @@ class Program:
         result: Report = json.loads(figures.read_text()) if figures.exists() else {}
         result["wall_seconds"] = time.monotonic() - start
         if clock.exists():
-            result["busy_seconds"] = float(clock.read_text().split()[1])
+            result["busy_seconds"], result["undrained_seconds"] = map(
+                float, clock.read_text().split()
+            )
         if "timer" in self.entry:
             result["own_time"] = sum(map(float, re.findall(self.entry["timer"], output)))
         if "rate" in self.entry:
@@ -121,7 +124,7 @@ class Program:
         count = self.options.repeats if timed else 1
         runs = [self.run_once(label, prefix, clocked) for _ in range(count)]
         result = next((run for run in runs if not run["passed"]), runs[0])
-        for key in ("seconds", "wall_seconds", "busy_seconds", "own_time"):
+        for key in ("seconds", "wall_seconds", "busy_seconds", "undrained_seconds", "own_time"):
             if all(key in run for run in runs):
                 result[key] = statistics.median(run[key] for run in runs)
         return self.keep(label, result)
@@ -171,9 +174,12 @@ def check(program: Program) -> None:
         program.run("check-half", UMTUNE, "run", program.budget(), timed=False)
 
 
-def cost(program: Program) -> None:
+def plain(program: Program) -> None:
     program.run("bare", clocked=True)
     program.run("run", UMTUNE, "run", "--", clocked=True)  # asked for no figures, it times nothing
+
+
+def cost(program: Program) -> None:
     program.run("record", UMTUNE, "record", "-o", program.recording, clocked=True)
     summarise(program)
 
@@ -220,15 +226,20 @@ COLUMNS: dict[str, Columns] = {
         "launches": lambda p: p.figure("summary", "launches"),
         "traced %": lambda p: scaled(p.figure("summary", "traced_share"), 100),
     },
-    "cost": {
-        "check": lambda p: verdict(p, "bare", "run", "record"),
-        "traced %": lambda p: scaled(p.figure("summary", "traced_share"), 100),
+    "plain": {
+        "check": lambda p: verdict(p, "bare", "run"),
         "kernel ms": lambda p: scaled(p.figure("bare", "busy_seconds"), 1e3),
-        "record x": lambda p: p.ratio("record", "bare", "busy_seconds"),
-        "own record x": lambda p: p.ratio("record", "bare", "own_time"),
-        "wall + s": added_wall,
         "run x": lambda p: p.ratio("run", "bare", "busy_seconds"),
         "own run x": lambda p: p.ratio("run", "bare", "own_time"),
+        "wall run x": lambda p: p.ratio("run", "bare", "wall_seconds"),
+    },
+    "cost": {
+        "check": lambda p: verdict(p, "record"),
+        "traced %": lambda p: scaled(p.figure("summary", "traced_share"), 100),
+        "record x": lambda p: p.ratio("record", "bare", "busy_seconds"),
+        "probes alone x": lambda p: p.ratio("record", "bare", "undrained_seconds"),
+        "own record x": lambda p: p.ratio("record", "bare", "own_time"),
+        "wall + s": added_wall,
     },
     "tune": {
         "check": lambda p: verdict(p, "first-come", "tuned"),
@@ -247,7 +258,7 @@ COLUMNS: dict[str, Columns] = {
         "own sanitizer x": lambda p: p.ratio("sanitizer", "bare", "own_time"),
     },
 }
-ACTIONS = {"check": check, "cost": cost, "tune": tune, "slow": slow}
+ACTIONS = {"check": check, "plain": plain, "cost": cost, "tune": tune, "slow": slow}
 
 
 def over_all(programs: list[Program], columns: Columns) -> Iterator[Row]:

@@ -1,20 +1,23 @@
 /* kernel_clock.c: how long a process keeps the GPU busy with kernels, by CUPTI.
  *
  * The driver loads this through CUDA_INJECTION64_PATH, so it times a program alike with and without
- * umtune, and counts umtune's own kernels too. At exit it writes "KERNELS SECONDS" to the file that
- * UMTUNE_KERNEL_CLOCK names. Kernels that overlap count once. */
+ * umtune, and counts umtune's own kernels too. At exit it writes the seconds with and without those
+ * to the file that UMTUNE_KERNEL_CLOCK names. Kernels that overlap count once. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "driver/cupti.h"
 #include "support/numbers.h"
 #include "support/vec.h"
+#include "tracker/drain.h"
 
 enum { BUFFER_BYTES = 1 << 20 };
 
 struct interval {
     uint64_t start_ns, end_ns;
+    bool is_umtunes;
 };
 
 static struct umt_cupti cupti;
@@ -39,7 +42,10 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
         const CUpti_ActivityKernel9 *kernel = (const CUpti_ActivityKernel9 *)record;
         if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->start &&
             kernel->end > kernel->start)
-            umt_vec_push(&kernels, ((struct interval){kernel->start, kernel->end}));
+            umt_vec_push(
+                &kernels,
+                ((struct interval){kernel->start, kernel->end,
+                                   kernel->name && strcmp(kernel->name, UMT_DRAIN_KERNEL) == 0}));
     }
     pthread_mutex_unlock(&lock);
     free(buffer);
@@ -51,16 +57,18 @@ static int by_start(const void *left, const void *right)
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
-static uint64_t busy_ns(void)
+static double busy_seconds(bool with_umtunes)
 {
     qsort(kernels.items, kernels.count, sizeof *kernels.items, by_start);
     uint64_t busy = 0, reached = 0;
     umt_vec_each (kernel, &kernels) {
+        if (kernel->is_umtunes && !with_umtunes)
+            continue;
         if (kernel->end_ns > reached)
             busy += kernel->end_ns - UMT_MAX(kernel->start_ns, reached);
         reached = UMT_MAX(reached, kernel->end_ns);
     }
-    return busy;
+    return (double)busy / 1e9;
 }
 
 static void write_total(void)
@@ -70,7 +78,7 @@ static void write_total(void)
     pthread_mutex_lock(&lock);
     FILE *out = path && kernels.count ? fopen(path, "we") : NULL;
     if (out) {
-        fprintf(out, "%zu %.9f\n", kernels.count, (double)busy_ns() / 1e9);
+        fprintf(out, "%.9f %.9f\n", busy_seconds(true), busy_seconds(false));
         fclose(out);
     }
     pthread_mutex_unlock(&lock);

@@ -53,8 +53,8 @@ def test_each_way_to_load_is_recorded(tmp_path, loading):
     _, objects = record(
         tmp_path, TEST_BIN / "loading", *LOADERS, env={"CUDA_MODULE_LOADING": loading}
     )
-    written = {name: objects[name]["written_bytes"] for name in LOADERS}
-    assert written == pytest.approx(dict.fromkeys(LOADERS, ARRAY), rel=0.05)
+    for name in LOADERS:
+        assert objects[name]["written_bytes"] and objects[name]["touched_bytes"] == ARRAY, name
 
 
 @pytest.mark.parametrize(
