@@ -25,7 +25,7 @@ static const char cicc_script[] =
 
 /* What nvcc works out from its own place, before it reads the profile. */
 struct toolkit {
-    char *folder, *target_folder;
+    char *folder, *target_folder, *library_suffix;
 };
 
 static void name_this_command(const void *unused)
@@ -63,6 +63,7 @@ static bool find_toolkit(char *compiler, const char *scratch, struct toolkit *to
     if (ok && text.chars) {
         toolkit->folder = shown_value(text.chars, "_HERE_");
         toolkit->target_folder = shown_value(text.chars, "_TARGET_DIR_");
+        toolkit->library_suffix = shown_value(text.chars, "_TARGET_SIZE_");
     }
     if (ok && !toolkit->folder)
         ok = umt_fail(err, "%s does not answer as nvcc does", compiler);
@@ -98,6 +99,8 @@ static bool write_profile(const struct toolkit *toolkit, const char *scratch, st
     umt_text_printf(&profile, "_HERE_ = %s\n", folder);
     if (toolkit->target_folder && *toolkit->target_folder)
         umt_text_printf(&profile, "_TARGET_DIR_ = %s\n", toolkit->target_folder);
+    if (toolkit->library_suffix)
+        umt_text_printf(&profile, "_TARGET_SIZE_ = %s\n", toolkit->library_suffix);
     bool ok = umt_file_read(real_profile, UMT_MIB, &profile, err);
     umt_text_printf(&profile, "\nUMTUNE_CICC_PATH = $(CICC_PATH)\nCICC_PATH = %s\nPATH += %s:\n",
                     scratch, scratch);
@@ -158,6 +161,7 @@ static int run_nvcc(struct umt_call *call, struct umt_error *err)
               compile(link, options, &ending, err);
     free(toolkit.folder);
     free(toolkit.target_folder);
+    free(toolkit.library_suffix);
     free(link);
     umt_scratch_remove(scratch);
     if (!ok)

@@ -16,10 +16,29 @@ struct load_call {
     void **jit_values, **library_values;
 };
 
+/* Probes make a module some four times as long, so the driver may compile it on every core. */
+static void split_compilation(struct load_call *call)
+{
+#if CUDA_VERSION >= 13000
+    static CUjit_option option = CU_JIT_SPLIT_COMPILE;
+    static void *every_core = NULL;
+    int version;
+    if (call->jit_count || call->cu->cuDriverGetVersion(&version) || version < 13000)
+        return;
+    call->jit_count = 1;
+    call->jit_options = &option;
+    call->jit_values = &every_core;
+#else
+    (void)call;
+#endif
+}
+
 static CUresult load_image(struct umt_loader *loader, const void *replacement)
 {
-    struct load_call *call = (struct load_call *)loader;
+    struct load_call copy = *(struct load_call *)loader, *call = &copy;
     const void *image = replacement ? replacement : loader->image;
+    if (replacement)
+        split_compilation(call);
     if (!loader->is_library)
         return call->cu->cuModuleLoadDataEx((CUmodule *)&loader->handle, image, call->jit_count,
                                             call->jit_options, call->jit_values);

@@ -27,6 +27,8 @@ struct umt_site {
     bool guard_negated;
     struct umt_token unless;      /* a predicate that cancels the access */
     struct umt_token unless_zero; /* a size that does */
+    bool looped;                  /* the caller sets these two */
+    uint32_t source;              /* a key of source_lines.h */
 };
 
 enum umt_site_verdict { UMT_SITE_NONE, UMT_SITE_FOUND, UMT_SITE_SKIPPED };

@@ -1,9 +1,9 @@
 /* batch.h: the PTX that probes a run of accesses within one basic block.
  *
- * An access only saves its address. The probes come together at the batch's end, so that the real
- * loads are all in flight by then. Accesses that differ only in a small constant offset form a
- * group, which lies on at most two pages: its lowest and its highest address stand for it.
- * Inside a loop a group also remembers its last page, and does nothing while it stays there. */
+ * Accesses that differ only in a small constant offset form a group, which lies on at most two
+ * pages. Before its first access a group saves its address and looks it up in the filter, so that
+ * load is in flight along with the real ones. One branch at the batch's end leads to all that is
+ * rare: a page without its flag, and a sample. */
 #pragma once
 
 #include "ptxrewrite/access.h"
@@ -12,39 +12,40 @@
 enum {
     UMT_BATCH_GROUPS = 8, /* each holds two registers until the batch ends */
     UMT_BATCH_SITES = 64,
-    UMT_LOOP_MEMOS = 8, /* each holds one throughout its loop */
 };
 
 struct umt_site_group {
     struct umt_site first;
+    const char *position;    /* of the first, in the source */
     int64_t lowest, highest; /* relative to the first's offset */
     bool open;               /* its registers still hold what they did at the first */
-    int memo;                /* -1 if it has none */
 };
 
 struct umt_batched_site {
-    unsigned group, bytes;
+    unsigned group;
+    uint32_t word;  /* see UMT_SITE_KIND_BITS */
     int64_t offset; /* relative to its group's first */
 };
 
 struct umt_batch {
     struct umt_text *out;
+    const char *copied; /* the source before this is in the output */
     bool in_kernel;
+    bool in_step;    /* no probed loop comes before, so all lanes have the same tick */
     unsigned number; /* makes labels unique */
-    unsigned memos_left;
+    uint32_t ticks;  /* how far the batches in step have got; they leave the tick as it is */
     struct umt_site_group groups[UMT_BATCH_GROUPS];
     struct umt_batched_site sites[UMT_BATCH_SITES];
     unsigned group_count, site_count;
+    unsigned most_groups; /* of any batch so far */
 };
 
 /* Declares and sets what the probes of one function need. */
 void umt_batch_prologue(struct umt_batch *batch, bool calls_functions);
 
-/* Call these at the text just before the statement concerned. */
-void umt_batch_add(struct umt_batch *batch, const struct umt_site *site);
-void umt_batch_flush(struct umt_batch *batch);
-void umt_batch_enter_loop(struct umt_batch *batch);
-void umt_batch_leave_loop(struct umt_batch *batch);
+/* `position` is where the statement concerned begins. A flush copies the source up to there. */
+void umt_batch_add(struct umt_batch *batch, const struct umt_site *site, const char *position);
+void umt_batch_flush(struct umt_batch *batch, const char *position);
 
 /* Tells that a register has a new value; NULL stands for all. */
 void umt_batch_forget(struct umt_batch *batch, const struct umt_token *name);

@@ -10,10 +10,12 @@ struct loop {
 struct walk {
     const struct umt_function *function;
     struct umt_instrumented *result;
-    const char *copied; /* the source before this is in the output */
     struct umt_symbols symbols;
     struct umt_batch batch;
-    UMT_VEC(struct loop) loops; /* the innermost, in order */
+    UMT_VEC(struct loop) loops; /* the outermost, in order */
+    const struct umt_map *line_keys;
+    uint32_t line_key;
+    bool in_loop;
     bool calls_functions;
 };
 
@@ -24,14 +26,16 @@ static struct umt_tokens statement_at(const struct walk *walk, size_t index)
 
 static void note_loop(struct walk *walk, struct loop loop)
 {
-    struct loop *last = walk->loops.count ? &walk->loops.items[walk->loops.count - 1] : NULL;
-    if (last && last->head == loop.head)
-        last->tail = loop.tail;
-    else if (!last || last->tail < loop.head)
-        umt_vec_push(&walk->loops, loop);
+    for (; walk->loops.count; walk->loops.count--) {
+        const struct loop *last = &walk->loops.items[walk->loops.count - 1];
+        if (last->tail < loop.head)
+            break;
+        loop.head = UMT_MIN(loop.head, last->head);
+    }
+    umt_vec_push(&walk->loops, loop);
 }
 
-/* What is found here only steers speed, so labels hidden by a scope do no harm. */
+/* What is found here only steers the sampling, so labels hidden by a scope do no harm. */
 static void survey(struct walk *walk)
 {
     struct umt_map labels = {0};
@@ -50,12 +54,6 @@ static void survey(struct walk *walk)
             note_loop(walk, (struct loop){*head, i});
     }
     umt_map_free(&labels);
-}
-
-static void copy_up_to(struct walk *walk, const char *position)
-{
-    umt_text_append(&walk->result->ptx, walk->copied, position - walk->copied);
-    walk->copied = position;
 }
 
 void umt_body_skip(struct umt_instrumented *result, const struct umt_token *what, const char *why)
@@ -77,7 +75,7 @@ static void visit_instruction(struct walk *walk, struct umt_tokens statement)
     struct umt_instruction instruction = umt_instruction_split(statement);
     enum umt_opcode_class class = umt_opcode_class(instruction.opcode);
     if (ends_batch(&instruction, class))
-        umt_batch_flush(&walk->batch);
+        umt_batch_flush(&walk->batch, statement.begin->text);
 
     struct umt_site site;
     const char *why;
@@ -85,7 +83,10 @@ static void visit_instruction(struct walk *walk, struct umt_tokens statement)
     if (verdict == UMT_SITE_SKIPPED)
         umt_body_skip(walk->result, instruction.opcode, why);
     if (verdict == UMT_SITE_FOUND) {
-        umt_batch_add(&walk->batch, &site);
+        site.looped = walk->in_loop;
+        site.source = walk->line_key;
+        walk->batch.in_step &= !walk->in_loop;
+        umt_batch_add(&walk->batch, &site, statement.begin->text);
         walk->result->sites++;
     }
 
@@ -102,17 +103,20 @@ static void visit(struct walk *walk, size_t index)
     case UMT_STATEMENT_BRACE:
         umt_batch_forget(&walk->batch, NULL); /* a name may mean another register now */
         if (index + 1 == walk->function->statements.count)
-            umt_batch_flush(&walk->batch);
+            umt_batch_flush(&walk->batch, statement.begin->text);
         break;
     case UMT_STATEMENT_LABEL:
-        umt_batch_flush(&walk->batch);
+        umt_batch_flush(&walk->batch, statement.begin->text);
         break;
     case UMT_STATEMENT_DIRECTIVE:
         if (umt_token_is(statement.begin, ".reg")) {
             umt_symbols_declare(&walk->symbols, statement);
             umt_batch_forget(&walk->batch, NULL);
         } else if (umt_token_is(statement.begin, ".param")) {
-            umt_batch_flush(&walk->batch);
+            umt_batch_flush(&walk->batch, statement.begin->text);
+        } else if (umt_token_is(statement.begin, ".loc")) {
+            const uint64_t *key = umt_map_find(walk->line_keys, (uintptr_t)statement.begin->text);
+            walk->line_key = key ? (uint32_t)*key : 0;
         }
         break;
     case UMT_STATEMENT_INSTRUCTION:
@@ -125,29 +129,31 @@ static void visit_all(struct walk *walk)
 {
     size_t next_loop = 0;
     for (size_t i = 0; i < walk->function->statements.count; i++) {
-        copy_up_to(walk, statement_at(walk, i).begin->text);
         visit(walk, i);
         if (next_loop == walk->loops.count)
             continue;
         if (i == walk->loops.items[next_loop].head) {
-            umt_batch_enter_loop(&walk->batch);
+            walk->in_loop = true;
         } else if (i == walk->loops.items[next_loop].tail) {
-            umt_batch_leave_loop(&walk->batch);
+            walk->in_loop = false;
             next_loop++;
         }
     }
-    copy_up_to(walk, walk->function->end);
+    umt_batch_flush(&walk->batch, walk->function->end);
 }
 
-void umt_body_probe(const struct umt_function *function, const struct umt_map *variables,
-                    struct umt_instrumented *result)
+unsigned umt_body_probe(const struct umt_function *function, const struct umt_module_names *names,
+                        struct umt_text *out, struct umt_instrumented *result)
 {
     struct walk walk = {.function = function,
                         .result = result,
-                        .copied = function->body,
-                        .symbols.variables = variables,
-                        .batch = {.out = &result->ptx, .in_kernel = function->is_kernel}};
-    size_t length_before = result->ptx.length, sites_before = result->sites;
+                        .line_keys = &names->line_keys,
+                        .symbols.variables = &names->variables,
+                        .batch = {.out = out,
+                                  .copied = function->body,
+                                  .in_kernel = function->is_kernel,
+                                  .in_step = true}};
+    size_t length_before = out->length, sites_before = result->sites;
     const struct umt_token *parameters = function->register_parameters.items;
     if (parameters)
         umt_symbols_declare(
@@ -157,9 +163,10 @@ void umt_body_probe(const struct umt_function *function, const struct umt_map *v
     umt_batch_prologue(&walk.batch, walk.calls_functions);
     visit_all(&walk);
     if (!function->is_kernel && result->sites == sites_before) {
-        result->ptx.length = length_before;
-        umt_text_append(&result->ptx, function->body, function->end - function->body);
+        out->length = length_before;
+        umt_text_append(out, function->body, function->end - function->body);
     }
     umt_vec_free(&walk.loops);
     umt_map_free(&walk.symbols.registers);
+    return 2 * walk.batch.most_groups;
 }

@@ -4,6 +4,7 @@
 #include "ptxrewrite/pressure.h"
 #include "ptxrewrite/probe_args.h"
 #include "ptxrewrite/routines.h"
+#include "ptxrewrite/source_lines.h"
 #include "support/size.h"
 
 enum {
@@ -16,7 +17,7 @@ struct rewriter {
     struct umt_parser parser;
     struct umt_instrumented *result;
     const char *copied; /* the source before this is in the output */
-    struct umt_map variables;
+    struct umt_module_names names;
     bool has_routines;
 };
 
@@ -35,7 +36,7 @@ static bool is_ours(const struct umt_token *name)
 static void collect_variables(struct rewriter *rewriter)
 {
     umt_vec_each (name, &rewriter->parser.variables) {
-        *umt_map_at(&rewriter->variables, umt_token_hash(name)) = true;
+        *umt_map_at(&rewriter->names.variables, umt_token_hash(name)) = true;
         if (!is_ours(name))
             umt_vec_push(&rewriter->result->variables, umt_strndup(name->text, name->length));
     }
@@ -76,19 +77,23 @@ static const char *obstacle_to_twin(const struct umt_parser *parser)
 }
 
 /* Probes must not cost a kernel the block sizes that it could have: 64 registers allow any, and 128
- * allow 512 threads. The estimate runs high, and spilling a little beats running untraced. */
-static unsigned register_limit(const struct umt_parser *parser)
+ * allow 512 threads. The estimate runs high, and spilling a little beats running untraced. A light
+ * kernel keeps its occupancy too, since what it spills is mostly the probes' rare work. */
+static unsigned register_limit(const struct umt_parser *parser, unsigned held_by_probes)
 {
     const struct umt_function *kernel = &parser->function;
     struct umt_tokens body = {kernel->tokens.items, kernel->tokens.items + kernel->tokens.count};
+    bool calls = umt_tokens_find(body, "call");
     /* The device linker refuses a callee that needs more than its caller may have. */
-    if (kernel->has_limits || (parser->links_functions && umt_tokens_find(body, "call")))
+    if (kernel->has_limits || (calls && parser->links_functions))
         return 0;
     unsigned pressure = umt_register_pressure(kernel);
+    if (!calls && pressure + held_by_probes <= 22)
+        return pressure + held_by_probes <= 16 ? 32 : 40;
     return pressure <= 80 ? 64 : pressure <= 160 ? 128 : 0;
 }
 
-static void add_twin_heading(const struct umt_parser *parser, struct umt_text *out)
+static void add_twin_heading(const struct umt_parser *parser, unsigned limit, struct umt_text *out)
 {
     const struct umt_function *kernel = &parser->function;
     const char *name_end = kernel->name.text + kernel->name.length;
@@ -101,25 +106,34 @@ static void add_twin_heading(const struct umt_parser *parser, struct umt_text *o
                                               : "",
                     sizeof(struct umt_probe_args), kernel->parameters_end ? "" : ")");
     umt_text_append(out, split, kernel->body - 1 - split);
-    unsigned limit = register_limit(parser);
     if (limit)
         umt_text_printf(out, ".maxnreg %u\n", limit);
     umt_text_printf(out, "{");
+}
+
+static void add_twin(struct rewriter *rewriter)
+{
+    const struct umt_function *kernel = &rewriter->parser.function;
+    const char *obstacle = obstacle_to_twin(&rewriter->parser);
+    if (obstacle) {
+        umt_body_skip(rewriter->result, &kernel->name, obstacle);
+        return;
+    }
+    struct umt_text body = {0}, *out = &rewriter->result->ptx;
+    unsigned held = umt_body_probe(kernel, &rewriter->names, &body, rewriter->result);
+    add_twin_heading(&rewriter->parser, register_limit(&rewriter->parser, held), out);
+    umt_text_append(out, body.chars, body.length);
+    umt_text_free(&body);
 }
 
 static void rewrite_function(struct rewriter *rewriter)
 {
     const struct umt_function *function = &rewriter->parser.function;
     copy_up_to(rewriter, function->is_kernel ? function->end : function->body);
-    if (function->is_kernel) {
-        const char *obstacle = obstacle_to_twin(&rewriter->parser);
-        if (obstacle) {
-            umt_body_skip(rewriter->result, &function->name, obstacle);
-            return;
-        }
-        add_twin_heading(&rewriter->parser, &rewriter->result->ptx);
-    }
-    umt_body_probe(function, &rewriter->variables, rewriter->result);
+    if (function->is_kernel)
+        add_twin(rewriter);
+    else
+        umt_body_probe(function, &rewriter->names, &rewriter->result->ptx, rewriter->result);
     rewriter->copied = function->end;
 }
 
@@ -156,10 +170,14 @@ bool umt_instrument(const char *ptx, size_t length, struct umt_instrumented *res
 
     struct rewriter rewriter = {
         .parser = umt_parser_start(ptx, end - ptx), .result = result, .copied = ptx};
+    struct umt_source_lines lines = {0};
+    umt_source_lines_read(&lines, ptx, end - ptx, &rewriter.names.line_keys);
+    umt_source_lines_free(&lines);
     bool ok = rewrite_module(&rewriter, err);
     if (ok)
         copy_up_to(&rewriter, end);
-    umt_map_free(&rewriter.variables);
+    umt_map_free(&rewriter.names.variables);
+    umt_map_free(&rewriter.names.line_keys);
     umt_parser_free(&rewriter.parser);
     return ok;
 }

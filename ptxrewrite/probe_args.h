@@ -7,9 +7,9 @@
 #include <stdint.h>
 
 struct umt_probe_args {
-    uint64_t state;        /* the device address of a `struct umt_probe_state` */
-    uint32_t flags_offset; /* of this launch's slot, within a leaf */
-    int32_t pace;          /* a warp counts its nth step with odds of 2^-(log2 n + pace) */
+    uint64_t view; /* a `struct umt_probe_state` on the device, plus slot * UMT_SLOT_STRIDE */
+    int32_t pace;  /* a warp counts its nth step with odds of 2^-(log2 n + pace) */
+    uint32_t mask; /* has a leading one for each halving of the first step's odds */
 };
 
 /* Count every step, and log it. */

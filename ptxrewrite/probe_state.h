@@ -8,7 +8,11 @@
  * A flag says that a page was read, written or changed atomically. Flags are exact, and each slot
  * (one stream's launches) has its own. Tallies are sampled and 50 times as large, so slots share
  * three banks of them: of two launches that run at once on the same page and bank, the first to
- * end takes what both have counted so far. */
+ * end takes what both have counted so far.
+ *
+ * A filter spares most accesses the way to their flag. It is a direct-mapped cache of the pages
+ * that have one, so a probe is one load and one comparison. Each slot sees it shifted by another
+ * amount, and so never takes another slot's entry for its own. */
 #pragma once
 
 #include <stddef.h>
@@ -22,22 +26,41 @@ enum {
     UMT_REGIONS = 1 << 20, /* of 48-bit addresses */
     UMT_MAX_LEAVES = 1 << 14,
     UMT_LEAF_ALIGNMENT = 1 << 16, /* a leaf's address over this is its 32-bit `base` */
-    UMT_SLOTS = 32,
+    UMT_SLOT_BITS = 5,
+    UMT_SLOTS = 1 << UMT_SLOT_BITS,
+    UMT_SLOT_SHIFT = UMT_LEAF_PAGE_BITS,
+    UMT_SLOT_STRIDE =
+        1 << UMT_SLOT_SHIFT, /* bytes from slot to slot: in flags, filter and `slots` */
+    UMT_STATE_ALIGNMENT = UMT_SLOTS * UMT_SLOT_STRIDE,
     UMT_TALLY_BANKS = 3,
 
-    /* Page p has flag p * this, modulo a leaf. All warps of a sweep are on a few neighbouring
-     * pages at once, and would queue at one cache line if their flags were neighbours too. */
+    UMT_FILTER_PAGES = 1 << 16,
+    UMT_FILTER_ENTRIES = UMT_FILTER_PAGES + UMT_STATE_ALIGNMENT / 4,
+
+    /* Page p has flag, or entry, p times this, modulo their number. All warps of a sweep are on a
+     * few neighbouring pages at once, and would queue at one cache line without it. */
     UMT_FLAG_SCATTER = 129,
+    UMT_FILTER_SCATTER = 33,
 
     UMT_SLOWEST_PACE = 6, /* one step in 64 */
 
     /* Time since the launch's start, plus 2^UMT_FIRST_OCTAVE ns, is kept in 16 bins an octave. */
     UMT_FIRST_OCTAVE = 12,
     UMT_OCTAVE_BITS = 4,
-    UMT_TIME_BINS = 512,
+    UMT_TIME_BINS = 448,
 
     UMT_LOG_ENTRIES = 1 << 20,
     UMT_LOG_TIME_BITS = 40,
+};
+
+/* What a sample tells of its instruction, in one word. */
+enum {
+    UMT_SITE_KIND_BITS = 2,
+    UMT_SITE_SIZE_SHIFT = 2, /* log2 of one lane's bytes */
+    UMT_SITE_LOOPED = 1 << 5,
+    UMT_SITE_FRESH = 1 << 6,     /* the filter did not have its page, which is thus hardly hot */
+    UMT_SITE_THINNING_SHIFT = 7, /* two bits: how often to halve the odds at the slowest pace */
+    UMT_SITE_SOURCE_SHIFT = 9,   /* a key of source_lines.h, or 0 */
 };
 
 /* How long the GPU waits for a host that takes no results. */
@@ -47,17 +70,16 @@ enum {
 struct umt_tally {
     uint64_t accesses[UMT_ACCESS_KINDS], bytes[UMT_ACCESS_KINDS], sectors[UMT_ACCESS_KINDS];
     uint64_t lines, steps;
-    uint32_t first_warp;  /* the first to be sampled; 0 if none was */
+    uint64_t site;        /* a lot << 32 | the site that drew it; the highest wins */
+    uint32_t first_warp;  /* the first to be sampled in a loop; 0 if none was */
     uint32_t later_steps; /* what that warp has made since */
     uint32_t times[UMT_TIME_BINS / 32];
 };
 
 struct umt_leaf {
-    uint8_t flags[UMT_SLOTS][UMT_ACCESS_KINDS][UMT_LEAF_PAGES];
+    uint8_t flags[UMT_ACCESS_KINDS][UMT_SLOTS][UMT_LEAF_PAGES];
     struct umt_tally tallies[UMT_TALLY_BANKS][UMT_LEAF_PAGES];
 };
-
-#define UMT_SLOT_FLAG_BYTES (UMT_ACCESS_KINDS * UMT_LEAF_PAGES)
 
 struct umt_leaf_ref {
     uint32_t base;
@@ -67,6 +89,7 @@ struct umt_leaf_ref {
 struct umt_slot {
     uint64_t start_ns; /* 0 between launches */
     uint64_t overflowed;
+    uint8_t padding[UMT_SLOT_STRIDE - 16];
 };
 
 /* Written in one piece to a ring in host memory, and zeroed by the host when taken. */
@@ -80,8 +103,11 @@ struct umt_probe_state {
     uint64_t log_period;     /* one step in this many is logged */
     uint64_t log_steps, log_head, log_taken_copy;
     uint32_t log_abandoned; /* the host stopped reading, so the ring has a hole */
-    uint32_t leaf_count, spares_claimed, unused;
+    uint32_t leaf_count, spares_claimed, unused[17];
     struct umt_slot slots[UMT_SLOTS];
     struct umt_leaf_ref leaves[UMT_MAX_LEAVES];
     uint32_t directory[UMT_REGIONS]; /* a leaf's base, or 0 */
+    uint32_t filter[UMT_ACCESS_KINDS][UMT_FILTER_ENTRIES];
 };
+
+#define UMT_VIEW_SLOT(view) ((view) / UMT_SLOT_STRIDE % UMT_SLOTS)

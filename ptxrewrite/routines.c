@@ -27,7 +27,20 @@ static const struct {
     VALUE(LEAF_ALIGNMENT),
     VALUE(TALLY_BANKS),
     VALUE(FLAG_SCATTER),
-    VALUE(SLOT_FLAG_BYTES),
+    VALUE(SLOTS),
+    VALUE(SLOT_BITS),
+    VALUE(SLOT_SHIFT),
+    VALUE(STATE_ALIGNMENT),
+    VALUE(FILTER_ENTRIES),
+    VALUE(FILTER_PAGES),
+    VALUE(FILTER_SCATTER),
+    VALUE(ACCESS_KINDS),
+    VALUE(SITE_KIND_BITS),
+    VALUE(SITE_SIZE_SHIFT),
+    VALUE(SITE_LOOPED),
+    VALUE(SITE_FRESH),
+    VALUE(SITE_THINNING_SHIFT),
+    VALUE(SITE_SOURCE_SHIFT),
     VALUE(SLOWEST_PACE),
     VALUE(FIRST_OCTAVE),
     VALUE(OCTAVE_BITS),
@@ -35,8 +48,8 @@ static const struct {
     VALUE(LOG_ENTRIES),
     VALUE(LOG_TIME_BITS),
     VALUE(PATIENCE_NS),
-    FIELD(probe_args, state),
-    FIELD(probe_args, flags_offset),
+    FIELD(probe_args, view),
+    FIELD(probe_args, mask),
     FIELD(probe_args, pace),
     FIELD(probe_state, log),
     FIELD(probe_state, log_taken),
@@ -50,7 +63,7 @@ static const struct {
     FIELD(probe_state, slots),
     FIELD(probe_state, leaves),
     FIELD(probe_state, directory),
-    SIZE(slot),
+    FIELD(probe_state, filter),
     FIELD(slot, start_ns),
     FIELD(slot, overflowed),
     SIZE(leaf_ref),
@@ -63,13 +76,14 @@ static const struct {
     FIELD(tally, sectors),
     FIELD(tally, lines),
     FIELD(tally, steps),
+    FIELD(tally, site),
     FIELD(tally, first_warp),
     FIELD(tally, later_steps),
     FIELD(tally, times),
     SIZE(log_entry),
 };
 
-static struct umt_names section_names;
+static struct umt_map section_numbers; /* by the hash of the name */
 static UMT_VEC(struct umt_text) sections;
 
 static void append_token(struct umt_text *out, const struct umt_token *token)
@@ -86,6 +100,12 @@ static void append_token(struct umt_text *out, const struct umt_token *token)
         umt_text_append(out, token->text, token->length);
 }
 
+static void append_section(struct umt_text *out, struct umt_token name)
+{
+    const uint64_t *number = umt_map_find(&section_numbers, umt_token_hash(&name));
+    umt_text_append(out, sections.items[*number].chars, sections.items[*number].length);
+}
+
 static void expand_section(struct umt_lexer *lexer, struct umt_text *out)
 {
     struct umt_token previous = {0}, token;
@@ -95,7 +115,10 @@ static void expand_section(struct umt_lexer *lexer, struct umt_text *out)
             umt_text_printf(out, "\n\t");
         else if (previous.text && token.text != previous.text + previous.length)
             umt_text_printf(out, " ");
-        append_token(out, &token);
+        if (umt_token_is(&token, ".paste"))
+            append_section(out, umt_lexer_next(lexer));
+        else
+            append_token(out, &token);
     }
     umt_text_printf(out, "\n\t");
 }
@@ -105,10 +128,8 @@ static void expand_template(void)
 {
     struct umt_lexer lexer = umt_lexer_start(umt_routines_template, strlen(umt_routines_template));
     while (umt_lexer_next(&lexer).length) {
-        struct umt_token token = umt_lexer_next(&lexer);
-        char *name = umt_strndup(token.text, token.length);
-        umt_names_intern(&section_names, name);
-        free(name);
+        struct umt_token name = umt_lexer_next(&lexer);
+        *umt_map_at(&section_numbers, umt_token_hash(&name)) = sections.count;
         struct umt_text text = {0};
         expand_section(&lexer, &text);
         umt_vec_push(&sections, text);
@@ -119,7 +140,5 @@ void umt_routines_paste(struct umt_text *out, const char *section)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, expand_template);
-    size_t number;
-    if (umt_names_find(&section_names, section, &number))
-        umt_text_append(out, sections.items[number].chars, sections.items[number].length);
+    append_section(out, (struct umt_token){.text = section, .length = strlen(section)});
 }

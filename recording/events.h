@@ -83,6 +83,7 @@ struct umt_page_use {
     uint64_t steps;                      /* warp steps that touched the page */
     uint64_t serial_steps; /* how many of those one warp made, one after another; 0 if unknown */
     uint32_t moments;      /* bit i: in use during the ith 32nd of the launch; 0 if unknown */
+    uint32_t source;       /* not stored: the key of a source line that accessed it, or 0 */
 };
 
 enum umt_launch_flags {

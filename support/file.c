@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,6 +32,12 @@ bool umt_file_read(const char *path, uint64_t limit, struct umt_text *content,
         return umt_fail(err, "%s is over the limit of %s; check that it is the right file", path,
                         umt_size_label(limit).text);
     return true;
+}
+
+bool umt_file_size_allowed(uint64_t bytes)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
 }
 
 bool umt_path_same_file(const char *one, const char *other)

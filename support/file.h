@@ -13,6 +13,9 @@ UMT_BEGIN_C
 bool umt_file_read(const char *path, uint64_t limit, struct umt_text *content,
                    struct umt_error *err);
 
+/* Whether `ulimit -f` allows a file of this size. Writing past it raises a fatal signal. */
+bool umt_file_size_allowed(uint64_t bytes);
+
 /* Whether both exist and are one file, however they are spelled. */
 bool umt_path_same_file(const char *one, const char *other);
 

@@ -1,31 +1,17 @@
 #include "tracker/assembler.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "support/file.h"
-#include "support/map.h"
 #include "support/numbers.h"
+#include "tracker/cache.h"
 
 #define MAX_CUBIN_BYTES (2 * UMT_GIB)
-
-static char *cache_folder(void)
-{
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    char *parent =
-        cache && *cache ? umt_format("%s", cache) : umt_format("%s/.cache", home ? home : "");
-    char *folder = umt_format("%s/umtune", parent);
-    mkdir(parent, 0700);
-    mkdir(folder, 0700);
-    free(parent);
-    return folder;
-}
 
 /* False if there is no ptxas. Success shows in its output, since the program may reap it first. */
 static bool run_ptxas(char *architecture, char *input, char *output)
@@ -46,43 +32,56 @@ static bool run_ptxas(char *architecture, char *input, char *output)
     return started;
 }
 
-static bool assemble_into(const char *path, const struct umt_text *ptx, char *architecture,
-                          struct umt_error *err)
+static bool assemble_in(const char *folder, const char *ptx, char *architecture,
+                        struct umt_text *cubin, struct umt_error *err)
 {
-    char *input = umt_format("%s.%ld.ptx", path, (long)getpid());
-    char *draft = umt_format("%s.%ld", path, (long)getpid());
+    char *input = umt_format("%s/module.ptx", folder);
+    char *output = umt_format("%s/module.cubin", folder);
     struct umt_output source;
-    bool ok = umt_output_open(&source, input, err);
+    bool ok = umt_file_size_allowed(strlen(ptx))
+                  ? umt_output_open(&source, input, err)
+                  : umt_fail(err, "ulimit -f leaves no room to hand it to ptxas");
     if (ok) {
-        fwrite(ptx->chars, 1, ptx->length, source.stream);
+        fputs(ptx, source.stream);
         ok = umt_output_commit(&source, err);
     }
-    if (ok && !run_ptxas(architecture, input, draft))
+    if (ok && !run_ptxas(architecture, input, output))
         ok = umt_fail(err,
                       "no ptxas was found; set CUDA_HOME to the toolkit that built the program");
-    if (ok && rename(draft, path) != 0)
+    if (ok && !umt_file_read(output, MAX_CUBIN_BYTES, cubin, NULL))
         ok = umt_fail(err, "ptxas refused it; set CUDA_HOME to the toolkit that built the program");
     unlink(input);
+    unlink(output);
     free(input);
-    free(draft);
+    free(output);
     return ok;
 }
 
-bool umt_assemble(const struct umt_text *ptx, unsigned compute_capability, struct umt_text *cubin,
+static bool assemble(const char *ptx, const char *target, struct umt_text *cubin,
+                     struct umt_error *err)
+{
+    const char *temporary = getenv("TMPDIR");
+    char *folder = umt_format("%s/umtune-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    char *specific = umt_format("%sa", target);
+    char *architecture = umt_format("-arch=%s", strstr(ptx, specific) ? specific : target);
+    bool ok = mkdtemp(folder) ? assemble_in(folder, ptx, architecture, cubin, err)
+                              : umt_fail(err, "%s cannot be made (%s); set TMPDIR to another place",
+                                         folder, strerror(errno));
+    rmdir(folder);
+    free(folder);
+    free(specific);
+    free(architecture);
+    return ok;
+}
+
+bool umt_assemble(const char *ptx, unsigned compute_capability, struct umt_text *cubin,
                   struct umt_error *err)
 {
-    char *specific = umt_format("sm_%ua", compute_capability);
-    char *architecture =
-        umt_format("-arch=sm_%u%s", compute_capability, strstr(ptx->chars, specific) ? "a" : "");
-    char *folder = cache_folder();
-    char *path =
-        umt_format("%s/%016" PRIx64 "-%zu-sm_%u.cubin", folder,
-                   umt_hash_bytes(ptx->chars, ptx->length), ptx->length, compute_capability);
-    bool ok = (access(path, R_OK) == 0 || assemble_into(path, ptx, architecture, err)) &&
-              umt_file_read(path, MAX_CUBIN_BYTES, cubin, err);
-    free(path);
-    free(folder);
-    free(architecture);
-    free(specific);
+    const struct umt_text source = {.chars = (char *)ptx, .length = strlen(ptx)};
+    char *target = umt_format("sm_%u", compute_capability);
+    bool ok = umt_cache_find(&source, target, cubin);
+    if (!ok && (ok = assemble(ptx, target, cubin, err)))
+        umt_cache_store(&source, target, cubin);
+    free(target);
     return ok;
 }

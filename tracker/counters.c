@@ -8,6 +8,8 @@
 
 extern const char umt_drain_ptx[];
 
+#define STATE_BYTES (sizeof(struct umt_device_state) + UMT_STATE_ALIGNMENT)
+
 enum {
     /* Launches are counted in full until their warps have made about 2^10 steps together. */
     FULLY_COUNTED_LOG2 = 10,
@@ -28,7 +30,7 @@ struct umt_counters {
     bool exact;
     CUmodule module;
     CUfunction drain;
-    CUdeviceptr mailbox;
+    CUdeviceptr allocation, mailbox; /* the state lies in the first, aligned */
     struct umt_inbox inbox;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -64,11 +66,23 @@ static bool start_log(struct umt_counters *counters, uint64_t skip, struct umt_e
         "start the access log", err);
 }
 
+static bool allocate_state(struct umt_counters *counters, struct umt_error *err)
+{
+    const struct umt_driver *cu = counters->cu;
+    struct umt_leaves *leaves = &counters->leaves;
+    if (!umt_driver_check(cu, cu->cuMemAlloc(&counters->allocation, STATE_BYTES),
+                          "allocate counters", err))
+        return false;
+    leaves->state = umt_round_up(counters->allocation, UMT_STATE_ALIGNMENT);
+    return umt_driver_check(
+        cu, cu->cuMemsetD8Async(counters->allocation, 0, STATE_BYTES, leaves->stream),
+        "clear counters", err);
+}
+
 static bool start(struct umt_counters *counters, uint64_t skip, struct umt_error *err)
 {
     const struct umt_driver *cu = counters->cu;
     struct umt_leaves *leaves = &counters->leaves;
-    size_t bytes = sizeof(struct umt_device_state);
     return umt_driver_check(cu, cu->cuModuleLoadData(&counters->module, umt_drain_ptx),
                             "load the kernel that collects counts", err) &&
            umt_driver_check(
@@ -76,9 +90,7 @@ static bool start(struct umt_counters *counters, uint64_t skip, struct umt_error
                "find the kernel that collects counts", err) &&
            umt_driver_check(cu, cu->cuStreamCreate(&leaves->stream, CU_STREAM_NON_BLOCKING),
                             "create a stream", err) &&
-           umt_driver_check(cu, cu->cuMemAlloc(&leaves->state, bytes), "allocate counters", err) &&
-           umt_driver_check(cu, cu->cuMemsetD8Async(leaves->state, 0, bytes, leaves->stream),
-                            "clear counters", err) &&
+           allocate_state(counters, err) &&
            share_with_device(cu, sizeof(struct umt_mailbox), (void **)&counters->inbox.mailbox,
                              &counters->mailbox, err) &&
            (!counters->exact || start_log(counters, skip, err)) &&
@@ -107,8 +119,8 @@ void umt_counters_destroy(struct umt_counters *counters)
         return;
     const struct umt_driver *cu = counters->cu;
     umt_leaves_free(&counters->leaves);
-    if (counters->leaves.state)
-        cu->cuMemFree(counters->leaves.state);
+    if (counters->allocation)
+        cu->cuMemFree(counters->allocation);
     if (counters->leaves.stream)
         cu->cuStreamDestroy(counters->leaves.stream);
     if (counters->inbox.mailbox)
@@ -161,10 +173,11 @@ void umt_counters_begin(struct umt_counters *counters, struct umt_counted_launch
     umt_leaves_keep_spares(&counters->leaves, counters->inbox.spares_claimed);
     unsigned slot = choose_slot(counters, launch);
     pthread_mutex_unlock(&counters->lock);
-    launch->args = (struct umt_probe_args){.state = counters->leaves.state,
-                                           .flags_offset = slot * UMT_SLOT_FLAG_BYTES,
-                                           .pace = counters->exact ? UMT_PACE_EXACT
-                                                                   : pace_for(launch->threads)};
+    int32_t pace = counters->exact ? UMT_PACE_EXACT : pace_for(launch->threads);
+    launch->args = (struct umt_probe_args){
+        .view = counters->leaves.state + (uint64_t)slot * UMT_SLOT_STRIDE,
+        .pace = pace,
+        .mask = ~(UINT32_MAX >> UMT_MAX(0, UMT_MIN(pace, UMT_SLOWEST_PACE)))};
 }
 
 /* Returns the drain's number of blocks. */
@@ -177,9 +190,9 @@ static unsigned prepare_drain(struct umt_counters *counters,
         .state = counters->leaves.state,
         .mailbox = counters->mailbox,
         .ticket = launch->ticket,
-        .slot = launch->args.flags_offset / UMT_SLOT_FLAG_BYTES,
+        .slot = UMT_VIEW_SLOT(launch->args.view),
         .arrival_counter = launch->capturing * half + counters->drains[launch->capturing]++ % half};
-    unsigned pieces = UMT_MAX(counters->leaves.count, 1) * (UMT_LEAF_PAGES / UMT_DRAIN_THREADS);
+    unsigned pieces = UMT_MAX(counters->leaves.count, 1) * (UMT_LEAF_PAGES / UMT_PIECE_PAGES);
     pthread_mutex_unlock(&counters->lock);
     return UMT_MIN(pieces, MOST_DRAIN_BLOCKS);
 }
@@ -222,7 +235,7 @@ uint64_t umt_counters_device_bytes(struct umt_counters *counters)
     pthread_mutex_lock(&counters->lock);
     uint64_t bytes = umt_leaves_bytes(&counters->leaves);
     pthread_mutex_unlock(&counters->lock);
-    return umt_round_up(sizeof(struct umt_device_state), UMT_BLOCK_BYTES) + bytes;
+    return umt_round_up(STATE_BYTES, UMT_BLOCK_BYTES) + bytes;
 }
 
 bool umt_counters_own_kernel(const char *name)

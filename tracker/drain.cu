@@ -1,4 +1,6 @@
-/* The kernel of drain.h. Compiled to PTX alone, which the driver assembles for the card at hand. */
+/* The kernel of drain.h. Compiled to PTX alone, which the driver assembles for the card at hand.
+ * After a short launch its time is that of its trips to memory, so as few as may be wait for
+ * others. */
 #include "tracker/drain.h"
 
 namespace
@@ -7,7 +9,8 @@ namespace
 using word = unsigned long long;
 
 constexpr uint64_t no_room = UINT64_MAX;
-constexpr unsigned pieces_in_leaf = UMT_LEAF_PAGES / UMT_DRAIN_THREADS;
+constexpr unsigned pieces_in_leaf = UMT_LEAF_PAGES / UMT_PIECE_PAGES;
+constexpr unsigned tally_words = sizeof(umt_tally) / sizeof(word);
 
 static_assert(sizeof(umt_page_use) <= UMT_SEAL * sizeof(word), "the seal needs a word of its own");
 
@@ -51,17 +54,33 @@ __device__ uint64_t reserve(umt_device_state &state, const umt_mailbox &mailbox,
     return add(state.head, count);
 }
 
-/* Exchanges, since a launch on another stream may be adding to the same bank. */
-__device__ umt_tally take(umt_tally &tally)
+/* A page's tally, and then its message. The odd length spreads the banks. */
+union staged_page {
+    umt_tally tally;
+    word words[tally_words + 1];
+};
+
+/* Exchanges, since a launch on another stream may be adding to the same bank. Neighbouring threads
+ * take neighbouring words, and each asks for several before it waits for one. */
+__device__ void take_tallies(umt_tally *piece, const uint8_t *pages, unsigned count,
+                             staged_page *staged)
 {
-    constexpr unsigned words = sizeof tally / sizeof(word);
-    union {
-        umt_tally tally;
-        word words[sizeof(umt_tally) / sizeof(word)];
-    } copy;
-    for (unsigned i = 0; i < words; i++)
-        copy.words[i] = atomicExch(reinterpret_cast<word *>(&tally) + i, 0);
-    return copy.tally;
+    constexpr unsigned rows = UMT_PIECE_PAGES / tally_words, at_once = 8;
+    unsigned column = threadIdx.x % tally_words;
+    word *words = reinterpret_cast<word *>(piece) + column;
+    __builtin_assume(__isGlobal(words)); /* generic atomics would wait for each other */
+    if (threadIdx.x >= rows * tally_words)
+        return;
+#pragma unroll 1
+    for (unsigned row = threadIdx.x / tally_words; row < count; row += at_once * rows) {
+        word taken[at_once];
+        for (unsigned i = 0; i < at_once; i++)
+            if (row + i * rows < count)
+                taken[i] = atomicExch(words + pages[row + i * rows] * tally_words, 0);
+        for (unsigned i = 0; i < at_once; i++)
+            if (row + i * rows < count)
+                staged[row + i * rows].words[column] = taken[i];
+    }
 }
 
 /* Numbers the threads for which `chosen` holds, in order, and counts them. */
@@ -81,30 +100,29 @@ __device__ unsigned rank_in_block(bool chosen, unsigned &count)
 __device__ void drain_piece(const umt_drain_args &args, umt_leaf_ref ref, unsigned piece,
                             uint64_t duration_ns)
 {
-    /* Staged, so that the link carries whole lines. The odd length spreads the banks. */
-    __shared__ uint64_t staged[UMT_DRAIN_THREADS][UMT_MESSAGE_WORDS + 1];
+    __shared__ staged_page staged[UMT_PIECE_PAGES];
+    __shared__ uint8_t touched[UMT_PIECE_PAGES];
     __shared__ uint64_t position;
     auto &state = *reinterpret_cast<umt_device_state *>(args.state);
     auto &mailbox = *reinterpret_cast<umt_mailbox *>(args.mailbox);
 
     umt_leaf *leaf = umt_leaf_at(ref.base);
-    uint64_t page =
-        uint64_t{ref.owner - 1} * UMT_LEAF_PAGES + piece * UMT_DRAIN_THREADS + threadIdx.x;
-    unsigned kinds = ref.owner ? umt_leaf_take_flags(leaf, args.slot, page) : 0;
-    if (!__syncthreads_or(kinds))
-        return;
-
+    uint64_t first = uint64_t{ref.owner - 1} * UMT_LEAF_PAGES + piece * UMT_PIECE_PAGES;
+    uint64_t page = first + threadIdx.x;
+    bool has_page = threadIdx.x < UMT_PIECE_PAGES;
+    unsigned kinds = has_page && ref.owner ? umt_leaf_take_flags(leaf, args.slot, page) : 0;
     unsigned count, rank = rank_in_block(kinds, count);
-    umt_message_words message;
-    for (uint64_t &zeroed : message.words)
-        zeroed = 0;
+    if (!count)
+        return;
     if (kinds) {
-        umt_tally tally = take(*umt_leaf_tally(leaf, args.slot, page));
-        message.page.page = page;
-        message.page.kinds = kinds;
-        umt_tally_report(&tally, duration_ns, &message.page);
+        touched[rank] = threadIdx.x;
+        umt_filter_forget(&state.probes, args.slot, kinds, page);
     }
-    if (threadIdx.x == UMT_DRAIN_THREADS - 1)
+    __syncthreads();
+
+    if (has_page)
+        take_tallies(umt_leaf_tally(leaf, args.slot, first), touched, count, staged);
+    else if (threadIdx.x == UMT_PIECE_PAGES)
         position = reserve(state, mailbox, count, UMT_RING_MESSAGES - UMT_RING_KEPT_FOR_ENDS);
     __syncthreads();
     if (position == no_room) {
@@ -112,15 +130,25 @@ __device__ void drain_piece(const umt_drain_args &args, umt_leaf_ref ref, unsign
         __threadfence();
         return;
     }
+
     if (kinds) {
+        umt_message_words message;
+        for (uint64_t &zeroed : message.words)
+            zeroed = 0;
+        message.page.page = page;
+        message.page.kinds = kinds;
+        umt_tally_report(&staged[rank].tally, duration_ns, &message.page);
         message.words[UMT_SEAL] = umt_message_seal(&message, position + rank, args.slot);
         for (unsigned i = 0; i < UMT_MESSAGE_WORDS; i++)
-            staged[rank][i] = message.words[i];
+            staged[rank].words[i] = message.words[i];
     }
     __syncthreads();
+    /* The link carries whole lines this way. */
+#pragma unroll 1
     for (unsigned i = threadIdx.x; i < count * UMT_MESSAGE_WORDS; i += UMT_DRAIN_THREADS) {
         unsigned row = i / UMT_MESSAGE_WORDS, column = i % UMT_MESSAGE_WORDS;
-        mailbox.ring[(position + row) % UMT_RING_MESSAGES].words[column] = staged[row][column];
+        mailbox.ring[(position + row) % UMT_RING_MESSAGES].words[column] =
+            staged[row].words[column];
     }
 }
 
@@ -139,7 +167,8 @@ __device__ void post_end(const umt_drain_args &args, uint64_t start_ns, uint64_t
                    uint32_t(fresh(slot.overflowed)) | fresh(state.probes.log_abandoned),
                    fresh(state.probes.spares_claimed)};
     uint64_t position = reserve(state, mailbox, 1, UMT_RING_MESSAGES);
-    slot = {0, position == no_room}; /* the pages of a lost end go to the next launch */
+    slot.start_ns = 0;
+    slot.overflowed = position == no_room; /* the pages of a lost end go to the next launch */
     if (position == no_room)
         return;
     message.words[UMT_SEAL] = umt_message_seal(&message, position, UMT_SEAL_END | args.slot);
@@ -154,16 +183,14 @@ extern "C" __global__ void __launch_bounds__(UMT_DRAIN_THREADS) umtune_drain(umt
 {
     auto &state = *reinterpret_cast<umt_device_state *>(args.state);
     uint64_t now = clock_ns(), start_ns = state.probes.slots[args.slot].start_ns;
-    /* The host may add leaves meanwhile, so one thread decides for the block. */
-    __shared__ unsigned pieces;
-    if (threadIdx.x == 0)
-        pieces = state.probes.leaf_count * pieces_in_leaf;
-    __syncthreads();
-    for (unsigned i = blockIdx.x; i < pieces; i += gridDim.x)
-        drain_piece(args, state.probes.leaves[i / pieces_in_leaf], i % pieces_in_leaf,
-                    start_ns ? now - start_ns : 0);
-
-    __syncthreads();
+    unsigned pieces = state.probes.leaf_count * pieces_in_leaf;
+    for (unsigned i = blockIdx.x;; i += gridDim.x) {
+        umt_leaf_ref ref = state.probes.leaves[i / pieces_in_leaf % UMT_MAX_LEAVES];
+        /* Leaves may be added or claimed meanwhile, so the block has to agree. */
+        if (!__syncthreads_and(i < pieces))
+            break;
+        drain_piece(args, ref, i % pieces_in_leaf, start_ns ? now - start_ns : 0);
+    }
     if (threadIdx.x != 0)
         return;
     if (atomicInc(&state.arrivals[args.arrival_counter], gridDim.x - 1) == gridDim.x - 1)

@@ -10,14 +10,17 @@
 
 #ifdef __CUDACC__
 #define UMT_ANYWHERE static __device__ inline
+#define UMT_LOWEST_BIT(bits) (__ffsll(bits) - 1)
 #else
 #define UMT_ANYWHERE static inline
+#define UMT_LOWEST_BIT(bits) __builtin_ctzll(bits)
 #endif
 
 #define UMT_DRAIN_KERNEL "umtune_drain"
 
 enum {
-    UMT_DRAIN_THREADS = 256, /* one for each page of a piece of a leaf */
+    UMT_PIECE_PAGES = 128,                    /* a block drains a piece of a leaf at a time */
+    UMT_DRAIN_THREADS = UMT_PIECE_PAGES + 32, /* one for each page, and a warp that finds room */
     UMT_RING_MESSAGES = 1 << 17,
     UMT_RING_KEPT_FOR_ENDS = 1 << 12,
     UMT_MESSAGE_WORDS = 16,
@@ -63,9 +66,11 @@ struct umt_drain_args {
 UMT_ANYWHERE uint64_t umt_message_seal(const union umt_message_words *message, uint64_t position,
                                        unsigned label)
 {
-    uint64_t sum = ~position * UINT64_C(0x9e3779b97f4a7c15) + label;
-    for (unsigned i = 0; i < UMT_SEAL; i++)
-        sum = (sum ^ (sum >> 29) ^ message->words[i]) * UINT64_C(0xbf58476d1ce4e5b9);
+    uint64_t factor = UINT64_C(0x9e3779b97f4a7c15), sum = ~position * factor;
+    for (unsigned i = 0; i < UMT_SEAL; i++) {
+        factor = (factor ^ factor >> 31) * UINT64_C(0xbf58476d1ce4e5b9) | 1; /* a constant */
+        sum += (message->words[i] ^ message->words[i] >> 29) * factor;
+    }
     return (sum & ~(uint64_t)UMT_SEAL_LABEL) | label;
 }
 
@@ -77,7 +82,7 @@ UMT_ANYWHERE struct umt_leaf *umt_leaf_at(uint32_t base)
 UMT_ANYWHERE uint8_t *umt_leaf_flag(struct umt_leaf *leaf, unsigned slot, unsigned kind,
                                     uint64_t page)
 {
-    return &leaf->flags[slot][kind][page * UMT_FLAG_SCATTER % UMT_LEAF_PAGES];
+    return &leaf->flags[kind][slot][page * UMT_FLAG_SCATTER % UMT_LEAF_PAGES];
 }
 
 UMT_ANYWHERE struct umt_tally *umt_leaf_tally(struct umt_leaf *leaf, unsigned slot, uint64_t page)
@@ -97,6 +102,22 @@ UMT_ANYWHERE unsigned umt_leaf_take_flags(struct umt_leaf *leaf, unsigned slot, 
     return kinds;
 }
 
+UMT_ANYWHERE uint32_t *umt_filter_entry(struct umt_probe_state *state, unsigned slot, unsigned kind,
+                                        uint64_t page)
+{
+    unsigned shift = slot * (UMT_SLOT_STRIDE / sizeof(uint32_t));
+    return &state->filter[kind][page * UMT_FILTER_SCATTER % UMT_FILTER_PAGES + shift];
+}
+
+/* Follows the taking of flags, so that the filter never keeps a page that has none. */
+UMT_ANYWHERE void umt_filter_forget(struct umt_probe_state *state, unsigned slot, unsigned kinds,
+                                    uint64_t page)
+{
+    for (unsigned kind = 0; kind < UMT_ACCESS_KINDS; kind++)
+        if (kinds >> kind & 1)
+            *umt_filter_entry(state, slot, kind, page) = 0;
+}
+
 /* The nanosecond of a launch at which a time bin begins. */
 UMT_ANYWHERE uint64_t umt_time_bin_start(unsigned bin)
 {
@@ -105,15 +126,30 @@ UMT_ANYWHERE uint64_t umt_time_bin_start(unsigned bin)
     return ((uint64_t)(bins + bin % bins) << shift) - (1u << UMT_FIRST_OCTAVE);
 }
 
-/* The moments that a time bin overlaps. */
-UMT_ANYWHERE uint32_t umt_time_bin_moments(unsigned bin, uint64_t duration_ns)
+/* The moments that the time bins from `begin` up to `end` overlap. */
+UMT_ANYWHERE uint32_t umt_time_bin_moments(unsigned begin, unsigned end, float moments_per_ns)
 {
-    float scale = (float)UMT_MOMENTS / (float)(duration_ns + 1);
-    float first = (float)umt_time_bin_start(bin) * scale;
-    float last = (float)(umt_time_bin_start(bin + 1) - 1) * scale;
+    float first = (float)umt_time_bin_start(begin) * moments_per_ns;
+    float last = (float)(umt_time_bin_start(end) - 1) * moments_per_ns;
     unsigned low = first < UMT_MOMENTS - 1 ? (unsigned)first : UMT_MOMENTS - 1;
     unsigned high = last < UMT_MOMENTS - 1 ? (unsigned)last : UMT_MOMENTS - 1;
     return (UINT32_MAX << low) & (UINT32_MAX >> (UMT_MOMENTS - 1 - high));
+}
+
+/* Takes each run of bins at once, since a page that is in use throughout has a hundred. */
+UMT_ANYWHERE uint32_t umt_tally_moments(const struct umt_tally *tally, uint64_t duration_ns)
+{
+    float moments_per_ns = (float)UMT_MOMENTS / (float)(duration_ns + 1);
+    uint32_t moments = 0;
+    for (unsigned word = 0; word < UMT_TIME_BINS / 32; word++) {
+        for (uint64_t bits = tally->times[word]; bits;) {
+            uint64_t carried = bits + (bits & -bits); /* the lowest run becomes the bit above it */
+            moments |= umt_time_bin_moments(word * 32 + UMT_LOWEST_BIT(bits),
+                                            word * 32 + UMT_LOWEST_BIT(carried), moments_per_ns);
+            bits &= carried;
+        }
+    }
+    return moments;
 }
 
 UMT_ANYWHERE void umt_tally_report(const struct umt_tally *tally, uint64_t duration_ns,
@@ -125,11 +161,9 @@ UMT_ANYWHERE void umt_tally_report(const struct umt_tally *tally, uint64_t durat
         use->sectors[kind] = tally->sectors[kind];
         use->kinds |= (tally->accesses[kind] != 0) << kind; /* from a launch in the same bank */
     }
+    use->source = (uint32_t)tally->site >> UMT_SITE_SOURCE_SHIFT;
     use->lines = tally->lines;
     use->steps = tally->steps;
-    use->serial_steps = tally->first_warp ? (uint64_t)tally->later_steps + 1 : 0;
-    for (unsigned word = 0; word < UMT_TIME_BINS / 32; word++)
-        for (uint32_t bits = tally->times[word], bit = 0; bits; bits >>= 1, bit++)
-            if (bits & 1)
-                use->moments |= umt_time_bin_moments(word * 32 + bit, duration_ns);
+    use->serial_steps = (uint64_t)tally->later_steps + (tally->steps != 0);
+    use->moments = umt_tally_moments(tally, duration_ns);
 }

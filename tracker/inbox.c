@@ -110,7 +110,7 @@ static void take_pages(struct umt_inbox_slot *slot, struct umt_counts *counts)
     UMT_VEC(struct run) runs = {0};
     umt_vec_each (use, &slot->pages) {
         if (!runs.count || use->page <= use[-1].page ||
-            use->page / UMT_DRAIN_THREADS != use[-1].page / UMT_DRAIN_THREADS)
+            use->page / UMT_PIECE_PAGES != use[-1].page / UMT_PIECE_PAGES)
             umt_vec_push(&runs, (struct run){use, 0});
         runs.items[runs.count - 1].count++;
     }

@@ -1,9 +1,9 @@
 #include "tracker/modules.h"
 
 #include "ptxrewrite/image.h"
-#include "ptxrewrite/instrument.h"
 #include "tracker/assembler.h"
 #include "tracker/kernels.h"
+#include "tracker/probed_module.h"
 
 /* A library is compiled lazily, and a failure found later would be the program's. */
 static CUresult load_and_compile(struct umt_tracker *tracker, struct umt_loader *loader,
@@ -19,10 +19,10 @@ static CUresult load_and_compile(struct umt_tracker *tracker, struct umt_loader 
     return result;
 }
 
-static bool load_ptx(struct umt_tracker *tracker, struct umt_loader *loader,
-                     const struct umt_text *ptx, struct umt_error *err)
+static bool load_ptx(struct umt_tracker *tracker, struct umt_loader *loader, const char *ptx,
+                     struct umt_error *err)
 {
-    CUresult result = load_and_compile(tracker, loader, ptx->chars);
+    CUresult result = load_and_compile(tracker, loader, ptx);
     if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
         result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND) {
         struct umt_text cubin = {0};
@@ -36,30 +36,25 @@ static bool load_ptx(struct umt_tracker *tracker, struct umt_loader *loader,
     return umt_driver_check(tracker->cu, result, "load its module with probes", err);
 }
 
-static void name_skipped_sites(struct umt_tracker *tracker, const struct umt_instrumented *probed)
-{
-    if (probed->skipped.count)
-        umt_tracker_warn(
-            tracker, "%zu accesses of a module have no probe, the first in PTX line %zu: %s",
-            probed->skipped.count, probed->skipped.items[0].line, probed->skipped.items[0].reason);
-}
-
 static bool load_probed(struct umt_tracker *tracker, struct umt_loader *loader,
                         struct umt_module *module, struct umt_error *err)
 {
     struct umt_text ptx = {0};
-    struct umt_instrumented probed = {0};
+    struct umt_probed_module probed = {0};
     bool ok = umt_image_ptx(loader->image, SIZE_MAX, tracker->compute_capability, &ptx, err) &&
-              umt_instrument(ptx.chars, ptx.length, &probed, err);
-    if (ok && probed.had_twins)
-        ok = umt_driver_check(tracker->cu, loader->load(loader, NULL), "load its module", err);
-    else if (ok)
-        ok = load_ptx(tracker, loader, &probed.ptx, err);
+              umt_probed_module_get(&ptx, &probed, err);
+    if (ok) {
+        for (const char *name = probed.variables; *name; name = strchr(name, ' ') + 1)
+            umt_vec_push(&module->variables, umt_strndup(name, strcspn(name, " ")));
+        ok = *probed.ptx ? load_ptx(tracker, loader, probed.ptx, err)
+                         : umt_driver_check(tracker->cu, loader->load(loader, NULL),
+                                            "load its module", err);
+    }
     if (ok)
-        name_skipped_sites(tracker, &probed);
-    umt_vec_each (variable, &probed.variables)
-        umt_vec_push(&module->variables, umt_strdup(*variable));
-    umt_instrumented_free(&probed);
+        umt_timeline_add_source_lines(tracker->timeline, &ptx);
+    if (ok && *probed.warning)
+        umt_tracker_warn(tracker, "%s", probed.warning);
+    umt_text_free(&probed.storage);
     umt_text_free(&ptx);
     return ok;
 }

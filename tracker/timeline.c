@@ -9,7 +9,7 @@
 
 #include "recording/writer.h"
 #include "support/numbers.h"
-#include "support/text.h"
+#include "tracker/line_counts.h"
 
 enum {
     BUSY_NAP_US = 200,
@@ -38,6 +38,7 @@ struct umt_timeline {
     work_list batch;
     size_t next_in_batch;
     struct umt_arrivals arrivals;
+    struct umt_line_counts line_counts;
     struct umt_writer *writer; /* NULL after a failure */
     uint64_t launches, gpu_ns, flushed_ns;
 };
@@ -67,13 +68,22 @@ static void write_event(void *receiver, const struct umt_event *event)
     } else if (event->type == UMT_EVENT_COPY) {
         timeline->gpu_ns += event->copy.duration_ns;
     }
+    umt_line_counts_add(&timeline->line_counts, event);
     struct umt_error err;
     if (timeline->writer && !umt_writer_add(timeline->writer, event, &err))
         stop_writing(timeline, &err);
 }
 
+static void write_now(void *timeline, const struct umt_event *event)
+{
+    struct umt_event stamped = *event;
+    stamped.time_ns = realtime_ns();
+    write_event(timeline, &stamped);
+}
+
 static void flush(struct umt_timeline *timeline)
 {
+    umt_line_counts_emit(&timeline->line_counts, write_now, timeline);
     struct umt_error err;
     if (timeline->writer && !umt_writer_flush(timeline->writer, &err))
         stop_writing(timeline, &err);
@@ -98,7 +108,8 @@ static void write_end(struct umt_timeline *timeline, bool stopped)
     struct umt_end end = timeline->options.prepare_end();
     end.stopped = stopped;
     write_from_cupti(timeline);
-    write_event(timeline, &(struct umt_event){UMT_EVENT_END, realtime_ns(), .end = end});
+    umt_line_counts_emit(&timeline->line_counts, write_now, timeline);
+    write_now(timeline, &(struct umt_event){UMT_EVENT_END, .end = end});
     flush(timeline);
     stop_writing(timeline, NULL);
 }
@@ -255,6 +266,15 @@ void umt_timeline_add(struct umt_timeline *timeline, const struct umt_event *eve
              event->type == UMT_EVENT_PHASE_BEGIN)
         work.event.message.text = work.owned = umt_strdup(event->message.text);
     umt_timeline_add_work(timeline, &work);
+}
+
+void umt_timeline_add_source_lines(struct umt_timeline *timeline, const struct umt_text *ptx)
+{
+    if (!timeline)
+        return;
+    pthread_mutex_lock(&timeline->writing_lock);
+    umt_source_lines_read(&timeline->line_counts.lines, ptx->chars, ptx->length, NULL);
+    pthread_mutex_unlock(&timeline->writing_lock);
 }
 
 void umt_timeline_attach(struct umt_timeline *timeline, struct umt_context *context)

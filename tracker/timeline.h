@@ -4,6 +4,7 @@
  * may add. Every call accepts NULL, which stands for "nothing is recorded". */
 #pragma once
 
+#include "support/text.h"
 #include "tracker/work.h"
 
 struct umt_timeline;
@@ -24,6 +25,9 @@ struct umt_timeline *umt_timeline_open(const struct umt_driver *cu,
  * CUPTI's events wait for no kernel, so a run that is killed in a long one keeps its faults. */
 void umt_timeline_add(struct umt_timeline *timeline, const struct umt_event *event);
 void umt_timeline_add_work(struct umt_timeline *timeline, const struct umt_work *work);
+
+/* Tells of the source lines that a module's probes may name. */
+void umt_timeline_add_source_lines(struct umt_timeline *timeline, const struct umt_text *ptx);
 
 /* The timeline drains the counters of a context from the first call to the second, which waits
  * until all that was added has been written. */

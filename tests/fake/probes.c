@@ -84,8 +84,9 @@ static void tally_steps(struct umt_tally *tally, unsigned slot, uint64_t begin, 
 void fake_probe_range(const struct umt_probe_args *args, uint64_t address, uint64_t bytes,
                       enum umt_access_kind kind)
 {
-    struct umt_probe_state *state = (struct umt_probe_state *)args->state;
-    unsigned slot = args->flags_offset / UMT_SLOT_FLAG_BYTES;
+    struct umt_probe_state *state =
+        (struct umt_probe_state *)umt_round_down(args->view, UMT_STATE_ALIGNMENT);
+    unsigned slot = UMT_VIEW_SLOT(args->view);
     pthread_mutex_lock(&lock);
     state->slots[slot].start_ns = 1;
     for (uint64_t begin = address, end; begin < address + bytes; begin = end) {
@@ -127,7 +128,10 @@ static void drain_leaf(const struct umt_drain_args *args, struct umt_leaf_ref re
                        struct umt_slot *slot)
 {
     struct umt_leaf *leaf = umt_leaf_at(ref.base);
-    if (!ref.owner || !memchr(leaf->flags[args->slot], 1, sizeof leaf->flags[0]))
+    bool touched = false;
+    for (unsigned kind = 0; ref.owner && kind < UMT_ACCESS_KINDS; kind++)
+        touched |= memchr(leaf->flags[kind][args->slot], 1, UMT_LEAF_PAGES) != NULL;
+    if (!touched)
         return;
     for (uint64_t i = 0; i < UMT_LEAF_PAGES; i++) {
         unsigned kinds = umt_leaf_take_flags(leaf, args->slot, i);

@@ -30,6 +30,18 @@ __global__ void count_residues(int *bins)
     atomicAdd(&bins[thread_index() % 1024], 1);
 }
 
+// Every word is held until the last has come, so that the probes' own registers are too many.
+template <unsigned HELD> __global__ void hold_words(const int *in, int *out)
+{
+    int held[HELD], sum = 0;
+    for (unsigned i = 0; i < HELD; i++)
+        held[i] = static_cast<const volatile int *>(in)[i * blockDim.x + threadIdx.x];
+    __syncthreads();
+    for (unsigned i = 0; i < HELD; i++)
+        sum = sum * held[HELD - 1 - i] + held[i] + 1;
+    out[threadIdx.x] = sum;
+}
+
 static void sweep()
 {
     int *in = named_zeros<int>("sweep.in", WORDS), *out = named_zeros<int>("sweep.out", WORDS);
@@ -105,9 +117,20 @@ static void graph()
     REQUIRE(all_equal(ping, WORDS, 6));
 }
 
+// In the largest block that the kernel's own registers allow.
+template <unsigned HELD> static void crowd()
+{
+    cudaFuncAttributes attributes;
+    CUDA(cudaFuncGetAttributes(&attributes, hold_words<HELD>));
+    int *in = named_zeros<int>("crowd.in", WORDS), *out = named_zeros<int>("crowd.out", WORDS);
+    hold_words<HELD><<<1, attributes.maxThreadsPerBlock>>>(in, out);
+    REQUIRE(all_equal(out, attributes.maxThreadsPerBlock, 1));
+}
+
 int main(int argc, char **argv)
 {
-    const Case cases[] = {CASE(sweep),   CASE(stride),  CASE(gather), CASE(atomics),
-                          CASE(guarded), CASE(streams), CASE(graph)};
+    const Case cases[] = {CASE(sweep),   CASE(stride),           CASE(gather),
+                          CASE(atomics), CASE(guarded),          CASE(streams),
+                          CASE(graph),   {"crowded", crowd<48>}, {"overcrowded", crowd<86>}};
     return run_cases(cases, argc, argv);
 }

@@ -2,12 +2,14 @@
 
 import csv
 import io
+from pathlib import Path
 
 import pytest
-from harness import MIB, TEST_BIN, by_name, umtune, umtune_json
+from harness import MIB, ROOT, TEST_BIN, by_name, run, umtune, umtune_json
 
 pytestmark = pytest.mark.gpu
 
+SOURCE = Path(__file__).parent / "known_traffic.cu"
 PAGE, ARRAY, GUARDED = 65536, 8 * MIB, 4 * (16384 + 5)
 WHOLE = range(ARRAY // PAGE)
 CASES = ["sweep", "stride", "gather", "atomics", "guarded", "streams", "graph"]
@@ -28,12 +30,9 @@ TRAFFIC = {
 }
 
 
-@pytest.mark.parametrize(
-    ("options", "tolerance"), [(["--exact"], 0), ([], 0.05), (["--budget=16M"], 0.05)], ids=str
-)
-def test_pages_are_exact_and_counts_are_close(tmp_path, options, tolerance):
-    recording = tmp_path / "known.umt"
-    umtune("record", *options, "-o", recording, "--", TEST_BIN / "known_traffic", *CASES)
+def check_recording(folder, program, options, tolerance):
+    recording = folder / "known.umt"
+    umtune("record", *options, "-o", recording, "--", program, *CASES)
     shown = umtune_json("show", recording)
     assert (shown["complete"], shown["launches"], shown["traced_share"]) == (True, 19, 1)
     rows = list(csv.DictReader(io.StringIO(umtune("export", recording, "--table=pages").stdout)))
@@ -43,3 +42,41 @@ def test_pages_are_exact_and_counts_are_close(tmp_path, options, tolerance):
         assert found == set(pages), name
         counts = [objects[name][key] for key in ("read_bytes", "written_bytes", "atomics")]
         assert counts == pytest.approx(expected, rel=tolerance, abs=0), name
+
+
+def record(folder, *cases):
+    done = umtune("record", "-o", folder / "run.umt", "--", TEST_BIN / "known_traffic", *cases)
+    return done, umtune_json("show", folder / "run.umt")
+
+
+@pytest.mark.parametrize(
+    ("options", "tolerance"), [(["--exact"], 0), ([], 0.05), (["--budget=16M"], 0.05)], ids=str
+)
+def test_pages_are_exact_and_counts_are_close(tmp_path, options, tolerance):
+    check_recording(tmp_path, TEST_BIN / "known_traffic", options, tolerance)
+
+
+def test_probes_added_at_build_time_count_the_same(tmp_path):
+    program = tmp_path / "built"
+    includes = (f"-I{ROOT}", f"-I{ROOT / 'include'}")
+    umtune("nvcc", "-arch=native", *includes, SOURCE, "-o", program)  # so it has no PTX
+    run(program, *CASES)
+    check_recording(tmp_path, program, ["--exact"], 0)
+
+
+def test_an_object_names_the_line_that_accesses_it(tmp_path):
+    objects = by_name(record(tmp_path, "sweep", "atomics")[1]["objects"])
+    source = SOURCE.read_text().splitlines()
+    for name, code in {"sweep.in": "= in[thread_index()]", "atomics.bins": "atomicAdd"}.items():
+        (found,) = objects[name]["lines"]
+        assert Path(found["file"]).name == SOURCE.name and code in source[found["line"] - 1]
+        assert found["accesses"] == objects[name]["accesses"]
+
+
+def test_a_twin_keeps_to_the_registers_of_the_largest_block(tmp_path):
+    assert record(tmp_path, "crowded")[1]["traced_share"] == 1
+
+
+def test_the_original_runs_where_its_twin_has_too_many_registers(tmp_path):
+    done, shown = record(tmp_path, "overcrowded")
+    assert shown["traced_share"] == 0 and "__launch_bounds__" in done.stderr

@@ -184,6 +184,15 @@ def test_nvcc_links_a_program_that_runs_without_umtune(tmp_path, small_source, o
 
 
 @needs_toolkit
+def test_nvcc_searches_the_folders_that_the_real_one_does(small_source):
+    def folders(*compiler):
+        listing = run(*compiler, "--dryrun", small_source).stderr
+        return {Path(folder).resolve() for folder in re.findall(r'"-[IL]([^"]+)"', listing)}
+
+    assert folders(BIN / "umtune", "nvcc") == folders("nvcc") != set()
+
+
+@needs_toolkit
 def test_nvcc_passes_on_errors_and_leaves_nothing_behind(tmp_path, small_source):
     small_source.write_text("__global__ void k() { missing(); }\n")
     (tmp_path / "tmp").mkdir()

@@ -1,0 +1,43 @@
+#include "tracker/probed_module.h"
+
+#include "ptxrewrite/instrument.h"
+#include "tracker/cache.h"
+
+static const char product[] = "probed";
+
+/* storage = variables NUL warning NUL ptx */
+static bool rewrite(const struct umt_text *original, struct umt_text *storage,
+                    struct umt_error *err)
+{
+    struct umt_instrumented probed;
+    bool ok = umt_instrument(original->chars, original->length, &probed, err);
+    if (ok) {
+        umt_vec_each (variable, &probed.variables)
+            umt_text_printf(storage, "%s ", *variable);
+        umt_text_append(storage, "", 1);
+        if (probed.skipped.count)
+            umt_text_printf(
+                storage, "%zu accesses of a module have no probe, the first in PTX line %zu: %s",
+                probed.skipped.count, probed.skipped.items[0].line, probed.skipped.items[0].reason);
+        umt_text_append(storage, "", 1);
+        if (!probed.had_twins)
+            umt_text_append(storage, probed.ptx.chars, probed.ptx.length);
+    }
+    umt_instrumented_free(&probed);
+    return ok;
+}
+
+bool umt_probed_module_get(const struct umt_text *original, struct umt_probed_module *module,
+                           struct umt_error *err)
+{
+    *module = (struct umt_probed_module){0};
+    if (!umt_cache_find(original, product, &module->storage)) {
+        if (!rewrite(original, &module->storage, err))
+            return false;
+        umt_cache_store(original, product, &module->storage);
+    }
+    module->variables = module->storage.chars;
+    module->warning = strchr(module->variables, '\0') + 1;
+    module->ptx = strchr(module->warning, '\0') + 1;
+    return true;
+}
