@@ -115,6 +115,8 @@ static struct umt_plan plan_from(const ranking *objects, const struct umt_plan *
         if (isfinite(entry->cost_seconds))
             rule.reason = umt_format("on the host it costs %s (%s)",
                                      umt_duration_label(entry->cost_seconds).text, entry->source);
+        else
+            rule.reason = umt_strdup("kept here without a trial");
         umt_vec_push(&plan.rules, rule);
     }
     return plan;

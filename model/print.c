@@ -147,7 +147,8 @@ static void print_rules(const struct umt_plan *plan, FILE *out)
         char *text = umt_rule_text(&plan->rules.items[i]);
         umt_columns_left(&table, "");
         umt_columns_left(&table, text);
-        umt_columns_left(&table, plan->rules.items[i].reason);
+        if (plan->rules.items[i].reason)
+            umt_columns_left(&table, plan->rules.items[i].reason);
         umt_columns_next_row(&table);
         free(text);
     }

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -88,6 +89,11 @@ def test_untraced_objects_are_ranked_by_trials_and_slower_plans_are_stopped():
     assert first["seconds"] == about(BEST_SECONDS)
     assert any(one["stopped"] and one["seconds"] < 2 * BEST_SECONDS for one in others)
     assert seconds_under_plan(JOB, "untraced") == about(BEST_SECONDS)
+
+
+def test_an_object_too_small_for_a_trial_stays_on_the_device():
+    done = umtune("tune", *HALF, "--confirm=1", "--", JOB, "untraced", "crumb")
+    assert re.search(r"device crumb +kept here without a trial", done.stdout)
 
 
 @pytest.mark.parametrize(("trait", "run_count"), [("interrupts-probes", 2), ("interrupts", 3)])
