@@ -6,9 +6,10 @@
 
 /* How many visits, one after another, a page gets in before a thrashing driver evicts it. */
 #define VISITS_PER_STAY 16.0
-/* In a sweep, the average block is first used at least this far into the sweep. It would be half,
- * if no warp ran ahead. */
-#define LEAST_MEAN_START 0.125
+/* Blocks come into use in turn if on average they start this much of their time after the first.
+ * It would be half, if no warp ran ahead. */
+#define LEAST_LAG 0.125
+#define LARGEST_STEP_OF_A_STREAM 0.25
 #define LEAST_SAMPLES_OF_A_SPAN 3
 
 static unsigned first_of(uint32_t moments)
@@ -125,34 +126,11 @@ static double visits_of(const struct umt_block_tally *tally, double pages,
     double steps = tally->steps / pages, share = busy_share(pace, tally->moments);
     /* The first and last of n samples span (n - 1) / (n + 1) of what they were drawn from. */
     double samples = steps / pace->sample_rate;
-    if (samples >= LEAST_SAMPLES_OF_A_SPAN)
+    if (samples >= LEAST_SAMPLES_OF_A_SPAN && tally->sampled_pages)
         share = fmin(share, tally->span / tally->sampled_pages * (samples + 1) / (samples - 1));
     /* Where it all happens within a moment, only a warp's own steps tell. */
-    double serial = fmin(tally->serial_steps / tally->sampled_pages, depth / UMT_MOMENTS);
+    double serial = fmin(tally->serial_steps / fmax(1, tally->sampled_pages), depth / UMT_MOMENTS);
     return fmin(steps, fmax(depth * share, serial));
-}
-
-/* Whether the blocks come into use one after another, and not all at once. */
-static bool is_swept(const struct umt_draft *drafts, size_t count, const struct umt_pace *pace)
-{
-    double starts = 0, sampled = 0;
-    uint32_t all = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t moments = drafts[i].tally.moments;
-        starts += moments ? middle_of(pace, first_of(moments)) : 0;
-        sampled += moments != 0;
-        all |= moments;
-    }
-    return all && starts / sampled - middle_of(pace, first_of(all)) >
-                      LEAST_MEAN_START * span_of(pace, all);
-}
-
-/* Sweeping blocks that begin in the same moment share its work, in order of address. */
-static uint32_t turn_in_sweep(const struct umt_pace *pace, uint32_t moments, double place)
-{
-    const double *done = &pace->done[first_of(moments)];
-    double start = done[0] + place * (done[1] - done[0]);
-    return UINT32_C(1) << UMT_MIN(UMT_MOMENTS - 1, (unsigned)(start * UMT_MOMENTS));
 }
 
 static double passes_of(const struct umt_draft *draft)
@@ -163,7 +141,8 @@ static double passes_of(const struct umt_draft *draft)
 
 static bool is_streamed(const struct umt_draft *draft)
 {
-    return draft->tally.accesses >= 2 * draft->tally.lines && passes_of(draft) <= 1;
+    const struct umt_block_tally *tally = &draft->tally;
+    return tally->moments && tally->accesses >= 2 * tally->lines && passes_of(draft) <= 1;
 }
 
 static void settle_revisited(struct umt_draft *draft, const struct umt_pace *pace, double depth)
@@ -181,29 +160,119 @@ static void settle_revisited(struct umt_draft *draft, const struct umt_pace *pac
     use->moments = stays < umt_bit_count(moments) ? thin_moments(moments, stays) : moments;
 }
 
-static uint32_t first_bit(const struct umt_draft *draft)
+/* ---- The blocks of an allocation, together ---- */
+
+static double start_of(const struct umt_draft *draft, const struct umt_pace *pace)
 {
-    return draft->tally.moments & -draft->tally.moments;
+    return pace->done[first_of(draft->tally.moments)];
+}
+
+static uint32_t moments_of_all(const struct umt_draft *drafts, size_t count)
+{
+    uint32_t all = 0;
+    for (size_t i = 0; i < count; i++)
+        all |= drafts[i].tally.moments;
+    return all;
+}
+
+/* How long after the first a block comes into use, on average. */
+static double mean_lag(const struct umt_draft *drafts, size_t count, const struct umt_pace *pace)
+{
+    double starts = 0, sampled = 0;
+    for (size_t i = 0; i < count; i++)
+        if (drafts[i].tally.moments) {
+            starts += middle_of(pace, first_of(drafts[i].tally.moments));
+            sampled++;
+        }
+    return starts / sampled - middle_of(pace, first_of(moments_of_all(drafts, count)));
+}
+
+/* How far apart in time two blocks come into use that are near in address, on average. */
+static double mean_jump(const struct umt_draft *drafts, size_t count, const struct umt_pace *pace)
+{
+    double jumps = 0, pairs = 0;
+    for (size_t i = 0, near = umt_ceil_div(count, UMT_MOMENTS); i + near < count; i++)
+        if (drafts[i].tally.moments && drafts[i + near].tally.moments) {
+            jumps += fabs(start_of(&drafts[i], pace) - start_of(&drafts[i + near], pace));
+            pairs++;
+        }
+    return jumps / fmax(1, pairs);
+}
+
+static bool is_thinly_sampled(const struct umt_draft *draft, const struct umt_pace *pace)
+{
+    return pace->sample_rate > 1 &&
+           draft->tally.steps < pace->sample_rate * umt_bit_count(draft->use.visit.pages);
+}
+
+/* A block with less than a sample a page takes the mean counts of all such blocks. It takes all
+ * their moments too, unless the allocation is used in order of address. */
+static void pool_samples(struct umt_draft *drafts, size_t count, bool in_order,
+                         const struct umt_pace *pace)
+{
+    struct umt_block_tally pool = {0};
+    double pages = 0;
+    for (size_t i = 0; i < count; i++)
+        if (is_thinly_sampled(&drafts[i], pace)) {
+            const struct umt_block_tally *tally = &drafts[i].tally;
+            pool.accesses += tally->accesses;
+            pool.sectors += tally->sectors;
+            pool.lines += tally->lines;
+            pool.steps += tally->steps;
+            pool.moments |= tally->moments;
+            pages += umt_bit_count(drafts[i].use.visit.pages);
+        }
+    for (size_t i = 0; i < count; i++)
+        if (is_thinly_sampled(&drafts[i], pace)) {
+            struct umt_block_tally *tally = &drafts[i].tally;
+            double share = umt_bit_count(drafts[i].use.visit.pages) / pages;
+            tally->accesses = share * pool.accesses;
+            tally->sectors = share * pool.sectors;
+            tally->lines = share * pool.lines;
+            tally->steps = share * pool.steps;
+            if (!in_order)
+                tally->moments = pool.moments;
+            else if (!tally->moments && i)
+                tally->moments = drafts[i - 1].tally.moments;
+        }
+}
+
+/* Takes the streamed blocks from the first on, while they follow one another in time, and spaces
+ * them evenly. Returns how many. */
+static size_t settle_stream(struct umt_draft *drafts, size_t most, const struct umt_pace *pace)
+{
+    double begin = start_of(&drafts[0], pace), latest = begin, end = begin;
+    size_t count = 0;
+    for (; count < most && is_streamed(&drafts[count]); count++) {
+        double start = start_of(&drafts[count], pace);
+        if (start < latest - LARGEST_STEP_OF_A_STREAM || start > end + LARGEST_STEP_OF_A_STREAM)
+            break;
+        latest = fmax(latest, start);
+        end = fmax(end, pace->done[first_of(drafts[count].tally.moments) + 1]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        double start = begin + (end - begin) * (double)i / (double)count;
+        drafts[i].use.moments = UINT32_C(1) << UMT_MIN(UMT_MOMENTS - 1, (int)(start * UMT_MOMENTS));
+    }
+    return count;
 }
 
 void umt_stays_settle(struct umt_draft *drafts, size_t count, const struct umt_pace *pace,
                       double depth)
 {
+    for (size_t i = 0; i < count; i++)
+        drafts[i].use.moments = drafts[i].use.repeats = 1;
+    uint32_t all = moments_of_all(drafts, count);
+    if (!all)
+        return;
+    double lag = LEAST_LAG * span_of(pace, all);
+    bool in_turn = mean_lag(drafts, count, pace) > lag;
+    pool_samples(drafts, count, in_turn && mean_jump(drafts, count, pace) < lag, pace);
     /* Under faults a sweep keeps in step, however far its warps drifted apart without them: its
      * leaders wait, and the others catch up. */
-    bool swept = is_swept(drafts, count, pace);
-    for (size_t i = 0, begin = 0, end = 0; i < count; i++) {
-        struct umt_draft *draft = &drafts[i];
-        if (i == end)
-            for (begin = i; end < count && first_bit(&drafts[end]) == first_bit(draft);)
-                end++;
-        draft->use.moments = draft->use.repeats = 1;
-        if (!draft->tally.moments)
-            continue;
-        if (swept && is_streamed(draft))
-            draft->use.moments = turn_in_sweep(pace, draft->tally.moments,
-                                               ((double)(i - begin) + 0.5) / (double)(end - begin));
-        else
-            settle_revisited(draft, pace, depth);
-    }
+    for (size_t i = 0; i < count; i++)
+        if (in_turn && is_streamed(&drafts[i]))
+            i += settle_stream(drafts + i, count - i, pace) - 1;
+        else if (drafts[i].tally.moments)
+            settle_revisited(&drafts[i], pace, depth);
 }

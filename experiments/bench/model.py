@@ -205,10 +205,12 @@ def cost_of(*arguments: object) -> tuple[float, int]:
     start = time.perf_counter()
     cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
     words = ["taskset", "-c", cores, str(UMTUNE), *map(str, arguments)]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"umtune {arguments[0]} failed")
+    with tempfile.TemporaryFile("w+") as log:
+        with subprocess.Popen(words, stdout=log, stderr=log) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            log.seek(0)
+            sys.exit(log.read())
     return time.perf_counter() - start, usage.ru_maxrss * 1024
 
 
