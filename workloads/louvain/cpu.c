@@ -104,7 +104,7 @@ static uint64_t sweep_level(struct engine *engine, struct sweep sweep)
     struct cpu *cpu = (struct cpu *)engine;
     struct level *level = cpu->top;
     uint64_t gain = 0;
-    for (uint32_t slice = 0; slice < sweep.slices; slice++) {
+    for (uint32_t slice = 0; slice < SLICES; slice++) {
         uint32_t first = level->slices.starts[slice], end = level->slices.starts[slice + 1];
 #pragma omp parallel for schedule(dynamic, 128) reduction(+ : gain) if (end - first > 128)
         for (uint32_t i = first; i < end; i++)
@@ -119,7 +119,7 @@ static uint64_t sweep_level(struct engine *engine, struct sweep sweep)
     return gain;
 }
 
-static void begin_level(struct engine *engine, uint32_t slices)
+static void begin_level(struct engine *engine)
 {
     struct cpu *cpu = (struct cpu *)engine;
     struct level *level = cpu->top;
@@ -127,9 +127,9 @@ static void begin_level(struct engine *engine, uint32_t slices)
     for (uint32_t vertex = 0; vertex < level->rows.vertices; vertex++) {
         level->communities[vertex] = vertex;
         cpu->totals[vertex] = level->rows.strengths[vertex];
-        cpu->scratch[vertex] = slice_of(vertex, slices);
+        cpu->scratch[vertex] = slice_of(vertex, SLICES);
     }
-    level->slices = sort_into_groups(cpu->scratch, level->rows.vertices, slices);
+    level->slices = sort_into_groups(cpu->scratch, level->rows.vertices, SLICES);
 }
 
 static uint32_t renumber(struct engine *engine)
@@ -176,7 +176,7 @@ static void free_arcs(struct rows *rows)
     rows->targets = rows->weights = NULL;
 }
 
-static uint64_t contract(struct engine *engine, uint32_t slices, bool keep)
+static uint64_t contract(struct engine *engine, bool keep)
 {
     struct cpu *cpu = (struct cpu *)engine;
     struct rows coarse = {.vertices = cpu->count};
@@ -198,7 +198,7 @@ static uint64_t contract(struct engine *engine, uint32_t slices, bool keep)
     if (!keep && cpu->top > cpu->levels)
         free_arcs(&cpu->top->rows);
     (++cpu->top)->rows = coarse;
-    begin_level(engine, slices);
+    begin_level(engine);
     return arcs;
 }
 

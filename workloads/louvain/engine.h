@@ -23,14 +23,14 @@ struct rows {
 
 struct engine {
     /* Stacks level 0, with each vertex in a community of its own. */
-    void (*begin)(struct engine *engine, uint32_t slices);
+    void (*begin)(struct engine *engine);
     /* Lets every vertex move once, and returns the sum of their gains. */
     uint64_t (*sweep)(struct engine *engine, struct sweep sweep);
     /* Numbers the communities from 0 without gaps, in their present order, and counts them. */
     uint32_t (*renumber)(struct engine *engine);
     /* After renumber: stacks the graph of the communities, and returns how many arcs it has. Unless
      * `keep` is set, the level below gives up its arcs, and cannot be swept again. */
-    uint64_t (*contract)(struct engine *engine, uint32_t slices, bool keep);
+    uint64_t (*contract)(struct engine *engine, bool keep);
     /* Takes off the top level, and hands its communities down to their members. */
     void (*expand)(struct engine *engine);
     /* With only level 0 left: copies out its communities, and frees the engine. */

@@ -109,10 +109,10 @@ class Gpu : public engine
 {
   public:
     explicit Gpu(const rows &host);
-    void begin(uint32_t slices);
+    void begin();
     uint64_t sweep(struct sweep sweep);
     uint32_t renumber();
-    uint64_t contract(uint32_t slices, bool keep);
+    uint64_t contract(bool keep);
     void expand();
     void download(uint32_t *communities);
 
@@ -223,11 +223,11 @@ void Gpu::start_level(Level &level)
     peak_bytes = ledger.peak;
 }
 
-void Gpu::begin(uint32_t slices)
+void Gpu::begin()
 {
     Level &level = levels.emplace_back(ledger, FIRST);
     launch_over(measure_rows, input.count, input.offsets.data(), input.count, counts.data());
-    lay_out(level, input.count, slices, input.weights.data());
+    lay_out(level, input.count, SLICES, input.weights.data());
     launch(arrange_arcs, umt_ceil_div(input.arcs, COPY_ARCS), THREADS, input.rows(), input.count,
            input.arcs, cursors.data(), level.rows());
     start_level(level);
@@ -285,14 +285,14 @@ void Gpu::regroup(const Graph &from, const uint32_t *labels, Graph &to, uint32_t
     pour(from, labels, {nullptr, cursors.data(), to.targets.data(), to.weights.data()});
 }
 
-uint64_t Gpu::contract(uint32_t slices, bool keep)
+uint64_t Gpu::contract(bool keep)
 {
     Level &fine = levels[top++], &coarse = levels.emplace_back(ledger, COARSE);
     regroup(fine, fine.communities.data(), staging,
             std::min(fine.arcs / ARCS_PER_STAGING_SLICE + 1, MOST_STAGING_SLICES));
     if (!keep)
         fine.release();
-    regroup(staging, nullptr, coarse, slices);
+    regroup(staging, nullptr, coarse, SLICES);
     start_level(coarse);
     return coarse.arcs;
 }
@@ -320,12 +320,10 @@ Gpu &self(engine *engine)
 engine *gpu_engine(const rows *input)
 {
     engine *made = new Gpu(*input);
-    made->begin = [](engine *gpu, uint32_t slices) { self(gpu).begin(slices); };
+    made->begin = [](engine *gpu) { self(gpu).begin(); };
     made->sweep = [](engine *gpu, sweep sweep) { return self(gpu).sweep(sweep); };
     made->renumber = [](engine *gpu) { return self(gpu).renumber(); };
-    made->contract = [](engine *gpu, uint32_t slices, bool keep) {
-        return self(gpu).contract(slices, keep);
-    };
+    made->contract = [](engine *gpu, bool keep) { return self(gpu).contract(keep); };
     made->expand = [](engine *gpu) { self(gpu).expand(); };
     made->finish = [](engine *gpu, uint32_t *communities) {
         self(gpu).download(communities);

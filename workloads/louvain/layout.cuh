@@ -15,7 +15,7 @@ constexpr unsigned TILE_ARCS = THREADS * ARCS_PER_THREAD;
 constexpr unsigned HUBS = 9, BUCKETS = HUBS + 1;
 static_assert(1 << (HUBS - 1) == THREADS);
 
-constexpr unsigned MOST_BINS = MOST_SLICES * BUCKETS;
+constexpr unsigned MOST_BINS = SLICES * BUCKETS;
 constexpr unsigned SORT_THREADS = 1024, COPY_ARCS = 16 * THREADS;
 
 /* The type that CUDA's 64-bit atomics take. */

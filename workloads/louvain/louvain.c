@@ -13,8 +13,6 @@
 #define REFINE_TOLERANCE 1e-3
 #define MOST_SWEEPS 20
 
-#define SLICES 8
-#define FEW_VERTICES 1000
 #define FEW_ARCS 1000000
 
 struct run {
@@ -66,19 +64,12 @@ static struct rows integer_rows(const struct graph *graph, uint32_t *total)
     return rows;
 }
 
-/* More slices come closer to moving one vertex at a time, which matters where they are few. */
-static uint32_t slices_for(uint32_t vertices)
-{
-    return vertices < FEW_VERTICES ? MOST_SLICES : SLICES;
-}
-
 /* Sweeps the top level until that no longer pays. A move that one sweep forbids the next allows,
  * so it takes two to show that there is none. */
 static void move_vertices(struct run *run, struct louvain_level *level, double tolerance)
 {
     double started = umt_monotonic_seconds();
     umtune_phase_begin("move");
-    run->sweep.slices = slices_for(level->vertices);
     for (unsigned done = 1; level->arcs && done <= MOST_SWEEPS; done++) {
         double gain = (double)run->engine->sweep(run->engine, run->sweep) / GAIN_ONE;
         run->sweep.number++;
@@ -100,7 +91,7 @@ static bool contract(struct run *run, struct louvain_level *fine)
     if (shrinks) {
         fine->refined = fine->arcs <= run->arcs_to_keep;
         run->arcs_to_keep -= fine->refined ? fine->arcs : 0;
-        uint64_t arcs = run->engine->contract(run->engine, slices_for(count), fine->refined);
+        uint64_t arcs = run->engine->contract(run->engine, fine->refined);
         fine[1] =
             (struct louvain_level){count, arcs, .build_seconds = umt_monotonic_seconds() - started};
     }
@@ -112,7 +103,7 @@ static void cluster(struct run *run, const struct graph *graph)
 {
     struct louvain_level *first = run->result.levels, *level = first;
     double started = umt_monotonic_seconds();
-    run->engine->begin(run->engine, slices_for(graph->vertices));
+    run->engine->begin(run->engine);
     *first = (struct louvain_level){graph->vertices, graph_arcs(graph),
                                     .build_seconds = umt_monotonic_seconds() - started};
     run->arcs_to_keep = first->arcs + first->arcs / 2 + FEW_ARCS;

@@ -15,15 +15,15 @@
 #define RULE static inline
 #endif
 
-#define MOST_SLICES 16
+/* With fewer, heavy vertices too often rush into one community together, and modularity falls. */
+#define SLICES 16
 /* Gains in modularity are counted in units of 1 / GAIN_ONE. */
 #define GAIN_ONE 0x1p40
 
 struct sweep {
     uint32_t total;   /* the sum of all strengths */
     float gain_scale; /* from a difference of scores to a gain */
-    uint32_t slices;
-    uint32_t number; /* counts the sweeps */
+    uint32_t number;  /* counts the sweeps */
 };
 
 struct mover {
@@ -51,7 +51,7 @@ RULE uint32_t slice_of(uint32_t vertex, uint32_t slices)
 RULE bool may_join(struct sweep sweep, struct mover mover, uint32_t community)
 {
     return (community < mover.community) == (sweep.number % 2 == 0) ||
-           slice_of(community, sweep.slices) != slice_of(mover.community, sweep.slices);
+           slice_of(community, SLICES) != slice_of(mover.community, SLICES);
 }
 
 /* A bid holds a score and a community, such that the best is the largest; 0 is no bid. A bid never
