@@ -25,10 +25,20 @@ static char *without_template_arguments(char *name)
     return depth ? name : brief.chars;
 }
 
+static void drop_anonymous_namespaces(char *name)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    for (char *found; (found = strstr(name, anonymous));)
+        memmove(found, found + strlen(anonymous), strlen(found + strlen(anonymous)) + 1);
+}
+
 char *umt_demangle(const char *name, bool with_parameters)
 {
     char *plain = cplus_demangle_v3(name, DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0));
-    if (plain && !with_parameters && strlen(plain) > LONGEST_WHOLE_NAME)
-        return without_template_arguments(plain);
-    return plain ? plain : umt_strdup(name);
+    if (!plain)
+        return umt_strdup(name);
+    if (with_parameters)
+        return plain;
+    drop_anonymous_namespaces(plain);
+    return strlen(plain) > LONGEST_WHOLE_NAME ? without_template_arguments(plain) : plain;
 }

@@ -56,9 +56,6 @@ static Dwfl_Module *module_at(struct umt_symbols *symbols, uintptr_t address)
 /* Cuts "void ns::f<int>(int) [clone .cold]" down to "ns::f<int>", in place. */
 static void keep_function_name(char *signature)
 {
-    static const char anonymous[] = "(anonymous namespace)::";
-    for (char *found; (found = strstr(signature, anonymous));)
-        memmove(found, found + strlen(anonymous), strlen(found + strlen(anonymous)) + 1);
     char *start = signature, *end = signature;
     for (int depth = 0; *end && (depth || *end != '('); end++) {
         depth += (*end == '<') - (*end == '>' && depth);

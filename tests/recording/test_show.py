@@ -86,6 +86,12 @@ def test_long_template_arguments_stay_in_the_signature_alone(show):
     assert picked(kernel, "name", "signature") == ("scan<...>", f"void scan<{'P' * 70}>()")
 
 
+def test_an_anonymous_namespace_is_left_out_of_a_name(show):
+    script = Script()
+    script.launch("_ZN12_GLOBAL__N_14scanEv")
+    assert show(script)["kernels"][0]["name"] == "scan"
+
+
 def test_the_peak_counts_what_lives_together_on_the_device(show):
     script = Script()
     script.alloc("staging", 0, 64 * MIB, kind=HOST)

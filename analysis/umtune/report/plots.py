@@ -256,6 +256,7 @@ def time_against_budget(study: Study, tuning: Json) -> Plot:
     low, high = min(study.tuned.values()), max(study.untuned.values())
     if high > 20 * low > 0:
         axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 3) if high < 1000 * low else (1,)))
         axes.yaxis.set_minor_locator(NullLocator())
     else:
         axes.set_ylim(bottom=0)
