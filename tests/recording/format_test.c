@@ -72,7 +72,7 @@ static void extreme_values_come_back(void **state)
 {
     (void)state;
     static const struct umt_page_use pages[] = {
-        {1, 7, {UINT64_MAX, 2, 3}, {4, 5, 6}, {7, 8, 9}, 10, 11, 12, UINT32_MAX},
+        {1, 7, {UINT64_MAX, 2, 3}, {4, 5, 6}, {7, 8, 9}, 10, 11, 12, UINT32_MAX, 0},
         {.page = 1L << 40}};
     struct umt_launch launch = {0, UINT32_MAX, 3, UMT_CPU, {1, 2, 3}, {4, 5, 6},
                                 7, pages,      2, NULL,    0};
