@@ -16,7 +16,7 @@ endif()
 
 foreach(target umtune umtune-preload umtune-louvain umtune-pcstable umtune-multihit umtune-gp)
   if(TARGET ${target})
-    # cuBLAS and MPI often lie where the loader does not look.
+    # MPI often lies where the loader does not look.
     set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     install(TARGETS ${target} RUNTIME DESTINATION ${programs} LIBRARY DESTINATION ${root}lib)
   endif()

@@ -31,3 +31,10 @@ function(umt_add_subfolders)
     add_subdirectory(${folder})
   endforeach()
 endfunction()
+
+# For a target that uses the toolkit's shared libraries. CMake takes their folder for one that the
+# loader searches, which it is not for a toolkit from wheels.
+function(umt_find_toolkit_at_run_time target)
+  set_property(TARGET ${target} APPEND PROPERTY BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
+endfunction()

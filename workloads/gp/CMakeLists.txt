@@ -9,3 +9,4 @@ endif()
 
 add_executable(umtune-gp main.c)
 target_link_libraries(umtune-gp PRIVATE umt_gp)
+umt_find_toolkit_at_run_time(umtune-gp)
