@@ -39,7 +39,8 @@ static bool is_allowed(const struct umt_contest *contest, size_t number, enum um
     if (policy == UMT_POLICY_READ_MOSTLY)
         return !object->written;
     if (policy == UMT_POLICY_PREFETCH)
-        return object->used && object->bytes <= contest->scenario->budget_bytes / trace->sharers;
+        return object->used && !object->used_seldom &&
+               object->bytes <= contest->scenario->budget_bytes / trace->sharers;
     return true;
 }
 
@@ -169,6 +170,8 @@ static int fastest_first(const void *left, const void *right)
 
 void umt_contest_descend(struct umt_contest *contest)
 {
+    if (umt_contest_is_over(contest))
+        return;
     struct point starts[4];
     starts[0] = start_from(contest, PACKED, PACKED);
     starts[1] = start_from(contest, UMT_POLICY_PREFETCH, UMT_POLICY_HOST);

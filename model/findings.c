@@ -8,6 +8,7 @@
 #include "support/size.h"
 #include "support/text.h"
 
+#define LEAST_TIME_SHARE 0.01
 #define LEAST_BOUNCES 3
 #define UNTOUCHED_SHARE 0.5
 #define SPARSE_SHARE (1.0 / 8)
@@ -40,6 +41,8 @@ static void find_paging(struct umt_findings *findings, const struct umt_predicti
     const struct umt_cost *cost = &prediction->objects[object];
     const struct umt_cause *cause = &prediction->causes[object];
     const char *name = trace->object_names.names[object];
+    if (cost->seconds < LEAST_TIME_SHARE * prediction->total.seconds)
+        return;
     char *kernel = cause->lead_bytes > 0
                        ? umt_demangle(trace->kernel_names.names[cause->kernel], false)
                        : umt_strdup("the GPU");

@@ -7,6 +7,7 @@
 #include "support/text.h"
 
 #define LARGEST_ALLOCATION (UINT64_C(16) << 40)
+#define SELDOM 32 /* one launch in so many */
 
 /* One recording, while it is read. */
 struct loader {
@@ -324,6 +325,34 @@ static void list_users(struct umt_trace *trace)
     umt_map_free(&seen);
 }
 
+/* Sets the bytes of the allocations that launches use against those that `prefetch` would ask for.
+ */
+static void mark_seldom_used(struct umt_trace *trace)
+{
+    double *launches = umt_calloc(trace->kernel_names.count, sizeof *launches);
+    double *balances = umt_calloc(trace->objects.count, sizeof *balances);
+    umt_vec_each (step, &trace->steps) {
+        if (step->kind != UMT_STEP_LAUNCH)
+            continue;
+        launches[step->subject]++;
+        const struct umt_allocation *latest = NULL;
+        umt_each_use (use, trace, step) {
+            const struct umt_allocation *allocation =
+                &trace->allocations.items[use->visit.allocation];
+            if (allocation != latest)
+                balances[allocation->object] += SELDOM * (double)allocation->bytes;
+            latest = allocation;
+        }
+    }
+    umt_vec_each (user, &trace->users)
+        balances[user->object] -=
+            launches[user->kernel] * (double)trace->objects.items[user->object].bytes;
+    for (size_t i = 0; i < trace->objects.count; i++)
+        trace->objects.items[i].used_seldom = balances[i] < 0;
+    free(balances);
+    free(launches);
+}
+
 static void finish(struct umt_trace *trace, size_t processes, unsigned ranks_per_gpu)
 {
     uint64_t spread = umt_ceil_div(processes, UMT_MAX(1, trace->run.gpu_count));
@@ -342,6 +371,7 @@ static void finish(struct umt_trace *trace, size_t processes, unsigned ranks_per
             break;
         }
     list_users(trace);
+    mark_seldom_used(trace);
     umt_trace_find_peaks(trace);
 }
 

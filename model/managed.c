@@ -13,6 +13,7 @@ struct need {
 struct replay {
     const struct umt_trace *trace;
     const struct umt_plan *plan;
+    struct umt_pattern_index rules;
     struct umt_ledger *ledger;
     struct umt_uvm uvm;
     struct umt_adviser *adviser; /* to it, an allocation's number is its address */
@@ -88,12 +89,10 @@ static void take_own_hint(struct replay *replay, const struct umt_traced_hint *h
 {
     const struct umt_allocation *allocation = &replay->trace->allocations.items[hint->allocation];
     struct umt_subject subject = umt_subject_of(replay->trace, allocation);
-    umt_vec_each (rule, &replay->plan->rules)
-        if (umt_rule_matches(rule, &subject)) {
-            replay->ledger->prediction->causes[allocation->object].silenced = true;
-            return;
-        }
-    apply_hint(replay, hint);
+    if (umt_plan_names(replay->plan, &replay->rules, &subject))
+        replay->ledger->prediction->causes[allocation->object].silenced = true;
+    else
+        apply_hint(replay, hint);
 }
 
 static void advise_launch(struct replay *replay, const struct umt_step *step)
@@ -248,6 +247,7 @@ void umt_replay_managed(struct umt_ledger *ledger, const struct umt_plan *plan, 
     struct replay replay = {
         .trace = trace,
         .plan = plan,
+        .rules = umt_plan_index(plan),
         .ledger = ledger,
         .adviser = umt_adviser_create(plan, budget - trace->fixed_peak_bytes),
         .blocks = umt_calloc(trace->allocations.count, sizeof *replay.blocks),
@@ -263,6 +263,7 @@ void umt_replay_managed(struct umt_ledger *ledger, const struct umt_plan *plan, 
         prediction->device_peak_bytes = UMT_MAX(prediction->device_peak_bytes, held);
     }
     umt_adviser_destroy(replay.adviser);
+    umt_pattern_index_free(&replay.rules);
     free(replay.blocks);
     umt_vec_free(&replay.needs);
     umt_vec_free(&replay.waiting);

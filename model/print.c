@@ -178,7 +178,8 @@ void umt_tuning_print(const struct umt_tuning *tuning, size_t best, FILE *out)
     print_scenario(&choice->prediction, out);
     umt_findings_print(&tuning->findings, "Without a plan", out);
     print_rules(&choice->plan, out);
-    fprintf(out, "\nPredicted time (%" PRIu64 " plans tried)\n", tuning->candidates);
+    fprintf(out, "\nPredicted time (%" PRIu64 " plans tried%s)\n", tuning->candidates,
+            tuning->cut_short ? "; no more, as the recording is long" : "");
     struct umt_columns table = {0};
     add_rival(&table, "no plan",
               scenario->backend == UMT_BACKEND_PINNED ? "first come, first served" : "no advice",

@@ -130,6 +130,7 @@ void umt_tuning_json(const struct umt_tuning *tuning, size_t best, struct umt_js
     umt_json_end(json);
     umt_json_number(json, "lower_bound_seconds", tuning->lower_bound_seconds);
     umt_json_count(json, "candidates", tuning->candidates);
+    umt_json_bool(json, "cut_short", tuning->cut_short);
     write_rules(json, &choice->plan);
     umt_findings_json(&tuning->findings, json);
 }

@@ -229,16 +229,21 @@ void umt_rules_add_packed(struct umt_plan *plan, const struct umt_trace *trace,
 static bool *find_launch_bound(const struct umt_plan *plan, const struct umt_trace *trace)
 {
     bool *bound = umt_calloc(trace->objects.count, sizeof *bound);
-    umt_vec_each (rule, &plan->rules) {
-        if (rule->policy != UMT_POLICY_DEVICE && rule->policy != UMT_POLICY_PREFETCH &&
-            rule->policy != UMT_POLICY_READ_MOSTLY)
-            continue;
-        for (uint32_t object = 0; object < trace->objects.count; object++) {
-            struct umt_allocation any = {.object = object, .nth = rule->nth};
-            struct umt_subject subject = umt_subject_of(trace, &any);
-            bound[object] = bound[object] || umt_rule_matches(rule, &subject);
+    struct umt_pattern_index rules = umt_plan_index(plan);
+    for (uint32_t object = 0; object < trace->objects.count; object++) {
+        struct umt_subject subject =
+            umt_subject_of(trace, &(struct umt_allocation){.object = object});
+        const umt_positions *positions = umt_pattern_index_find(&rules, subject.name);
+        umt_vec_each (position, positions) {
+            const struct umt_rule *rule = &plan->rules.items[*position];
+            subject.nth = rule->nth;
+            bound[object] |=
+                (rule->policy == UMT_POLICY_DEVICE || rule->policy == UMT_POLICY_PREFETCH ||
+                 rule->policy == UMT_POLICY_READ_MOSTLY) &&
+                umt_rule_matches(rule, &subject);
         }
     }
+    umt_pattern_index_free(&rules);
     return bound;
 }
 

@@ -8,11 +8,13 @@
 
 /* Up to this many groups, every set of them is tried; past it, each alone and all but each. */
 #define MOST_GROUPS_FOR_ALL_SETS 5
-/* What the descent may spend: so many plans, or fewer if they would replay more uses than this. */
-#define MOST_DESCENT_PLANS 300
-#define LEAST_DESCENT_PLANS 40
-#define DESCENT_USES 2e8
-#define USES_TO_ADVISE_A_BLOCK 8
+/* What the search may spend: so many plans, or fewer if they would take more work than this. The
+ * unit is the replay of one use. */
+#define MOST_PLANS 300
+#define MOST_WORK 3e8
+#define WORK_OF_A_STEP 30
+#define WORK_OF_A_BLOCK 8
+#define WORK_OF_AN_ALLOCATION 500
 
 /* Shared blocks and rounded shares can take a little more than the packing counts. */
 static const unsigned spare_blocks[] = {0, 1, 2, 4, 8, 16};
@@ -20,7 +22,7 @@ static const unsigned spare_blocks[] = {0, 1, 2, 4, 8, 16};
 static void try_hottest_ranges(struct umt_contest *contest)
 {
     const struct umt_scenario *scenario = contest->scenario;
-    for (size_t i = 0; i < UMT_COUNT(spare_blocks); i++) {
+    for (size_t i = 0; i < UMT_COUNT(spare_blocks) && !umt_contest_is_over(contest); i++) {
         uint64_t budget = scenario->budget_bytes / scenario->trace->sharers;
         struct umt_packing packing = {
             .budget_bytes = (double)umt_round_down(budget, UMT_BLOCK_BYTES) -
@@ -108,19 +110,30 @@ static void search_pinned(struct umt_contest *contest)
     try_simple(contest, "everything on the host", &plan);
 }
 
+static uint64_t affordable_plans(const struct umt_trace *trace)
+{
+    double work = 1;
+    umt_vec_each (step, &trace->steps)
+        work += (double)(WORK_OF_A_STEP + step->use_count + step->visit_count);
+    umt_vec_each (allocation, &trace->allocations)
+        work +=
+            WORK_OF_AN_ALLOCATION + WORK_OF_A_BLOCK * (double)umt_block_count(allocation->bytes);
+    return (uint64_t)fmin(MOST_PLANS, MOST_WORK / work);
+}
+
+/* However long the trace, the paper's configurations and two packings are tried. */
 static void search_managed(struct umt_contest *contest)
 {
-    const struct umt_trace *trace = contest->scenario->trace;
-    double uses = 1;
-    umt_vec_each (step, &trace->steps)
-        uses += (double)(step->use_count + step->visit_count);
-    umt_vec_each (allocation, &trace->allocations)
-        uses += USES_TO_ADVISE_A_BLOCK * (double)umt_block_count(allocation->bytes);
-    double plans = DESCENT_USES / uses;
-    contest->most_candidates = (uint64_t)fmax(LEAST_DESCENT_PLANS, fmin(MOST_DESCENT_PLANS, plans));
+    struct umt_tuning *tuning = contest->tuning;
+    uint64_t plans = affordable_plans(contest->scenario->trace), configs = 0;
+    while (umt_config_name(configs))
+        configs++;
+    contest->most_candidates = UMT_MAX(plans, configs);
     try_configs(contest);
+    contest->most_candidates = UMT_MAX(plans, tuning->candidates + 2);
     try_hottest_ranges(contest);
     umt_contest_descend(contest);
+    tuning->cut_short = plans < MOST_PLANS && tuning->candidates >= contest->most_candidates;
 }
 
 bool umt_search(const struct umt_scenario *scenario, const struct umt_search_options *options,

@@ -19,6 +19,7 @@ struct umt_tuning {
     double simple_seconds;
     struct umt_findings findings; /* of the baseline */
     uint64_t candidates;          /* how many plans were predicted */
+    bool cut_short;               /* the trace is so long that it stopped with plans left to try */
 };
 
 struct umt_search_options {

@@ -86,8 +86,9 @@ struct umt_traced_object {
     uint64_t bytes; /* the most that live at once */
     uint64_t live_bytes, allocations;
     bool exported;
-    bool written; /* by the GPU, or by anyone once a kernel has used it */
-    bool used;    /* by a kernel */
+    bool written;     /* by the GPU, or by anyone once a kernel has used it */
+    bool used;        /* by a kernel */
+    bool used_seldom; /* by few of those kernels' launches, yet `prefetch` would act before all */
 };
 
 struct umt_user {

@@ -6,11 +6,19 @@
 /* An allocation that some rule speaks of. */
 struct governed {
     struct umt_subject subject;
-    uint64_t address;
+    uint64_t address, serial;
     umt_spans spans;
     struct umt_placement placement;
     bool has_listed_users, was_used;
     bool awaits_launch; /* some span still needs a call before a launch */
+};
+
+typedef UMT_VEC(uint64_t) serial_list;
+
+/* Allocations that the plan lists for one kernel, and that may await its launch. */
+struct audience {
+    serial_list members;
+    uint64_t next_serial; /* earlier ones have been considered */
 };
 
 struct umt_adviser {
@@ -18,7 +26,14 @@ struct umt_adviser {
     struct umt_plan plan, device_plan;
     struct umt_placer *placer;
     uint64_t budget_bytes;
-    UMT_VEC(struct governed) live;
+    struct umt_pattern_index rules, uses;
+    UMT_VEC(struct governed) live; /* by serial */
+    struct umt_map serials;        /* by address */
+    uint64_t next_serial;
+    size_t awaiting_count;
+    struct umt_names kernels;
+    UMT_VEC(struct audience) audiences; /* by kernel */
+    serial_list due;
 };
 
 struct outlet {
@@ -32,7 +47,12 @@ struct umt_adviser *umt_adviser_create(const struct umt_plan *plan, uint64_t bud
 {
     struct umt_adviser *adviser = umt_calloc(1, sizeof *adviser);
     umt_plan_append(&adviser->plan, plan);
-    umt_plan_append(&adviser->device_plan, plan);
+    adviser->rules = umt_plan_index(plan);
+    umt_vec_each (use, &plan->uses)
+        umt_pattern_index_add(&adviser->uses, use->pattern);
+    struct umt_plan without_uses = *plan;
+    without_uses.uses.count = 0;
+    umt_plan_append(&adviser->device_plan, &without_uses);
     umt_vec_each (rule, &adviser->device_plan.rules)
         if (rule->policy != UMT_POLICY_DEVICE)
             rule->policy = UMT_POLICY_HOST;
@@ -44,6 +64,7 @@ struct umt_adviser *umt_adviser_create(const struct umt_plan *plan, uint64_t bud
 
 static void forget(struct umt_adviser *adviser, struct governed *allocation)
 {
+    adviser->awaiting_count -= allocation->awaits_launch;
     umt_placer_release(adviser->placer, &allocation->placement);
     umt_vec_free(&allocation->spans);
 }
@@ -55,6 +76,14 @@ void umt_adviser_destroy(struct umt_adviser *adviser)
     umt_vec_each (allocation, &adviser->live)
         forget(adviser, allocation);
     umt_vec_free(&adviser->live);
+    umt_vec_each (audience, &adviser->audiences)
+        umt_vec_free(&audience->members);
+    umt_vec_free(&adviser->audiences);
+    umt_vec_free(&adviser->due);
+    umt_names_free(&adviser->kernels);
+    umt_map_free(&adviser->serials);
+    umt_pattern_index_free(&adviser->rules);
+    umt_pattern_index_free(&adviser->uses);
     umt_placer_destroy(adviser->placer);
     umt_plan_free(&adviser->device_plan);
     umt_plan_free(&adviser->plan);
@@ -106,34 +135,70 @@ static void advise_at_birth(const struct outlet *outlet, struct governed *alloca
     }
 }
 
+/* Whether the plan lists this kernel among the object's users; for NULL, any kernel. */
+static bool is_listed(struct umt_adviser *adviser, const char *name, const char *kernel)
+{
+    const umt_positions *positions = umt_pattern_index_find(&adviser->uses, name);
+    umt_vec_each (position, positions) {
+        const struct umt_pair *use = &adviser->plan.uses.items[*position];
+        if ((!kernel || umt_pattern_matches(use->value, kernel)) &&
+            umt_pattern_matches(use->pattern, name))
+            return true;
+    }
+    return false;
+}
+
 void umt_adviser_allocate(struct umt_adviser *adviser, const struct umt_subject *subject,
                           uint64_t address, umt_advice_sink *sink, void *receiver)
 {
     struct governed allocation = {.subject = *subject, .address = address};
-    bool is_named = false;
-    umt_vec_each (rule, &adviser->plan.rules)
-        is_named = is_named || umt_rule_matches(rule, subject);
-    if (!is_named || !umt_placer_place(adviser->placer, subject, &allocation.placement))
+    if (!umt_plan_names(&adviser->plan, &adviser->rules, subject) ||
+        !umt_placer_place(adviser->placer, subject, &allocation.placement))
         return;
 
     umt_spans ruled = {0};
-    umt_plan_spans(&adviser->plan, subject, &ruled);
+    umt_plan_spans(&adviser->plan, &adviser->rules, subject, &ruled);
     settle_spans(&allocation, &ruled);
     umt_vec_free(&ruled);
-    umt_vec_each (use, &adviser->plan.uses)
-        allocation.has_listed_users |= umt_pattern_matches(use->pattern, subject->name);
+    allocation.has_listed_users = is_listed(adviser, subject->name, NULL);
     advise_at_birth(&(struct outlet){.sink = sink, .receiver = receiver}, &allocation);
+    *umt_map_at(&adviser->serials, address) = allocation.serial = adviser->next_serial++;
+    adviser->awaiting_count += allocation.awaits_launch;
     umt_vec_push(&adviser->live, allocation);
+}
+
+/* The place in `live` of the first allocation from this serial on. */
+static size_t place_of(const struct umt_adviser *adviser, uint64_t serial)
+{
+    size_t low = 0, high = adviser->live.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (adviser->live.items[middle].serial < serial)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* NULL unless it lives, and awaits a launch. */
+static struct governed *awaiting(const struct umt_adviser *adviser, uint64_t serial)
+{
+    size_t place = place_of(adviser, serial);
+    struct governed *allocation = place < adviser->live.count ? &adviser->live.items[place] : NULL;
+    return allocation && allocation->serial == serial && allocation->awaits_launch ? allocation
+                                                                                   : NULL;
 }
 
 void umt_adviser_free(struct umt_adviser *adviser, uint64_t address)
 {
-    for (size_t i = adviser->live.count; i-- > 0;)
-        if (adviser->live.items[i].address == address) {
-            forget(adviser, &adviser->live.items[i]);
-            umt_vec_remove(&adviser->live, i);
-            return;
-        }
+    const uint64_t *serial = umt_map_find(&adviser->serials, address);
+    if (!serial)
+        return;
+    size_t place = place_of(adviser, *serial);
+    forget(adviser, &adviser->live.items[place]);
+    umt_vec_remove(&adviser->live, place);
+    umt_map_remove(&adviser->serials, address);
 }
 
 void umt_adviser_charge(struct umt_adviser *adviser, int64_t bytes)
@@ -165,27 +230,65 @@ static void advise_at_use(struct outlet *outlet, struct governed *allocation)
     allocation->was_used = true;
 }
 
-static bool is_among(uint64_t address, const uint64_t *pointed, size_t count)
+/* Brings the kernel's audience up to date, and adds it to what is due. */
+static void call_audience(struct umt_adviser *adviser, const char *kernel)
 {
-    while (count && pointed[count - 1] != address)
-        count--;
-    return count > 0;
+    size_t number = umt_names_intern(&adviser->kernels, kernel), kept = 0;
+    if (number == adviser->audiences.count)
+        umt_vec_push(&adviser->audiences, (struct audience){0});
+    struct audience *audience = &adviser->audiences.items[number];
+    for (size_t i = place_of(adviser, audience->next_serial); i < adviser->live.count; i++) {
+        const struct governed *allocation = &adviser->live.items[i];
+        if (allocation->awaits_launch && is_listed(adviser, allocation->subject.name, kernel))
+            umt_vec_push(&audience->members, allocation->serial);
+    }
+    audience->next_serial = adviser->next_serial;
+    umt_vec_each (serial, &audience->members)
+        if (awaiting(adviser, *serial)) {
+            umt_vec_push(&adviser->due, *serial);
+            audience->members.items[kept++] = *serial;
+        }
+    audience->members.count = kept;
+}
+
+static void call_pointed(struct umt_adviser *adviser, uint64_t address)
+{
+    const uint64_t *serial = umt_map_find(&adviser->serials, address);
+    const struct governed *allocation = serial ? awaiting(adviser, *serial) : NULL;
+    if (allocation && !allocation->has_listed_users)
+        umt_vec_push(&adviser->due, *serial);
+}
+
+static int ascending(const void *left, const void *right)
+{
+    const uint64_t *a = left, *b = right;
+    return (*a > *b) - (*a < *b);
 }
 
 void umt_adviser_launch(struct umt_adviser *adviser, const char *kernel, const uint64_t *pointed,
                         size_t pointed_count, umt_advice_sink *sink, void *receiver)
 {
+    adviser->due.count = 0;
+    if (!kernel) {
+        umt_vec_each (allocation, &adviser->live)
+            if (allocation->awaits_launch)
+                umt_vec_push(&adviser->due, allocation->serial);
+    } else if (adviser->awaiting_count) {
+        call_audience(adviser, kernel);
+        for (size_t i = 0; i < pointed_count; i++)
+            call_pointed(adviser, pointed[i]);
+    }
+    umt_vec_sort(&adviser->due, ascending);
+
     uint64_t half_budget = umt_round_down(adviser->budget_bytes / 2, UMT_BLOCK_BYTES);
     struct outlet outlet = {sink, receiver, UMT_MAX(half_budget, UMT_BLOCK_BYTES),
                             adviser->budget_bytes};
-    umt_vec_each (allocation, &adviser->live) {
-        if (!allocation->awaits_launch)
-            continue;
-        if (!kernel || (allocation->has_listed_users
-                            ? umt_plan_uses(&adviser->plan, allocation->subject.name, kernel)
-                            : is_among(allocation->address, pointed, pointed_count)))
+    umt_vec_each (serial, &adviser->due)
+        if (serial == adviser->due.items || *serial != serial[-1]) {
+            struct governed *allocation = &adviser->live.items[place_of(adviser, *serial)];
             advise_at_use(&outlet, allocation);
-    }
+            adviser->awaiting_count -= !allocation->awaits_launch;
+        }
 }
 
 const char *umt_adviser_governed(const struct umt_adviser *adviser, uint64_t address)

@@ -7,6 +7,7 @@ enum { ALIGNMENT = 512 };
 
 struct umt_census {
     struct umt_plan *plan;
+    struct umt_pattern_index rules;
     uint64_t exported_bytes, *rule_bytes; /* live now */
     umt_spans spans;
 };
@@ -15,6 +16,7 @@ struct umt_census *umt_census_create(struct umt_plan *plan)
 {
     struct umt_census *census = umt_calloc(1, sizeof *census);
     census->plan = plan;
+    census->rules = umt_plan_index(plan);
     census->rule_bytes = umt_calloc(plan->rules.count + 1, sizeof *census->rule_bytes);
     plan->device_bytes = 0;
     umt_vec_each (rule, &plan->rules)
@@ -27,6 +29,7 @@ void umt_census_destroy(struct umt_census *census)
     if (!census)
         return;
     umt_vec_free(&census->spans);
+    umt_pattern_index_free(&census->rules);
     free(census->rule_bytes);
     free(census);
 }
@@ -44,7 +47,7 @@ static void count(struct umt_census *census, const struct umt_subject *subject, 
         return;
     }
     uint64_t unit = subject->bytes > UMT_LARGEST_SHARED_BYTES ? UMT_BLOCK_BYTES : ALIGNMENT;
-    umt_plan_spans(plan, subject, &census->spans);
+    umt_plan_spans(plan, &census->rules, subject, &census->spans);
     umt_vec_each (span, &census->spans) {
         if (!span->rule)
             continue;

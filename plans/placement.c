@@ -12,6 +12,7 @@ struct rank {
 
 struct umt_placer {
     const struct umt_plan *plan;
+    struct umt_pattern_index rules;
     uint64_t budget_bytes, alignment, device_bytes;
     uint64_t held_bytes; /* over all ranks */
     struct rank *ranks;
@@ -26,6 +27,7 @@ struct umt_placer *umt_placer_create(const struct umt_plan *plan, uint64_t budge
 {
     struct umt_placer *placer = umt_calloc(1, sizeof *placer);
     placer->plan = plan;
+    placer->rules = umt_plan_index(plan);
     placer->budget_bytes = budget_bytes;
     placer->alignment = UMT_MAX(alignment, 1);
     placer->ranks = umt_calloc(plan->rules.count + 1, sizeof *placer->ranks);
@@ -38,6 +40,7 @@ void umt_placer_destroy(struct umt_placer *placer)
         return;
     umt_shared_free(&placer->shared);
     umt_vec_free(&placer->spans);
+    umt_pattern_index_free(&placer->rules);
     free(placer->ranks);
     free(placer);
 }
@@ -209,7 +212,7 @@ bool umt_placer_place(struct umt_placer *placer, const struct umt_subject *subje
     uint64_t bytes = UMT_MAX(subject->bytes, 1);
     if (umt_plan_exports(placer->plan, subject->name))
         return place_exported(placer, bytes, placement);
-    umt_plan_spans(placer->plan, subject, &placer->spans);
+    umt_plan_spans(placer->plan, &placer->rules, subject, &placer->spans);
     note_growth(placer, bytes);
     if (bytes > UMT_LARGEST_SHARED_BYTES) {
         place_large(placer, placement);

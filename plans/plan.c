@@ -6,8 +6,6 @@
 #include "support/numbers.h"
 #include "support/text.h"
 
-#define GLOB_SIGNS "*?[\\"
-
 const char *umt_policy_name(enum umt_policy policy)
 {
     static const char *const names[UMT_POLICY_COUNT] = {
@@ -34,7 +32,7 @@ char *umt_pattern_literal(const char *name)
     struct umt_text pattern = {0};
     umt_text_append(&pattern, "", 0);
     for (; *name; name++) {
-        if (strchr(GLOB_SIGNS, *name))
+        if (strchr(UMT_GLOB_SIGNS, *name))
             umt_text_append(&pattern, "\\", 1);
         umt_text_append(&pattern, name, 1);
     }
@@ -44,9 +42,9 @@ char *umt_pattern_literal(const char *name)
 bool umt_pattern_matches(const char *pattern, const char *name)
 {
     /* Most patterns are plain names, and a plan may hold thousands. */
-    for (; *pattern && *pattern == *name && !strchr(GLOB_SIGNS, *pattern); name++)
+    for (; *pattern && *pattern == *name && !strchr(UMT_GLOB_SIGNS, *pattern); name++)
         pattern++;
-    if (!*pattern || !strchr(GLOB_SIGNS, *pattern))
+    if (!*pattern || !strchr(UMT_GLOB_SIGNS, *pattern))
         return *pattern == *name;
     return fnmatch(pattern, name, 0) == 0 || (!strchr(pattern, '\\') && !strcmp(pattern, name));
 }
@@ -63,14 +61,6 @@ bool umt_plan_exports(const struct umt_plan *plan, const char *name)
 {
     umt_vec_each (pattern, &plan->exported)
         if (umt_pattern_matches(*pattern, name))
-            return true;
-    return false;
-}
-
-bool umt_plan_uses(const struct umt_plan *plan, const char *name, const char *kernel)
-{
-    umt_vec_each (pair, &plan->uses)
-        if (umt_pattern_matches(pair->pattern, name) && umt_pattern_matches(pair->value, kernel))
             return true;
     return false;
 }
@@ -128,15 +118,36 @@ static uint64_t apply_rule(const struct umt_rule *rule, uint64_t bytes, umt_span
     return taken;
 }
 
-void umt_plan_spans(const struct umt_plan *plan, const struct umt_subject *subject,
-                    umt_spans *spans)
+struct umt_pattern_index umt_plan_index(const struct umt_plan *plan)
+{
+    struct umt_pattern_index index = {0};
+    umt_vec_each (rule, &plan->rules)
+        umt_pattern_index_add(&index, rule->is_group ? NULL : rule->pattern);
+    return index;
+}
+
+bool umt_plan_names(const struct umt_plan *plan, struct umt_pattern_index *rules,
+                    const struct umt_subject *subject)
+{
+    const umt_positions *positions = umt_pattern_index_find(rules, subject->name);
+    umt_vec_each (position, positions)
+        if (umt_rule_matches(&plan->rules.items[*position], subject))
+            return true;
+    return false;
+}
+
+void umt_plan_spans(const struct umt_plan *plan, struct umt_pattern_index *rules,
+                    const struct umt_subject *subject, umt_spans *spans)
 {
     spans->count = 0;
     umt_vec_push(spans, (struct umt_span){.bytes = subject->bytes});
     uint64_t open_bytes = subject->bytes;
-    for (size_t i = 0; open_bytes && i < plan->rules.count; i++)
-        if (umt_rule_matches(&plan->rules.items[i], subject))
-            open_bytes -= apply_rule(&plan->rules.items[i], subject->bytes, spans);
+    const umt_positions *positions = umt_pattern_index_find(rules, subject->name);
+    for (size_t i = 0; open_bytes && i < positions->count; i++) {
+        const struct umt_rule *rule = &plan->rules.items[positions->items[i]];
+        if (umt_rule_matches(rule, subject))
+            open_bytes -= apply_rule(rule, subject->bytes, spans);
+    }
 }
 
 static struct umt_pair copy_pair(const struct umt_pair *pair)

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "plans/pattern_index.h"
 #include "support/error.h"
 #include "support/vec.h"
 
@@ -95,15 +96,18 @@ bool umt_plan_add_config(struct umt_plan *plan, const char *name, struct umt_err
 const char *umt_config_name(size_t index);
 /* The plan's group for an object, else `declared` unless NULL or empty, else "other". */
 const char *umt_plan_group(const struct umt_plan *plan, const char *name, const char *declared);
+/* An index of the plan's rules as they are now, for the caller to free. */
+struct umt_pattern_index umt_plan_index(const struct umt_plan *plan);
+/* Whether any rule speaks of this allocation. */
+bool umt_plan_names(const struct umt_plan *plan, struct umt_pattern_index *rules,
+                    const struct umt_subject *subject);
 /* Replaces `spans` with ascending ones that cover the allocation, cut at 2 MiB blocks. */
-void umt_plan_spans(const struct umt_plan *plan, const struct umt_subject *subject,
-                    umt_spans *spans);
+void umt_plan_spans(const struct umt_plan *plan, struct umt_pattern_index *rules,
+                    const struct umt_subject *subject, umt_spans *spans);
 
 /* Whether the rule speaks of this allocation, whatever its range. */
 bool umt_rule_matches(const struct umt_rule *rule, const struct umt_subject *subject);
 bool umt_plan_exports(const struct umt_plan *plan, const char *name);
-/* Whether the plan lists this kernel among the object's users. */
-bool umt_plan_uses(const struct umt_plan *plan, const char *name, const char *kernel);
 
 const char *umt_policy_name(enum umt_policy policy);
 const char *umt_backend_name(enum umt_backend backend);

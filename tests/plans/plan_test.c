@@ -41,7 +41,8 @@ static void the_stored_sample_reads_and_prints_the_same(void **state)
     assert_true(plan.rules.items[3].is_group && !plan.rules.items[4].is_group);
     assert_string_equal(umt_plan_group(&plan, "edges2", "declared"), "csr");
     assert_string_equal(umt_plan_group(&plan, "table", ""), "other");
-    assert_true(umt_plan_exports(&plan, "halo") && umt_plan_uses(&plan, "edges", "_Z5sweepPf"));
+    assert_true(umt_plan_exports(&plan, "halo"));
+    assert_string_equal(plan.uses.items[0].value, "_Z5sweepPf");
     assert_prints(plan, text.chars);
     umt_text_free(&text);
 }
@@ -105,8 +106,9 @@ static void the_first_rule_wins_each_block(void **state)
     (void)state;
     struct umt_plan plan =
         parsed("host a nth 2\ndevice a range 20%..40%\nprefetch group:g range 0..14MiB");
+    struct umt_pattern_index rules = umt_plan_index(&plan);
     umt_spans spans = {0};
-    umt_plan_spans(&plan, &(struct umt_subject){"a", "g", 1, 19 * UMT_MIB}, &spans);
+    umt_plan_spans(&plan, &rules, &(struct umt_subject){"a", "g", 1, 19 * UMT_MIB}, &spans);
     const uint64_t ends_mib[] = {4, 8, 14, 19};
     const enum umt_policy policies[] = {UMT_POLICY_PREFETCH, UMT_POLICY_DEVICE, UMT_POLICY_PREFETCH,
                                         UMT_POLICY_NONE};
@@ -115,10 +117,26 @@ static void the_first_rule_wins_each_block(void **state)
         assert_int_equal(spans.items[i].offset + spans.items[i].bytes, ends_mib[i] * UMT_MIB);
         assert_int_equal(spans.items[i].policy, policies[i]);
     }
-    umt_plan_spans(&plan, &(struct umt_subject){"a", "g", 2, 19 * UMT_MIB}, &spans);
+    umt_plan_spans(&plan, &rules, &(struct umt_subject){"a", "g", 2, 19 * UMT_MIB}, &spans);
     assert_true(spans.count == 1 && spans.items[0].policy == UMT_POLICY_HOST);
     umt_vec_free(&spans);
+    umt_pattern_index_free(&rules);
     umt_plan_free(&plan);
+}
+
+static void an_index_keeps_the_order_of_names_and_globs(void **state)
+{
+    (void)state;
+    const char *patterns[] = {"b", "a\\[0]", "*", "a[0]", NULL, "a\\[0]", "a"};
+    const size_t candidates[] = {1, 2, 3, 4, 5};
+    struct umt_pattern_index index = {0};
+    for (size_t i = 0; i < UMT_COUNT(patterns); i++)
+        umt_pattern_index_add(&index, patterns[i]);
+    const umt_positions *found = umt_pattern_index_find(&index, "a[0]");
+    assert_int_equal(found->count, UMT_COUNT(candidates));
+    assert_memory_equal(found->items, candidates, sizeof candidates);
+    assert_int_equal(umt_pattern_index_find(&index, "c")->count, 3);
+    umt_pattern_index_free(&index);
 }
 
 static void configurations_are_table_two(void **state)
@@ -131,10 +149,12 @@ static void configurations_are_table_two(void **state)
     for (size_t i = 0; i < UMT_COUNT(on_host); i++) {
         struct umt_plan plan = {0};
         assert_true(umt_plan_add_config(&plan, umt_config_name(i), NULL));
+        struct umt_pattern_index rules = umt_plan_index(&plan);
         for (size_t g = 0; g < UMT_COUNT(groups); g++) {
-            umt_plan_spans(&plan, &(struct umt_subject){"a", groups[g], 1, 1}, &spans);
+            umt_plan_spans(&plan, &rules, &(struct umt_subject){"a", groups[g], 1, 1}, &spans);
             assert_int_equal(spans.items[0].policy == UMT_POLICY_HOST, on_host[i][g] == 'H');
         }
+        umt_pattern_index_free(&rules);
         umt_plan_free(&plan);
     }
     assert_null(umt_config_name(UMT_COUNT(on_host)));
@@ -185,6 +205,7 @@ int main(void)
         cmocka_unit_test(mistakes_name_their_line_and_cause),
         cmocka_unit_test(a_literal_pattern_matches_its_name_alone),
         cmocka_unit_test(the_first_rule_wins_each_block),
+        cmocka_unit_test(an_index_keeps_the_order_of_names_and_globs),
         cmocka_unit_test(configurations_are_table_two),
         cmocka_unit_test(ranks_share_a_gpus_budget),
     };
