@@ -221,3 +221,10 @@ def test_the_worst_findings_of_each_kind_are_shown(tmp_path):
     subjects = [line.split()[1] for line in text.splitlines() if line.startswith("- ")]
     assert subjects == ["array5", "array4", "array3", "idle", "The"]
     assert "(2 more in --json)" in text
+
+
+def test_a_ping_pong_that_costs_next_to_nothing_is_no_finding(tmp_path):
+    log = Log().alloc("flag", 8).alloc("data", GIB).launch(reads=["data"])
+    for _ in range(5):
+        log.launch(writes=["flag"]).row("cpu-read", "flag")
+    assert kinds(predict(log.save(tmp_path))) == set()

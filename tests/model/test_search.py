@@ -130,3 +130,15 @@ def test_no_plan_beats_the_bound_and_no_rival_the_plan(program, backend, budget_
     for policy, name, *_ in map(str.split, rules(result)):
         assert not (policy == "read-mostly" and name in written)
         assert not (policy == "prefetch" and log.sizes[name] > budget_mib * MIB)
+
+
+def test_a_long_trace_is_searched_in_part_and_says_so(tmp_path):
+    log = Log()
+    for _ in range(30_000):
+        log.alloc("brief", 8, "csr", filled=False).free("brief")
+    for number in range(12):
+        log.alloc(f"array{number}", 2 * BLOCK, GROUPS[number % 4]).launch(reads=[f"array{number}"])
+    result = tune(log.save(tmp_path), "--budget", 8 * BLOCK)
+    assert result["cut_short"]
+    assert 11 < result["candidates"] < 20
+    assert not tune(hot_and_streamed().save(tmp_path), "--oversubscribe", 50)["cut_short"]
