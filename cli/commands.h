@@ -25,7 +25,7 @@
 struct umt_command {
     const char *name;
     const char *summary;              /* one line, lower case, no full stop */
-    const char *operands;             /* the usage line after the options: "F.umt..." */
+    const char *operands;             /* after the options: "F.umt..."; may be NULL */
     const char *description;          /* may be NULL; --help wraps it */
     const char *example;              /* one or more whole command lines */
     const struct umt_option *options; /* its own; may be NULL */

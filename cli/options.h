@@ -18,7 +18,7 @@ typedef UMT_VEC(const char *) umt_words;
 enum umt_option_kind {                      /* the target is a: */
                        UMT_OPTION_FLAG,     /* bool */
                        UMT_OPTION_TEXT,     /* const char * */
-                       UMT_OPTION_PATH,     /* const char *, completed as a file name */
+                       UMT_OPTION_PATH,     /* const char *: a file or folder */
                        UMT_OPTION_LIST,     /* umt_words; the option may repeat */
                        UMT_OPTION_CHOICE,   /* int: the index of the word among those of `value` */
                        UMT_OPTION_COUNT,    /* uint64_t */

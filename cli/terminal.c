@@ -16,8 +16,8 @@ static bool wants_colour(FILE *stream)
 const char *umt_style(FILE *stream, enum umt_style style)
 {
     static const char *const sequences[] = {
-        [UMT_PLAIN] = "\033[0m", [UMT_BOLD] = "\033[1m",    [UMT_DIM] = "\033[2m",
-        [UMT_RED] = "\033[31m",  [UMT_YELLOW] = "\033[33m", [UMT_GREEN] = "\033[32m",
+        [UMT_PLAIN] = "\033[0m",   [UMT_BOLD] = "\033[1m",   [UMT_RED] = "\033[31m",
+        [UMT_YELLOW] = "\033[33m", [UMT_GREEN] = "\033[32m",
     };
     return wants_colour(stream) ? sequences[style] : "";
 }

@@ -5,7 +5,7 @@
 
 #include "support/linkage.h"
 
-enum umt_style { UMT_PLAIN, UMT_BOLD, UMT_DIM, UMT_RED, UMT_YELLOW, UMT_GREEN };
+enum umt_style { UMT_PLAIN, UMT_BOLD, UMT_RED, UMT_YELLOW, UMT_GREEN };
 
 /* The escape sequence, or "" if `stream` is no terminal or NO_COLOR is set. */
 const char *umt_style(FILE *stream, enum umt_style style);

@@ -32,7 +32,6 @@ UMT_BEGIN_C
     X(cuEventCreate)                          \
     X(cuEventDestroy)                         \
     X(cuEventElapsedTime)                     \
-    X(cuEventQuery)                           \
     X(cuEventRecord)                          \
     X(cuEventSynchronize)                     \
     X(cuFuncGetAttribute)                     \
@@ -96,10 +95,8 @@ UMT_BEGIN_C
     X(cuModuleUnload)                         \
     X(cuStreamCreate)                         \
     X(cuStreamDestroy)                        \
-    X(cuStreamGetCtx)                         \
     X(cuStreamIsCapturing)                    \
     X(cuStreamSynchronize)                    \
-    X(cuStreamWaitEvent)                      \
     X(cuThreadExchangeStreamCaptureMode)
 
 struct umt_driver {

@@ -118,7 +118,6 @@ static void claim(struct umt_placer *placer, struct umt_placement *placement, si
                   uint64_t wanted_bytes, uint64_t held_bytes)
 {
     umt_vec_push(&placement->claims, (struct umt_claim){rank, wanted_bytes, held_bytes});
-    placement->reserved_bytes += held_bytes;
     placer->ranks[rank].wanted_bytes += wanted_bytes;
     placer->ranks[rank].held_bytes += held_bytes;
     placer->held_bytes += held_bytes;

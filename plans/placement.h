@@ -22,8 +22,7 @@ struct umt_placement {
     UMT_VEC(struct umt_piece) pieces; /* ascending, sides alternating; one if it shares a block */
     uint64_t shared_block;            /* 0, or the number of the block that it shares */
     uint64_t shared_offset, shared_bytes;
-    uint64_t reserved_bytes; /* how much of it came out of what `device` rules set aside */
-    bool exported;           /* whole, on the device, and in no shared block */
+    bool exported; /* whole, on the device, and in no shared block */
     UMT_VEC(struct umt_claim) claims;
 };
 

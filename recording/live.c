@@ -92,15 +92,10 @@ const struct umt_alloc *umt_live_find(const struct umt_live *live, uint64_t id)
     return umt_map_pointer(&live->by_id, id);
 }
 
-const struct umt_alloc *umt_live_holder(const struct umt_live *live, uint64_t address)
-{
-    return first_in(&live->wholes, address, address + 1);
-}
-
 const struct umt_alloc *umt_live_at(const struct umt_live *live, uint64_t address)
 {
     const struct umt_alloc *part = first_in(&live->parts, address, address + 1);
-    return part ? part : umt_live_holder(live, address);
+    return part ? part : first_in(&live->wholes, address, address + 1);
 }
 
 /* The lowest stretch of the range; it has no `alloc` if nothing there is allocated. */

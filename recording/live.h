@@ -39,7 +39,6 @@ void umt_live_free(struct umt_live *live);
 /* Each gives NULL if there is none. */
 const struct umt_alloc *umt_live_find(const struct umt_live *live, uint64_t id);
 const struct umt_alloc *umt_live_at(const struct umt_live *live, uint64_t address);
-const struct umt_alloc *umt_live_holder(const struct umt_live *live, uint64_t address);
 
 /* Replaces `stretches` with the allocated stretches of the range, ascending. */
 void umt_live_split(const struct umt_live *live, uint64_t address, uint64_t bytes,

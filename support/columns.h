@@ -32,4 +32,4 @@ void umt_columns_next_row(struct umt_columns *table);
 void umt_columns_print(struct umt_columns *table, FILE *out);
 
 /* Prints a line, with '?' for each control character and each byte that is not UTF-8. */
-void umt_print_line(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void umt_print_line(FILE *out, const char *format, ...) UMT_PRINTF(2);

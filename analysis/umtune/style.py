@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from umtune.command import replacing
 
 INK, MUTED, RULE = "#1b1f24", "#59636e", "#d8dde3"
-BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
+BLUE, GREEN, RED = "#0072b2", "#009e73", "#d55e00"
 PURPLE, SKY = "#cc79a7", "#56b4e9"
 
 # Viridis without its ends, which would vanish on a dark page and on a light one.

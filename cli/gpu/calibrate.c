@@ -217,7 +217,6 @@ static int run(struct umt_call *call, struct umt_error *err)
 const struct umt_command command_calibrate = {
     .name = "calibrate",
     .summary = "measure this GPU's link, for closer predictions",
-    .operands = "",
     .description = "Times copies, and kernels that read and write pinned host memory. It takes a "
                    "few seconds and 2 GiB of host memory, and uses no managed memory.",
     .example = "umtune calibrate -o h100.machine\n"

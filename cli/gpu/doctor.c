@@ -239,7 +239,6 @@ static int run(struct umt_call *call, struct umt_error *err)
 const struct umt_command command_doctor = {
     .name = "doctor",
     .summary = "say what works on this machine, and how to mend what does not",
-    .operands = "",
     .description =
         "Checks the GPU, link, driver, toolkit, paging, CUPTI and the lock, and says whether "
         "recording and each back end work here. It allocates nothing on the GPU, and "

@@ -198,7 +198,6 @@ static int run(struct umt_call *call, struct umt_error *err)
 const struct umt_command command_selftest = {
     .name = "selftest",
     .summary = "check real Unified Memory against the model, on a card of your own",
-    .operands = "",
     .description = "Runs a small Unified Memory program under each policy, and with half of its "
                    "data beyond the budget. It compares faults, migrations and evictions with the "
                    "model, and fits the cost of a fault into this card's profile; run calibrate "

@@ -1,4 +1,4 @@
-/* export.h: recordings in the forms that other tools read. docs/reports.md describes each.
+/* export.h: recordings in the forms that other tools read. docs/report.md describes each.
  *
  * The caller checks the stream for errors. */
 #pragma once

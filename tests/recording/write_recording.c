@@ -82,8 +82,6 @@ int main(void)
             umt_vec_push(&pointed, take(&line));
         else if (!strcmp(type, "access"))
             take_access(line);
-        else if (!strcmp(type, "flush"))
-            ok = umt_writer_flush(writer, NULL);
         else
             ok = write_event(writer, strtoul(type, NULL, 10), line);
     }

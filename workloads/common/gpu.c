@@ -82,14 +82,6 @@ void *umt_gpu_alloc(const char *name, const char *group, size_t count, size_t si
     return array;
 }
 
-void *umt_gpu_upload(const char *name, const char *group, const void *items, size_t count,
-                     size_t size)
-{
-    void *array = umt_gpu_alloc(name, group, count, size);
-    umt_gpu_copy(array, items, count, size);
-    return array;
-}
-
 void umt_gpu_copy(void *to, const void *from, size_t count, size_t size)
 {
     if (count)

@@ -26,9 +26,6 @@ int umt_gpu_attribute(enum cudaDeviceAttr attribute);
 
 /* On the current card, and not cleared. Never NULL, even for no items. */
 void *umt_gpu_alloc(const char *name, const char *group, size_t count, size_t size);
-/* The same, filled from the host. */
-void *umt_gpu_upload(const char *name, const char *group, const void *items, size_t count,
-                     size_t size);
 /* Waits for the default stream. Either side may be on the host. */
 void umt_gpu_copy(void *to, const void *from, size_t count, size_t size);
 /* Accepts NULL. */

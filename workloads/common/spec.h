@@ -34,7 +34,7 @@ bool umt_setting_assign(const struct umt_setting *setting, const char *value,
                         struct umt_error *err);
 
 /* Reads "key=value,key=value". A word without a value, followed by a comma or colon, is short for
- * "kind=word", so that "rmat:scale=20" works where a setting is named `kind`. */
+ * "kind=word", so that "mesh:seed=2" works where a setting is named `kind`. */
 bool umt_spec_parse(const char *spec, const struct umt_setting *settings, struct umt_error *err);
 
 UMT_END_C

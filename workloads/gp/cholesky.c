@@ -3,9 +3,7 @@
 #include "support/numbers.h"
 #include "support/progress.h"
 
-#ifndef STRIP_COLUMNS
 #define STRIP_COLUMNS 128
-#endif
 /* From this size a panel takes so long that waiting for each one costs nothing. */
 #define LEAST_SIZE_TO_WAIT 32768
 

@@ -250,9 +250,3 @@ void umt_table_free(struct umt_table *table)
     free(table->lines);
     *table = (struct umt_table){0};
 }
-
-bool umt_table_parse_value(const char *text, double *value)
-{
-    return cell_read((struct cell){.chars = text, .length = strlen(text)}, '.', value) ==
-           CELL_VALUE;
-}

@@ -48,7 +48,4 @@ bool umt_table_read(const char *path, const struct umt_table_opts *opts, struct 
 /* Accepts a zeroed table. */
 void umt_table_free(struct umt_table *table);
 
-/* Reads one number or ISO date, with a decimal point, as a cell would be read. */
-bool umt_table_parse_value(const char *text, double *value);
-
 UMT_END_C

@@ -35,9 +35,7 @@ def draw_bars(axes: Axes, results: list[Result], series_of: Callable[[Cell], str
         low, high = axes.get_ylim()
         labelled = "25" if high < 300 * low else ""
         axes.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" if f"{y:e}"[0] in labelled else "")
-        axes.grid(
-            axis="y",
-        )
+        axes.grid(axis="y")
     if swatches and any(series):
         axes.legend(
             swatches.values(),
