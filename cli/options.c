@@ -59,20 +59,6 @@ static bool refuse_unknown(const umt_options *options, const char *word, const c
     return umt_fail(err, "unknown option %s", word);
 }
 
-static bool choose(const char *choices, const char *text, int *index, struct umt_error *err)
-{
-    const char *choice = choices;
-    for (int i = 0; *choice; i++) {
-        size_t length = strcspn(choice, "|");
-        if (strlen(text) == length && !strncmp(choice, text, length)) {
-            *index = i;
-            return true;
-        }
-        choice += length + (choice[length] == '|');
-    }
-    return umt_fail(err, "\"%s\" is not one of %s", text, choices);
-}
-
 static bool store(const struct umt_option *option, const char *text, struct umt_error *err)
 {
     void *target = option->target;
@@ -85,7 +71,7 @@ static bool store(const struct umt_option *option, const char *text, struct umt_
         umt_vec_push((umt_words *)target, text);
         return true;
     case UMT_OPTION_CHOICE:
-        return choose(option->value, text, target, err);
+        return umt_choice_parse(text, option->value, target, err);
     case UMT_OPTION_COUNT:
         return umt_count_parse(text, target, err);
     case UMT_OPTION_SIZE:

@@ -94,6 +94,20 @@ bool umt_count_parse(const char *text, uint64_t *value, struct umt_error *err)
     return true;
 }
 
+bool umt_choice_parse(const char *text, const char *words, int *place, struct umt_error *err)
+{
+    const char *word = words;
+    for (int i = 0; *word; i++) {
+        size_t length = strcspn(word, "|");
+        if (length == strlen(text) && !strncmp(word, text, length)) {
+            *place = i;
+            return true;
+        }
+        word += length + (word[length] == '|');
+    }
+    return umt_fail(err, "'%s' is not one of %s", text, words);
+}
+
 /* Decimals that give three significant digits. */
 static int decimals_for(double value)
 {

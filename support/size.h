@@ -1,4 +1,4 @@
-/* size.h: sizes, durations and numbers, as people type and read them. */
+/* size.h: sizes, durations, numbers and choices, as people type and read them. */
 #pragma once
 
 #include <stdint.h>
@@ -14,6 +14,8 @@ bool umt_duration_parse(const char *text, double *seconds, struct umt_error *err
 /* The whole text must be one finite number, or one whole number that is not negative. */
 bool umt_number_parse(const char *text, double *value, struct umt_error *err);
 bool umt_count_parse(const char *text, uint64_t *value, struct umt_error *err);
+/* One of `words`, such as "gpu|cpu", as its place among them, from 0. */
+bool umt_choice_parse(const char *text, const char *words, int *place, struct umt_error *err);
 
 /* Returned by value, for use within one expression: printf("%s", umt_size_label(n).text). */
 struct umt_label {

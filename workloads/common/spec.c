@@ -8,20 +8,6 @@
 #include "support/size.h"
 #include "support/text.h"
 
-static bool parse_choice(const char *value, const char *words, int *choice, struct umt_error *err)
-{
-    const char *word = words;
-    for (int place = 0; *word; place++) {
-        size_t length = strcspn(word, "|");
-        if (length == strlen(value) && !strncmp(word, value, length)) {
-            *choice = place;
-            return true;
-        }
-        word += length + (word[length] == '|');
-    }
-    return umt_fail(err, "'%s' is not one of %s", value, words);
-}
-
 static bool parse_count(const char *value, uint64_t *count, struct umt_error *err)
 {
     static const struct {
@@ -58,7 +44,7 @@ bool umt_setting_assign(const struct umt_setting *setting, const char *value, st
 {
     if (setting->flag) {
         int on = 1;
-        if (value && !parse_choice(value, "0|1", &on, err))
+        if (value && !umt_choice_parse(value, "0|1", &on, err))
             return false;
         *setting->flag = on;
         return true;
@@ -66,7 +52,7 @@ bool umt_setting_assign(const struct umt_setting *setting, const char *value, st
     if (!value || !*value)
         return umt_fail(err, "it needs a value");
     if (setting->choice)
-        return parse_choice(value, setting->value_name, setting->choice, err);
+        return umt_choice_parse(value, setting->value_name, setting->choice, err);
     if (setting->count)
         return parse_count(value, setting->count, err) &&
                check_bounds(setting, (double)*setting->count, err);
