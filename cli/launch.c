@@ -5,6 +5,7 @@
 #include "cli/audit.h"
 #include "cli/commands.h"
 #include "cli/paths.h"
+#include "cli/recordings.h"
 #include "cli/scenario.h"
 #include "cli/terminal.h"
 #include "plans/census.h"
@@ -250,6 +251,9 @@ int umt_launch(struct umt_call *call, const struct umt_launch_options *options,
         return UMT_EXIT_FAILURE;
     if (call->live.ballast && !umt_call_has_limit(call) && !call->plan.budget_bytes)
         return umt_wrong_call(err, "--ballast needs --budget, --oversubscribe or a plan's budget");
+    if (!umt_spares_inputs(call, options->output, err) ||
+        !umt_spares_inputs(call, options->json_path, err))
+        return UMT_EXIT_USAGE;
     struct launch launch = {.call = call, .options = options};
     if (options->output && !umt_path_same_file(options->output, "/dev/null"))
         launch.recording = umt_path_for_rank(options->output);

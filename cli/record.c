@@ -6,7 +6,9 @@
 #include "cli/terminal.h"
 #include "support/size.h"
 
-static struct umt_launch_options chosen = {.output = "umtune.umt"};
+#define NOT_GIVEN UINT64_MAX
+
+static struct umt_launch_options chosen = {.output = "umtune.umt", .skip = NOT_GIVEN};
 
 static const struct umt_option options[] = {
     {"o|output", "F.umt", UMT_OPTION_PATH, &chosen.output,
@@ -45,7 +47,10 @@ static void report(const struct umt_outcome *outcome, const struct umt_settings 
 
 static int run(struct umt_call *call, struct umt_error *err)
 {
-    chosen.exact |= chosen.skip > 0;
+    if (chosen.skip == NOT_GIVEN)
+        chosen.skip = 0;
+    else
+        chosen.exact = true;
     if (chosen.exact && chosen.faults && !chosen.probes)
         return umt_wrong_call(err, "--faults turns off the probes that --exact and --skip need; "
                                    "add --probes");

@@ -1,10 +1,9 @@
 #include "cli/recordings.h"
 
-#include <sys/stat.h>
-
-#include "cli/paths.h"
 #include "cli/terminal.h"
 #include "recording/reader.h"
+#include "support/file.h"
+#include "support/numbers.h"
 
 static const char *group_by_plan(const void *plan, const char *name, const char *declared)
 {
@@ -43,12 +42,14 @@ void umt_adopt_wrappers(struct umt_call *call)
 
 bool umt_spares_inputs(const struct umt_call *call, const char *output, struct umt_error *err)
 {
-    struct stat status;
-    if (stat(output, &status) != 0 || !S_ISREG(status.st_mode))
-        return true;
+    const char *inputs[] = {call->plan_path, call->groups_path, call->machine,
+                            call->live.stdin_path};
+    bool ok = true;
+    for (size_t i = 0; i < UMT_COUNT(inputs); i++)
+        ok = ok && umt_output_spares(output, inputs[i], err);
     umt_vec_each (path, &call->files)
-        if (umt_path_same_file(*path, output))
-            return umt_fail(err, "%s is an input too, and would be lost; choose another output",
-                            output);
-    return true;
+        ok = ok && umt_output_spares(output, *path, err);
+    umt_vec_each (path, &call->times)
+        ok = ok && umt_output_spares(output, *path, err);
+    return ok;
 }

@@ -10,5 +10,5 @@ struct umt_summary_options umt_call_summary_options(const struct umt_call *call)
 void umt_check_groups(const struct umt_call *call, const struct umt_names *objects);
 /* Adds the wrappers that the first recording was made with: its objects' names depend on them. */
 void umt_adopt_wrappers(struct umt_call *call);
-/* Fails if writing to `output` would destroy one of the call's files. */
+/* Fails if writing to `output`, which may be NULL, would destroy a file that the call reads. */
 bool umt_spares_inputs(const struct umt_call *call, const char *output, struct umt_error *err);

@@ -199,7 +199,8 @@ static int check_call(struct umt_call *call, struct umt_error *err)
                                    "umtune tune ... -- mpirun ...");
     if (!call->program && chosen.recording)
         return umt_wrong_call(err, "--keep needs a program after --, not a recording");
-    if (chosen.output && !umt_spares_inputs(call, chosen.output, err))
+    if (!umt_spares_inputs(call, chosen.output, err) ||
+        !umt_spares_inputs(call, chosen.recording, err))
         return UMT_EXIT_USAGE;
     /* A wrong profile should not cost two runs. */
     struct umt_machine machine;

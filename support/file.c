@@ -47,6 +47,14 @@ bool umt_path_same_file(const char *one, const char *other)
            a.st_ino == b.st_ino;
 }
 
+bool umt_output_spares(const char *output, const char *input, struct umt_error *err)
+{
+    struct stat status;
+    return !output || !input || stat(output, &status) != 0 || !S_ISREG(status.st_mode) ||
+           !umt_path_same_file(output, input) ||
+           umt_fail(err, "%s is an input too, and would be lost; choose another output", output);
+}
+
 static bool fail_writing(struct umt_output *output, struct umt_error *err)
 {
     umt_error_set(err, "cannot write %s: %s; choose a folder that exists, is writable and has room",

@@ -18,6 +18,8 @@ bool umt_file_size_allowed(uint64_t bytes);
 
 /* Whether both exist and are one file, however they are spelled. */
 bool umt_path_same_file(const char *one, const char *other);
+/* Fails if writing to `output` would destroy `input`. Either may be NULL. */
+bool umt_output_spares(const char *output, const char *input, struct umt_error *err);
 
 /* A regular file is written beside its path, and takes its place only when whole. Anything else
  * (a pipe, a device, a link) is written through. Open it before long work, to fail early. */

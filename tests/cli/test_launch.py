@@ -169,6 +169,29 @@ def test_choices_reach_the_library(call, expected):
     assert {key: made[key] for key in expected} == expected
 
 
+@pytest.mark.parametrize("skip", [0, 9])
+def test_any_skip_means_exact(skip):
+    umtune("record", f"--skip={skip}", "--launches=1", "--", JOB, "size=1M")
+    assert umtune_json("show", "umtune.umt")["probes"] == "exact"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "record --plan f -o ./f -- true",
+        "run --groups f --json-file f -- true",
+        "tune --stdin f --keep f -- true",
+        "tune --machine f -o f a.umt",
+        "tune --times f -o f a.umt",
+        "export --groups f -o f a.umt",
+    ],
+)
+def test_an_output_never_replaces_an_input(call):
+    Path("f").write_text("host a")
+    assert "would be lost" in umtune(*call.split(), status=2).stderr
+    assert Path("f").read_text() == "host a"
+
+
 def test_settings_of_an_outer_call_are_not_inherited():
     assert figures("--", JOB, env={"UMTUNE_STOP_LAUNCHES": 1})["launches"] == LAUNCHES
 

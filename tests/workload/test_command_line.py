@@ -66,6 +66,14 @@ def test_counts_may_be_spelt_in_several_ways(count):
     assert json.loads(done.stdout)["observations"] == 120
 
 
+@pytest.mark.parametrize("call", [[*GP, "--x", 1, "--y", 2], [*MULTIHIT, "--tumor"]])
+def test_the_output_never_replaces_an_input(tmp_path, call):
+    data = tmp_path / "data"
+    data.write_text("1 2\n3 4\n")
+    assert "would be lost" in run(*call, data, "--device", "cpu", "-o", data, status=2).stderr
+    assert data.read_text() == "1 2\n3 4\n"
+
+
 def test_a_full_disk_is_a_failure():
     done = run(*GP, "--device", "cpu", "--generate", "n=4", "-o", "/dev/full", status=1)
     assert "/dev/full" in done.stderr

@@ -121,6 +121,17 @@ static const char *read_operand(const char *name, const char *generate, int coun
     return wanted ? operands[0] : NULL;
 }
 
+static void spare_inputs(const struct umt_workload *work, const struct umt_setting *options)
+{
+    struct umt_error err;
+    bool ok = umt_output_spares(work->output, work->input, &err);
+    for (; ok && options && options->name; options++)
+        if (options->text && !strcmp(options->value_name, "FILE"))
+            ok = umt_output_spares(work->output, *options->text, &err);
+    if (!ok)
+        umt_wrong_call("%s", err.message);
+}
+
 static void refuse_managed_if_locked(void)
 {
     const char *lock = getenv("UMTUNE_NO_MANAGED");
@@ -169,6 +180,7 @@ struct umt_workload umt_workload_parse(const struct umt_command *command, int ar
     if (work.memory != UMT_MEMORY_DEVICE && work.device == UMT_DEVICE_CPU)
         umt_wrong_call("--memory chooses the GPU's memory, so it needs --device gpu");
     work.input = read_operand(command->operand, work.generate, argc - optind, argv + optind);
+    spare_inputs(&work, command->options);
     return work;
 }
 
