@@ -41,7 +41,7 @@ static void report(const struct umt_outcome *outcome, const struct umt_settings 
                  100 * summary->traced_share, settings->output);
     if (settings->faults && settings->backend == UMT_BACKEND_PINNED &&
         !summary->totals.managed_requests)
-        umt_note("only Unified Memory faults, and the program used none; --backend managed "
+        umt_note("the program used no Unified Memory, so it has no faults; --backend managed "
                  "promotes its allocations");
 }
 
