@@ -8,7 +8,7 @@
 /* Past this a size cannot be rounded up safely, and no machine holds it. */
 #define MAX_ALLOCATION_BYTES (UINT64_C(1) << 56)
 
-struct umt_tracked_object *memory_next_object(struct session *session)
+static struct umt_tracked_object *next_object(struct session *session)
 {
     struct annotation given = annotations_take_name();
     struct umt_tracked_object *object =
@@ -41,7 +41,7 @@ struct umt_allocation *memory_track(struct session *session, struct umt_allocati
         memory_release(session, stale, NULL);
     allocation.context = session->context;
     if (!allocation.object)
-        allocation.object = memory_next_object(session);
+        allocation.object = next_object(session);
     if (is_requested_of_card(&allocation)) {
         struct card *card = session_card(session, allocation.context);
         card->requested_bytes += allocation.bytes;
@@ -55,7 +55,7 @@ CUresult memory_allocate(struct session *session, CUdeviceptr *address, size_t b
 {
     if (bytes > MAX_ALLOCATION_BYTES)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    struct umt_tracked_object *object = memory_next_object(session);
+    struct umt_tracked_object *object = next_object(session);
     struct umt_subject subject = memory_subject(session, object, bytes);
     struct umt_error err;
     memory_reclaim(session);

@@ -12,8 +12,7 @@ enum source {
     SOURCE_PROMOTED, /* managed memory in place of device memory, from the `managed` back end */
 };
 
-/* Names this thread's next allocation, and says how rules see it. */
-struct umt_tracked_object *memory_next_object(struct session *session);
+/* How rules see an allocation of this object. */
 struct umt_subject memory_subject(const struct session *session,
                                   const struct umt_tracked_object *object, uint64_t bytes);
 
