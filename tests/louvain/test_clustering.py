@@ -140,7 +140,9 @@ def test_a_mesh_is_a_triangulated_square():
     ("spec", "cause"), [("ring", "skewed"), ("mixing=2", "mixing"), ("vertices=1G", "limit")]
 )
 def test_refuses_a_wrong_spec(spec, cause):
-    assert cause in run(LOUVAIN, "--device", "cpu", "--generate", spec, status=2).stderr
+    message = run(LOUVAIN, "--device", "cpu", "--generate", spec, status=2).stderr
+    assert cause in message
+    assert message.count("--generate: ") == 1
 
 
 @pytest.mark.gpu

@@ -121,8 +121,9 @@ bool graph_generate(const char *spec, struct graph *graph, struct umt_error *err
         return false;
     double arcs = (double)recipe.vertices * (recipe.kind == MESH ? 6 : recipe.degree);
     if (arcs > (double)GRAPH_MOST_ARCS)
-        return umt_fail(err, "that is %.3g arcs, and the limit is %.3g; ask for fewer vertices",
-                        arcs, (double)GRAPH_MOST_ARCS);
+        return umt_fail(
+            err, "--generate: that is %.3g arcs, and the limit is %.3g; ask for fewer vertices",
+            arcs, (double)GRAPH_MOST_ARCS);
 
     struct edge_source source =
         recipe.kind == MESH ? mesh_source(&recipe) : community_source(&recipe);

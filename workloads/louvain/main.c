@@ -47,7 +47,7 @@ static struct graph load_graph(const struct umt_workload *work, const struct opt
     struct graph graph;
     struct umt_error err;
     if (work->generate && !graph_generate(work->generate, &graph, &err))
-        umt_wrong_call("--generate: %s", err.message);
+        umt_wrong_call("%s", err.message);
     if (!work->generate && !graph_read(work->input, options->read, &graph, &err))
         umt_die("%s", err.message);
     if (options->no_loops)

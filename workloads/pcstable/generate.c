@@ -35,7 +35,7 @@ struct pc_recipe pc_recipe_parse(const char *spec)
     };
     struct umt_error err;
     if (!umt_spec_parse(spec, settings, &err))
-        umt_wrong_call("--generate: %s", err.message);
+        umt_wrong_call("%s", err.message);
     return recipe;
 }
 

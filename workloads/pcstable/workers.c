@@ -154,12 +154,16 @@ void pc_worker_fetch_adjacency(const struct pc_worker *worker, const struct pc_b
                    pc_band_words(band), sizeof *band->adjacency);
 }
 
+static inline int threads_for(size_t pages)
+{
+    return UMT_MIN((int)(pages / PAGES_PER_HUGE_PAGE) + 1, omp_get_max_threads());
+}
+
 /* A copy would take these page faults one by one, and only after the kernels have ended. */
 static void fault_in(const struct pc_band *part)
 {
     size_t pages = umt_ceil_div(pc_band_pairs(part), PAIRS_PER_PAGE);
-    int threads = UMT_MIN((int)(pages / PAGES_PER_HUGE_PAGE) + 1, omp_get_max_threads());
-#pragma omp parallel for num_threads(threads) schedule(static, PAGES_PER_HUGE_PAGE)
+#pragma omp parallel for num_threads(threads_for(pages)) schedule(static, PAGES_PER_HUGE_PAGE)
     for (size_t page = 0; page < pages; page++) {
         part->separators[page * PAIRS_PER_PAGE] = PC_NO_SEPARATOR;
         part->p_values[page * PAIRS_PER_PAGE] = PC_NOT_SEPARATED;
