@@ -64,7 +64,7 @@ static void find_paging(struct umt_findings *findings, const struct umt_predicti
 }
 
 static void find_waste(struct umt_findings *findings, const char *name,
-                       const struct coverage *coverage)
+                       const struct coverage *coverage, double fetched_bytes)
 {
     double untouched = coverage->allocated_bytes - coverage->distinct_block_bytes;
     if (untouched >= fmax(UMT_BLOCK_BYTES, UNTOUCHED_SHARE * coverage->allocated_bytes))
@@ -72,8 +72,10 @@ static void find_waste(struct umt_findings *findings, const char *name,
             umt_format("%s is allocated but untouched: the GPU never uses %s of its %s", name,
                        size_label(untouched).text, size_label(coverage->allocated_bytes).text),
             umt_strdup("Allocate less, or give that part the policy `host`"));
+    /* Launches that each use a part of a block waste nothing, if it stays for all of them. */
+    double spent = fmin(coverage->block_bytes, fmax(coverage->distinct_block_bytes, fetched_bytes));
     if (coverage->distinct_block_bytes >= LEAST_SPARSE_BYTES &&
-        coverage->used_bytes < SPARSE_SHARE * coverage->block_bytes)
+        coverage->used_bytes < SPARSE_SHARE * spent)
         add(findings, "sparse", name, coverage->block_bytes - coverage->used_bytes,
             umt_format(
                 "%s is used sparsely: a launch uses %.2g%% of the 2 MiB blocks that it touches",
@@ -157,7 +159,8 @@ void umt_findings_collect(struct umt_findings *findings, const struct umt_predic
     struct coverage *coverage = measure_coverage(trace);
     for (size_t i = 0; i < trace->objects.count; i++) {
         find_paging(findings, prediction, i, &coverage[i]);
-        find_waste(findings, trace->object_names.names[i], &coverage[i]);
+        find_waste(findings, trace->object_names.names[i], &coverage[i],
+                   prediction->objects[i].h2d_bytes);
     }
     umt_vec_sort(&findings->list, by_kind_then_bytes);
     free(coverage);

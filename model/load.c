@@ -298,7 +298,8 @@ static bool load_one(struct umt_trace *trace, const char *path,
     umt_reader_close(reader);
     end_process(&loader);
     if (ok && options->phase && !loader.saw_phase)
-        return umt_fail(err, "%s has no phase \"%s\"; a program names its phases through umtune.h",
+        return umt_fail(err,
+                        "%s has no phase \"%s\"; a program marks its phases with umtune.h or NVTX",
                         path, options->phase);
     return ok;
 }

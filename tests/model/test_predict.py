@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
-from harness import GIB, MIB, umtune
+from harness import GIB, MIB, by_name, umtune
 from model.cases import BLOCK, Log, Program, predict
-from recording.script import BASE, MAPPED, PAGE, Script, by_name, picked
+from recording.script import BASE, MAPPED, PAGE, Script, picked
 
 PINNED = ("--backend", "pinned")
 SAMPLE_PROFILE = Path(__file__).with_name("format1.machine")
@@ -228,3 +228,12 @@ def test_a_ping_pong_that_costs_next_to_nothing_is_no_finding(tmp_path):
     for _ in range(5):
         log.launch(writes=["flag"]).row("cpu-read", "flag")
     assert kinds(predict(log.save(tmp_path))) == set()
+
+
+def test_blocks_that_launches_fill_in_parts_are_not_sparse(tmp_path):
+    log = Log().alloc("parts", 8 * BLOCK, filled=False)
+    for part in range(16):
+        log.launch()
+        for block in range(8):
+            log.row("write", "parts", block * BLOCK + part * BLOCK // 16, BLOCK // 16)
+    assert "sparse" not in {kind for kind, _ in kinds(predict(log.save(tmp_path)))}

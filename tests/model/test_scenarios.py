@@ -1,8 +1,8 @@
 """Cases that went wrong for the users of similar tools."""
 
-from harness import GIB, MIB, umtune
+from harness import GIB, MIB, by_name, umtune
 from model.cases import BLOCK, PREFETCH, Log, Program, predict, tune
-from recording.script import BASE, MANAGED, MAPPED, PAGE, Script, by_name
+from recording.script import BASE, MANAGED, MAPPED, PAGE, Script
 
 
 def whole(first, blocks):

@@ -4,11 +4,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import GIB, MIB
+from harness import GIB, MIB, by_name
 from hypothesis import given
 from hypothesis import strategies as st
 from model.cases import BLOCK, Log, hot_and_streamed, predict, tune
-from recording.script import PAGE, Script, by_name
+from recording.script import PAGE, Script
 
 BACKENDS = ["pinned", "managed"]
 GROUPS = ["csr", "hash", "community", "other"]

@@ -114,9 +114,5 @@ def imported(folder, text, name="log"):
     return folder / f"{name}.umt"
 
 
-def by_name(rows):
-    return {row["name"]: row for row in rows}
-
-
 def picked(row, *keys):
     return tuple(row[key] for key in keys)

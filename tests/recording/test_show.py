@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from harness import MIB, umtune, umtune_json
+from harness import MIB, by_name, umtune, umtune_json
 from recording.script import (
     BASE,
     HOST,
@@ -10,7 +10,6 @@ from recording.script import (
     PAGE,
     PART,
     Script,
-    by_name,
     every_event,
     picked,
 )
