@@ -143,10 +143,18 @@ static void start_flushing(void)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void faults_record(struct umt_tracker *tracker)
+bool faults_start(void)
 {
     pthread_mutex_lock(&recorder.lock);
     start_tracing();
+    bool is_tracing = recorder.state == TRACING;
+    pthread_mutex_unlock(&recorder.lock);
+    return is_tracing;
+}
+
+void faults_record(struct umt_tracker *tracker)
+{
+    pthread_mutex_lock(&recorder.lock);
     if (recorder.state == TRACING) {
         recorder.timeline = tracker->timeline;
         start_flushing();

@@ -7,7 +7,9 @@
 
 #include "tracker/tracker.h"
 
-/* Once the recording is open. Tries CUPTI again if need be, and warns if it cannot be had. */
+/* Whether CUPTI traces. If it was not ready at cuInit, this tries again. */
+bool faults_start(void);
+/* After that, once the recording has begun. Warns if CUPTI cannot be had. */
 void faults_record(struct umt_tracker *tracker);
 /* Fetches every record, finished or not: before a context ends, and before the recording does.
  * The caller waits for the GPU first. */

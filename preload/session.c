@@ -103,7 +103,7 @@ static void record_run(struct session *session, const struct umt_gpu *gpu)
         .budget_bytes = settings->budget_bytes,
         .probes = tracker->probes,
         .sample_rate = tracker->probes ? umt_counters_sample_rate(&tracker->counting) : 0,
-        .faults = settings->faults,
+        .faults = settings->faults && faults_start(),
         .locked = umt_managed_locked(),
         .dry_run = settings->dry_run,
         .process = (uint32_t)getpid(),

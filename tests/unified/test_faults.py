@@ -153,6 +153,7 @@ def test_each_cupti_error_gives_its_cure_and_the_program_runs(fake, code):
     assert done.stderr.count("no faults are recorded") == 1 and CURES[code] in done.stderr
     text = umtune("show", fake.recording)
     assert CURES[code] in text.stdout + text.stderr
+    assert "faults" not in fake.show(), "none were counted, which is not the same as 0"
 
 
 def test_a_cupti_that_is_not_ready_is_tried_again(fake):
