@@ -15,6 +15,8 @@ enum { NARROW_GROUP_BYTES = 512 };
 enum { NEIGHBOUR_BYTES = 32 };
 /* Their leaves are asked for at once, and each takes a register. */
 enum { POINTS_AT_ONCE = 4 };
+/* More turns spread the samples more evenly, which a loop does by itself. */
+enum { TURN_BITS_IN_STEP = 4, TURN_BITS_IN_LOOP = 2 };
 
 #define emit(...) umt_text_printf(batch->out, __VA_ARGS__)
 
@@ -179,13 +181,33 @@ static void emit_check(struct umt_batch *batch, unsigned g)
         emit_straddle_test(batch, g);
 }
 
+/* A stencil's rows are often on one page, which the first of them will flag. */
+static void emit_skip_if_same_page(struct umt_batch *batch, unsigned point, unsigned earlier)
+{
+    if (batch->groups[point / 2].first.kind != batch->groups[earlier / 2].first.kind)
+        return;
+    emit_locate(batch, earlier);
+    emit("mov.b32 %%umt_low, %%umt_word;\n\t");
+    emit_locate(batch, point);
+    emit("setp.ne.or.u32 %%umt_go, %%umt_low, %%umt_word, !%%umt_active%u;\n\t"
+         "and.pred %%umt_miss%u, %%umt_miss%u, %%umt_go;\n\t",
+         earlier / 2, point, point);
+}
+
+/* It looks at the filter again: the real access took long enough for another warp to get there,
+ * and hundreds of stores to one address are what a sweep's probes cost most. The leaf starts at 0
+ * only so that it does not seem to be live all along. */
 static void emit_leaf_load(struct umt_batch *batch, unsigned point, unsigned leaf)
 {
     emit_locate(batch, point);
+    emit("mov.b32 %%umt_low, %%umt_word;\n\t"
+         "@%%umt_miss%u ld.global.ca.u32 %%umt_low, [%%umt_wide+%zu];\n\t",
+         point, filter_offset(&batch->groups[point / 2]));
     umt_routines_paste(batch->out, "locate_region");
-    emit("mov.b32 %%umt_leaf%u, 0;\n\t" /* or else it would seem to be live all along */
-         "@%%umt_miss%u ld.global.u32 %%umt_leaf%u, [%%umt_wide+%zu];\n\t",
-         leaf, point, leaf, offsetof(struct umt_probe_state, directory));
+    emit("mov.b32 %%umt_leaf%u, 0;\n\t"
+         "@%%umt_miss%u ld.global.u32 %%umt_leaf%u, [%%umt_wide+%zu];\n\t"
+         "setp.ne.u32 %%umt_miss%u, %%umt_low, %%umt_word;\n\t",
+         leaf, point, leaf, offsetof(struct umt_probe_state, directory), point);
 }
 
 /* Sets %umt_unusual if the point's region has no leaf. */
@@ -215,6 +237,8 @@ static void emit_flag_call(struct umt_batch *batch, unsigned g, int64_t offset)
 static void emit_flags(struct umt_batch *batch)
 {
     unsigned points[2 * UMT_BATCH_GROUPS], count = list_points(batch, points);
+    for (unsigned i = 1; i < count; i++)
+        emit_skip_if_same_page(batch, points[i], points[i - 1]);
     for (unsigned first = 0; first < count; first += POINTS_AT_ONCE) {
         unsigned end = UMT_MIN(first + POINTS_AT_ONCE, count);
         for (unsigned i = first; i < end; i++)
@@ -236,7 +260,8 @@ static void emit_flags(struct umt_batch *batch)
  */
 static unsigned turn_bits(const struct umt_batch *batch)
 {
-    return batch->site_count >= 3 ? 2 : batch->site_count - 1;
+    unsigned nearest_log2 = 31 - __builtin_clz(batch->site_count * 4 / 3);
+    return UMT_MIN(nearest_log2, batch->in_step ? TURN_BITS_IN_STEP : TURN_BITS_IN_LOOP);
 }
 
 /* Leaves the tick in %umt_draw, and sets %umt_go if some site may be sampled. */
@@ -267,16 +292,10 @@ static uint32_t thinning(const struct umt_batch *batch, const struct umt_batched
 
 static void emit_tally(struct umt_batch *batch, const struct umt_batched_site *site)
 {
-    uint32_t word = site->word | thinning(batch, site);
     emit_address(batch, site->group, site->offset);
-    if (word & UMT_SITE_LOOPED)
-        emit("mov.b32 %%umt_low, %#x;\n\t", word);
-    else
-        emit("selp.b32 %%umt_low, %#x, %#x, %%umt_miss%u;\n\t", word | UMT_SITE_FRESH, word,
-             2 * site->group);
     emit("@%%umt_active%u call " UMT_ROUTINE_PREFIX
-         "tally, (%%umt_view, %%umt_word, %%umt_wide, %%umt_low);\n\t",
-         site->group);
+         "tally, (%%umt_view, %%umt_word, %%umt_wide, %#x);\n\t",
+         site->group, site->word | thinning(batch, site));
 }
 
 static void emit_tallies(struct umt_batch *batch)

@@ -88,8 +88,11 @@ static unsigned register_limit(const struct umt_parser *parser, unsigned held_by
     if (kernel->has_limits || (calls && parser->links_functions))
         return 0;
     unsigned pressure = umt_register_pressure(kernel);
+    /* A grid that synchronises itself reads this, and was sized to fill the card. */
+    if (pressure <= 32 && umt_tokens_find(body, "%envreg1 %envreg2"))
+        return 32;
     if (!calls && pressure + held_by_probes <= 22)
-        return pressure + held_by_probes <= 16 ? 32 : 40;
+        return pressure + held_by_probes <= 14 ? 32 : 40;
     return pressure <= 80 ? 64 : pressure <= 160 ? 128 : 0;
 }
 

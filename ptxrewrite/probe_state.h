@@ -58,9 +58,8 @@ enum {
     UMT_SITE_KIND_BITS = 2,
     UMT_SITE_SIZE_SHIFT = 2, /* log2 of one lane's bytes */
     UMT_SITE_LOOPED = 1 << 5,
-    UMT_SITE_FRESH = 1 << 6,     /* the filter did not have its page, which is thus hardly hot */
-    UMT_SITE_THINNING_SHIFT = 7, /* two bits: how often to halve the odds at the slowest pace */
-    UMT_SITE_SOURCE_SHIFT = 9,   /* a key of source_lines.h, or 0 */
+    UMT_SITE_THINNING_SHIFT = 6, /* two bits: how often a large launch may halve its odds */
+    UMT_SITE_SOURCE_SHIFT = 8,   /* a key of source_lines.h, or 0 */
 };
 
 /* How long the GPU waits for a host that takes no results. */

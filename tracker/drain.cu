@@ -10,6 +10,7 @@ using word = unsigned long long;
 
 constexpr uint64_t no_room = UINT64_MAX;
 constexpr unsigned pieces_in_leaf = UMT_LEAF_PAGES / UMT_PIECE_PAGES;
+constexpr unsigned clerk = UMT_PIECE_PAGES; /* the thread that finds room, and posts the end */
 constexpr unsigned tally_words = sizeof(umt_tally) / sizeof(word);
 
 static_assert(sizeof(umt_page_use) <= UMT_SEAL * sizeof(word), "the seal needs a word of its own");
@@ -97,6 +98,17 @@ __device__ unsigned rank_in_block(bool chosen, unsigned &count)
     return rank;
 }
 
+/* By one warp, so that the link carries whole lines. */
+__device__ void send_rows(umt_mailbox &mailbox, uint64_t position, const staged_page *staged,
+                          unsigned begin, unsigned end)
+{
+    unsigned lane = threadIdx.x % 32, column = lane % UMT_MESSAGE_WORDS;
+#pragma unroll 1
+    for (unsigned row = begin + lane / UMT_MESSAGE_WORDS; row < end; row += 32 / UMT_MESSAGE_WORDS)
+        mailbox.ring[(position + row) % UMT_RING_MESSAGES].words[column] =
+            staged[row].words[column];
+}
+
 __device__ void drain_piece(const umt_drain_args &args, umt_leaf_ref ref, unsigned piece,
                             uint64_t duration_ns)
 {
@@ -120,16 +132,18 @@ __device__ void drain_piece(const umt_drain_args &args, umt_leaf_ref ref, unsign
     }
     __syncthreads();
 
-    if (has_page)
+    if (has_page) {
         take_tallies(umt_leaf_tally(leaf, args.slot, first), touched, count, staged);
-    else if (threadIdx.x == UMT_PIECE_PAGES)
+    } else if (threadIdx.x == clerk) {
         position = reserve(state, mailbox, count, UMT_RING_MESSAGES - UMT_RING_KEPT_FOR_ENDS);
-    __syncthreads();
-    if (position == no_room) {
-        state.probes.slots[args.slot].overflowed = true;
-        __threadfence();
-        return;
+        if (position == no_room) {
+            state.probes.slots[args.slot].overflowed = true;
+            __threadfence();
+        }
     }
+    __syncthreads();
+    if (position == no_room || !has_page)
+        return;
 
     if (kinds) {
         umt_message_words message;
@@ -142,14 +156,9 @@ __device__ void drain_piece(const umt_drain_args &args, umt_leaf_ref ref, unsign
         for (unsigned i = 0; i < UMT_MESSAGE_WORDS; i++)
             staged[rank].words[i] = message.words[i];
     }
-    __syncthreads();
-    /* The link carries whole lines this way. */
-#pragma unroll 1
-    for (unsigned i = threadIdx.x; i < count * UMT_MESSAGE_WORDS; i += UMT_DRAIN_THREADS) {
-        unsigned row = i / UMT_MESSAGE_WORDS, column = i % UMT_MESSAGE_WORDS;
-        mailbox.ring[(position + row) % UMT_RING_MESSAGES].words[column] =
-            staged[row].words[column];
-    }
+    __syncwarp();
+    unsigned begin = __shfl_sync(~0u, rank, 0);
+    send_rows(mailbox, position, staged, begin, begin + __popc(__ballot_sync(~0u, kinds)));
 }
 
 __device__ void post_end(const umt_drain_args &args, uint64_t start_ns, uint64_t end_ns)
@@ -184,14 +193,14 @@ extern "C" __global__ void __launch_bounds__(UMT_DRAIN_THREADS) umtune_drain(umt
     auto &state = *reinterpret_cast<umt_device_state *>(args.state);
     uint64_t now = clock_ns(), start_ns = state.probes.slots[args.slot].start_ns;
     unsigned pieces = state.probes.leaf_count * pieces_in_leaf;
-    for (unsigned i = blockIdx.x;; i += gridDim.x) {
-        umt_leaf_ref ref = state.probes.leaves[i / pieces_in_leaf % UMT_MAX_LEAVES];
-        /* Leaves may be added or claimed meanwhile, so the block has to agree. */
-        if (!__syncthreads_and(i < pieces))
-            break;
+    for (unsigned i = blockIdx.x, more = true; more; i += gridDim.x) {
+        umt_leaf_ref ref = state.probes.leaves[i / pieces_in_leaf];
+        ref.owner = i < pieces ? ref.owner : 0;
+        /* The host may add leaves meanwhile, so the block has to agree. */
+        more = __syncthreads_and(i + gridDim.x < pieces);
         drain_piece(args, ref, i % pieces_in_leaf, start_ns ? now - start_ns : 0);
     }
-    if (threadIdx.x != 0)
+    if (threadIdx.x != clerk)
         return;
     if (atomicInc(&state.arrivals[args.arrival_counter], gridDim.x - 1) == gridDim.x - 1)
         post_end(args, start_ns, now);

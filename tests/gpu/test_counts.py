@@ -2,10 +2,11 @@
 
 import csv
 import io
+import json
 from pathlib import Path
 
 import pytest
-from harness import MIB, ROOT, TEST_BIN, by_name, run, umtune, umtune_json
+from harness import BIN, MIB, ROOT, TEST_BIN, by_name, run, umtune, umtune_json
 
 pytestmark = pytest.mark.gpu
 
@@ -80,3 +81,12 @@ def test_a_twin_keeps_to_the_registers_of_the_largest_block(tmp_path):
 def test_the_original_runs_where_its_twin_has_too_many_registers(tmp_path):
     done, shown = record(tmp_path, "overcrowded")
     assert shown["traced_share"] == 0 and "__launch_bounds__" in done.stderr
+
+
+def test_a_large_divergent_run_ends_with_the_same_answer(tmp_path):
+    """Only there do lanes that were sampled apart meet again inside a probe."""
+    command = [BIN / "umtune-louvain", "--generate", "skewed:vertices=3.6M", "--json"]
+    recorded = run(
+        "timeout", 120, BIN / "umtune", "record", "-o", tmp_path / "a.umt", "--", *command
+    )
+    assert json.loads(recorded.stdout)["checksum"] == json.loads(run(*command).stdout)["checksum"]

@@ -30,7 +30,7 @@ static void read_keys_from_probes(void)
     umt_source_lines_read(&counts.lines, probed.ptx.chars, probed.ptx.length, NULL);
     const char *call = probed.ptx.chars;
     for (unsigned i = 0; i < SITES; i++) {
-        call = strstr(call + 1, "selp.b32 %umt_low");
+        call = strstr(call + 1, "tally, (");
         assert_non_null(call);
         uint32_t site = strtoul(strstr(call, "0x"), NULL, 16);
         keys[site % (1 << UMT_SITE_KIND_BITS)] = site >> UMT_SITE_SOURCE_SHIFT;
