@@ -53,14 +53,18 @@ STREAM_HOOK(mem_free_async, "cuMemFreeAsync", "", "_ptsz", 11020,
 }
 
 /* The driver's pools are faster, so they serve until a budget or a rule has a say. A graph's
- * memory is always the driver's. */
+ * memory is always the driver's, as is that of a host, managed or exportable pool. */
 static CUresult allocate_in_stream(struct session *session, CUdeviceptr *address, size_t bytes,
                                    const CUmemoryPool *pool, CUstream stream)
 {
     const struct umt_driver *cu = &session->cu;
-    bool is_live = umt_stream_is_live(cu, stream);
     const struct card *card = session_card(session, session->context);
-    if (is_live && (card->managed || !umt_pinned_is_indifferent(card->pinned, bytes)))
+    const uint64_t *noted = pool ? umt_map_find(&session->pool_kinds, (uintptr_t)*pool) : NULL;
+    enum umt_memory_kind kind = noted ? *noted : UMT_MEMORY_DEVICE;
+    if (kind == UMT_MEMORY_DEVICE && !umt_stream_is_live(cu, stream))
+        kind = UMT_MEMORY_MAPPED;
+    if (kind == UMT_MEMORY_DEVICE &&
+        (card->managed || !umt_pinned_is_indifferent(card->pinned, bytes)))
         return memory_allocate(session, address, bytes);
     uint64_t rounded = session->tracker.probes ? umt_round_up(bytes, UMT_PAGE_BYTES) : bytes;
     CUresult result = pool ? cu->cuMemAllocFromPoolAsync(address, rounded, *pool, stream)
@@ -68,8 +72,7 @@ static CUresult allocate_in_stream(struct session *session, CUdeviceptr *address
     if (result == CUDA_SUCCESS)
         memory_track(session, (struct umt_allocation){.address = *address,
                                                       .bytes = bytes,
-                                                      .kind = is_live ? UMT_MEMORY_DEVICE
-                                                                      : UMT_MEMORY_MAPPED,
+                                                      .kind = kind,
                                                       .charged_bytes = rounded});
     return result;
 }

@@ -50,25 +50,53 @@ static bool is_forbidden(CUmemAllocationType type)
     return (int)type == MANAGED_ALLOCATION_TYPE && umt_managed_locked();
 }
 
+/* umtune may stand in for a pool only if that holds plain device memory. */
+static CUresult note_pool(CUresult result, const CUmemoryPool *pool,
+                          const CUmemPoolProps *properties)
+{
+    struct session *session =
+        result == CUDA_SUCCESS && properties ? session_enter_anywhere() : NULL;
+    if (!session)
+        return result;
+    *umt_map_at(&session->pool_kinds, (uintptr_t)*pool) =
+        (int)properties->allocType == MANAGED_ALLOCATION_TYPE      ? UMT_MEMORY_MANAGED
+        : properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE ? UMT_MEMORY_HOST
+        : properties->handleTypes                                  ? UMT_MEMORY_MAPPED
+                                                                   : UMT_MEMORY_DEVICE;
+    return session_leave(session, result);
+}
+
+static CUresult find_pool(CUresult (*real)(CUmemoryPool *, CUmemLocation *, CUmemAllocationType),
+                          CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)
+{
+    if (is_forbidden(type))
+        return refuse("a managed pool");
+    CUmemPoolProps properties = {.allocType = type};
+    if (location)
+        properties.location = *location;
+    return note_pool(real(pool, location, type), pool, &properties);
+}
+
 HOOK(pool_create, "cuMemPoolCreate", "", 11020,
      (CUmemoryPool * pool, const CUmemPoolProps *properties), (pool, properties))
 {
-    return properties && is_forbidden(properties->allocType) ? refuse("a managed pool")
-                                                             : real(pool, properties);
+    return properties && is_forbidden(properties->allocType)
+               ? refuse("a managed pool")
+               : note_pool(real(pool, properties), pool, properties);
 }
 
 HOOK(get_default_pool, "cuMemGetDefaultMemPool", "", 13000,
      (CUmemoryPool * pool, CUmemLocation *location, CUmemAllocationType type),
      (pool, location, type))
 {
-    return is_forbidden(type) ? refuse("a managed pool") : real(pool, location, type);
+    return find_pool(real, pool, location, type);
 }
 
 HOOK(get_pool, "cuMemGetMemPool", "", 13000,
      (CUmemoryPool * pool, CUmemLocation *location, CUmemAllocationType type),
      (pool, location, type))
 {
-    return is_forbidden(type) ? refuse("a managed pool") : real(pool, location, type);
+    return find_pool(real, pool, location, type);
 }
 
 HOOK(set_pool, "cuMemSetMemPool", "", 13000,

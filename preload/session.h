@@ -35,7 +35,8 @@ struct session {
     struct umt_driver cu;
     struct umt_tracker tracker;
     struct umt_host_pool host;
-    struct umt_map cards; /* by device */
+    struct umt_map cards;      /* by device */
+    struct umt_map pool_kinds; /* by CUmemoryPool: an enum umt_memory_kind */
     UMT_VEC(struct retired) retired;
     unsigned captures; /* stream captures under way */
     uint64_t ballast_bytes;

@@ -34,21 +34,30 @@ static CUresult pool_call(const char *call, CUmemAllocationType type)
 
 CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)
 {
-    *pool = NULL;
+    *pool = memcpy(fake_keep(sizeof *poolProps), poolProps, sizeof *poolProps);
     return pool_call("cuMemPoolCreate", poolProps->allocType);
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool,
+                                 CUstream hStream)
+{
+    (void)hStream;
+    fake_log("cuMemAllocFromPoolAsync %zu", bytesize);
+    bool on_device = ((CUmemPoolProps *)pool)->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
+    return fake_allocate(dptr, bytesize, on_device ? FAKE_DEVICE : FAKE_HOST);
 }
 
 FAKE_SYMBOL(get_default_pool, "cuMemGetDefaultMemPool", CUmemoryPool *pool, CUmemLocation *location,
             CUmemAllocationType type)
 {
-    (void)pool, (void)location;
+    *pool = (CUmemoryPool)location;
     return pool_call("cuMemGetDefaultMemPool", type);
 }
 
 FAKE_SYMBOL(get_pool, "cuMemGetMemPool", CUmemoryPool *pool, CUmemLocation *location,
             CUmemAllocationType type)
 {
-    (void)pool, (void)location;
+    *pool = (CUmemoryPool)location;
     return pool_call("cuMemGetMemPool", type);
 }
 

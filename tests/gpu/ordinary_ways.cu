@@ -88,6 +88,26 @@ static void pooled()
     CUDA(cudaFreeAsync(array, cudaStreamPerThread));
 }
 
+// Whatever the plan says, the CPU must be able to read this.
+static void host_pooled()
+{
+    cudaMemPoolProps properties = {};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeHostNuma;
+    cudaMemPool_t pool;
+    if (cudaMemPoolCreate(&pool, &properties) != cudaSuccess) {
+        std::printf("no host pools: %s\n", cudaGetErrorName(cudaGetLastError()));
+        return;
+    }
+    cudaMemAccessDesc access = {{cudaMemLocationTypeDevice, 0}, cudaMemAccessFlagsProtReadWrite};
+    int *array;
+    CUDA(cudaMemPoolSetAccess(pool, &access, 1));
+    CUDA(cudaMallocFromPoolAsync(&array, WORDS * sizeof(int), pool, cudaStreamPerThread));
+    add_one_to_zeros(array);
+    REQUIRE(array[0] == 1);
+    CUDA(cudaFreeAsync(array, cudaStreamPerThread));
+}
+
 static void mapped()
 {
     constexpr size_t bytes = WORDS * sizeof(int);
@@ -282,23 +302,11 @@ static void forever()
 
 int main(int argc, char **argv)
 {
-    const Case cases[] = {CASE(pitched),
-                          CASE(stream_ordered),
-                          CASE(pooled),
-                          CASE(mapped),
-                          CASE(host_pinned),
-                          CASE(variable),
-                          CASE(attributes),
-                          CASE(threads),
-                          CASE(cooperative),
-                          CASE(cluster),
-                          CASE(large_shared_memory),
-                          CASE(texture),
-                          CASE(heap_and_printf),
-                          CASE(rare_copies),
-                          CASE(range_and_part),
-                          CASE(unnamed),
-                          CASE(reset),
-                          CASE(forever)};
+    const Case cases[] = {
+        CASE(pitched), CASE(stream_ordered),  CASE(pooled),      CASE(host_pooled),
+        CASE(mapped),  CASE(host_pinned),     CASE(variable),    CASE(attributes),
+        CASE(threads), CASE(cooperative),     CASE(cluster),     CASE(large_shared_memory),
+        CASE(texture), CASE(heap_and_printf), CASE(rare_copies), CASE(range_and_part),
+        CASE(unnamed), CASE(reset),           CASE(forever)};
     return run_cases(cases, argc, argv);
 }

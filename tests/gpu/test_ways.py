@@ -19,7 +19,7 @@ WRITTEN = {
     "reset": 2 * ARRAY,
 }
 ORDINARY = [TEST_BIN / "ordinary_ways", "variable", "attributes", "range_and_part", "unnamed"]
-ORDINARY += ["rare_copies", *WRITTEN]
+ORDINARY += ["rare_copies", "host_pooled", *WRITTEN]
 LOADERS = ["shared_runtime", "register_limit", "plugin", "nvrtc", "own_context"]
 TRACED_GRAPHS = [
     "updated_graph",

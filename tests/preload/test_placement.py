@@ -98,6 +98,15 @@ def test_memory_that_cannot_move_counts_against_the_budget(fake):
     assert fake.show()["immovable_bytes"] >= 6 * MIB
 
 
+@pytest.mark.parametrize("pool", ["device", "host", "exportable", "managed"])
+def test_only_a_pool_of_plain_device_memory_is_stood_in_for(fake, pool):
+    script = [f"alloc-pooled a 8M {pool}", "write fill a", "sum a", "free-async a"]
+    done, figures = run_measured(fake, script, "--budget=4M")
+    assert done.stdout == f"a: {2 * MIB}\n"
+    is_placed = f"cuMemAllocFromPoolAsync {8 * MIB}" not in fake.calls()
+    assert is_placed == (pool == "device") == (figures["host_peak_bytes"] > 0)
+
+
 def test_each_gpu_has_the_budget(fake):
     script = ["alloc a 6M", "read look a", "device 1", "alloc b 12M", "read look b"]
     fake.umtune("run", "--budget=8M", script=script, env={"FAKE_GPUS": 2})

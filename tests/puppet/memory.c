@@ -44,6 +44,23 @@ static CUresult allocate_in_stream(char **words)
     return DRIVER(cuMemAllocAsync)(&buffer->address, buffer->bytes, stream);
 }
 
+static CUresult allocate_from_pool(char **words)
+{
+    struct buffer *buffer = declare(words);
+    CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                 .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    if (strcmp(words[2], "host") == 0)
+        properties.location.type = CU_MEM_LOCATION_TYPE_HOST_NUMA;
+    else if (strcmp(words[2], "exportable") == 0)
+        properties.handleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+    else if (strcmp(words[2], "managed") == 0)
+        properties.allocType = (CUmemAllocationType)MANAGED_ALLOCATION_TYPE;
+    CUmemoryPool pool;
+    CUresult result = DRIVER(cuMemPoolCreate)(&pool, &properties);
+    return result ? result
+                  : DRIVER(cuMemAllocFromPoolAsync)(&buffer->address, buffer->bytes, pool, stream);
+}
+
 static CUresult allocate_managed(char **words)
 {
     struct buffer *buffer = declare(words);
@@ -184,8 +201,9 @@ const struct verb memory_verbs[] = {
     {"alloc-managed", allocate_managed},
     {"alloc-host", allocate_on_host},
     {"alloc-mapped", allocate_mapped},
-    {"ask-managed", ask_for_managed}, /* pool|default-pool|current-pool|graph-node|mapping */
-    {"free", release},                /* NAME, as the next five */
+    {"alloc-pooled", allocate_from_pool}, /* NAME SIZE device|host|exportable|managed */
+    {"ask-managed", ask_for_managed},     /* pool|default-pool|current-pool|graph-node|mapping */
+    {"free", release},                    /* NAME, as the next five */
     {"free-async", release_in_stream},
     {"upload", upload},
     {"clear", clear},
