@@ -117,7 +117,7 @@ bool umt_image_ptx(const void *image, size_t size, unsigned compute_capability,
         return append_entry(&newest, ptx, err);
     if (wrapper.unlinked)
         return umt_fail(err, "it was linked from separately compiled parts, which leaves no PTX; "
-                             "build it without -rdc=true");
+                             "build it with `umtune nvcc`, or without -rdc=true");
     return lacks_ptx(compute_capability, err);
 }
 
