@@ -15,9 +15,13 @@ struct alignas(8) Slot {
     uint32_t sum;
 };
 
+/* A hub's new row leaves its table in order of hash. With the same hash in a tile, each piece of
+ * that row would crowd one part of the tile's table. */
+constexpr uint32_t TILE_HASH = 0x9e3779b1u, HUB_HASH = 0x6a09e667u;
+
 struct Table {
     Slot *slots;
-    uint32_t size;
+    uint32_t size, hash_factor;
 };
 
 /* One slice of a graph, and the grid that works on it: first the hubs' pieces, then the buckets. */
@@ -86,7 +90,7 @@ __device__ inline Table hub_table(const Rows &rows, const Slice &slice, uint32_t
     Wide begin = rows.offsets[row], length = rows.offsets[row + 1] - begin;
     Wide keys_before = slice.tables_by_labels ? Wide(row - slice.first_row[HUBS]) * slice.labels
                                               : begin - slice.first_hub_arc;
-    return {tables + 2 * keys_before, 2 * (uint32_t)min(length, (Wide)slice.labels)};
+    return {tables + 2 * keys_before, 2 * (uint32_t)min(length, (Wide)slice.labels), HUB_HASH};
 }
 
 __device__ inline Tile hub_tile(const Rows &rows, const Slice &slice)
@@ -131,7 +135,7 @@ __device__ inline Tile find_tile(const Rows &rows, const Slice &slice)
 /* Returns the label's slot, and whether this call took it. */
 __device__ inline uint32_t find_slot(Table table, uint32_t label, bool *taken)
 {
-    for (uint32_t at = __umulhi(label * 0x9e3779b1u, table.size);;) {
+    for (uint32_t at = __umulhi(label * table.hash_factor, table.size);;) {
         uint32_t key = atomicCAS(&table.slots[at].key, 0, label + 1);
         *taken = key == 0;
         if (*taken || key == label + 1)
@@ -184,7 +188,7 @@ __device__ inline Tally tally_tile(const Rows &rows, const Tile &tile, const uin
 
     constexpr unsigned SLOTS_PER_THREAD = TILE_SLOTS / THREADS;
     Table table = {memory.slots + (threadIdx.x - tile.lane) * SLOTS_PER_THREAD,
-                   tile.lanes * SLOTS_PER_THREAD};
+                   tile.lanes * SLOTS_PER_THREAD, TILE_HASH};
     Tally tally = {};
     uint32_t slots[ARCS_PER_THREAD];
     bool taken[ARCS_PER_THREAD] = {};
