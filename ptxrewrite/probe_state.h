@@ -29,8 +29,7 @@ enum {
     UMT_SLOT_BITS = 5,
     UMT_SLOTS = 1 << UMT_SLOT_BITS,
     UMT_SLOT_SHIFT = UMT_LEAF_PAGE_BITS,
-    UMT_SLOT_STRIDE =
-        1 << UMT_SLOT_SHIFT, /* bytes from slot to slot: in flags, filter and `slots` */
+    UMT_SLOT_STRIDE = 1 << UMT_SLOT_SHIFT, /* in bytes: in the flags, the filter and `slots` */
     UMT_STATE_ALIGNMENT = UMT_SLOTS * UMT_SLOT_STRIDE,
     UMT_TALLY_BANKS = 3,
 
@@ -42,7 +41,7 @@ enum {
     UMT_FLAG_SCATTER = 129,
     UMT_FILTER_SCATTER = 33,
 
-    UMT_SLOWEST_PACE = 6, /* one step in 64 */
+    UMT_SLOWEST_PACE = 6, /* one step in 64, before any thinning */
 
     /* Time since the launch's start, plus 2^UMT_FIRST_OCTAVE ns, is kept in 16 bins an octave. */
     UMT_FIRST_OCTAVE = 12,
@@ -102,7 +101,8 @@ struct umt_probe_state {
     uint64_t log_period;     /* one step in this many is logged */
     uint64_t log_steps, log_head, log_taken_copy;
     uint32_t log_abandoned; /* the host stopped reading, so the ring has a hole */
-    uint32_t leaf_count, spares_claimed, unused[17];
+    uint32_t leaf_count, spares_claimed;
+    uint32_t padding[17]; /* the slots begin a cache line */
     struct umt_slot slots[UMT_SLOTS];
     struct umt_leaf_ref leaves[UMT_MAX_LEAVES];
     uint32_t directory[UMT_REGIONS]; /* a leaf's base, or 0 */

@@ -9,7 +9,7 @@
 /* C++ libraries leave dozens of such tags in every module. */
 enum { EMPTY_OBJECT_BYTES = 1 };
 
-const char *umt_kernels_name(const struct umt_driver *cu, CUfunction handle)
+static const char *name_of(const struct umt_driver *cu, CUfunction handle)
 {
     const char *name = NULL;
     if (cu->cuFuncGetName(&name, handle) != CUDA_SUCCESS)
@@ -113,7 +113,7 @@ static struct umt_tracked_kernel *describe(struct umt_tracker *tracker, struct u
 {
     const struct umt_driver *cu = tracker->cu;
     struct umt_tracked_kernel *kernel = umt_calloc(1, sizeof *kernel);
-    const char *name = umt_kernels_name(cu, handle);
+    const char *name = name_of(cu, handle);
     CUlibrary library = NULL;
     CUmodule module;
     kernel->function = handle;
