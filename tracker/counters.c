@@ -14,7 +14,7 @@ enum {
     /* Launches are counted in full until their warps have made about 2^10 steps together. */
     FULLY_COUNTED_LOG2 = 10,
     /* A sample delays its warp, so a lone warp may not take all of those steps. */
-    FEWEST_WARPS_LOG2 = 5,
+    FEWEST_WARPS_LOG2 = 6,
     MOST_DRAIN_BLOCKS = 1024,
 };
 

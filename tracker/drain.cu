@@ -1,6 +1,5 @@
 /* The kernel of drain.h. Compiled to PTX alone, which the driver assembles for the card at hand.
- * After a short launch its time is that of its trips to memory, so as few as may be wait for
- * others. */
+ * After a short launch it costs mostly its trips to memory, so it makes them side by side. */
 #include "tracker/drain.h"
 
 namespace

@@ -9,6 +9,7 @@
 /* C++ libraries leave dozens of such tags in every module. */
 enum { EMPTY_OBJECT_BYTES = 1 };
 
+/* NULL if the driver cannot tell. */
 static const char *name_of(const struct umt_driver *cu, CUfunction handle)
 {
     const char *name = NULL;

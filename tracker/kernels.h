@@ -19,8 +19,6 @@ struct umt_tracked_kernel {
 /* `handle` is a CUfunction or a CUkernel. The result lasts until umt_kernels_forget. */
 struct umt_tracked_kernel *umt_kernels_find(struct umt_tracker *tracker,
                                             struct umt_context *context, CUfunction handle);
-/* NULL if the driver cannot tell. */
-const char *umt_kernels_name(const struct umt_driver *cu, CUfunction handle);
 /* The id of a kernel's name, recorded at first sight. `untraced` may be NULL. */
 uint32_t umt_kernels_id(struct umt_tracker *tracker, const char *name, const char *untraced);
 /* Whether the twin can take such a launch; warns if not. */
