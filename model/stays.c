@@ -6,10 +6,11 @@
 
 /* How many visits, one after another, a page gets in before a thrashing driver evicts it. */
 #define VISITS_PER_STAY 16.0
-/* Blocks come into use in turn if on average they start this much of their time after the first.
+/* Blocks that come into use in order start, on average, this much of their time after the first.
  * It would be half, if no warp ran ahead. */
 #define LEAST_LAG 0.125
 #define LARGEST_STEP_OF_A_STREAM 0.25
+#define LEAST_DENSE_SHARE (1.0 / 3)
 #define LEAST_SAMPLES_OF_A_SPAN 3
 
 static unsigned first_of(uint32_t moments)
@@ -93,6 +94,7 @@ void umt_block_tally_add(struct umt_block_tally *tally, const struct umt_page_us
                          const struct umt_pace *pace)
 {
     tally->accesses += umt_sum_of_kinds(page->accesses);
+    tally->bytes += umt_sum_of_kinds(page->bytes);
     tally->sectors += umt_sum_of_kinds(page->sectors);
     tally->lines += (double)page->lines;
     tally->steps += (double)page->steps;
@@ -133,10 +135,14 @@ static double visits_of(const struct umt_block_tally *tally, double pages,
     return fmin(steps, fmax(depth * share, serial));
 }
 
+/* How many times its pages are gone through. Runs that begin or end inside a sector meet it twice,
+ * so where much of each sector is asked for, the bytes tell. */
 static double passes_of(const struct umt_draft *draft)
 {
-    double bytes = umt_bit_count(draft->use.visit.pages) * (double)UMT_PAGE_BYTES;
-    return round(draft->tally.sectors * UMT_SECTOR_BYTES / bytes);
+    double bytes = draft->tally.sectors * UMT_SECTOR_BYTES;
+    if (draft->tally.bytes > LEAST_DENSE_SHARE * bytes)
+        bytes = fmin(bytes, draft->tally.bytes);
+    return round(bytes / (umt_bit_count(draft->use.visit.pages) * (double)UMT_PAGE_BYTES));
 }
 
 static bool is_streamed(const struct umt_draft *draft)
@@ -216,6 +222,7 @@ static void pool_samples(struct umt_draft *drafts, size_t count, bool in_order,
         if (is_thinly_sampled(&drafts[i], pace)) {
             const struct umt_block_tally *tally = &drafts[i].tally;
             pool.accesses += tally->accesses;
+            pool.bytes += tally->bytes;
             pool.sectors += tally->sectors;
             pool.lines += tally->lines;
             pool.steps += tally->steps;
@@ -227,6 +234,7 @@ static void pool_samples(struct umt_draft *drafts, size_t count, bool in_order,
             struct umt_block_tally *tally = &drafts[i].tally;
             double share = umt_bit_count(drafts[i].use.visit.pages) / pages;
             tally->accesses = share * pool.accesses;
+            tally->bytes = share * pool.bytes;
             tally->sectors = share * pool.sectors;
             tally->lines = share * pool.lines;
             tally->steps = share * pool.steps;
@@ -265,13 +273,13 @@ void umt_stays_settle(struct umt_draft *drafts, size_t count, const struct umt_p
     uint32_t all = moments_of_all(drafts, count);
     if (!all)
         return;
-    double lag = LEAST_LAG * span_of(pace, all);
-    bool in_turn = mean_lag(drafts, count, pace) > lag;
-    pool_samples(drafts, count, in_turn && mean_jump(drafts, count, pace) < lag, pace);
+    double lag = mean_lag(drafts, count, pace);
+    bool in_order = lag > LEAST_LAG * span_of(pace, all) && lag > 2 * mean_jump(drafts, count, pace);
+    pool_samples(drafts, count, in_order, pace);
     /* Under faults a sweep keeps in step, however far its warps drifted apart without them: its
      * leaders wait, and the others catch up. */
     for (size_t i = 0; i < count; i++)
-        if (in_turn && is_streamed(&drafts[i]))
+        if (in_order && is_streamed(&drafts[i]))
             i += settle_stream(drafts + i, count - i, pace) - 1;
         else if (drafts[i].tally.moments)
             settle_revisited(&drafts[i], pace, depth);

@@ -13,7 +13,7 @@ struct umt_pace {
 
 /* Sums over the pages of a block. */
 struct umt_block_tally {
-    double accesses, sectors, lines, steps;
+    double accesses, bytes, sectors, lines, steps;
     /* Over those that were sampled. A span is the share of the work from first use to last. */
     double sampled_pages, serial_steps, span;
     uint32_t moments;
