@@ -106,18 +106,13 @@ void umt_block_tally_add(struct umt_block_tally *tally, const struct umt_page_us
     tally->moments |= page->moments;
 }
 
-/* Keeps the first moment, and evenly spaced others: about `stays` in all. */
-static uint32_t thin_moments(uint32_t moments, double stays)
+/* Adds some of `moments` to `kept`, up to `stays` in all. The middle comes first, then the quarters
+ * and so on, so that blocks that are in use together are needed in the same moments. */
+static uint32_t thin_moments(uint32_t moments, uint32_t kept, double stays)
 {
-    uint32_t kept = 0;
-    double credit = 1, rate = fmax(1, round(stays)) / umt_bit_count(moments);
-    for (uint32_t rest = moments; rest; rest &= rest - 1) {
-        if (credit > 1 - 1e-9) {
-            kept |= rest & -rest;
-            credit -= 1;
-        }
-        credit += rate;
-    }
+    for (unsigned gap = UMT_MOMENTS; gap > 1; gap /= 2)
+        for (unsigned i = gap / 2; i < UMT_MOMENTS && umt_bit_count(kept) < round(stays); i += gap)
+            kept |= moments & UINT32_C(1) << i;
     return kept;
 }
 
@@ -160,10 +155,13 @@ static void settle_revisited(struct umt_draft *draft, const struct umt_pace *pac
     use->lasting = span_of(pace, tally->moments) > 0.5;
     if (use->lasting && passes <= 1)
         moments = UINT32_MAX; /* its gaps are those between few samples */
-    double sweeps = fmin(umt_bit_count(run_starts(moments)), passes);
+    uint32_t starts = run_starts(moments);
+    double sweeps = fmin(umt_bit_count(starts), passes);
+    if (sweeps < umt_bit_count(starts))
+        starts &= -starts;
     double stays = fmax(sweeps, visits_of(tally, pages, pace, depth) / VISITS_PER_STAY);
     use->repeats = (uint16_t)fmin(UINT16_MAX, fmax(1, round(stays / umt_bit_count(moments))));
-    use->moments = stays < umt_bit_count(moments) ? thin_moments(moments, stays) : moments;
+    use->moments = thin_moments(moments, starts, stays);
 }
 
 /* ---- The blocks of an allocation, together ---- */
@@ -274,7 +272,8 @@ void umt_stays_settle(struct umt_draft *drafts, size_t count, const struct umt_p
     if (!all)
         return;
     double lag = mean_lag(drafts, count, pace);
-    bool in_order = lag > LEAST_LAG * span_of(pace, all) && lag > 2 * mean_jump(drafts, count, pace);
+    bool in_order =
+        lag > LEAST_LAG * span_of(pace, all) && lag > 2 * mean_jump(drafts, count, pace);
     pool_samples(drafts, count, in_order, pace);
     /* Under faults a sweep keeps in step, however far its warps drifted apart without them: its
      * leaders wait, and the others catch up. */
