@@ -101,7 +101,9 @@ static void add_twin_heading(const struct umt_parser *parser, unsigned limit, st
     const struct umt_function *kernel = &parser->function;
     const char *name_end = kernel->name.text + kernel->name.length;
     const char *split = kernel->parameters_end ? kernel->parameters_end : name_end;
-    umt_text_printf(out, "\n%.*s" UMT_TWIN_SUFFIX, (int)(name_end - kernel->start), kernel->start);
+    umt_text_printf(out, "\n");
+    umt_text_append(out, kernel->start, name_end - kernel->start);
+    umt_text_printf(out, UMT_TWIN_SUFFIX);
     umt_text_append(out, name_end, split - name_end);
     umt_text_printf(out, "%s\t.param .align 8 .b8 " UMT_ROUTINE_PREFIX "arguments[%zu]\n%s",
                     !kernel->parameters_end   ? "("

@@ -78,6 +78,11 @@ def test_probing_twice_changes_nothing(tmp_path):
     assert report["had_probes"] and twice == once
 
 
+def test_a_twin_gets_the_whole_heading_whatever_its_comments_hold(tmp_path):
+    _, probed = probe(tmp_path, kernel("ret;").replace(".entry", ".entry /* \0 */"))
+    assert f"*/ k{TWIN}(" in probed
+
+
 def test_an_unknown_opcode_is_named_and_the_rest_probed(tmp_path):
     body = "ld.global.u32 %r1, [%rd1];\nteleport.global %r1, [%rd1];\nst.global.u32 [%rd1], %r1;"
     report, _ = probe(tmp_path, kernel(body))
