@@ -4,12 +4,25 @@
 #include "support/numbers.h"
 #include "support/size.h"
 
+void umt_confirm_no_plan_too(struct umt_tuning *tuning, uint64_t most_runs)
+{
+    const struct umt_scenario *scenario = &tuning->baseline.scenario;
+    if (most_runs < 2 || scenario->backend != UMT_BACKEND_PINNED)
+        return;
+    for (size_t i = 0; i < UMT_MIN(tuning->choices.count, most_runs); i++)
+        if (!tuning->choices.items[i].plan.rules.count)
+            return;
+    umt_tuning_insert(tuning, UMT_MIN(tuning->choices.count, most_runs - 1),
+                      "first come, first served", (struct umt_plan){0});
+}
+
 void umt_confirm(struct umt_trials *trials, const struct umt_tuning *tuning, uint64_t most_runs,
                  struct umt_confirmation *confirmation)
 {
     size_t count = UMT_MIN(tuning->choices.count, most_runs);
-    double best_seconds = 0;
-    for (size_t i = 0; i < count && !umt_interrupt; i++) {
+    double best_seconds =
+        confirmation->has_winner ? confirmation->runs.items[confirmation->best].seconds : 0;
+    for (size_t i = confirmation->runs.count; i < count && !umt_interrupt; i++) {
         const struct umt_choice *choice = &tuning->choices.items[i];
         umt_note("confirming %zu of %zu: %s", i + 1, count, choice->label);
         struct umt_request request = umt_runner_request_limited(

@@ -11,6 +11,10 @@ struct umt_confirmation {
     bool has_winner; /* the best one ran to its end */
 };
 
+/* Gives the last of these runs to no plan at all, so that a wrong prediction cannot make things
+ * worse. Not under `managed`, where that run could thrash. */
+void umt_confirm_no_plan_too(struct umt_tuning *tuning, uint64_t most_runs);
+/* Runs those of the first choices that have not run yet. */
 void umt_confirm(struct umt_trials *trials, const struct umt_tuning *tuning, uint64_t most_runs,
                  struct umt_confirmation *confirmation);
 void umt_confirmation_print(const struct umt_confirmation *confirmation,

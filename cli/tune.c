@@ -4,10 +4,10 @@
 #include "cli/commands.h"
 #include "cli/confirm.h"
 #include "cli/emit_code.h"
+#include "cli/ranking.h"
 #include "cli/recordings.h"
 #include "cli/scenario.h"
 #include "cli/terminal.h"
-#include "cli/untraced.h"
 #include "model/print.h"
 #include "model/rules.h"
 #include "plans/ranks.h"
@@ -49,8 +49,8 @@ static void announce(const struct umt_call *call)
         umt_note("will run %s 2 times: plain, then with probes", call->program[0]);
     else
         umt_note("will run %s at most %" PRIu64 " times: plain, with probes, and %" PRIu64
-                 " to confirm; up to %d more if its kernels cannot be traced",
-                 call->program[0], 2 + chosen.confirm, chosen.confirm, UMT_MOST_UNTRACED_TRIALS);
+                 " to confirm; up to %d more if it cannot be traced or predicted",
+                 call->program[0], 2 + chosen.confirm, chosen.confirm, UMT_MOST_RANKING_RUNS);
 }
 
 static bool load_trace(struct tune *tune, struct umt_error *err)
@@ -79,8 +79,11 @@ static bool search(struct tune *tune, struct umt_error *err)
         !umt_search(&scenario, &how, &tune->tuning, err))
         return false;
     if (call->program && chosen.confirm && !umt_interrupt) {
-        umt_rank_untraced(&tune->trials, &tune->tuning);
+        bool is_ranked = umt_rank_untraced(&tune->trials, &tune->tuning);
+        umt_confirm_no_plan_too(&tune->tuning, chosen.confirm);
         umt_confirm(&tune->trials, &tune->tuning, chosen.confirm, &tune->confirmation);
+        if (!is_ranked)
+            umt_rank_mispredicted(&tune->trials, &tune->tuning, &tune->confirmation);
     }
     return true;
 }

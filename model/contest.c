@@ -70,6 +70,20 @@ double umt_contest_enter(struct umt_contest *contest, const char *label, struct 
     return seconds;
 }
 
+bool umt_tuning_insert(struct umt_tuning *tuning, size_t place, const char *label,
+                       struct umt_plan plan)
+{
+    const struct umt_scenario *scenario = &tuning->baseline.scenario;
+    struct umt_choice choice = {.label = umt_strdup(label), .plan = plan};
+    umt_rules_complete(&choice.plan, scenario, &tuning->choices.items[0].plan);
+    if (!umt_predict(scenario, &choice.plan, &choice.prediction, NULL)) {
+        free_choice(&choice);
+        return false;
+    }
+    umt_vec_insert(&tuning->choices, place, choice);
+    return true;
+}
+
 void umt_tuning_free(struct umt_tuning *tuning)
 {
     umt_vec_each (choice, &tuning->choices)

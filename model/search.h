@@ -30,4 +30,8 @@ struct umt_search_options {
 /* Shows a progress bar. options may be NULL. */
 bool umt_search(const struct umt_scenario *scenario, const struct umt_search_options *options,
                 struct umt_tuning *tuning, struct umt_error *err);
+/* Takes over a plan of rules alone, and makes it the choice at `place`, whatever its prediction.
+ * False if it cannot run in the budget. */
+bool umt_tuning_insert(struct umt_tuning *tuning, size_t place, const char *label,
+                       struct umt_plan plan);
 void umt_tuning_free(struct umt_tuning *tuning);

@@ -91,6 +91,21 @@ def test_untraced_objects_are_ranked_by_trials_and_slower_plans_are_stopped():
     assert seconds_under_plan(JOB, "untraced") == about(BEST_SECONDS)
 
 
+def test_a_run_without_a_plan_is_among_the_confirming_ones():
+    *_, last = umtune_json("tune", *HALF, "--", JOB)["confirmed"]
+    assert (last["label"], last["stopped"]) == ("first come, first served", True)
+
+
+def test_trials_follow_a_wrong_prediction(runs):
+    Path("fast").write_text("umtune-machine 1\nread_bytes 1e13\nread_requests 1e12\n")
+    done = umtune("tune", "--json", *HALF, "--machine=fast", "--confirm=1", "--", JOB)
+    assert "times its prediction" in done.stderr
+    tuned = json.loads(done.stdout)
+    assert tuned["confirmed"][1]["label"] == "objects ranked by trials"
+    assert tuned["runs"] == len(runs()) == 6
+    assert seconds_under_plan(JOB) == about(BEST_SECONDS)
+
+
 def test_an_object_too_small_for_a_trial_stays_on_the_device():
     done = umtune("tune", *HALF, "--confirm=1", "--", JOB, "untraced", "crumb")
     assert re.search(r"device crumb +kept here without a trial", done.stdout)

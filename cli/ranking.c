@@ -1,4 +1,4 @@
-#include "cli/untraced.h"
+#include "cli/ranking.h"
 
 #include <math.h>
 
@@ -9,6 +9,8 @@
 
 /* A trial this many times slower than the plain run has made its point. */
 enum { MOST_SLOWDOWN = 20 };
+/* A run this many times slower than predicted shows that the model misses something. */
+enum { MOST_ERROR = 2 };
 /* An object below this share of the peak frees too little to be worth a run. */
 enum { SMALL_SHARE_OF_PEAK = 100 };
 
@@ -78,8 +80,15 @@ static double measured_cost(struct umt_trials *trials, const struct umt_plan *pl
     return fmax(seconds - plain_seconds, 0);
 }
 
+struct doubt {
+    bool of_traced_objects; /* as well as of those that untraced kernels point to */
+    size_t most_trials;
+    size_t place; /* of their plan among the choices */
+};
+
 /* Returns the number of trials. */
-static size_t find_costs(struct umt_trials *trials, const struct umt_choice *best, ranking *objects)
+static size_t find_costs(struct umt_trials *trials, const struct umt_choice *best,
+                         struct doubt doubt, ranking *objects)
 {
     const struct umt_scenario *scenario = &best->prediction.scenario;
     uint64_t small_bytes = trials->probed.summary.totals.peak_bytes / SMALL_SHARE_OF_PEAK;
@@ -88,14 +97,15 @@ static size_t find_costs(struct umt_trials *trials, const struct umt_choice *bes
     size_t runs = 0;
     umt_vec_each (entry, objects) {
         const char *name = entry->object->usage.name;
-        if (bytes_of(entry) < small_bytes || umt_interrupt ||
-            (entry->object->guessed && runs == UMT_MOST_UNTRACED_TRIALS))
+        bool is_tried =
+            (entry->object->guessed || doubt.of_traced_objects) && runs < doubt.most_trials;
+        if (bytes_of(entry) < small_bytes || umt_interrupt || (entry->object->guessed && !is_tried))
             continue;
         char *pattern = umt_pattern_literal(name);
         umt_vec_push(&plan.rules, (struct umt_rule){.policy = UMT_POLICY_HOST, .pattern = pattern});
-        runs += entry->object->guessed;
-        entry->source = entry->object->guessed ? "measured" : "predicted";
-        entry->cost_seconds = entry->object->guessed
+        runs += is_tried;
+        entry->source = is_tried ? "measured" : "predicted";
+        entry->cost_seconds = is_tried
                                   ? measured_cost(trials, &plan, name)
                                   : fmax(predicted_seconds(*scenario, &plan) - fitting_seconds, 0);
         plan.rules.count = 0;
@@ -106,9 +116,9 @@ static size_t find_costs(struct umt_trials *trials, const struct umt_choice *bes
 }
 
 /* Every object asks for the device, and the placer leaves the coldest what remains. */
-static struct umt_plan plan_from(const ranking *objects, const struct umt_plan *model)
+static struct umt_plan plan_from(const ranking *objects)
 {
-    struct umt_plan plan = without_rules(model);
+    struct umt_plan plan = {0};
     umt_vec_each (entry, objects) {
         struct umt_rule rule = {.policy = UMT_POLICY_DEVICE,
                                 .pattern = umt_pattern_literal(entry->object->usage.name)};
@@ -122,44 +132,62 @@ static struct umt_plan plan_from(const ranking *objects, const struct umt_plan *
     return plan;
 }
 
-static void add_choice(const ranking *objects, struct umt_tuning *tuning)
+/* Returns whether that added a choice. */
+static bool rank(struct umt_trials *trials, struct umt_tuning *tuning, struct doubt doubt)
 {
-    const struct umt_choice *best = &tuning->choices.items[0];
-    const struct umt_scenario *scenario = &best->prediction.scenario;
-    struct umt_choice choice = {.plan = plan_from(objects, &best->plan)};
-    umt_trace_take_census(scenario->trace, &choice.plan);
-    if (!umt_predict(scenario, &choice.plan, &choice.prediction, NULL)) {
-        umt_plan_free(&choice.plan);
-        umt_prediction_free(&choice.prediction);
-        return;
-    }
-    choice.label = umt_strdup("objects ranked by trials");
-    umt_vec_insert(&tuning->choices, 0, choice);
-}
-
-size_t umt_rank_untraced(struct umt_trials *trials, struct umt_tuning *tuning)
-{
-    const struct umt_summary *summary = &trials->probed.summary;
-    const struct umt_scenario *scenario = &tuning->baseline.scenario;
-    if (summary->traced_share >= UMT_LEAST_TRACED_SHARE ||
-        scenario->budget_bytes >= umt_trace_peak_bytes(scenario->trace))
-        return 0;
-    if (scenario->backend != UMT_BACKEND_PINNED) {
-        umt_warn(
-            "most kernel time is untraced; --backend pinned ranks such objects by real trials");
-        return 0;
-    }
-    umt_note("under %.0f%% of kernel time is traced, so real trials rank the untraced objects",
-             100 * UMT_LEAST_TRACED_SHARE);
     ranking objects = {0};
-    umt_vec_each (object, &summary->objects)
+    umt_vec_each (object, &trials->probed.summary.objects)
         if (object->kind == UMT_MEMORY_DEVICE && !object->exported)
             umt_vec_push(&objects, (struct ranked){object, INFINITY, NULL});
     umt_vec_sort(&objects, largest_first);
-    size_t runs = find_costs(trials, &tuning->choices.items[0], &objects);
+    bool is_added =
+        find_costs(trials, &tuning->choices.items[0], doubt, &objects) && !umt_interrupt;
     umt_vec_sort(&objects, hottest_first);
-    if (runs && !umt_interrupt)
-        add_choice(&objects, tuning);
+    if (is_added)
+        is_added =
+            umt_tuning_insert(tuning, doubt.place, "objects ranked by trials", plan_from(&objects));
     umt_vec_free(&objects);
-    return runs;
+    return is_added;
+}
+
+static bool is_short_of_memory(const struct umt_scenario *scenario)
+{
+    return scenario->budget_bytes < umt_trace_peak_bytes(scenario->trace);
+}
+
+bool umt_rank_untraced(struct umt_trials *trials, struct umt_tuning *tuning)
+{
+    const struct umt_scenario *scenario = &tuning->baseline.scenario;
+    if (trials->probed.summary.traced_share >= UMT_LEAST_TRACED_SHARE ||
+        !is_short_of_memory(scenario))
+        return false;
+    if (scenario->backend != UMT_BACKEND_PINNED) {
+        umt_warn(
+            "most kernel time is untraced; --backend pinned ranks such objects by real trials");
+        return false;
+    }
+    umt_note("under %.0f%% of kernel time is traced, so real trials rank the untraced objects",
+             100 * UMT_LEAST_TRACED_SHARE);
+    return rank(trials, tuning, (struct doubt){.most_trials = UMT_MOST_RANKING_RUNS});
+}
+
+void umt_rank_mispredicted(struct umt_trials *trials, struct umt_tuning *tuning,
+                           struct umt_confirmation *confirmation)
+{
+    const struct umt_scenario *scenario = &tuning->baseline.scenario;
+    size_t runs = confirmation->runs.count;
+    if (!runs || umt_interrupt || scenario->backend != UMT_BACKEND_PINNED ||
+        !is_short_of_memory(scenario))
+        return;
+    double error =
+        confirmation->runs.items[0].seconds / tuning->choices.items[0].prediction.total.seconds;
+    if (error <= MOST_ERROR)
+        return;
+    umt_note(
+        "the first plan took %.1f times its prediction, so real trials rank the largest objects",
+        error);
+    struct doubt doubt = {
+        .of_traced_objects = true, .most_trials = UMT_MOST_RANKING_RUNS - 1, .place = runs};
+    if (rank(trials, tuning, doubt))
+        umt_confirm(trials, tuning, runs + 1, confirmation);
 }
