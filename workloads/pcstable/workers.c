@@ -1,13 +1,13 @@
 #include "workloads/pcstable/workers.h"
 
-#include <omp.h>
 #include <stdatomic.h>
 
 #include "support/numbers.h"
 #include "support/progress.h"
 
-#define PAIRS_PER_PAGE (4 * UMT_KIB / sizeof(int32_t))
-#define PAGES_PER_HUGE_PAGE 512
+#define HOST_PAGE_BYTES 4096
+/* Below this, waking threads costs more than the page faults. */
+#define PARALLEL_FAULT_PAIRS (1 << 21)
 
 static const struct {
     const char *name, *group;
@@ -154,19 +154,14 @@ void pc_worker_fetch_adjacency(const struct pc_worker *worker, const struct pc_b
                    pc_band_words(band), sizeof *band->adjacency);
 }
 
-static inline int threads_for(size_t pages)
-{
-    return UMT_MIN((int)(pages / PAGES_PER_HUGE_PAGE) + 1, omp_get_max_threads());
-}
-
 /* A copy would take these page faults one by one, and only after the kernels have ended. */
 static void fault_in(const struct pc_band *part)
 {
-    size_t pages = umt_ceil_div(pc_band_pairs(part), PAIRS_PER_PAGE);
-#pragma omp parallel for num_threads(threads_for(pages)) schedule(static, PAGES_PER_HUGE_PAGE)
-    for (size_t page = 0; page < pages; page++) {
-        part->separators[page * PAIRS_PER_PAGE] = PC_NO_SEPARATOR;
-        part->p_values[page * PAIRS_PER_PAGE] = PC_NOT_SEPARATED;
+    size_t pairs = pc_band_pairs(part);
+#pragma omp parallel for if (pairs > PARALLEL_FAULT_PAIRS)
+    for (size_t pair = 0; pair < pairs; pair += HOST_PAGE_BYTES / sizeof(int32_t)) {
+        part->separators[pair] = PC_NO_SEPARATOR;
+        part->p_values[pair] = PC_NOT_SEPARATED;
     }
 }
 
