@@ -185,8 +185,8 @@ static bool start(struct session *session, bool needs_context)
         settings->host_budget_bytes ? settings->host_budget_bytes : umt_host_memory_allowed("");
     session->tracker.compute_capability = gpu.compute_capability;
     session->tracker.cards_differ = cards_differ(&session->cu, gpu.compute_capability);
-    session->tracker.sites =
-        umt_sites_create(session->plan.wrappers.items, session->plan.wrappers.count);
+    session->tracker.sites = umt_sites_create(session->plan.wrappers.items,
+                                              session->plan.wrappers.count, !settings->untimed);
     if (settings->output)
         open_recording(session, &gpu);
     pthread_atfork(NULL, NULL, disable_in_child);

@@ -5,15 +5,16 @@
  * umtune, of NVIDIA's libraries and of allocator wrappers are skipped. One thread at a time. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct umt_sites;
 
 struct umt_site {
-    char *name, *place; /* place: file:line, or module+offset */
+    char *name, *place; /* place: file:line, or module+offset; empty if not asked for */
 };
 
 /* `wrappers` are more globs of functions to skip, and must last. */
-struct umt_sites *umt_sites_create(char *const *wrappers, size_t wrapper_count);
+struct umt_sites *umt_sites_create(char *const *wrappers, size_t wrapper_count, bool with_places);
 /* The site of the present call, kept for good. */
 const struct umt_site *umt_sites_here(struct umt_sites *sites);

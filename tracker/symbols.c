@@ -100,29 +100,38 @@ const struct umt_frame *umt_symbols_frame(struct umt_symbols *symbols, uintptr_t
     return frame;
 }
 
+/* Descends to the outermost inlined call at an address. dwarf_getscopes would read the whole unit,
+ * for milliseconds a site. */
+static bool find_inlined_call(Dwarf_Die *scope, Dwarf_Addr address, Dwarf_Die *call)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        bool is_code = tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
+                       tag == DW_TAG_inlined_subroutine;
+        if (!is_code || dwarf_haspc(&child, address) != 1)
+            continue;
+        *call = child;
+        return tag == DW_TAG_inlined_subroutine || find_inlined_call(&child, address, call);
+    }
+    return false;
+}
+
 /* Where the function itself made the call, if that lies in inlined code such as cudaMalloc<T>. */
 static const char *outermost_call(Dwfl_Module *module, uintptr_t address, int *line)
 {
     Dwarf_Addr bias;
-    Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias), *innermost = NULL, *nest = NULL;
+    Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias), call;
     Dwarf_Files *files;
-    const char *file = NULL;
-    int depth = 0;
-    if (unit && dwarf_getsrcfiles(unit, &files, NULL) == 0 &&
-        dwarf_getscopes(unit, address - bias, &innermost) > 0)
-        depth = dwarf_getscopes_die(innermost, &nest);
-    for (int i = 0; i < depth && dwarf_tag(&nest[i]) != DW_TAG_subprogram; i++) {
-        Dwarf_Attribute attribute;
-        Dwarf_Word file_number, line_number;
-        if (dwarf_formudata(dwarf_attr(&nest[i], DW_AT_call_file, &attribute), &file_number) == 0 &&
-            dwarf_formudata(dwarf_attr(&nest[i], DW_AT_call_line, &attribute), &line_number) == 0) {
-            file = dwarf_filesrc(files, file_number, NULL, NULL);
-            *line = (int)line_number;
-        }
-    }
-    free(innermost);
-    free(nest);
-    return file;
+    Dwarf_Attribute attribute;
+    Dwarf_Word file_number, line_number;
+    if (!unit || !find_inlined_call(unit, address - bias, &call) ||
+        dwarf_getsrcfiles(unit, &files, NULL) != 0 ||
+        dwarf_formudata(dwarf_attr(&call, DW_AT_call_file, &attribute), &file_number) != 0 ||
+        dwarf_formudata(dwarf_attr(&call, DW_AT_call_line, &attribute), &line_number) != 0)
+        return NULL;
+    *line = (int)line_number;
+    return dwarf_filesrc(files, file_number, NULL, NULL);
 }
 
 char *umt_symbols_place(struct umt_symbols *symbols, const struct umt_frame *frame)
