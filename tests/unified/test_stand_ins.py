@@ -63,7 +63,8 @@ def test_a_touch_belongs_to_its_phase(fake):
 def test_threads_touch_and_launch_at_once(fake):
     script = ["threads 4", "repeat 20", "alloc-managed a 64K", "cpu-write a 0 1", "read use a"]
     record(fake, [*script, "free a", "end", "end"])
-    assert 80 * 4 * KIB <= touches(fake)["a"][1] <= 80 * 64 * KIB
+    # No touch is lost, but a write that meets another thread's launch may count as a read.
+    assert 80 * 4 * KIB <= sum(touches(fake)["a"]) <= 80 * 64 * KIB
 
 
 def test_ping_pong_is_reported_with_its_cure(fake):
