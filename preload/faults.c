@@ -1,6 +1,5 @@
 #include "preload/faults.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 #include "driver/cupti.h"
@@ -8,6 +7,7 @@
 #include "preload/hooks.h"
 #include "ptxrewrite/instrument.h"
 #include "support/numbers.h"
+#include "support/thread.h"
 
 /* A killed run loses the buffer in hand, so buffers are small, and fetched often. */
 #define BUFFER_BYTES UMT_MIB
@@ -135,12 +135,8 @@ static void *flush_for_ever(void *unused)
 static void start_flushing(void)
 {
     pthread_t thread;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&thread, NULL, flush_for_ever, NULL) == 0)
+    if (umt_thread_start(&thread, flush_for_ever, NULL) == 0)
         pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 bool faults_start(void)

@@ -9,6 +9,7 @@
 
 #include "recording/writer.h"
 #include "support/numbers.h"
+#include "support/thread.h"
 #include "tracker/line_counts.h"
 
 enum {
@@ -197,14 +198,9 @@ static struct umt_writer *create_recording(const char *wanted, struct umt_error 
     return writer;
 }
 
-/* The thread blocks every signal, so that the program's handlers run where it expects them. */
 static bool start_thread(struct umt_timeline *timeline, struct umt_error *err)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int cause = pthread_create(&timeline->thread, NULL, write_until_closed, timeline);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int cause = umt_thread_start(&timeline->thread, write_until_closed, timeline);
     return !cause || umt_fail(err, "cannot start a thread: %s; check ulimit -u", strerror(cause));
 }
 
