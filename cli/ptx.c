@@ -7,6 +7,17 @@
 
 static const char *output_path;
 
+static void put_repeatable(struct umt_json *json, const struct umt_repeatable *repeatable)
+{
+    umt_json_object(json, NULL);
+    umt_json_string(json, "kernel", repeatable->kernel);
+    umt_json_array(json, "parameters");
+    for (uint64_t left = repeatable->parameters; left; left &= left - 1)
+        umt_json_count(json, NULL, __builtin_ctzll(left));
+    umt_json_end(json);
+    umt_json_end(json);
+}
+
 static void print_json(const struct umt_instrumented *result)
 {
     struct umt_json json = {.out = stdout};
@@ -19,6 +30,10 @@ static void print_json(const struct umt_instrumented *result)
         umt_json_string(&json, "reason", site->reason);
         umt_json_end(&json);
     }
+    umt_json_end(&json);
+    umt_json_array(&json, "repeatable");
+    umt_vec_each (repeatable, &result->repeatable)
+        put_repeatable(&json, repeatable);
     umt_json_end(&json);
     umt_json_bool(&json, "had_probes", result->had_twins);
     umt_json_end(&json);

@@ -6,5 +6,5 @@ include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 umt_embed(${CMAKE_CURRENT_SOURCE_DIR}/routines.ptx umt_routines_template routines)
 umt_library(ptxrewrite
   SOURCES access.c batch.c body.c instrument.c opcodes.c parser.c pressure.c routines.c source_lines.c
-          ${routines}
+          steering.c ${routines}
   USES umt_support umt_image)

@@ -5,6 +5,7 @@
 #include "ptxrewrite/probe_args.h"
 #include "ptxrewrite/routines.h"
 #include "ptxrewrite/source_lines.h"
+#include "ptxrewrite/steering.h"
 #include "support/size.h"
 
 enum {
@@ -142,6 +143,17 @@ static void rewrite_function(struct rewriter *rewriter)
     rewriter->copied = function->end;
 }
 
+static void note_if_repeatable(struct rewriter *rewriter)
+{
+    const struct umt_function *kernel = &rewriter->parser.function;
+    struct umt_repeatable found;
+    if (!kernel->is_kernel ||
+        !umt_steered_by_launch(kernel, &rewriter->names.variables, &found.parameters))
+        return;
+    found.kernel = umt_strndup(kernel->name.text, kernel->name.length);
+    umt_vec_push(&rewriter->result->repeatable, found);
+}
+
 static bool rewrite_module(struct rewriter *rewriter, struct umt_error *err)
 {
     for (;;) {
@@ -149,6 +161,7 @@ static bool rewrite_module(struct rewriter *rewriter, struct umt_error *err)
         collect_variables(rewriter);
         if (found <= 0)
             return found == 0;
+        note_if_repeatable(rewriter);
         if (!rewriter->has_routines && is_ours(&rewriter->parser.function.name))
             rewriter->result->had_twins = true;
         if (rewriter->result->had_twins)
@@ -193,6 +206,9 @@ void umt_instrumented_free(struct umt_instrumented *result)
     umt_vec_each (site, &result->skipped)
         free(site->reason);
     umt_vec_free(&result->skipped);
+    umt_vec_each (repeatable, &result->repeatable)
+        free(repeatable->kernel);
+    umt_vec_free(&result->repeatable);
     umt_vec_each (name, &result->variables)
         free(*name);
     umt_vec_free(&result->variables);

@@ -21,10 +21,17 @@ struct umt_skipped_site {
     char *reason;
 };
 
+/* A kernel that its launch alone steers; see steering.h. */
+struct umt_repeatable {
+    char *kernel;
+    uint64_t parameters;
+};
+
 struct umt_instrumented {
     struct umt_text ptx;
     size_t sites;
     UMT_VEC(struct umt_skipped_site) skipped;
+    UMT_VEC(struct umt_repeatable) repeatable;
     UMT_VEC(char *) variables; /* the module's __device__ variables */
     bool had_twins;            /* it was instrumented at build time, and `ptx` is a copy */
 };

@@ -113,7 +113,7 @@ static bool parse_variables(struct umt_parser *parser, bool external, struct umt
 static bool parse_parameter(struct umt_parser *parser, struct umt_error *err)
 {
     uint64_t element = 0, alignment = 0, count = 1;
-    struct umt_token previous = {0};
+    struct umt_token previous = {0}, name = {0};
     bool is_register = at(parser, ".reg");
     while (!at(parser, ",") && !at(parser, ")")) {
         if (stuck(parser))
@@ -128,8 +128,10 @@ static bool parse_parameter(struct umt_parser *parser, struct umt_error *err)
             count = UMT_MIN(number, INT32_MAX);
         else if (!element)
             alignment = UMT_MIN(number, INT32_MAX);
+        name = token.kind == UMT_TOKEN_NAME ? token : name;
         previous = token;
     }
+    umt_vec_push(&parser->function.parameter_names, name);
     element = element ? element : sizeof(uint64_t);
     uint64_t *bytes = &parser->function.parameter_bytes;
     *bytes = umt_round_up(*bytes, UMT_MAX(alignment, element)) + element * count;
@@ -243,10 +245,12 @@ static bool parse_function(struct umt_parser *parser, const char *start, struct 
     bool has_linkage = start != parser->token.text;
     *function = (struct umt_function){.is_kernel = at(parser, ".entry"),
                                       .start = start,
+                                      .parameter_names = function->parameter_names,
                                       .register_parameters = function->register_parameters,
                                       .tokens = function->tokens,
                                       .statements = function->statements};
-    function->register_parameters.count = function->tokens.count = function->statements.count = 0;
+    function->parameter_names.count = function->register_parameters.count = 0;
+    function->tokens.count = function->statements.count = 0;
     for (take(parser); accept(parser, ".attribute") || at(parser, "(");)
         if (!skip_brackets(parser, "(", ")", err))
             return false;
@@ -312,6 +316,7 @@ int umt_parser_next(struct umt_parser *parser, struct umt_error *err)
 void umt_parser_free(struct umt_parser *parser)
 {
     umt_vec_free(&parser->variables);
+    umt_vec_free(&parser->function.parameter_names);
     umt_vec_free(&parser->function.register_parameters);
     umt_vec_free(&parser->function.tokens);
     umt_vec_free(&parser->function.statements);

@@ -34,6 +34,7 @@ struct umt_function {
     struct umt_token name;
     const char *parameters_end; /* its closing parenthesis; NULL if it has no list */
     uint64_t parameter_bytes;
+    UMT_VEC(struct umt_token) parameter_names;
     UMT_VEC(struct umt_token) register_parameters; /* the tokens of those declared with .reg */
     const char *body;                              /* just inside its opening brace */
     UMT_VEC(struct umt_token) tokens;

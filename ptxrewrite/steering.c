@@ -1,0 +1,204 @@
+/* A backward slice from the accesses. A name steers if any instruction that matters reads it, and
+ * all that write it then matter; so scopes and the order of instructions need no thought. */
+#include "ptxrewrite/steering.h"
+
+#include "ptxrewrite/access.h"
+
+/* Their results follow from their operands. */
+#define PURE_OPCODES                                                                          \
+    "add mov mul setp cvt mad shl shr and or sub selp cvta xor fma abs neg min max not cnot " \
+    "div rem mul24 mad24 shf lop3 bfe bfi bfind bmsk brev clz popc prmt szext set slct rcp "  \
+    "sqrt isspacep shfl"
+#define LAUNCH_REGISTERS                                                                     \
+    "%tid %ntid %ctaid %nctaid %laneid %lanemask_eq %lanemask_le %lanemask_lt %lanemask_ge " \
+    "%lanemask_gt"
+
+/* These bound the time that a kernel can take to analyse. */
+enum { MOST_STATEMENTS = 1 << 17, MOST_JUMPS = 1 << 10, MOST_ROUNDS = 32 };
+
+/* A branch, or a way out of the kernel. All places are statements. */
+struct jump {
+    size_t from, to;
+    size_t begin, end; /* whichever way it goes, a thread stays within these and comes to `end` */
+};
+
+struct slice {
+    const struct umt_function *kernel;
+    struct umt_symbols symbols;
+    struct umt_map steering; /* the hashes of names */
+    UMT_VEC(struct jump) jumps;
+    bool *matters, *followed; /* by statement: whether it runs, and what it computes */
+    bool grew, depends_on_data;
+};
+
+static struct umt_tokens statement_at(const struct slice *slice, size_t index)
+{
+    return umt_statement_tokens(slice->kernel, &slice->kernel->statements.items[index]);
+}
+
+static void steer_by(struct slice *slice, const struct umt_token *name)
+{
+    if (name->kind != UMT_TOKEN_NAME)
+        return;
+    bool is_special = name->text[0] == '%' && !umt_symbols_register_bits(&slice->symbols, name);
+    slice->depends_on_data |= is_special && !umt_token_among(name, LAUNCH_REGISTERS);
+    uint64_t *known = umt_map_at(&slice->steering, umt_token_hash(name));
+    slice->grew |= !*known;
+    *known = true;
+}
+
+static bool steers(const struct slice *slice, const struct umt_token *name)
+{
+    return name->kind == UMT_TOKEN_NAME && umt_map_find(&slice->steering, umt_token_hash(name));
+}
+
+static void mark(struct slice *slice, size_t index, const struct umt_instruction *instruction)
+{
+    slice->grew |= !slice->matters[index];
+    slice->matters[index] = true;
+    if (instruction->guard.length)
+        steer_by(slice, &instruction->guard);
+}
+
+static void seed_access(struct slice *slice, size_t index)
+{
+    struct umt_instruction instruction = umt_instruction_split(statement_at(slice, index));
+    enum umt_opcode_class class = umt_opcode_class(instruction.opcode);
+    slice->depends_on_data |=
+        class == UMT_OPCODE_UNKNOWN || umt_token_among(instruction.opcode, "call brx");
+    if (umt_token_among(instruction.opcode, "bra ret exit trap"))
+        umt_vec_push(&slice->jumps, (struct jump){.from = index});
+    struct umt_site site;
+    const char *why;
+    if (umt_site_find(&instruction, class, &slice->symbols, &site, &why) != UMT_SITE_FOUND)
+        return;
+    mark(slice, index, &instruction);
+    steer_by(slice, &site.base);
+    steer_by(slice, &site.unless);
+    steer_by(slice, &site.unless_zero);
+}
+
+static void aim_jumps(struct slice *slice, const struct umt_map *labels)
+{
+    umt_vec_each (jump, &slice->jumps) {
+        struct umt_instruction instruction = umt_instruction_split(statement_at(slice, jump->from));
+        const uint64_t *label = umt_map_find(labels, umt_token_hash(instruction.operands.begin));
+        bool branches = umt_token_is(instruction.opcode, "bra");
+        slice->depends_on_data |= branches && !label;
+        jump->to = branches && label ? *label : slice->kernel->statements.count;
+    }
+}
+
+static void survey(struct slice *slice)
+{
+    struct umt_map labels = {0};
+    for (size_t i = 0; i < slice->kernel->statements.count; i++) {
+        enum umt_statement_kind kind = slice->kernel->statements.items[i].kind;
+        struct umt_tokens statement = statement_at(slice, i);
+        if (umt_token_is(statement.begin, ".reg")) {
+            umt_symbols_declare(&slice->symbols, statement);
+        } else if (kind == UMT_STATEMENT_INSTRUCTION) {
+            seed_access(slice, i);
+        } else if (kind == UMT_STATEMENT_LABEL) {
+            uint64_t name = umt_token_hash(statement.begin);
+            slice->depends_on_data |= umt_map_find(&labels, name) != NULL; /* in another scope */
+            *umt_map_at(&labels, name) = i;
+        }
+    }
+    aim_jumps(slice, &labels);
+    umt_map_free(&labels);
+}
+
+/* Takes in the neighbouring jumps that lie within its bounds, which may widen them. */
+static void find_bounds(const struct slice *slice, struct jump *jump)
+{
+    const struct jump *first = slice->jumps.items, *last = first + slice->jumps.count - 1;
+    const struct jump *low = jump, *high = jump, *taken = jump;
+    jump->begin = jump->from;
+    jump->end = jump->from + 1;
+    while (taken) {
+        jump->begin = UMT_MIN(jump->begin, taken->to);
+        jump->end = UMT_MAX(jump->end, taken->to);
+        taken = low > first && low[-1].from >= jump->begin ? --low
+                : high < last && high[1].from < jump->end  ? ++high
+                                                           : NULL;
+    }
+}
+
+static bool is_pure(const struct umt_instruction *instruction)
+{
+    if (umt_token_is(instruction->opcode, "ld"))
+        return umt_tokens_find(instruction->modifiers, ".param .param::entry");
+    return umt_token_among(instruction->opcode, PURE_OPCODES);
+}
+
+static void follow_result(struct slice *slice, size_t index)
+{
+    struct umt_instruction instruction = umt_instruction_split(statement_at(slice, index));
+    struct umt_tokens written = umt_instruction_operand(&instruction, 0);
+    if (umt_token_is(written.begin, "["))
+        return;
+    for (const struct umt_token *name = written.begin; name < written.end; name++)
+        slice->followed[index] |= steers(slice, name);
+    if (!slice->followed[index])
+        return;
+    slice->depends_on_data |= !is_pure(&instruction);
+    mark(slice, index, &instruction);
+    for (const struct umt_token *name = written.end; name < instruction.operands.end; name++)
+        steer_by(slice, name);
+}
+
+/* A jump matters if something within its bounds does. */
+static void follow_jumps(struct slice *slice)
+{
+    size_t count = slice->kernel->statements.count;
+    size_t *before = umt_calloc(count + 1, sizeof *before);
+    for (size_t i = 0; i < count; i++)
+        before[i + 1] = before[i] + slice->matters[i];
+    umt_vec_each (jump, &slice->jumps) {
+        struct umt_instruction instruction = umt_instruction_split(statement_at(slice, jump->from));
+        if (instruction.guard.length && before[jump->end] > before[jump->begin])
+            mark(slice, jump->from, &instruction);
+    }
+    free(before);
+}
+
+static bool settle(struct slice *slice)
+{
+    const struct umt_function *kernel = slice->kernel;
+    umt_vec_each (jump, &slice->jumps)
+        find_bounds(slice, jump);
+    for (int round = 0; slice->grew && !slice->depends_on_data && round < MOST_ROUNDS; round++) {
+        slice->grew = false;
+        follow_jumps(slice);
+        for (size_t i = kernel->statements.count; i--;)
+            if (kernel->statements.items[i].kind == UMT_STATEMENT_INSTRUCTION &&
+                !slice->followed[i])
+                follow_result(slice, i);
+    }
+    return !slice->grew && !slice->depends_on_data;
+}
+
+bool umt_steered_by_launch(const struct umt_function *kernel, const struct umt_map *variables,
+                           uint64_t *parameters)
+{
+    size_t count = kernel->statements.count;
+    if (count > MOST_STATEMENTS)
+        return false;
+    struct slice slice = {.kernel = kernel,
+                          .symbols.variables = variables,
+                          .matters = umt_calloc(count, sizeof(bool)),
+                          .followed = umt_calloc(count, sizeof(bool))};
+    survey(&slice);
+    bool by_launch = slice.jumps.count <= MOST_JUMPS && settle(&slice);
+    *parameters = 0;
+    for (size_t i = 0; i < kernel->parameter_names.count; i++)
+        if (steers(&slice, &kernel->parameter_names.items[i]))
+            *parameters |= umt_parameter_bit(i);
+    free(slice.matters);
+    free(slice.followed);
+    umt_vec_free(&slice.jumps);
+    umt_map_free(&slice.steering);
+    umt_map_free(&slice.symbols.registers);
+    return by_launch;
+}
