@@ -113,6 +113,7 @@ static bool run_program(struct launch *launch, struct umt_error *err)
     settings->output = launch->recording;
     settings->probes = options->probes;
     settings->exact = options->exact;
+    settings->every_launch = options->every_launch;
     settings->skip = options->skip;
     settings->faults = options->faults;
     settings->dry_run = options->dry_run;

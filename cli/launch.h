@@ -6,7 +6,7 @@
 struct umt_launch_options {
     const char *output; /* the recording to keep, with %r for the rank; may be NULL */
     const char *json_path;
-    bool probes, exact, faults, dry_run, strict;
+    bool probes, exact, every_launch, faults, dry_run, strict;
     uint64_t skip;
     /* Tells the user about a run that left a recording. */
     void (*report)(const struct umt_outcome *outcome, const struct umt_settings *settings);

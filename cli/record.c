@@ -17,6 +17,8 @@ static const struct umt_option options[] = {
      "log every access with its time, which is far slower than counting by page"},
     {"skip", "N", UMT_OPTION_COUNT, &chosen.skip,
      "as --exact, but skip N warp steps after each that is logged"},
+    {"every-launch", NULL, UMT_OPTION_FLAG, &chosen.every_launch,
+     "probe even a launch that is known to repeat an earlier one's accesses"},
     {"faults", NULL, UMT_OPTION_FLAG, &chosen.faults,
      "record Unified Memory's faults and migrations through CUPTI, without probes"},
     {"probes", NULL, UMT_OPTION_FLAG, &chosen.probes,

@@ -16,6 +16,7 @@
     X(reported_memory_bytes, "UMTUNE_REPORT_MEMORY") \
     X(probes, "UMTUNE_PROBES")                       \
     X(exact, "UMTUNE_EXACT")                         \
+    X(every_launch, "UMTUNE_EVERY_LAUNCH")           \
     X(skip, "UMTUNE_SKIP")                           \
     X(faults, "UMTUNE_FAULTS")                       \
     X(untimed, "UMTUNE_UNTIMED")                     \

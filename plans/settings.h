@@ -13,7 +13,8 @@ struct umt_settings {
     uint64_t host_budget_bytes;     /* 0: what RAM and the cgroup allow */
     uint64_t reported_memory_bytes; /* for cudaMemGetInfo; 0: the budget */
     bool probes, exact;
-    uint64_t skip; /* with `exact`: log one warp step in skip + 1 */
+    bool every_launch; /* is probed, though it repeats an earlier one */
+    uint64_t skip;     /* with `exact`: log one warp step in skip + 1 */
     bool faults, ballast, dry_run;
     bool untimed;  /* record allocations alone, and leave launches and copies as they are */
     uint64_t rank; /* from the job's launcher */

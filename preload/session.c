@@ -139,6 +139,7 @@ static void open_recording(struct session *session, const struct umt_gpu *gpu)
                       : settings->probes ? UMT_PROBES_PAGES
                                          : UMT_PROBES_OFF;
     tracker->counting = (struct umt_counters_options){settings->exact, settings->skip};
+    tracker->skips_repeats = !settings->exact && !settings->every_launch;
     record_run(session, gpu);
     annotations_record_open_phases(session);
     if (settings->faults)

@@ -94,6 +94,7 @@ enum umt_launch_flags {
     UMT_LAUNCH_WHOLE_GRAPH = 1 << 4, /* stands for all the unprobed work of one graph launch */
     UMT_LAUNCH_OVERFLOWED = 1 << 5,  /* some of its pages or accesses were lost */
     UMT_LAUNCH_CONTINUED = 1 << 6,   /* the rest of the previous launch, which a CPU's row cut */
+    UMT_LAUNCH_REPEATED = 1 << 7, /* unprobed, with the pages of one that made the same accesses */
 };
 
 struct umt_launch {

@@ -192,7 +192,8 @@ static uint64_t count_pointed(struct umt_scan *scan, uint64_t id)
 void umt_tally_launch(struct umt_scan *scan, const struct umt_launch *launch)
 {
     bool imported = umt_run_imported(&scan->process->run);
-    bool traced = (launch->flags & UMT_LAUNCH_PROBED) || launch->page_count || imported;
+    bool traced = (launch->flags & (UMT_LAUNCH_PROBED | UMT_LAUNCH_REPEATED)) ||
+                  launch->page_count || imported;
     bool fresh = !(launch->flags & UMT_LAUNCH_CONTINUED);
     uint64_t working_set = count_pages(scan, launch);
     for (size_t i = 0; i < launch->pointed_count && !traced; i++)

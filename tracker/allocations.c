@@ -81,6 +81,7 @@ struct umt_allocation *umt_allocations_add(struct umt_tracker *tracker,
     *kept = *allocation;
     kept->id = record_alloc(tracker, kept);
     umt_vec_insert(&tracker->live, first_ending_after(tracker, kept->address), kept);
+    tracker->live_bytes += kept->bytes;
     tracker->live_host_placed_bytes += kept->host_bytes;
     watch_everywhere(tracker, kept);
     return kept;
@@ -92,6 +93,7 @@ void umt_allocations_remove(struct umt_tracker *tracker, struct umt_allocation *
         record_free(tracker, part->id);
     record_free(tracker, allocation->id);
     umt_vec_remove(&tracker->live, first_ending_after(tracker, allocation->address));
+    tracker->live_bytes -= allocation->bytes;
     tracker->live_host_placed_bytes -= allocation->host_bytes;
     umt_vec_free(&allocation->parts);
     free(allocation);

@@ -225,6 +225,17 @@ bool umt_counters_poll(struct umt_counters *counters, struct umt_counts *counts)
     return umt_inbox_poll(&counters->inbox, counts);
 }
 
+bool umt_counters_may_mix(struct umt_counters *counters)
+{
+    unsigned users_of_bank[UMT_TALLY_BANKS] = {0};
+    bool shared = false;
+    pthread_mutex_lock(&counters->lock);
+    for (unsigned slot = 0; slot < UMT_SLOTS; slot++)
+        shared |= counters->users[slot].last_use && users_of_bank[slot % UMT_TALLY_BANKS]++;
+    pthread_mutex_unlock(&counters->lock);
+    return shared;
+}
+
 uint32_t umt_counters_sample_rate(const struct umt_counters_options *options)
 {
     return options->exact ? 1 : 1u << UMT_SLOWEST_PACE;

@@ -51,10 +51,14 @@ struct umt_counts {
     struct umt_access *accesses; /* with `exact`; the caller frees them */
     size_t access_count;
     bool overflowed;
+    bool mixed; /* it ran beside a launch with the same tallies, and may have traded counts */
 };
 
 /* Takes one finished launch, if there is one. Results wait in bounded memory, so poll often. */
 bool umt_counters_poll(struct umt_counters *counters, struct umt_counts *counts);
+
+/* Whether there have been so many streams and graphs that counts may come out `mixed`. */
+bool umt_counters_may_mix(struct umt_counters *counters);
 
 uint32_t umt_counters_sample_rate(const struct umt_counters_options *options);
 uint64_t umt_counters_device_bytes(struct umt_counters *counters);

@@ -173,7 +173,8 @@ __device__ void post_end(const umt_drain_args &args, uint64_t start_ns, uint64_t
                    end_ns,
                    fresh(state.probes.log_head),
                    uint32_t(fresh(slot.overflowed)) | fresh(state.probes.log_abandoned),
-                   fresh(state.probes.spares_claimed)};
+                   fresh(state.probes.spares_claimed),
+                   umt_running_rivals(&state.probes, args.slot)};
     uint64_t position = reserve(state, mailbox, 1, UMT_RING_MESSAGES);
     slot.start_ns = 0;
     slot.overflowed = position == no_room; /* the pages of a lost end go to the next launch */

@@ -31,6 +31,7 @@ enum {
 struct umt_launch_end {
     uint64_t ticket, start_ns, end_ns, log_head;
     uint32_t overflowed, spares_claimed;
+    uint64_t rivals; /* see umt_running_rivals */
 };
 
 /* The last word is the seal: checksum << 8 | UMT_SEAL_END, if it is one, | slot. */
@@ -88,6 +89,19 @@ UMT_ANYWHERE uint8_t *umt_leaf_flag(struct umt_leaf *leaf, unsigned slot, unsign
 UMT_ANYWHERE struct umt_tally *umt_leaf_tally(struct umt_leaf *leaf, unsigned slot, uint64_t page)
 {
     return &leaf->tallies[slot % UMT_TALLY_BANKS][page % UMT_LEAF_PAGES];
+}
+
+/* A bit for each other slot with the same tallies whose launch is under way. */
+UMT_ANYWHERE uint64_t umt_running_rivals(const volatile struct umt_probe_state *state,
+                                         unsigned slot)
+{
+    uint64_t rivals = 0;
+    for (unsigned first = 0; first < UMT_SLOTS; first += UMT_TALLY_BANKS) {
+        unsigned other = first + slot % UMT_TALLY_BANKS;
+        if (other != slot && other < UMT_SLOTS)
+            rivals |= (uint64_t)(state->slots[other].start_ns != 0) << other;
+    }
+    return rivals;
 }
 
 /* Clears a page's flags, and returns them as `umt_page_use.kinds`. */

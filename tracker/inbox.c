@@ -158,8 +158,11 @@ static bool finish(struct umt_inbox *inbox, struct umt_inbox_slot *slot,
     }
     *counts = (struct umt_counts){.ticket = end->ticket,
                                   .duration_ns = end->start_ns ? end->end_ns - end->start_ns : 0,
-                                  .overflowed = end->overflowed || slot->log_overflowed};
-    slot->log_overflowed = false;
+                                  .overflowed = end->overflowed || slot->log_overflowed,
+                                  .mixed = end->rivals || slot->mixed};
+    slot->log_overflowed = slot->mixed = false;
+    for (uint64_t left = end->rivals; left; left &= left - 1)
+        inbox->slots[UMT_LOWEST_BIT(left)].mixed = true;
     inbox->spares_claimed = end->spares_claimed;
     take_pages(slot, counts);
     take_accesses(slot, end, counts);

@@ -17,7 +17,7 @@ struct umt_logged {
 struct umt_inbox_slot {
     UMT_VEC(struct umt_page_use) pages;
     UMT_VEC(struct umt_logged) log;
-    bool log_overflowed;
+    bool log_overflowed, mixed;
 };
 
 struct umt_inbox {

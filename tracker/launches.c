@@ -1,5 +1,6 @@
 #include "tracker/launches.h"
 
+#include "ptxrewrite/steering.h"
 #include "support/numbers.h"
 #include "tracker/allocations.h"
 
@@ -165,9 +166,31 @@ static CUresult launch_with_args(struct umt_context *context,
     return result;
 }
 
+/* Launches with the same key make the same accesses. 0 if this one is like no other. */
+static uint64_t repeat_key(const struct umt_tracked_kernel *kernel,
+                           const struct umt_launch_call *call)
+{
+    if (!kernel->repeatable)
+        return 0;
+    const CUlaunchConfig *config = &call->config;
+    const uint64_t shape[] = {(uintptr_t)kernel, config->gridDimX,  config->gridDimY,
+                              config->gridDimZ,  config->blockDimX, config->blockDimY,
+                              config->blockDimZ};
+    uint64_t key = umt_hash_bytes(shape, sizeof shape);
+    for (size_t i = 0; i < kernel->parameters.count; i++) {
+        const void *value = parameter_value(kernel, call, i);
+        if (!value)
+            return 0;
+        if (kernel->steering & umt_parameter_bit(i))
+            key = umt_mix(key) ^ umt_hash_bytes(value, kernel->parameters.items[i].bytes);
+    }
+    return key;
+}
+
 /* False if the original has to run instead. */
 static bool run_twin(struct umt_tracker *tracker, struct umt_context *context,
-                     struct umt_tracked_kernel *kernel, const struct umt_launch_call *call)
+                     struct umt_tracked_kernel *kernel, const struct umt_launch_call *call,
+                     uint64_t key)
 {
     const CUlaunchConfig *config = &call->config;
     unsigned block_threads = config->blockDimX * config->blockDimY * config->blockDimZ;
@@ -196,6 +219,8 @@ static bool run_twin(struct umt_tracker *tracker, struct umt_context *context,
     else
         umt_tracker_warn(tracker, "%s cannot be launched with probes (%s), so it runs untraced",
                          kernel->name, umt_driver_error_name(tracker->cu, result));
+    if (key && work.ticket && result == CUDA_SUCCESS)
+        work.precedent = umt_precedents_add(&tracker->precedents, key, tracker->live_bytes);
     umt_timeline_add_work(tracker->timeline, &work);
     return result == CUDA_SUCCESS;
 }
@@ -208,16 +233,26 @@ CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *conte
     struct umt_tracked_kernel *kernel = umt_kernels_find(tracker, context, call->handle);
     if (!umt_stream_is_live(tracker->cu, call->config.hStream))
         return call->launch(call); /* a graph gets its twins when it is instantiated */
-    if (run_twin(tracker, context, kernel, call))
-        return CUDA_SUCCESS;
+    uint64_t key = repeat_key(kernel, call);
     struct umt_work work = {.event.type = UMT_EVENT_LAUNCH};
+    if (key)
+        work.precedent =
+            umt_precedents_find(&tracker->precedents, key, umt_counters_may_mix(context->counters));
+    if (!work.precedent && run_twin(tracker, context, kernel, call, key))
+        return CUDA_SUCCESS;
     CUresult result = launch_timed(context, call, &work.watch);
     if (result != CUDA_SUCCESS) {
         umt_stopwatch_release(&work.watch);
+        umt_work_release(&work);
         return result;
     }
-    work.event.launch = umt_launches_describe(tracker, context, kernel, call);
-    work.owned = (void *)work.event.launch.pointed;
+    if (work.precedent) {
+        work.event.launch = shape_of(tracker, context, kernel, &call->config);
+        work.event.launch.flags |= UMT_LAUNCH_REPEATED;
+    } else {
+        work.event.launch = umt_launches_describe(tracker, context, kernel, call);
+        work.owned = (void *)work.event.launch.pointed;
+    }
     umt_timeline_add_work(tracker->timeline, &work);
     return CUDA_SUCCESS;
 }

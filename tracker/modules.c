@@ -36,6 +36,17 @@ static bool load_ptx(struct umt_tracker *tracker, struct umt_loader *loader, con
     return umt_driver_check(tracker->cu, result, "load its module with probes", err);
 }
 
+static void take_facts(struct umt_module *module, const struct umt_probed_module *probed)
+{
+    for (const char *name = probed->variables; *name; name = strchr(name, ' ') + 1)
+        umt_vec_push(&module->variables, umt_strndup(name, strcspn(name, " ")));
+    for (const char *entry = probed->repeatable; *entry; entry = strchr(entry, ' ') + 1) {
+        const char *name = strchr(entry, ':') + 1;
+        *umt_map_at(&module->steering, umt_hash_bytes(name, strcspn(name, " "))) =
+            strtoull(entry, NULL, 10);
+    }
+}
+
 static bool load_probed(struct umt_tracker *tracker, struct umt_loader *loader,
                         struct umt_module *module, struct umt_error *err)
 {
@@ -44,8 +55,7 @@ static bool load_probed(struct umt_tracker *tracker, struct umt_loader *loader,
     bool ok = umt_image_ptx(loader->image, SIZE_MAX, tracker->compute_capability, &ptx, err) &&
               umt_probed_module_get(&ptx, &probed, err);
     if (ok) {
-        for (const char *name = probed.variables; *name; name = strchr(name, ' ') + 1)
-            umt_vec_push(&module->variables, umt_strndup(name, strcspn(name, " ")));
+        take_facts(module, &probed);
         ok = *probed.ptx ? load_ptx(tracker, loader, probed.ptx, err)
                          : umt_driver_check(tracker->cu, loader->load(loader, NULL),
                                             "load its module", err);
@@ -64,6 +74,7 @@ static void free_module(struct umt_module *module)
     umt_vec_each (variable, &module->variables)
         free(*variable);
     umt_vec_free(&module->variables);
+    umt_map_free(&module->steering);
     free(module->untraced);
     free(module);
 }

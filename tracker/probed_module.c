@@ -1,11 +1,13 @@
 #include "tracker/probed_module.h"
 
+#include <inttypes.h>
+
 #include "ptxrewrite/instrument.h"
 #include "tracker/cache.h"
 
 static const char product[] = "probed";
 
-/* storage = variables NUL warning NUL ptx */
+/* storage = variables NUL repeatable NUL warning NUL ptx */
 static bool rewrite(const struct umt_text *original, struct umt_text *storage,
                     struct umt_error *err)
 {
@@ -14,6 +16,9 @@ static bool rewrite(const struct umt_text *original, struct umt_text *storage,
     if (ok) {
         umt_vec_each (variable, &probed.variables)
             umt_text_printf(storage, "%s ", *variable);
+        umt_text_append(storage, "", 1);
+        umt_vec_each (repeatable, &probed.repeatable)
+            umt_text_printf(storage, "%" PRIu64 ":%s ", repeatable->parameters, repeatable->kernel);
         umt_text_append(storage, "", 1);
         if (probed.skipped.count)
             umt_text_printf(
@@ -37,7 +42,8 @@ bool umt_probed_module_get(const struct umt_text *original, struct umt_probed_mo
         umt_cache_store(original, product, &module->storage);
     }
     module->variables = module->storage.chars;
-    module->warning = strchr(module->variables, '\0') + 1;
+    module->repeatable = strchr(module->variables, '\0') + 1;
+    module->warning = strchr(module->repeatable, '\0') + 1;
     module->ptx = strchr(module->warning, '\0') + 1;
     return true;
 }

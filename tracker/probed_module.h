@@ -7,9 +7,10 @@
 /* Its strings lie in `storage`, for the caller to free in any case. */
 struct umt_probed_module {
     struct umt_text storage;
-    const char *variables; /* the names of its __device__ variables, each followed by a space */
-    const char *warning;   /* of accesses that have no probe; "" if all have */
-    const char *ptx;       /* "" if the module has had probes since it was built */
+    const char *variables;  /* the names of its __device__ variables, each followed by a space */
+    const char *repeatable; /* likewise its `umt_repeatable` kernels: parameters, colon, name */
+    const char *warning;    /* of accesses that have no probe; "" if all have */
+    const char *ptx;        /* "" if the module has had probes since it was built */
 };
 
 bool umt_probed_module_get(const struct umt_text *original, struct umt_probed_module *module,

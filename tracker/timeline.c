@@ -239,8 +239,7 @@ void umt_timeline_add_work(struct umt_timeline *timeline, const struct umt_work 
 {
     bool waits = work->event.type < UMT_EVENT_PAGING || work->event.type > UMT_EVENT_DROPPED;
     if (!timeline || (waits && timeline->closed)) {
-        umt_graph_steps_release(work->steps);
-        free(work->owned);
+        umt_work_release(work);
         return;
     }
     work_list *list = waits ? &timeline->inbox : &timeline->from_cupti;

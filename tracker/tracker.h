@@ -8,6 +8,7 @@
  *   graphs.h       the same inside graphs */
 #pragma once
 
+#include "tracker/precedents.h"
 #include "tracker/sites.h"
 #include "tracker/timeline.h"
 
@@ -22,6 +23,7 @@ struct umt_tracker {
     struct umt_sites *sites;
     enum umt_probe_mode probes;
     struct umt_counters_options counting;
+    bool skips_repeats;          /* a launch that has a precedent runs without probes */
     unsigned compute_capability; /* of the first card in use */
     bool cards_differ;
 
@@ -29,11 +31,12 @@ struct umt_tracker {
     struct umt_names object_names, kernel_names, warnings;
     UMT_VEC(struct umt_tracked_object *) objects; /* by id */
     UMT_VEC(struct umt_allocation *) live;        /* by address */
-    uint64_t allocation_count, live_host_placed_bytes, ticket_count, counter_bytes;
+    uint64_t allocation_count, live_bytes, live_host_placed_bytes, ticket_count, counter_bytes;
     struct umt_map modules; /* by CUmodule or CUlibrary */
     struct umt_map kernels; /* by context and handle */
     struct umt_map graphs;  /* by CUgraphExec */
     struct umt_map streams; /* their numbers */
+    struct umt_precedents precedents;
 };
 
 /* NULL if this thread has none. */

@@ -36,6 +36,13 @@ void umt_graph_steps_release(struct umt_graph_steps *steps)
     free(steps);
 }
 
+void umt_work_release(const struct umt_work *work)
+{
+    umt_precedent_release(work->precedent);
+    umt_graph_steps_release(work->steps);
+    free(work->owned);
+}
+
 static bool is_probed(const struct umt_event *event)
 {
     return event->type == UMT_EVENT_LAUNCH && (event->launch.flags & UMT_LAUNCH_PROBED);
@@ -52,12 +59,17 @@ bool umt_graph_is_all_probed(const struct umt_graph_steps *steps)
     return any;
 }
 
+static void give_pages(struct umt_launch *launch, const struct umt_counts *counts)
+{
+    launch->pages = counts->pages;
+    launch->page_count = counts->page_count;
+    launch->flags |= counts->overflowed ? UMT_LAUNCH_OVERFLOWED : 0;
+}
+
 /* Frees what `counts` holds. */
 static void emit_counted(struct output out, struct umt_event event, struct umt_counts counts)
 {
-    event.launch.pages = counts.pages;
-    event.launch.page_count = counts.page_count;
-    event.launch.flags |= counts.overflowed ? UMT_LAUNCH_OVERFLOWED : 0;
+    give_pages(&event.launch, &counts);
     if (event.type)
         out.sink(out.receiver, &event);
     for (size_t i = 0; event.type && i < counts.access_count; i += ACCESSES_PER_EVENT) {
@@ -73,14 +85,19 @@ static void emit_counted(struct output out, struct umt_event event, struct umt_c
 static void emit_single(struct umt_work *work, struct umt_arrivals *arrivals, struct output out)
 {
     if (!work->ticket) {
+        if (work->precedent)
+            give_pages(&work->event.launch, umt_precedent_counts(work->precedent));
         if (work->event.type)
             out.sink(out.receiver, &work->event);
         return;
     }
-    struct umt_counts *counts = umt_map_pointer(&arrivals->by_ticket, work->ticket);
-    emit_counted(out, work->event, counts ? *counts : (struct umt_counts){.overflowed = true});
+    struct umt_counts *arrived = umt_map_pointer(&arrivals->by_ticket, work->ticket);
+    struct umt_counts counts = arrived ? *arrived : (struct umt_counts){.overflowed = true};
+    if (work->precedent)
+        umt_precedent_settle(work->precedent, &counts);
+    emit_counted(out, work->event, counts);
     umt_map_remove(&arrivals->by_ticket, work->ticket);
-    free(counts);
+    free(arrived);
 }
 
 static struct umt_counts take_from_graph(struct umt_arrivals *arrivals, uint64_t ticket)
@@ -151,7 +168,6 @@ bool umt_work_complete(struct umt_work *work, struct umt_arrivals *arrivals, umt
         work->event.copy.duration_ns = duration_ns;
     (work->steps ? emit_graph : emit_single)(work, arrivals, (struct output){sink, receiver});
     umt_stopwatch_release(&work->watch);
-    umt_graph_steps_release(work->steps);
-    free(work->owned);
+    umt_work_release(work);
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include "support/map.h"
 #include "tracker/context.h"
+#include "tracker/precedents.h"
 
 /* Marks a ticket that a twin in a graph reports under at each replay. */
 #define UMT_TICKET_IN_GRAPH (UINT64_C(1) << 63)
@@ -23,7 +24,8 @@ struct umt_graph_steps {
 struct umt_work {
     struct umt_event event; /* type 0: a twin that failed to launch, whose counts are thrown away */
     struct umt_stopwatch watch;
-    uint64_t ticket; /* 0: no counts will come */
+    uint64_t ticket;                 /* 0: no counts will come */
+    struct umt_precedent *precedent; /* that it sets if it has a ticket, and else follows */
     struct umt_graph_steps *steps;
     void *owned;          /* what `event` points to */
     uint64_t finished_ns; /* when the GPU was first seen to be done with it */
@@ -44,6 +46,8 @@ void umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *co
  */
 bool umt_work_complete(struct umt_work *work, struct umt_arrivals *arrivals, umt_event_sink *sink,
                        void *receiver);
+/* Frees what it holds, but for its stopwatch. */
+void umt_work_release(const struct umt_work *work);
 void umt_graph_steps_release(struct umt_graph_steps *steps);
 /* Then each launch has its own time, and the graph needs no stand-in. */
 bool umt_graph_is_all_probed(const struct umt_graph_steps *steps);

@@ -26,9 +26,9 @@ from workload_runs import BIN, ROOT, Report, Row, positive, publish, report_of
 UMTUNE, LOUVAIN, TEST_BIN = BIN / "umtune", BIN / "umtune-louvain", BIN.parent / "tests" / "bin"
 
 
-def under(subcommand: str, scratch: Path) -> list[object]:
+def under(subcommand: str, scratch: Path, *options: str) -> list[object]:
     outputs = ("-o", scratch / "run.umt", "--json-file", scratch / "run.json")
-    return [UMTUNE, subcommand, *outputs, "--"]
+    return [UMTUNE, subcommand, *options, *outputs, "--"]
 
 
 def kernels(_: argparse.Namespace, scratch: Path) -> None:
@@ -43,8 +43,11 @@ def launch(options: argparse.Namespace, scratch: Path) -> None:
         resident = " ".join(f"{kib / 1024:.1f}" for kib in report["resident_kib"])
         return [name, count, report["queued_us"], report["awaited_us"], resident]
 
-    recorded = under("record", scratch)
-    rows = [row("bare", [], options.launches // 10), row("record", recorded, options.launches)]
+    rows = [
+        row("bare", [], options.launches // 10),
+        row("repeated", under("record", scratch), options.launches),
+        row("probed", under("record", scratch, "--every-launch"), options.launches),
+    ]
     publish(["run", "launches", "queued us", "awaited us", "peak MiB after each fifth"], rows)
 
 

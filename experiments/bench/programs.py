@@ -4,7 +4,7 @@ The steps, for each program of the manifest that is installed:
 
   check  it passes its own check under `record`, and under `run` at 50%
   plain  bare, and under `run` with all on the device
-  cost   under `record`, against the bare run
+  cost   under `record`, with and without --every-launch, against the bare run
   tune   at 50%, first come first served against the plan tuned from the recording
   slow   under `record --exact` and compute-sanitizer, where the manifest asks for it
 
@@ -182,6 +182,8 @@ def plain(program: Program) -> None:
 def cost(program: Program) -> None:
     if "bare" not in program.results:
         program.run("bare", clocked=True)
+    probed = program.folder / "every-launch.umt"
+    program.run("every-launch", UMTUNE, "record", "--every-launch", "-o", probed, clocked=True)
     program.run("record", UMTUNE, "record", "-o", program.recording, clocked=True)
     summarise(program)
 
@@ -236,11 +238,12 @@ COLUMNS: dict[str, Columns] = {
         "wall run x": lambda p: p.ratio("run", "bare", "wall_seconds"),
     },
     "cost": {
-        "check": lambda p: verdict(p, "bare", "record"),
+        "check": lambda p: verdict(p, "bare", "record", "every-launch"),
         "traced %": lambda p: scaled(p.figure("summary", "traced_share"), 100),
         "kernel ms": lambda p: scaled(p.figure("bare", "busy_seconds"), 1e3),
         "record x": lambda p: p.ratio("record", "bare", "busy_seconds"),
-        "probes alone x": lambda p: p.ratio("record", "bare", "undrained_seconds"),
+        "every launch x": lambda p: p.ratio("every-launch", "bare", "busy_seconds"),
+        "its probes alone x": lambda p: p.ratio("every-launch", "bare", "undrained_seconds"),
         "own record x": lambda p: p.ratio("record", "bare", "own_time"),
         "wall + s": added_wall,
     },

@@ -163,7 +163,8 @@ bool fake_probe_kernel(const char *name, void **params)
                                           .end_ns = slot->start_ns + elapsed_ns[args->slot],
                                           .log_head = state->log_head,
                                           .overflowed = slot->overflowed || state->log_abandoned,
-                                          .spares_claimed = state->spares_claimed};
+                                          .spares_claimed = state->spares_claimed,
+                                          .rivals = umt_running_rivals(state, args->slot)};
     *slot = (struct umt_slot){.overflowed = !post(args, &message, true)};
     elapsed_ns[args->slot] = 0;
     pthread_mutex_unlock(&lock);

@@ -25,6 +25,11 @@ __global__ void gather_half(const int *table, int *out)
     out[thread_index()] = table[thread_index() * 2654435761U % (WORDS / 2)] + 1;
 }
 
+__global__ void fill_part(int *out, const unsigned *first, int value)
+{
+    out[*first + thread_index()] = value;
+}
+
 __global__ void count_residues(int *bins)
 {
     atomicAdd(&bins[thread_index() % 1024], 1);
@@ -98,6 +103,35 @@ static void streams()
     REQUIRE(all_equal(arrays[0], WORDS, 4) && all_equal(arrays[1], WORDS, 4));
 }
 
+// The launches are all alike, but the data send each to another part.
+static void wander()
+{
+    int *out = named_zeros<int>("wander.out", WORDS);
+    unsigned *first = named_zeros<unsigned>("wander.first", 1);
+    for (unsigned part = 0; part < WORDS; part += WORDS / 4) {
+        CUDA(cudaMemcpy(first, &part, sizeof part, cudaMemcpyDefault));
+        fill_part<<<WORDS / 4 / BLOCK, BLOCK>>>(out, first, 1);
+    }
+    REQUIRE(all_equal(out, WORDS, 1));
+}
+
+// More streams than banks of tallies, all reading the same pages at once.
+static void rivals()
+{
+    constexpr int lane_count = 6, rounds = 50;
+    int *in = named_zeros<int>("rivals.in", WORDS),
+        *out = named_zeros<int>("rivals.out", lane_count * WORDS);
+    cudaStream_t lanes[lane_count];
+    CUDA(cudaDeviceSynchronize());
+    for (cudaStream_t &lane : lanes)
+        CUDA(cudaStreamCreateWithFlags(&lane, cudaStreamNonBlocking));
+    for (int i = 0; i < rounds * lane_count; i++) {
+        int lane = i % lane_count;
+        add_one<<<WORDS / BLOCK, BLOCK, 0, lanes[lane]>>>(in, out + lane * WORDS, WORDS);
+    }
+    REQUIRE(all_equal(out, lane_count * WORDS, 1));
+}
+
 // Global capture mode fails if anything in the process synchronises.
 static void graph()
 {
@@ -129,8 +163,16 @@ template <unsigned HELD> static void crowd()
 
 int main(int argc, char **argv)
 {
-    const Case cases[] = {CASE(sweep),   CASE(stride),           CASE(gather),
-                          CASE(atomics), CASE(guarded),          CASE(streams),
-                          CASE(graph),   {"crowded", crowd<48>}, {"overcrowded", crowd<86>}};
+    const Case cases[] = {CASE(sweep),
+                          CASE(stride),
+                          CASE(gather),
+                          CASE(atomics),
+                          CASE(guarded),
+                          CASE(streams),
+                          CASE(graph),
+                          CASE(wander),
+                          CASE(rivals),
+                          {"crowded", crowd<48>},
+                          {"overcrowded", crowd<86>}};
     return run_cases(cases, argc, argv);
 }

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.gpu
 SOURCE = Path(__file__).parent / "known_traffic.cu"
 PAGE, ARRAY, GUARDED = 65536, 8 * MIB, 4 * (16384 + 5)
 WHOLE = range(ARRAY // PAGE)
-CASES = ["sweep", "stride", "gather", "atomics", "guarded", "streams", "graph"]
+CASES = ["sweep", "stride", "gather", "atomics", "guarded", "streams", "graph", "wander"]
 # object: pages, bytes read, bytes written, atomics. An atomic reads and writes.
 TRAFFIC = {
     "sweep.in": (WHOLE, ARRAY, 0, 0),
@@ -28,6 +28,7 @@ TRAFFIC = {
     "streams.right": (WHOLE, 4 * ARRAY, 4 * ARRAY, 0),
     "graph.ping": (WHOLE, 3 * ARRAY, 3 * ARRAY, 0),
     "graph.pong": (WHOLE, 3 * ARRAY, 3 * ARRAY, 0),
+    "wander.out": (WHOLE, 0, ARRAY, 0),
 }
 
 
@@ -35,7 +36,7 @@ def check_recording(folder, program, options, tolerance):
     recording = folder / "known.umt"
     umtune("record", *options, "-o", recording, "--", program, *CASES)
     shown = umtune_json("show", recording)
-    assert (shown["complete"], shown["launches"], shown["traced_share"]) == (True, 19, 1)
+    assert (shown["complete"], shown["launches"], shown["traced_share"]) == (True, 23, 1)
     rows = list(csv.DictReader(io.StringIO(umtune("export", recording, "--table=pages").stdout)))
     objects = by_name(shown["objects"])
     for name, (pages, *expected) in TRAFFIC.items():
@@ -51,7 +52,9 @@ def record(folder, *cases):
 
 
 @pytest.mark.parametrize(
-    ("options", "tolerance"), [(["--exact"], 0), ([], 0.05), (["--budget=16M"], 0.05)], ids=str
+    ("options", "tolerance"),
+    [(["--exact"], 0), ([], 0.05), (["--every-launch"], 0.05), (["--budget=16M"], 0.05)],
+    ids=str,
 )
 def test_pages_are_exact_and_counts_are_close(tmp_path, options, tolerance):
     check_recording(tmp_path, TEST_BIN / "known_traffic", options, tolerance)
@@ -63,6 +66,12 @@ def test_probes_added_at_build_time_count_the_same(tmp_path):
     umtune("nvcc", "-arch=native", *includes, SOURCE, "-o", program)  # so it has no PTX
     run(program, *CASES)
     check_recording(tmp_path, program, ["--exact"], 0)
+
+
+def test_repeats_do_not_multiply_what_rival_streams_traded(tmp_path):
+    objects = by_name(record(tmp_path, "rivals")[1]["objects"])
+    counts = objects["rivals.in"]["read_bytes"], objects["rivals.out"]["written_bytes"]
+    assert counts == pytest.approx([300 * ARRAY] * 2, rel=0.05)
 
 
 def test_an_object_names_the_line_that_accesses_it(tmp_path):

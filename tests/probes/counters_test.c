@@ -183,6 +183,25 @@ static void streams_that_overlap_keep_their_own_counts(void **state)
     assert_int_equal(counts.pages[0].bytes[UMT_READ], 128);
 }
 
+static void launches_that_overlap_on_the_same_tallies_are_both_marked(void **state)
+{
+    start((struct umt_counters_options){0}, UMT_MIB);
+    struct umt_counted_launch launches[UMT_TALLY_BANKS + 1];
+    for (unsigned i = 0; i <= UMT_TALLY_BANKS; i++) {
+        launches[i] = begin(i, i);
+        assert_int_equal(umt_counters_may_mix(counters), i == UMT_TALLY_BANKS);
+        fake_probe_range(&launches[i].args, BASE, 128, UMT_READ);
+    }
+    for (unsigned i = 0; i <= UMT_TALLY_BANKS; i++) {
+        umt_counters_end(counters, &launches[i], NULL);
+        take(i, 1);
+        assert_int_equal(counts.mixed, i % UMT_TALLY_BANKS == 0);
+    }
+    sweep(9, 0, 128, UMT_READ);
+    take(9, 1);
+    assert_false(counts.mixed);
+}
+
 static void the_log_is_split_by_launch_and_thinned_by_skip(void **state)
 {
     start((struct umt_counters_options){.exact = true, .skip = 3}, UMT_MIB);
@@ -265,6 +284,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(launches_come_back_apart_and_in_order, stop),
         cmocka_unit_test_teardown(streams_that_overlap_keep_their_own_counts, stop),
+        cmocka_unit_test_teardown(launches_that_overlap_on_the_same_tallies_are_both_marked, stop),
         cmocka_unit_test_teardown(the_log_is_split_by_launch_and_thinned_by_skip, stop),
         cmocka_unit_test_teardown(memory_is_a_hundredth_of_the_footprint, stop),
         cmocka_unit_test_teardown(a_terabyte_costs_only_what_is_touched, stop),

@@ -10,12 +10,12 @@
 
 enum { MAX_KERNELS = 64, BLOCK_THREADS = 256 };
 
-/* The fake runs no PTX, but umtune has to find something to probe. */
+/* The fake runs no PTX, but umtune has to find something to probe, which all parameters steer. */
 #define KERNEL_PTX                                                                      \
     ".version 8.0\n.target sm_75\n.address_size 64\n"                                   \
     ".visible .entry %s(.param .u64 address, .param .u64 bytes, .param .u64 kind)\n{\n" \
-    ".reg .b64 %%rd;\n.reg .b32 %%r;\nld.param.u64 %%rd, [address];\n"                  \
-    "ld.global.u32 %%r, [%%rd];\nst.global.u32 [%%rd], %%r;\nret;\n}\n"
+    ".reg .b64 a, b, k;\nld.param.u64 a, [address];\nld.param.u64 b, [bytes];\n"        \
+    "ld.param.u64 k, [kind];\nmad.lo.u64 a, b, k, a;\nst.global.u64 [a], b;\nret;\n}\n"
 
 _Thread_local CUstream stream;
 static _Thread_local CUgraph captured;

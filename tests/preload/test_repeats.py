@@ -1,0 +1,85 @@
+"""A launch that is known to repeat another's accesses runs without probes, and loses nothing."""
+
+import json
+
+import pytest
+from harness import KIB, MIB, by_name, umtune
+
+PTX = """.version 8.0
+.target sm_75
+.address_size 64
+.visible .entry own(.param .u64 address, .param .u64 bytes, .param .u64 kind)
+{{
+.reg .b64 %rd;
+ld.param.u64 %rd, [address];
+{}
+ret;
+}}
+"""
+STORE = "st.global.u64 [%rd], %rd;"
+LOOP = ["alloc a 1M", "alloc b 2M", "repeat 3", "write k a", "read k b 64K 1M", "end", "sum a"]
+
+
+def probed(fake):
+    trace = json.loads(umtune("export", fake.recording, "--format=perfetto").stdout)
+    arguments = [event.get("args", {}) for event in trace["traceEvents"]]
+    return [int(each["probed"]) for each in arguments if "probed" in each]
+
+
+def pages(fake):
+    return umtune("export", fake.recording, "--table=pages").stdout
+
+
+def load(fake, body):
+    (fake.folder / "own.ptx").write_text(PTX.format(body))
+    return f"load own library {fake.folder / 'own.ptx'}"
+
+
+def test_repeats_are_recorded_as_if_they_were_probed(fake):
+    fake.record(LOOP, "--every-launch")
+    expected = pages(fake)
+    assert probed(fake) == [1] * 6
+    assert fake.record(LOOP).stdout == f"a: {3 * MIB // 4}\n"
+    assert probed(fake) == [1, 1, 0, 0, 0, 0]
+    assert pages(fake) == expected and fake.show()["traced_share"] == 1
+
+
+def test_the_exact_mode_probes_every_launch(fake):
+    fake.record(LOOP, "--exact")
+    assert probed(fake) == [1] * 6
+
+
+@pytest.mark.parametrize("other", ["read k a 4 64K", "read k a 0 65540", "write k a 0 64K"])
+def test_another_value_of_a_steering_parameter_is_no_repeat(fake, other):
+    fake.record(["alloc a 1M", "read k a 0 64K", other, "read k a 0 64K"])
+    assert probed(fake) == [1, 1, 0]
+
+
+def test_another_kernel_or_grid_is_no_repeat_but_an_idle_parameter_may_differ(fake):
+    launches = ["write own a 0 4", "write own a 0 8", "write own a 0 64K", "write k a 0 4"]
+    fake.record([load(fake, STORE), "alloc a 1M", *launches])
+    assert probed(fake) == [1, 0, 1, 1]
+
+
+def test_a_kernel_that_follows_pointers_is_always_probed(fake):
+    chase = load(fake, f"ld.global.u64 %rd, [%rd]; {STORE}")
+    fake.record([chase, "alloc a 1M", "repeat 3", "read own a", "end"])
+    assert probed(fake) == [1, 1, 1]
+
+
+def test_a_repeat_that_touches_nothing_counts_as_traced(fake):
+    fake.record(["alloc a 1M", "repeat 2", "read k a 0 0", "end"])
+    assert (probed(fake), fake.show()["traced_share"]) == ([1, 0], 1)
+
+
+def test_a_repeat_counts_for_the_object_that_is_there_now(fake):
+    parts = ["name-part pool 0 64K old", "read k pool 0 64K", "name-part pool 0 64K new"]
+    fake.record(["alloc pool 1M", *parts, "read k pool 0 64K"])
+    objects = by_name(fake.show()["objects"])
+    assert probed(fake) == [1, 0]
+    assert (objects["old"]["read_bytes"], objects["new"]["read_bytes"]) == (64 * KIB, 64 * KIB)
+
+
+def test_a_reset_forgets_earlier_launches(fake):
+    fake.record(["alloc a 1M", "read k a", "reset", "alloc b 1M", "read k b"])
+    assert probed(fake) == [1, 1]

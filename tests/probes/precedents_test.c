@@ -1,0 +1,101 @@
+#include "tracker/precedents.h"
+
+#include <stdlib.h>
+
+#include "support/memory.h"
+#include "support/numbers.h"
+#include "tests/unit.h"
+
+static struct umt_precedents table;
+
+static int nothing_is_left(void **state)
+{
+    (void)state;
+    umt_precedents_clear(&table);
+    return table.bytes ? -1 : 0;
+}
+
+static void settle(struct umt_precedent *precedent, struct umt_counts counts)
+{
+    counts.pages = umt_calloc(counts.page_count, sizeof *counts.pages);
+    umt_precedent_settle(precedent, &counts);
+    umt_precedent_release(precedent);
+    free(counts.pages);
+}
+
+/* To a launch whose counts may mix. */
+static bool is_offered(uint64_t key)
+{
+    struct umt_precedent *found = umt_precedents_find(&table, key, true);
+    umt_precedent_release(found);
+    return found;
+}
+
+static void a_repeat_gets_its_counts_though_the_table_was_cleared(void **state)
+{
+    (void)state;
+    struct umt_precedent *first = umt_precedents_add(&table, 1, 0);
+    struct umt_precedent *repeat = umt_precedents_find(&table, 1, false);
+    umt_precedents_clear(&table);
+    settle(first, (struct umt_counts){.page_count = 3, .overflowed = true});
+    assert_int_equal(umt_precedent_counts(repeat)->page_count, 3);
+    assert_true(umt_precedent_counts(repeat)->overflowed);
+    umt_precedent_release(repeat);
+}
+
+static void where_counts_may_mix_it_must_have_settled(void **state)
+{
+    (void)state;
+    struct umt_precedent *first = umt_precedents_add(&table, 1, 0);
+    assert_false(is_offered(1));
+    assert_null(umt_precedents_add(&table, 1, 0));
+    settle(first, (struct umt_counts){.page_count = 1});
+    assert_true(is_offered(1));
+}
+
+static void spoiled_counts_give_way_to_the_next(void **state)
+{
+    (void)state;
+    settle(umt_precedents_add(&table, 1, 0), (struct umt_counts){.mixed = true});
+    assert_false(is_offered(1));
+    settle(umt_precedents_add(&table, 1, 0), (struct umt_counts){.overflowed = true});
+    assert_false(is_offered(1));
+    settle(umt_precedents_add(&table, 1, 0), (struct umt_counts){0});
+    assert_true(is_offered(1));
+}
+
+static void launches_that_never_repeat_keep_the_table_small(void **state)
+{
+    (void)state;
+    for (uint64_t key = 1; key < 20000; key++) {
+        settle(umt_precedents_add(&table, key, UMT_GIB),
+               (struct umt_counts){.page_count = key < 100 ? 16384 : 1});
+        assert_true(table.bytes < 36 * UMT_MIB && table.by_key.count <= 4096);
+    }
+}
+
+static void a_long_queue_keeps_it_small_too(void **state)
+{
+    (void)state;
+    struct umt_precedent *queued[100];
+    for (size_t i = 0; i < UMT_COUNT(queued); i++)
+        queued[i] = umt_precedents_add(&table, i, UMT_GIB);
+    for (size_t i = 0; i < UMT_COUNT(queued); i++)
+        settle(queued[i], (struct umt_counts){.page_count = 16384});
+    assert_true(table.bytes < 36 * UMT_MIB);
+    assert_true(is_offered(0));
+    assert_false(is_offered(UMT_COUNT(queued) - 1));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_repeat_gets_its_counts_though_the_table_was_cleared,
+                                  nothing_is_left),
+        cmocka_unit_test_teardown(where_counts_may_mix_it_must_have_settled, nothing_is_left),
+        cmocka_unit_test_teardown(spoiled_counts_give_way_to_the_next, nothing_is_left),
+        cmocka_unit_test_teardown(launches_that_never_repeat_keep_the_table_small, nothing_is_left),
+        cmocka_unit_test_teardown(a_long_queue_keeps_it_small_too, nothing_is_left),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
