@@ -90,6 +90,7 @@ static struct pc_engine *open_engine(const struct pc_options *options, uint32_t 
 static void search(const struct pc_options *options, struct run *run)
 {
     double started = umt_monotonic_seconds();
+    pc_skeleton_reserve(&run->skeleton, run->table.columns, &options->search);
     struct pc_engine *engine = open_engine(options, run->table.columns);
     double opened = umt_monotonic_seconds();
     umtune_phase_begin("correlations");
@@ -97,8 +98,7 @@ static void search(const struct pc_options *options, struct run *run)
     engine->correlate(engine, run->table.values, run->table.rows);
     umtune_phase_end();
     run->correlation_seconds = umt_monotonic_seconds() - opened;
-    pc_skeleton_search(&run->skeleton, engine, run->table.columns, run->table.rows,
-                       &options->search);
+    pc_skeleton_search(&run->skeleton, engine, run->table.rows, &options->search);
     run->device_peak_bytes = engine->close(engine);
     run->seconds = umt_monotonic_seconds() - started;
 }

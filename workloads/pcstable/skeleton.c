@@ -126,6 +126,7 @@ static uint64_t search_level(struct search *search, uint32_t level)
         search->engine->test_unconditioned(search->engine, test_at(search, 0), pairs);
     } else if (level == 1) {
         struct pc_screen screen = pc_screen_for(test_at(search, 0), test_at(search, 1));
+        pc_prefault_wait(&search->skeleton->prefault);
         search->engine->test_given_one(search->engine, &screen, pairs);
     } else {
         search_given_sets(search, level);
@@ -133,8 +134,8 @@ static uint64_t search_level(struct search *search, uint32_t level)
     return search->graph.first_arc ? pc_graph_prune(&search->graph, pairs) : count_edges(pairs);
 }
 
-void pc_skeleton_search(struct pc_skeleton *skeleton, struct pc_engine *engine, uint32_t variables,
-                        size_t observations, const struct pc_search_opts *opts)
+void pc_skeleton_reserve(struct pc_skeleton *skeleton, uint32_t variables,
+                         const struct pc_search_opts *opts)
 {
     *skeleton = (struct pc_skeleton){.pairs = {.variables = variables, .rows = variables}};
     struct pc_band *pairs = &skeleton->pairs;
@@ -142,7 +143,14 @@ void pc_skeleton_search(struct pc_skeleton *skeleton, struct pc_engine *engine, 
     if (opts->keeps_separations) {
         pairs->separators = umt_alloc_huge(pc_band_pairs(pairs), sizeof *pairs->separators);
         pairs->p_values = umt_alloc_huge(pc_band_pairs(pairs), sizeof *pairs->p_values);
+        if (opts->max_level)
+            pc_prefault_start(&skeleton->prefault, pairs);
     }
+}
+
+void pc_skeleton_search(struct pc_skeleton *skeleton, struct pc_engine *engine, size_t observations,
+                        const struct pc_search_opts *opts)
+{
     struct search search = {skeleton, engine, observations, find_critical_z(opts->alpha), {0}};
     for (uint32_t level = 0; level <= opts->max_level && level + 3 < observations; level++) {
         double started = umt_monotonic_seconds();
@@ -157,6 +165,7 @@ void pc_skeleton_search(struct pc_skeleton *skeleton, struct pc_engine *engine, 
         skeleton->seconds_by_level[level] = umt_monotonic_seconds() - started;
         skeleton->levels++;
     }
+    pc_prefault_wait(&skeleton->prefault);
     pc_graph_free(&search.graph);
 }
 

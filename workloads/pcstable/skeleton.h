@@ -6,6 +6,7 @@
 
 #include "support/vec.h"
 #include "workloads/pcstable/engine.h"
+#include "workloads/pcstable/prefault.h"
 
 struct pc_search_opts {
     double alpha;
@@ -16,6 +17,7 @@ struct pc_search_opts {
 struct pc_skeleton {
     /* All rows. A separator s below PC_NO_SEPARATOR stands for the set at larger_sets[-2 - s]. */
     struct pc_band pairs;
+    struct pc_prefault prefault;
     UMT_VEC(uint32_t) larger_sets; /* each is its size, then its members */
     uint32_t levels;
     uint64_t edges_by_level[PC_DEEPEST_LEVEL + 1]; /* that were left after it */
@@ -28,9 +30,12 @@ struct pc_separation {
     float p_value;
 };
 
+/* Comes before the correlations, since its memory is made ready meanwhile. */
+void pc_skeleton_reserve(struct pc_skeleton *skeleton, uint32_t variables,
+                         const struct pc_search_opts *opts);
 /* The engine has its correlations already. */
-void pc_skeleton_search(struct pc_skeleton *skeleton, struct pc_engine *engine, uint32_t variables,
-                        size_t observations, const struct pc_search_opts *opts);
+void pc_skeleton_search(struct pc_skeleton *skeleton, struct pc_engine *engine, size_t observations,
+                        const struct pc_search_opts *opts);
 void pc_skeleton_free(struct pc_skeleton *skeleton);
 
 /* For i < j, if the search kept its separations. */

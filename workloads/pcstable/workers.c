@@ -5,10 +5,6 @@
 #include "support/numbers.h"
 #include "support/progress.h"
 
-#define HOST_PAGE_BYTES 4096
-/* Below this, waking threads costs more than the page faults. */
-#define PARALLEL_FAULT_PAIRS (1 << 21)
-
 static const struct {
     const char *name, *group;
 } labels[PC_ARRAY_COUNT] = {
@@ -154,24 +150,12 @@ void pc_worker_fetch_adjacency(const struct pc_worker *worker, const struct pc_b
                    pc_band_words(band), sizeof *band->adjacency);
 }
 
-/* A copy would take these page faults one by one, and only after the kernels have ended. */
-static void fault_in(const struct pc_band *part)
-{
-    size_t pairs = pc_band_pairs(part);
-#pragma omp parallel for if (pairs > PARALLEL_FAULT_PAIRS)
-    for (size_t pair = 0; pair < pairs; pair += HOST_PAGE_BYTES / sizeof(int32_t)) {
-        part->separators[pair] = PC_NO_SEPARATOR;
-        part->p_values[pair] = PC_NOT_SEPARATED;
-    }
-}
-
 void pc_worker_fetch_separators(const struct pc_worker *worker, const struct pc_band *band,
                                 const struct pc_band *results)
 {
     if (!results->separators)
         return;
     struct pc_band part = pc_band_part(results, band->first_row, band->rows);
-    fault_in(&part);
     pc_worker_copy(worker, part.separators, band->separators, pc_band_pairs(band), sizeof(int32_t));
     pc_worker_copy(worker, part.p_values, band->p_values, pc_band_pairs(band), sizeof(float));
 }

@@ -55,8 +55,7 @@ void pc_worker_release_all(struct pc_worker *worker);
 void pc_worker_copy(const struct pc_worker *worker, void *to, const void *from, size_t count,
                     size_t size);
 void pc_worker_clear_separators(const struct pc_worker *worker, const struct pc_band *band);
-/* To the band's rows of `results`. Separators come with p-values, if `results` keeps them.
- * Fetch those first: their pages are then made ready while the kernels still run. */
+/* To the band's rows of `results`. Separators come with p-values, if `results` keeps them. */
 void pc_worker_fetch_adjacency(const struct pc_worker *worker, const struct pc_band *band,
                                const struct pc_band *results);
 void pc_worker_fetch_separators(const struct pc_worker *worker, const struct pc_band *band,
