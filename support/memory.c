@@ -9,8 +9,6 @@
 
 #include "support/numbers.h"
 
-#define HUGE_PAGE_BYTES (2 * UMT_MIB)
-
 static void *checked(void *memory, size_t count, size_t size)
 {
     if (memory)
@@ -29,10 +27,10 @@ void *umt_alloc_huge(size_t count, size_t size)
 {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX ||
-        bytes < HUGE_PAGE_BYTES / 2)
+        bytes < UMT_HUGE_PAGE_BYTES / 2)
         return umt_realloc(NULL, count, size);
-    bytes = umt_round_up(bytes, HUGE_PAGE_BYTES);
-    void *memory = checked(aligned_alloc(HUGE_PAGE_BYTES, bytes), count, size);
+    bytes = umt_round_up(bytes, UMT_HUGE_PAGE_BYTES);
+    void *memory = checked(aligned_alloc(UMT_HUGE_PAGE_BYTES, bytes), count, size);
     madvise(memory, bytes, MADV_HUGEPAGE);
     return memory;
 }

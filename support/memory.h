@@ -10,6 +10,8 @@
 
 UMT_BEGIN_C
 
+#define UMT_HUGE_PAGE_BYTES ((size_t)2 << 20)
+
 #define UMT_NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 
 void *umt_calloc(size_t count, size_t size) UMT_NEVER_NULL;

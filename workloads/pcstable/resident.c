@@ -177,11 +177,12 @@ static void test_band_given_one(struct pc_worker *worker, size_t number, void *c
     pc_worker_fetch_adjacency(worker, band, engine->results);
 }
 
+/* The adjacency is small and stays, so that the driver keeps the block that small arrays share. */
 static void release_pair_arrays(struct pc_worker *worker, size_t number, void *context)
 {
     (void)number, (void)context;
     for (int array = 0; array < PC_ARRAY_COUNT; array++)
-        if (array != PC_CORRELATIONS)
+        if (array != PC_CORRELATIONS && array != PC_ADJACENCY)
             pc_worker_release(worker, array);
 }
 

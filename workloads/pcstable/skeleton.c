@@ -8,6 +8,7 @@
 
 /* Below this many words, waking threads costs more than counting. */
 #define PARALLEL_COUNT_WORDS (1 << 20)
+#define HOST_PAGE_BYTES 4096
 
 struct search {
     struct pc_skeleton *skeleton;
@@ -63,8 +64,6 @@ static struct pc_level list_arcs(const struct pc_graph *graph, uint32_t size)
 static void keep_set(struct pc_skeleton *skeleton, size_t pair, const struct pc_level *level,
                      size_t arc)
 {
-    if (skeleton->pairs.separators[pair] != PC_NO_SEPARATOR)
-        return;
     if (skeleton->larger_sets.count >= INT32_MAX)
         umt_die("the separation sets have over 2^31 members; lower --alpha or --max-level");
     skeleton->pairs.separators[pair] = -2 - (int32_t)skeleton->larger_sets.count;
@@ -77,11 +76,16 @@ static void keep_set(struct pc_skeleton *skeleton, size_t pair, const struct pc_
 /* Arcs are in order of centre, so where both ends found a set, the lower one's is kept. */
 static void remove_separated(struct pc_skeleton *skeleton, const struct pc_level *level)
 {
+    if (skeleton->pairs.separators)
+        umt_vec_reserve(&skeleton->larger_sets,
+                        skeleton->larger_sets.count + level->arc_count * (level->size + 1));
     for (size_t arc = 0; arc < level->arc_count; arc++) {
         if (level->p_values[arc] == PC_NOT_SEPARATED)
             continue;
         uint32_t i = UMT_MIN(level->arcs[arc].centre, level->arcs[arc].neighbour);
         uint32_t j = UMT_MAX(level->arcs[arc].centre, level->arcs[arc].neighbour);
+        if (!pc_band_has_edge(&skeleton->pairs, i, j))
+            continue;
         pc_band_remove_edge(&skeleton->pairs, i, j);
         if (skeleton->pairs.separators)
             keep_set(skeleton, pc_band_pair(&skeleton->pairs, i, j), level, arc);
@@ -126,12 +130,24 @@ static uint64_t search_level(struct search *search, uint32_t level)
         search->engine->test_unconditioned(search->engine, test_at(search, 0), pairs);
     } else if (level == 1) {
         struct pc_screen screen = pc_screen_for(test_at(search, 0), test_at(search, 1));
-        pc_prefault_wait(&search->skeleton->prefault);
         search->engine->test_given_one(search->engine, &screen, pairs);
     } else {
         search_given_sets(search, level);
     }
     return search->graph.first_arc ? pc_graph_prune(&search->graph, pairs) : count_edges(pairs);
+}
+
+/* A copy from the GPU would take these page faults one after another. */
+static void fault_in(const struct pc_band *pairs)
+{
+    char *arrays[] = {(char *)pairs->separators, (char *)pairs->p_values};
+    size_t bytes = pc_band_pairs(pairs) * sizeof *pairs->separators;
+#pragma omp parallel for collapse(2) schedule(static, 1)
+    for (size_t first = 0; first < bytes; first += UMT_HUGE_PAGE_BYTES)
+        for (size_t array = 0; array < UMT_COUNT(arrays); array++)
+            for (size_t at = first; at < UMT_MIN(bytes, first + UMT_HUGE_PAGE_BYTES);
+                 at += HOST_PAGE_BYTES)
+                arrays[array][at] = 0;
 }
 
 void pc_skeleton_reserve(struct pc_skeleton *skeleton, uint32_t variables,
@@ -144,7 +160,7 @@ void pc_skeleton_reserve(struct pc_skeleton *skeleton, uint32_t variables,
         pairs->separators = umt_alloc_huge(pc_band_pairs(pairs), sizeof *pairs->separators);
         pairs->p_values = umt_alloc_huge(pc_band_pairs(pairs), sizeof *pairs->p_values);
         if (opts->max_level)
-            pc_prefault_start(&skeleton->prefault, pairs);
+            fault_in(pairs);
     }
 }
 
@@ -165,7 +181,6 @@ void pc_skeleton_search(struct pc_skeleton *skeleton, struct pc_engine *engine, 
         skeleton->seconds_by_level[level] = umt_monotonic_seconds() - started;
         skeleton->levels++;
     }
-    pc_prefault_wait(&skeleton->prefault);
     pc_graph_free(&search.graph);
 }
 

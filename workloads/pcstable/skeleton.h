@@ -6,7 +6,6 @@
 
 #include "support/vec.h"
 #include "workloads/pcstable/engine.h"
-#include "workloads/pcstable/prefault.h"
 
 struct pc_search_opts {
     double alpha;
@@ -17,7 +16,6 @@ struct pc_search_opts {
 struct pc_skeleton {
     /* All rows. A separator s below PC_NO_SEPARATOR stands for the set at larger_sets[-2 - s]. */
     struct pc_band pairs;
-    struct pc_prefault prefault;
     UMT_VEC(uint32_t) larger_sets; /* each is its size, then its members */
     uint32_t levels;
     uint64_t edges_by_level[PC_DEEPEST_LEVEL + 1]; /* that were left after it */
@@ -30,7 +28,7 @@ struct pc_separation {
     float p_value;
 };
 
-/* Comes before the correlations, since its memory is made ready meanwhile. */
+/* It uses all threads, so call it first, while they are still awake from reading the table. */
 void pc_skeleton_reserve(struct pc_skeleton *skeleton, uint32_t variables,
                          const struct pc_search_opts *opts);
 /* The engine has its correlations already. */
