@@ -35,6 +35,32 @@ static uint64_t map_anywhere(uint64_t bytes, int protection)
     return (uintptr_t)start + head;
 }
 
+/* The last range to be freed stays reserved, so that the next allocation of its size gets the same
+ * address, as on a card, whatever other threads map meanwhile. */
+static struct {
+    uint64_t address, bytes;
+} last_freed;
+
+static void set_aside(uint64_t address, uint64_t bytes)
+{
+    if (last_freed.bytes)
+        munmap((void *)last_freed.address, last_freed.bytes);
+    last_freed.address = address;
+    last_freed.bytes = umt_round_up(bytes, UMT_PAGE_BYTES);
+    if (mmap((void *)address, last_freed.bytes, PROT_NONE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED)
+        abort();
+}
+
+static uint64_t map_plain(uint64_t bytes)
+{
+    if (last_freed.bytes != umt_round_up(bytes, UMT_PAGE_BYTES) ||
+        mprotect((void *)last_freed.address, last_freed.bytes, PROT_READ | PROT_WRITE))
+        return map_anywhere(bytes, PROT_READ | PROT_WRITE);
+    last_freed.bytes = 0;
+    return last_freed.address;
+}
+
 CUresult fake_allocate(CUdeviceptr *address, size_t bytes, enum fake_kind kind)
 {
     FAKE_LOCKED;
@@ -45,7 +71,7 @@ CUresult fake_allocate(CUdeviceptr *address, size_t bytes, enum fake_kind kind)
         result = charge(fake_context()->device, bytes);
     if (result)
         return result;
-    *address = map_anywhere(bytes, PROT_READ | PROT_WRITE);
+    *address = map_plain(bytes);
     umt_vec_push(&ranges, (struct fake_range){*address, bytes, kind, fake_context(), 0, true});
     return *address ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
@@ -66,7 +92,7 @@ CUresult cuMemFree(CUdeviceptr dptr)
         return CUDA_ERROR_INVALID_VALUE;
     if (range->kind == FAKE_DEVICE)
         used_bytes[range->owner->device] -= range->bytes;
-    munmap((void *)dptr, umt_round_up(range->bytes, UMT_PAGE_BYTES));
+    set_aside(dptr, range->bytes);
     umt_vec_remove(&ranges, (size_t)(range - ranges.items));
     return CUDA_SUCCESS;
 }
