@@ -4,7 +4,9 @@
 #include "support/numbers.h"
 
 #define REGION_BYTES (UMT_LEAF_PAGES * UMT_PAGE_BYTES)
-#define SLAB_BYTES (8 * sizeof(struct umt_leaf)) /* a whole number of the driver's 2 MiB blocks */
+
+/* Four leaves, in whole blocks of the driver's: the smallest slab under 1% of what it covers. */
+#define SLAB_BYTES (5 * UMT_BLOCK_BYTES)
 
 /* An allocation this large is a reservation, of which little is likely to be touched. */
 #define VAST_BYTES (512 * UMT_GIB)
@@ -12,6 +14,7 @@
 enum { FEWEST_SPARES = 2, SPARES_FOR_VAST = 8 };
 
 _Static_assert(sizeof(struct umt_leaf) % UMT_LEAF_ALIGNMENT == 0, "leaves lie side by side");
+_Static_assert(SLAB_BYTES < SLAB_BYTES / sizeof(struct umt_leaf) * REGION_BYTES / 100, "under 1%");
 
 static bool restock(struct umt_leaves *leaves)
 {

@@ -226,6 +226,17 @@ static void memory_is_a_hundredth_of_the_footprint(void **state)
     }
 }
 
+static void scattered_allocations_keep_to_that_bound(void **state)
+{
+    start((struct umt_counters_options){0}, 0);
+    for (uint64_t stray = 1; stray <= 4; stray++)
+        umt_counters_watch(counters, BASE + 100 * stray * UMT_GIB, UMT_PAGE_BYTES);
+    for (uint64_t bytes = UMT_MIB; bytes < 2 * UMT_GIB; bytes += 128 * UMT_MIB) {
+        umt_counters_watch(counters, BASE, bytes);
+        assert_true(umt_counters_device_bytes(counters) < bytes / 100 + 32 * UMT_MIB);
+    }
+}
+
 static void a_terabyte_costs_only_what_is_touched(void **state)
 {
     start((struct umt_counters_options){0}, 1024 * UMT_GIB);
@@ -253,7 +264,7 @@ static void a_full_card_marks_the_launch_and_no_later_one(void **state)
     card_is_full = true;
     umt_counters_watch(counters, BASE, 4 * UMT_GIB);
     sweep(1, 0, 4 * UMT_GIB, UMT_READ);
-    take(1, 2 * UMT_GIB / UMT_PAGE_BYTES);
+    take(1, UMT_GIB / UMT_PAGE_BYTES); /* what the first slab covers */
     assert_true(counts.overflowed);
     sweep(2, 0, 4, UMT_READ);
     take(2, 1);
@@ -287,6 +298,7 @@ int main(void)
         cmocka_unit_test_teardown(launches_that_overlap_on_the_same_tallies_are_both_marked, stop),
         cmocka_unit_test_teardown(the_log_is_split_by_launch_and_thinned_by_skip, stop),
         cmocka_unit_test_teardown(memory_is_a_hundredth_of_the_footprint, stop),
+        cmocka_unit_test_teardown(scattered_allocations_keep_to_that_bound, stop),
         cmocka_unit_test_teardown(a_terabyte_costs_only_what_is_touched, stop),
         cmocka_unit_test_teardown(a_region_with_two_leaves_gives_each_page_once, stop),
         cmocka_unit_test_teardown(a_full_card_marks_the_launch_and_no_later_one, stop),
