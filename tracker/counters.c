@@ -11,11 +11,11 @@ extern const char umt_drain_ptx[];
 #define STATE_BYTES (sizeof(struct umt_device_state) + UMT_STATE_ALIGNMENT)
 
 enum {
-    /* Launches are counted in full until their warps have made about 2^9 steps together. More
-     * samples than that would queue at the tallies of a short launch's few pages. */
-    FULLY_COUNTED_LOG2 = 9,
+    /* Launches are counted in full until their warps have made about 2^10 steps together. With
+     * half as many samples, a short launch's totals can be more than 5% off. */
+    FULLY_COUNTED_LOG2 = 10,
     /* A sample delays its warp, so a lone warp may not take all of those steps. */
-    FEWEST_WARPS_LOG2 = 6,
+    FEWEST_WARPS_LOG2 = 7,
     MOST_DRAIN_BLOCKS = 1024,
 };
 
