@@ -97,6 +97,9 @@ class Program:
         clock.unlink(missing_ok=True)
         if prefix and prefix[0] == UMTUNE and prefix[-1] != "--":
             prefix = [*prefix, "--json-file", figures, "--"]
+        written = [self.folder / name for name in self.words("writes")]
+        for path in written:
+            path.unlink(missing_ok=True)
         variables = {"CUDA_INJECTION64_PATH": str(KERNEL_CLOCK), "UMTUNE_KERNEL_CLOCK": str(clock)}
         start = time.monotonic()
         status, output = self.execute(
@@ -104,6 +107,7 @@ class Program:
         )
         result: Report = json.loads(figures.read_text()) if figures.exists() else {}
         result["wall_seconds"] = time.monotonic() - start
+        output += "".join(path.read_text() for path in written if path.exists())
         if clock.exists():
             result["busy_seconds"], result["undrained_seconds"] = map(
                 float, clock.read_text().split()
