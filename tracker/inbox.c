@@ -5,11 +5,11 @@
 #define TIME_MASK ((UINT64_C(1) << UMT_LOG_TIME_BITS) - 1)
 
 /* Telling the GPU of each single message would keep the line travelling. */
-enum { ACKNOWLEDGE_EVERY = 1024 };
+enum { ACKNOWLEDGE_EVERY = 1024, LOG_PORTION = UMT_LOG_ENTRIES / 4 };
 
-static void read_log(struct umt_inbox *inbox)
+static void read_log(struct umt_inbox *inbox, uint64_t wanted)
 {
-    for (unsigned read = 0; read < UMT_LOG_ENTRIES / 4; read++) {
+    for (unsigned read = 0; read < UMT_MIN(wanted, (uint64_t)LOG_PORTION); read++) {
         struct umt_log_entry *shared = &inbox->log[inbox->log_taken % UMT_LOG_ENTRIES];
         struct umt_log_entry entry = {.when = __atomic_load_n(&shared->when, __ATOMIC_ACQUIRE)};
         if (!entry.when || !(entry.where = __atomic_load_n(&shared->where, __ATOMIC_RELAXED)))
@@ -150,7 +150,7 @@ static bool finish(struct umt_inbox *inbox, struct umt_inbox_slot *slot,
 {
     while (inbox->log && inbox->log_taken < end->log_head) {
         uint64_t before = inbox->log_taken;
-        read_log(inbox);
+        read_log(inbox, end->log_head - before);
         if (inbox->log_taken == before && !end->overflowed)
             return false;
         if (inbox->log_taken == before)
@@ -171,8 +171,6 @@ static bool finish(struct umt_inbox *inbox, struct umt_inbox_slot *slot,
 
 bool umt_inbox_poll(struct umt_inbox *inbox, struct umt_counts *counts)
 {
-    if (inbox->log)
-        read_log(inbox);
     bool finished = false;
     for (union umt_message_words message; !finished && peek(inbox, &message);) {
         struct umt_inbox_slot *slot = &inbox->slots[message.words[UMT_SEAL] % UMT_SLOTS];
@@ -184,6 +182,10 @@ bool umt_inbox_poll(struct umt_inbox *inbox, struct umt_counts *counts)
             acknowledge(inbox);
     }
     acknowledge(inbox);
+    /* Reading past launches that have ended would let the GPU run ever further ahead. But a long
+     * log takes seconds to sort and to write, and the GPU may not wait through both. */
+    if (inbox->log && (!finished || counts->access_count >= LOG_PORTION))
+        read_log(inbox, LOG_PORTION);
     return finished;
 }
 

@@ -38,6 +38,7 @@ struct umt_timeline {
     UMT_VEC(struct umt_context *) contexts;
     work_list batch;
     size_t next_in_batch;
+    bool is_writing; /* the last try found work that was complete */
     struct umt_arrivals arrivals;
     struct umt_line_counts line_counts;
     struct umt_writer *writer; /* NULL after a failure */
@@ -140,20 +141,30 @@ static struct umt_work *oldest_work(struct umt_timeline *timeline)
     return timeline->batch.count ? &timeline->batch.items[timeline->next_in_batch] : NULL;
 }
 
+/* No further access log is taken while there is something to write, so memory stays flat. */
+static void collect(struct umt_timeline *timeline)
+{
+    struct umt_arrivals *arrivals = &timeline->arrivals;
+    if (arrivals->behind && timeline->is_writing)
+        return;
+    arrivals->behind = false;
+    umt_vec_each (context, &timeline->contexts)
+        arrivals->behind |= umt_arrivals_collect(arrivals, (*context)->counters);
+}
+
 /* Returns how long to sleep before the next try. */
 static useconds_t write_next(struct umt_timeline *timeline)
 {
-    umt_vec_each (context, &timeline->contexts)
-        umt_arrivals_collect(&timeline->arrivals, (*context)->counters);
+    collect(timeline);
     if (timeline->written) /* the run's own event comes first */
         write_from_cupti(timeline);
     if (umt_monotonic_ns() - timeline->flushed_ns > FLUSH_INTERVAL_NS)
         flush(timeline);
     struct umt_work *work = oldest_work(timeline);
-    if (!work)
-        return IDLE_NAP_US;
-    if (!umt_work_complete(work, &timeline->arrivals, write_event, timeline))
-        return BUSY_NAP_US;
+    timeline->is_writing =
+        work && umt_work_complete(work, &timeline->arrivals, write_event, timeline);
+    if (!timeline->is_writing)
+        return timeline->arrivals.behind ? 0 : work ? BUSY_NAP_US : IDLE_NAP_US;
     timeline->next_in_batch++;
     end_process_at_limit(timeline);
     timeline->progress_ns = umt_monotonic_ns();

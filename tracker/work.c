@@ -11,18 +11,21 @@ struct output {
     void *receiver;
 };
 
-void umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *counters)
+bool umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *counters)
 {
     struct umt_counts counts;
     while (umt_counters_poll(counters, &counts)) {
         if (counts.ticket & UMT_TICKET_IN_GRAPH) {
             umt_vec_push(&arrivals->in_graphs, counts);
-            continue;
+        } else {
+            struct umt_counts *kept = umt_calloc(1, sizeof *kept);
+            *kept = counts;
+            umt_map_put_pointer(&arrivals->by_ticket, counts.ticket, kept);
         }
-        struct umt_counts *kept = umt_calloc(1, sizeof *kept);
-        *kept = counts;
-        umt_map_put_pointer(&arrivals->by_ticket, counts.ticket, kept);
+        if (counts.access_count)
+            return true;
     }
+    return false;
 }
 
 void umt_graph_steps_release(struct umt_graph_steps *steps)
@@ -100,16 +103,22 @@ static void emit_single(struct umt_work *work, struct umt_arrivals *arrivals, st
     free(arrived);
 }
 
+static const struct umt_counts *find_in_graphs(const struct umt_arrivals *arrivals, uint64_t ticket)
+{
+    umt_vec_each (counts, &arrivals->in_graphs)
+        if (counts->ticket == ticket)
+            return counts;
+    return NULL;
+}
+
 static struct umt_counts take_from_graph(struct umt_arrivals *arrivals, uint64_t ticket)
 {
-    umt_vec_each (counts, &arrivals->in_graphs) {
-        if (counts->ticket == ticket) {
-            struct umt_counts taken = *counts;
-            umt_vec_remove(&arrivals->in_graphs, (size_t)(counts - arrivals->in_graphs.items));
-            return taken;
-        }
-    }
-    return (struct umt_counts){.overflowed = true};
+    const struct umt_counts *counts = find_in_graphs(arrivals, ticket);
+    if (!counts)
+        return (struct umt_counts){.overflowed = true};
+    struct umt_counts taken = *counts;
+    umt_vec_remove(&arrivals->in_graphs, (size_t)(counts - arrivals->in_graphs.items));
+    return taken;
 }
 
 /* Only twins time themselves inside a graph. The rest of its time goes to one stand-in launch. */
@@ -138,13 +147,32 @@ static void emit_graph(struct umt_work *work, struct umt_arrivals *arrivals, str
         out.sink(out.receiver, &work->event);
 }
 
-/* A graph's draining is part of it, so one look after its end finds all its counts. */
+static bool graph_has_arrived(const struct umt_graph_steps *steps,
+                              const struct umt_arrivals *arrivals)
+{
+    for (size_t i = steps->list.count; i--;)
+        if (steps->list.items[i].ticket && !find_in_graphs(arrivals, steps->list.items[i].ticket))
+            return false;
+    return true;
+}
+
+/* A graph's draining is part of it, so after its end all its counts are there to be collected. */
+static void collect_graph(const struct umt_work *work, struct umt_arrivals *arrivals)
+{
+    bool more = work->watch.context && work->watch.context->counters;
+    while (more)
+        more = umt_arrivals_collect(arrivals, work->watch.context->counters) &&
+               !graph_has_arrived(work->steps, arrivals);
+}
+
 static bool counts_are_due(struct umt_work *work, struct umt_arrivals *arrivals)
 {
-    if (work->steps && work->watch.context && work->watch.context->counters)
-        umt_arrivals_collect(arrivals, work->watch.context->counters);
+    if (work->steps)
+        collect_graph(work, arrivals);
     if (!work->ticket || umt_map_find(&arrivals->by_ticket, work->ticket))
         return false;
+    if (arrivals->behind)
+        return true;
     uint64_t now = umt_monotonic_ns();
     if (!work->finished_ns)
         work->finished_ns = now;

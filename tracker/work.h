@@ -36,11 +36,14 @@ struct umt_arrivals {
     struct umt_map by_ticket;
     UMT_VEC(struct umt_counts) in_graphs;
     bool lost_any;
+    bool behind; /* the last collection stopped at an access log, so more may be waiting */
 };
 
 typedef void umt_event_sink(void *receiver, const struct umt_event *event);
 
-void umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *counters);
+/* Takes the launches that have finished. Access logs come faster than they can be written, so it
+ * stops after one, and then returns true. */
+bool umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *counters);
 
 /* If the GPU is done with it, hands its events to the sink, frees what it holds and returns true.
  */

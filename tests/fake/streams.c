@@ -6,7 +6,7 @@ struct CUstream_st {
 };
 
 struct CUevent_st {
-    uint64_t time_ns;
+    _Atomic uint64_t time_ns;
 };
 
 static uint64_t clock_ns;
@@ -24,8 +24,10 @@ static bool is_captured(CUstream stream)
 
 CUresult fake_forbid_in_capture(const char *call, bool even_if_relaxed)
 {
+    if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED && !even_if_relaxed)
+        return CUDA_SUCCESS;
     FAKE_LOCKED;
-    if (!capture.graph || (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED && !even_if_relaxed))
+    if (!capture.graph)
         return CUDA_SUCCESS;
     fake_log("capture broken by %s", call);
     capture.is_broken = true;
@@ -103,9 +105,9 @@ CUresult cuEventSynchronize(CUevent hEvent)
     return cuEventQuery(hEvent);
 }
 
+/* Takes no lock: a running kernel holds it, and may be waiting for the thread that asks. */
 CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
 {
-    FAKE_LOCKED;
     *pMilliseconds = (float)((double)(hEnd->time_ns - hStart->time_ns) / 1e6);
     return cuEventQuery(hEnd);
 }
