@@ -70,6 +70,12 @@ class FakeGpu:
     def record(self, script, *arguments, **options):
         return self.umtune("record", "-o", self.recording, *arguments, script=script, **options)
 
+    def peaks_kib(self, script, *arguments):
+        """Records, and returns the peak memory at each `resident` step."""
+        quarantine = {"ASAN_OPTIONS": f"{self.env['ASAN_OPTIONS']}:quarantine_size_mb=1"}
+        lines = self.record(script, *arguments, env=quarantine).stdout.splitlines()
+        return [int(line.split()[0]) for line in lines]
+
     def show(self, *arguments):
         return umtune_json("show", self.recording, *arguments)
 

@@ -5,7 +5,10 @@
 #define TIME_MASK ((UINT64_C(1) << UMT_LOG_TIME_BITS) - 1)
 
 /* Telling the GPU of each single message would keep the line travelling. */
-enum { ACKNOWLEDGE_EVERY = 1024, LOG_PORTION = UMT_LOG_ENTRIES / 4 };
+enum { ACKNOWLEDGE_EVERY = 1024 };
+
+/* The most entries that are read before the GPU hears of the room. */
+enum { LOG_PORTION = UMT_LOG_ENTRIES / 4 };
 
 static void read_log(struct umt_inbox *inbox, uint64_t wanted)
 {

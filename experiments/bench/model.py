@@ -147,8 +147,6 @@ class Bench:
         yield "program", "against", *(f"{percent}%" for percent in PERCENTS[1:])
 
         def moved(path: Path, percent: int) -> float:
-            if not umtune("show", path)["complete"]:
-                sys.exit(f"{path} ends early, so it cannot be compared; record it again")
             totals = umtune("predict", path, "--oversubscribe", percent)["totals"]
             return float(totals["h2d_bytes"] + totals["d2h_bytes"])
 
@@ -156,6 +154,9 @@ class Bench:
         pairs += [(program, "--skip=1000000") for program in ("louvain-60k", self.full)]
         for program, option in pairs:
             default, exact = self.recorded(program), self.recorded(program, option)
+            for path in (default, exact):
+                if not umtune("show", path)["complete"]:
+                    sys.exit(f"{path} ends early, so it cannot be compared; record it again")
             yield program, option, *(moved(default, p) / moved(exact, p) for p in PERCENTS[1:])
 
     def table(self) -> Iterator[Row]:

@@ -27,10 +27,8 @@ def test_every_step_is_written_when_the_log_outgrows_its_ring(fake, how):
 @measures_memory
 @pytest.mark.parametrize("how", ["stream", "graph"])
 def test_logs_do_not_pile_up_in_memory(fake, how):
-    quarantine = {"ASAN_OPTIONS": f"{fake.env['ASAN_OPTIONS']}:quarantine_size_mb=1"}
     script = ["alloc c 4K", "read k c", "resident", *sweeps(how, 800), "resident"]
-    lines = fake.record(script, "--exact", env=quarantine).stdout.splitlines()
-    before, after = (int(line.split()[0]) for line in lines)
+    before, after = fake.peaks_kib(script, "--exact")
     assert after - before < 50 * KIB, "all the logs would take 150 MiB"
     shown = fake.show()
     assert (shown["complete"], shown["launches"], shown["warnings"]) == (True, 801, [])

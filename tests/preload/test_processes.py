@@ -49,9 +49,7 @@ def test_a_full_disk_does_not_stop_the_program(fake):
 @measures_memory
 def test_memory_stays_flat_over_many_launches(fake):
     script = ["alloc a 4K"] + ["repeat 40000", "read look a", "end", "resident"] * 2
-    quarantine = {"ASAN_OPTIONS": f"{fake.env['ASAN_OPTIONS']}:quarantine_size_mb=1"}
-    lines = fake.record(script, env=quarantine).stdout.splitlines()
-    first, second = (int(line.split()[0]) for line in lines)
+    first, second = fake.peaks_kib(script)
     assert second < 1.2 * first
     assert fake.show()["launches"] == 80_000
 
