@@ -52,7 +52,7 @@ static void evaluate(struct umt_contest *contest, struct point *point)
     for (size_t i = 0; i < trace->objects.count; i++)
         left_out[i] = point->policies[i] != PACKED;
     double budget = (double)contest->scenario->budget_bytes / trace->sharers;
-    struct umt_packing packing = {budget * (1 - point->paging_share), left_out, false};
+    struct umt_packing packing = {budget * (1 - point->paging_share), .left_out = left_out};
     umt_rules_add_packed(&plan, trace, &contest->lots, &packing);
     for (const struct move *move = moves + 1; move < moves + UMT_COUNT(moves); move++)
         for (size_t i = 0; i < trace->objects.count; i++)

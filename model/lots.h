@@ -13,6 +13,11 @@ struct umt_lot {
     uint64_t bytes, blocks; /* of its largest allocation; smaller ones are cut in proportion */
 };
 
+static inline bool umt_lot_is_small(const struct umt_lot *lot)
+{
+    return lot->bytes <= UMT_LARGEST_SHARED_BYTES;
+}
+
 struct umt_slice {
     size_t lot;
     uint64_t begin, end; /* blocks */

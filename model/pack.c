@@ -116,7 +116,9 @@ uint64_t *umt_pack(const struct umt_lots *lots, const struct umt_packing *packin
                             .costs = umt_calloc(count, sizeof *market.costs)};
     for (size_t i = 0; i < count; i++) {
         const struct umt_slice *slice = &lots->slices.items[i];
-        bool left_out = packing->left_out && packing->left_out[lots->lots.items[slice->lot].object];
+        const struct umt_lot *lot = &lots->lots.items[slice->lot];
+        bool left_out = (packing->left_out && packing->left_out[lot->object]) ||
+                        (packing->spurns_small && umt_lot_is_small(lot));
         if (!left_out && (slice->heat > 0 || packing->fills_up))
             umt_vec_push(&market.offers, (struct offer){.slice = i});
     }

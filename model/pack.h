@@ -7,6 +7,7 @@ struct umt_packing {
     double budget_bytes;  /* of one process */
     const bool *left_out; /* by object: it has another policy; may be NULL */
     bool fills_up;        /* what room remains goes to slices that nothing uses */
+    bool spurns_small;    /* allocations that share blocks go to the host, however hot */
 };
 
 /* Returns, by slice, how many of its first blocks stay. The caller frees that. */

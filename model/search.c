@@ -19,23 +19,40 @@
 /* Shared blocks and rounded shares can take a little more than the packing counts. */
 static const unsigned spare_blocks[] = {0, 1, 2, 4, 8, 16};
 
-static void try_hottest_ranges(struct umt_contest *contest)
+static void try_packing(struct umt_contest *contest, const char *label, uint64_t spare_bytes,
+                        bool spurns_small)
 {
     const struct umt_scenario *scenario = contest->scenario;
+    uint64_t budget = scenario->budget_bytes / scenario->trace->sharers;
+    struct umt_packing packing = {
+        .budget_bytes = (double)umt_round_down(budget, UMT_BLOCK_BYTES) - (double)spare_bytes,
+        .fills_up = scenario->backend == UMT_BACKEND_PINNED,
+        .spurns_small = spurns_small,
+    };
+    struct umt_plan plan = {0};
+    umt_rules_add_packed(&plan, scenario->trace, &contest->lots, &packing);
+    umt_contest_enter(contest, label, &plan);
+}
+
+static void try_hottest_ranges(struct umt_contest *contest)
+{
     for (size_t i = 0; i < UMT_COUNT(spare_blocks) && !umt_contest_is_over(contest); i++) {
-        uint64_t budget = scenario->budget_bytes / scenario->trace->sharers;
-        struct umt_packing packing = {
-            .budget_bytes = (double)umt_round_down(budget, UMT_BLOCK_BYTES) -
-                            (double)(spare_blocks[i] * UMT_BLOCK_BYTES),
-            .fills_up = scenario->backend == UMT_BACKEND_PINNED,
-        };
-        struct umt_plan plan = {0};
-        umt_rules_add_packed(&plan, scenario->trace, &contest->lots, &packing);
+        uint64_t spare_bytes = spare_blocks[i] * UMT_BLOCK_BYTES;
         char *label = umt_format(i ? "hottest ranges, %s spare" : "hottest ranges",
-                                 umt_size_label(spare_blocks[i] * UMT_BLOCK_BYTES).text);
-        umt_contest_enter(contest, label, &plan);
+                                 umt_size_label(spare_bytes).text);
+        try_packing(contest, label, spare_bytes, false);
         free(label);
     }
+}
+
+/* The packing charges small allocations their bytes, but the first of them takes a whole block. */
+static void try_without_small(struct umt_contest *contest)
+{
+    bool has_small = false;
+    umt_vec_each (lot, &contest->lots.lots)
+        has_small |= umt_lot_is_small(lot);
+    if (has_small && !umt_contest_is_over(contest))
+        try_packing(contest, "hottest ranges of large objects", 0, true);
 }
 
 static void try_simple(struct umt_contest *contest, const char *label, struct umt_plan *plan)
@@ -97,8 +114,9 @@ static void try_group_set(struct umt_contest *contest, size_t set, enum umt_poli
 static void search_pinned(struct umt_contest *contest)
 {
     size_t sets = set_count(contest->scenario->trace->group_names.count);
-    contest->most_candidates = UMT_COUNT(spare_blocks) + 2 + 2 * sets;
+    contest->most_candidates = UMT_COUNT(spare_blocks) + 3 + 2 * sets;
     try_hottest_ranges(contest);
+    try_without_small(contest);
     try_simple(contest, "first come, first served", &(struct umt_plan){0});
     for (size_t set = 0; set < sets; set++) {
         try_group_set(contest, set, UMT_POLICY_HOST);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/trace.h"
+#include "plans/shared_blocks.h"
 #include "recording/events.h"
 #include "support/map.h"
 #include "support/numbers.h"
@@ -168,7 +169,7 @@ static inline uint64_t umt_block_count(uint64_t bytes)
 /* What an allocation takes of a budget: whole blocks, unless it is small enough to share one. */
 static inline uint64_t umt_taken_bytes(const struct umt_allocation *allocation)
 {
-    bool shares = allocation->bytes <= UMT_BLOCK_BYTES / 2 && !allocation->exported;
+    bool shares = allocation->bytes <= UMT_LARGEST_SHARED_BYTES && !allocation->exported;
     return shares ? allocation->bytes : umt_round_up(allocation->bytes, UMT_BLOCK_BYTES);
 }
 

@@ -54,6 +54,15 @@ def test_objects_that_never_live_together_share_the_budget(tmp_path):
     assert result["best"]["totals"]["remote_bytes"] == 3 * 64 * MIB
 
 
+def test_a_small_object_does_not_take_a_block_that_is_worth_more_to_another(tmp_path):
+    """A byte of `vector` is hotter than one of `matrix`, but it has only 4 KiB of them."""
+    log = Log().alloc("matrix", 2 * BLOCK).alloc("other", 2 * BLOCK).alloc("vector", 4096)
+    for _ in range(50):
+        log.launch(reads=["matrix"] * 8 + ["other"] + ["vector"] * 16)
+    best = tune(log.save(tmp_path), "--backend", "pinned", "--budget", 2 * BLOCK)["best"]
+    assert by_name(best["objects"])["matrix"]["remote_bytes"] == 0
+
+
 def test_allocations_of_one_object_are_placed_apart(tmp_path):
     log = Log().alloc("steady", 64 * MIB)
     for passes in (1, 20):
