@@ -10,19 +10,33 @@ enum { ACKNOWLEDGE_EVERY = 1024 };
 /* The most entries that are read before the GPU hears of the room. */
 enum { LOG_PORTION = UMT_LOG_ENTRIES / 4 };
 
-static void read_log(struct umt_inbox *inbox, uint64_t wanted)
+static bool peek(const struct umt_inbox *inbox, union umt_message_words *message)
+{
+    const uint64_t *shared = inbox->mailbox->ring[inbox->taken % UMT_RING_MESSAGES].words;
+    uint64_t seal = __atomic_load_n(&shared[UMT_SEAL], __ATOMIC_ACQUIRE);
+    for (unsigned i = 0; i < UMT_SEAL; i++)
+        message->words[i] = __atomic_load_n(&shared[i], __ATOMIC_RELAXED);
+    message->words[UMT_SEAL] = seal;
+    return seal == umt_message_seal(message, inbox->taken, seal & UMT_SEAL_LABEL);
+}
+
+/* `ahead`: a launch's end may be waiting, and then what follows its full log is the next one's. */
+static void read_log(struct umt_inbox *inbox, uint64_t wanted, bool ahead)
 {
     for (unsigned read = 0; read < UMT_MIN(wanted, (uint64_t)LOG_PORTION); read++) {
         struct umt_log_entry *shared = &inbox->log[inbox->log_taken % UMT_LOG_ENTRIES];
         struct umt_log_entry entry = {.when = __atomic_load_n(&shared->when, __ATOMIC_ACQUIRE)};
         if (!entry.when || !(entry.where = __atomic_load_n(&shared->where, __ATOMIC_RELAXED)))
             break;
-        *shared = (struct umt_log_entry){0};
         struct umt_inbox_slot *slot = &inbox->slots[(entry.where >> 8) % UMT_SLOTS];
+        union umt_message_words waiting;
         if (slot->log.count < UMT_MAX_LOGGED_ACCESSES)
             umt_vec_push(&slot->log, (struct umt_logged){inbox->log_taken, entry});
+        else if (ahead && peek(inbox, &waiting))
+            break;
         else
             slot->log_overflowed = true;
+        *shared = (struct umt_log_entry){0};
         inbox->log_taken++;
     }
     __atomic_store_n(&inbox->mailbox->log_taken, inbox->log_taken, __ATOMIC_RELEASE);
@@ -132,16 +146,6 @@ static void take_pages(struct umt_inbox_slot *slot, struct umt_counts *counts)
     slot->pages.count = 0;
 }
 
-static bool peek(const struct umt_inbox *inbox, union umt_message_words *message)
-{
-    const uint64_t *shared = inbox->mailbox->ring[inbox->taken % UMT_RING_MESSAGES].words;
-    uint64_t seal = __atomic_load_n(&shared[UMT_SEAL], __ATOMIC_ACQUIRE);
-    for (unsigned i = 0; i < UMT_SEAL; i++)
-        message->words[i] = __atomic_load_n(&shared[i], __ATOMIC_RELAXED);
-    message->words[UMT_SEAL] = seal;
-    return seal == umt_message_seal(message, inbox->taken, seal & UMT_SEAL_LABEL);
-}
-
 static void acknowledge(struct umt_inbox *inbox)
 {
     __atomic_store_n(&inbox->mailbox->taken, inbox->taken, __ATOMIC_RELEASE);
@@ -153,7 +157,7 @@ static bool finish(struct umt_inbox *inbox, struct umt_inbox_slot *slot,
 {
     while (inbox->log && inbox->log_taken < end->log_head) {
         uint64_t before = inbox->log_taken;
-        read_log(inbox, end->log_head - before);
+        read_log(inbox, end->log_head - before, false);
         if (inbox->log_taken == before && !end->overflowed)
             return false;
         if (inbox->log_taken == before)
@@ -188,7 +192,7 @@ bool umt_inbox_poll(struct umt_inbox *inbox, struct umt_counts *counts)
     /* Reading past launches that have ended would let the GPU run ever further ahead. But a long
      * log takes seconds to sort and to write, and the GPU may not wait through both. */
     if (inbox->log && (!finished || counts->access_count >= LOG_PORTION))
-        read_log(inbox, LOG_PORTION);
+        read_log(inbox, LOG_PORTION, true);
     return finished;
 }
 

@@ -1,5 +1,6 @@
 if(UMTUNE_CUDA)
   umt_unit_test(counters_test SOURCES counters_test.c ../fake/probes.c USES umt_counters)
+  umt_unit_test(inbox_test SOURCES inbox_test.c USES umt_counters)
   umt_unit_test(line_counts_test SOURCES line_counts_test.c USES umt_tracker)
   umt_unit_test(precedents_test SOURCES precedents_test.c USES umt_tracker)
 
