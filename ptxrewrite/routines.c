@@ -50,6 +50,7 @@ static const struct {
     FIELD(probe_args, view),
     FIELD(probe_args, mask),
     FIELD(probe_args, pace),
+    FIELD(probe_args, phase),
     FIELD(probe_state, log),
     FIELD(probe_state, log_taken),
     FIELD(probe_state, log_taken_copy),

@@ -5,6 +5,6 @@ umt_library(counters SOURCES counters.c inbox.c leaves.c USES umt_drain_ptx umt_
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 umt_library(tracker
   SOURCES allocations.c assembler.c cache.c context.c graph_twins.c graphs.c kernels.c launches.c
-          line_counts.c modules.c precedents.c probed_module.c sites.c symbols.c timeline.c touches.c
-          tracker.c work.c
+          line_counts.c modules.c precedents.c probed_module.c rounds.c sites.c symbols.c timeline.c
+          touches.c tracker.c work.c
   USES umt_counters umt_image umt_ptxrewrite umt_recording PkgConfig::libdw)

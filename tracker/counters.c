@@ -9,6 +9,7 @@
 extern const char umt_drain_ptx[];
 
 #define STATE_BYTES (sizeof(struct umt_device_state) + UMT_STATE_ALIGNMENT)
+#define PHASE_STEP 0xbb67ae85u /* the square root of 3; see routines.ptx */
 
 enum {
     /* Launches are counted in full until their warps have made about 2^10 steps together. With
@@ -16,6 +17,8 @@ enum {
     FULLY_COUNTED_LOG2 = 10,
     /* A sample delays its warp, so a lone warp may not take all of those steps. */
     FEWEST_WARPS_LOG2 = 7,
+    /* Launches that are alike halve their odds whenever their number doubles, this many times. */
+    MOST_HALVINGS = 5,
     MOST_DRAIN_BLOCKS = 1024,
 };
 
@@ -168,17 +171,30 @@ static int32_t pace_for(uint64_t threads)
     return UMT_MAX(warps_log2, FEWEST_WARPS_LOG2) - FULLY_COUNTED_LOG2;
 }
 
+static int32_t halvings_for(uint64_t round, int32_t pace)
+{
+    int doublings = 63 - __builtin_clzll(round + 1);
+    return UMT_MIN(UMT_MIN(doublings, MOST_HALVINGS), UMT_MAX(0, UMT_SLOWEST_PACE - pace));
+}
+
 void umt_counters_begin(struct umt_counters *counters, struct umt_counted_launch *launch)
 {
     pthread_mutex_lock(&counters->lock);
     umt_leaves_keep_spares(&counters->leaves, counters->inbox.spares_claimed);
     unsigned slot = choose_slot(counters, launch);
     pthread_mutex_unlock(&counters->lock);
-    int32_t pace = counters->exact ? UMT_PACE_EXACT : pace_for(launch->threads);
+    int32_t pace = UMT_PACE_EXACT, halvings = 0;
+    if (!counters->exact) {
+        pace = pace_for(launch->threads);
+        halvings = halvings_for(launch->round, pace);
+        pace += halvings;
+    }
+    launch->thinned = halvings > 0;
     launch->args = (struct umt_probe_args){
         .view = counters->leaves.state + (uint64_t)slot * UMT_SLOT_STRIDE,
         .pace = pace,
-        .mask = ~(UINT32_MAX >> UMT_MAX(0, UMT_MIN(pace, UMT_SLOWEST_PACE)))};
+        .mask = ~(UINT32_MAX >> UMT_MAX(0, UMT_MIN(pace, UMT_SLOWEST_PACE))),
+        .phase = (uint32_t)launch->round * PHASE_STEP};
 }
 
 /* Returns the drain's number of blocks. */

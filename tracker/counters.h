@@ -32,7 +32,10 @@ struct umt_counted_launch {
     CUstream stream;
     bool capturing;
     uint64_t threads;
-    struct umt_probe_args args; /* set by begin */
+    uint64_t round; /* see rounds.h */
+    /* Set by begin. */
+    struct umt_probe_args args;
+    bool thinned; /* it takes fewer samples than round 0, so its counts are rough on their own */
 };
 
 void umt_counters_begin(struct umt_counters *counters, struct umt_counted_launch *launch);

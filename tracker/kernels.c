@@ -105,6 +105,7 @@ static const char *find_twin(struct umt_tracker *tracker, struct umt_context *co
         return "this driver cannot list a kernel's parameters; recording needs release 550 or "
                "later";
     kernel->twin = twin;
+    kernel->twin_takes_phase = bytes > offsetof(struct umt_probe_args, phase);
     const uint64_t *steering =
         module ? umt_map_find(&module->steering, umt_hash_bytes(name, strlen(name))) : NULL;
     kernel->repeatable = steering && tracker->skips_repeats;
@@ -178,5 +179,6 @@ void umt_kernels_forget(struct umt_tracker *tracker)
         free(kernel);
     }
     umt_map_free(&tracker->kernels);
+    umt_map_free(&tracker->rounds);
     umt_precedents_clear(&tracker->precedents);
 }

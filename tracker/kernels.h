@@ -14,8 +14,9 @@ struct umt_tracked_kernel {
     UMT_VEC(struct umt_parameter) parameters;
     CUfunction twin; /* NULL if it is untraced */
     int twin_max_threads, twin_shared_bytes;
-    bool repeatable;   /* its launch alone decides what it touches; see ptxrewrite/steering.h */
-    uint64_t steering; /* the parameters that take part in that */
+    bool twin_takes_phase; /* one that an earlier `umtune nvcc` built may not */
+    bool repeatable;       /* its launch alone decides what it touches; see ptxrewrite/steering.h */
+    uint64_t steering;     /* the parameters that take part in that */
 };
 
 /* `handle` is a CUfunction or a CUkernel. The result lasts until umt_kernels_forget. */

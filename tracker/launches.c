@@ -3,6 +3,7 @@
 #include "ptxrewrite/steering.h"
 #include "support/numbers.h"
 #include "tracker/allocations.h"
+#include "tracker/rounds.h"
 
 enum { MAX_LAUNCH_ATTRIBUTES = 32 };
 
@@ -203,6 +204,7 @@ static bool run_twin(struct umt_tracker *tracker, struct umt_context *context,
         .stream = config->hStream,
         .threads = (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ * block_threads,
     };
+    counted.round = umt_rounds_next(tracker, kernel, call, counted.threads, key);
     struct umt_error err;
     umt_counters_begin(context->counters, &counted);
     struct umt_work work = {.event.launch = shape_of(tracker, context, kernel, config)};
@@ -219,7 +221,7 @@ static bool run_twin(struct umt_tracker *tracker, struct umt_context *context,
     else
         umt_tracker_warn(tracker, "%s cannot be launched with probes (%s), so it runs untraced",
                          kernel->name, umt_driver_error_name(tracker->cu, result));
-    if (key && work.ticket && result == CUDA_SUCCESS)
+    if (key && !counted.thinned && work.ticket && result == CUDA_SUCCESS)
         work.precedent = umt_precedents_add(&tracker->precedents, key, tracker->live_bytes);
     umt_timeline_add_work(tracker->timeline, &work);
     return result == CUDA_SUCCESS;

@@ -36,6 +36,7 @@ struct umt_tracker {
     struct umt_map kernels; /* by context and handle */
     struct umt_map graphs;  /* by CUgraphExec */
     struct umt_map streams; /* their numbers */
+    struct umt_map rounds;  /* see rounds.h */
     struct umt_precedents precedents;
 };
 

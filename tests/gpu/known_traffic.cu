@@ -115,6 +115,21 @@ static void wander()
     REQUIRE(all_equal(out, WORDS, 1));
 }
 
+// Many small launches, which take ever fewer samples. The last then repeats, and outweighs them.
+static void rows()
+{
+    constexpr unsigned row = 1000, row_count = 2000, repeats = 8000;
+    int *in = named_zeros<int>("rows.in", WORDS), *out = named_zeros<int>("rows.out", WORDS),
+        *again = named_zeros<int>("rows.again", WORDS);
+    for (unsigned i = 0; i < row_count; i++)
+        add_one<<<row / BLOCK + 1, BLOCK>>>(in + i * row, out + i * row, row);
+    for (unsigned i = 0; i < row_count + repeats; i++) {
+        int *part = again + std::min(i, row_count - 1) * row;
+        add_one<<<row / BLOCK + 1, BLOCK>>>(part, part, row);
+    }
+    REQUIRE(all_equal(out, row_count * row, 1));
+}
+
 // More streams than banks of tallies, all reading the same pages at once.
 static void rivals()
 {
@@ -163,16 +178,9 @@ template <unsigned HELD> static void crowd()
 
 int main(int argc, char **argv)
 {
-    const Case cases[] = {CASE(sweep),
-                          CASE(stride),
-                          CASE(gather),
-                          CASE(atomics),
-                          CASE(guarded),
-                          CASE(streams),
-                          CASE(graph),
-                          CASE(wander),
-                          CASE(rivals),
-                          {"crowded", crowd<48>},
-                          {"overcrowded", crowd<86>}};
+    const Case cases[] = {CASE(sweep),   CASE(stride),           CASE(gather),
+                          CASE(atomics), CASE(guarded),          CASE(streams),
+                          CASE(graph),   CASE(wander),           CASE(rows),
+                          CASE(rivals),  {"crowded", crowd<48>}, {"overcrowded", crowd<86>}};
     return run_cases(cases, argc, argv);
 }

@@ -68,6 +68,14 @@ def test_probes_added_at_build_time_count_the_same(tmp_path):
     check_recording(tmp_path, program, ["--exact"], 0)
 
 
+def test_many_small_launches_add_up_though_each_takes_few_samples(tmp_path):
+    objects = by_name(record(tmp_path, "rows")[1]["objects"])
+    row = 4 * 1000
+    counts = [objects[f"rows.{name}"]["read_bytes"] for name in ("in", "again")]
+    counts += [objects[f"rows.{name}"]["written_bytes"] for name in ("out", "again")]
+    assert counts == pytest.approx([2000 * row, 10000 * row] * 2, rel=0.02)
+
+
 def test_repeats_do_not_multiply_what_rival_streams_traded(tmp_path):
     objects = by_name(record(tmp_path, "rivals")[1]["objects"])
     counts = objects["rivals.in"]["read_bytes"], objects["rivals.out"]["written_bytes"]

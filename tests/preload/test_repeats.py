@@ -61,6 +61,16 @@ def test_another_kernel_or_grid_is_no_repeat_but_an_idle_parameter_may_differ(fa
     assert probed(fake) == [1, 0, 1, 1]
 
 
+def test_a_launch_with_few_samples_is_probed_again_before_it_stands_for_others(fake):
+    fake.record(["alloc a 1M", "read k a 0 4", "repeat 3", "read k a 4 4", "end"])
+    assert probed(fake) == [1, 1, 1, 0]
+
+
+def test_the_first_launch_on_another_object_takes_all_its_samples(fake):
+    fake.record(["alloc a 1M", "alloc b 1M", "read k a 0 4", "repeat 3", "read k b 0 4", "end"])
+    assert probed(fake) == [1, 1, 0, 0]
+
+
 def test_a_kernel_that_follows_pointers_is_always_probed(fake):
     chase = load(fake, f"ld.global.u64 %rd, [%rd]; {STORE}")
     fake.record([chase, "alloc a 1M", "repeat 3", "read own a", "end"])

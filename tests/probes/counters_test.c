@@ -169,6 +169,32 @@ static void launches_come_back_apart_and_in_order(void **state)
     assert_false(umt_counters_poll(counters, &counts));
 }
 
+static struct umt_counted_launch begin_round(uint64_t threads, uint64_t round)
+{
+    struct umt_counted_launch launch = {.threads = threads, .round = round};
+    umt_counters_begin(counters, &launch);
+    return launch;
+}
+
+static void later_rounds_take_fewer_samples_in_other_places(void **state)
+{
+    start((struct umt_counters_options){0}, UMT_MIB);
+    struct umt_counted_launch first = begin_round(32768, 0), late = begin_round(32768, 7);
+    assert_true(!first.thinned && late.thinned);
+    assert_int_equal(first.args.mask, 0);
+    assert_int_equal(late.args.mask, 0xe0000000);
+    assert_int_not_equal(begin_round(32768, 8).args.phase, late.args.phase);
+    assert_true(begin_round(32, UINT32_MAX).args.pace < UMT_SLOWEST_PACE);
+    assert_false(begin_round(1 << 22, 7).thinned);
+}
+
+static void the_exact_mode_is_never_thinned(void **state)
+{
+    start((struct umt_counters_options){.exact = true}, UMT_MIB);
+    assert_int_equal(begin_round(32768, 7).args.pace, UMT_PACE_EXACT);
+    assert_int_equal(begin_round(32768, 7).args.mask, 0);
+}
+
 static void streams_that_overlap_keep_their_own_counts(void **state)
 {
     start((struct umt_counters_options){0}, UMT_MIB);
@@ -294,6 +320,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(launches_come_back_apart_and_in_order, stop),
+        cmocka_unit_test_teardown(later_rounds_take_fewer_samples_in_other_places, stop),
+        cmocka_unit_test_teardown(the_exact_mode_is_never_thinned, stop),
         cmocka_unit_test_teardown(streams_that_overlap_keep_their_own_counts, stop),
         cmocka_unit_test_teardown(launches_that_overlap_on_the_same_tallies_are_both_marked, stop),
         cmocka_unit_test_teardown(the_log_is_split_by_launch_and_thinned_by_skip, stop),
