@@ -8,9 +8,9 @@
 #include <stdint.h>
 
 struct umt_probe_args {
-    uint64_t view; /* a `struct umt_probe_state` on the device, plus slot * UMT_SLOT_STRIDE */
-    int32_t pace;  /* a warp counts its nth step with odds of 2^-(log2 n + pace) */
-    uint32_t mask; /* has a leading one for each halving of the first step's odds */
+    uint64_t view;  /* a `struct umt_probe_state` on the device, plus slot * UMT_SLOT_STRIDE */
+    int32_t pace;   /* a warp counts its nth step with odds of 2^-(log2 n + pace) */
+    uint32_t mask;  /* has a leading one for each halving of the first step's odds */
     uint32_t phase; /* shifts the samples, so that they fall elsewhere in the next launch */
 };
 

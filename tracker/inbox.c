@@ -20,24 +20,36 @@ static bool peek(const struct umt_inbox *inbox, union umt_message_words *message
     return seal == umt_message_seal(message, inbox->taken, seal & UMT_SEAL_LABEL);
 }
 
-/* `ahead`: a launch's end may be waiting, and then what follows its full log is the next one's. */
+static unsigned count_arrived(const struct umt_inbox *inbox, uint64_t wanted)
+{
+    unsigned count = 0;
+    for (; count < UMT_MIN(wanted, (uint64_t)LOG_PORTION); count++) {
+        const struct umt_log_entry *entry =
+            &inbox->log[(inbox->log_taken + count) % UMT_LOG_ENTRIES];
+        if (!__atomic_load_n(&entry->when, __ATOMIC_ACQUIRE) ||
+            !__atomic_load_n(&entry->where, __ATOMIC_RELAXED))
+            break;
+    }
+    return count;
+}
+
+/* When reading `ahead`, what follows a full log is the next launch's if an end is waiting. That end
+ * came before those entries, so one look after counting them is enough. */
 static void read_log(struct umt_inbox *inbox, uint64_t wanted, bool ahead)
 {
-    for (unsigned read = 0; read < UMT_MIN(wanted, (uint64_t)LOG_PORTION); read++) {
-        struct umt_log_entry *shared = &inbox->log[inbox->log_taken % UMT_LOG_ENTRIES];
-        struct umt_log_entry entry = {.when = __atomic_load_n(&shared->when, __ATOMIC_ACQUIRE)};
-        if (!entry.when || !(entry.where = __atomic_load_n(&shared->where, __ATOMIC_RELAXED)))
-            break;
-        struct umt_inbox_slot *slot = &inbox->slots[(entry.where >> 8) % UMT_SLOTS];
-        union umt_message_words waiting;
+    union umt_message_words waiting;
+    unsigned count = count_arrived(inbox, wanted);
+    bool may_have_ended = ahead && peek(inbox, &waiting);
+    for (; count; count--, inbox->log_taken++) {
+        struct umt_log_entry *entry = &inbox->log[inbox->log_taken % UMT_LOG_ENTRIES];
+        struct umt_inbox_slot *slot = &inbox->slots[(entry->where >> 8) % UMT_SLOTS];
         if (slot->log.count < UMT_MAX_LOGGED_ACCESSES)
-            umt_vec_push(&slot->log, (struct umt_logged){inbox->log_taken, entry});
-        else if (ahead && peek(inbox, &waiting))
+            umt_vec_push(&slot->log, (struct umt_logged){inbox->log_taken, *entry});
+        else if (may_have_ended)
             break;
         else
             slot->log_overflowed = true;
-        *shared = (struct umt_log_entry){0};
-        inbox->log_taken++;
+        *entry = (struct umt_log_entry){0};
     }
     __atomic_store_n(&inbox->mailbox->log_taken, inbox->log_taken, __ATOMIC_RELEASE);
 }
