@@ -29,8 +29,9 @@ static inline const struct umtune_annotations *umtune_annotations_find(void)
     if (!looked) {
         /* A null handle is RTLD_DEFAULT, which strict C does not declare. */
         found = (const struct umtune_annotations *)dlsym(NULL, "umtune_annotations_v1");
-        if (!found)
-            (void)dlerror();
+        /* The second call frees the message, which a leak checker might else report. */
+        while (!found && dlerror())
+            continue;
         looked = 1;
     }
     return found;
