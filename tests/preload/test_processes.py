@@ -19,9 +19,7 @@ def test_a_script_and_its_children_without_cuda_run_as_usual(fake):
 
 def test_each_gpu_process_gets_its_own_recording(fake):
     script = [*WORK, "fork", "say plain", "end", "fork", "exec alloc,b,2M read,look,b", "end"]
-    # LeakSanitizer can hang in the child of a process with threads.
-    env = {"LSAN_OPTIONS": "detect_leaks=0"}
-    assert fake.record([*script, "write fill a"], env=env).stdout == "plain\n"
+    assert fake.record([*script, "write fill a"]).stdout == "plain\n"
     shown = [umtune_json("show", path) for path in fake.folder.glob("*.umt")]
     found = sorted((one["complete"], one["peak_bytes"], one["launches"]) for one in shown)
     assert found == [(True, MIB, 2), (True, 2 * MIB, 1)]

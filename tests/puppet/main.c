@@ -78,10 +78,20 @@ static void run_threads(char **steps, size_t count)
         pthread_join(threads[i], NULL);
 }
 
+static bool is_child;
+
+/* LeakSanitizer takes all its allocator's locks at exit. In a child it would wait for ever for one
+ * that another of the parent's threads held at the fork. */
+__attribute__((visibility("default"))) int __lsan_is_turned_off(void)
+{
+    return is_child;
+}
+
 static void run_child(char **steps)
 {
     int status;
     if (fork() == 0) {
+        is_child = true;
         run_block(steps);
         exit(0);
     }
