@@ -267,8 +267,8 @@ static bool take_event(struct loader *loader, const struct umt_event *event, str
 static void end_process(struct loader *loader)
 {
     struct umt_live *live = &loader->condenser.live;
-    while (live->wholes.count)
-        umt_live_remove(live, live->wholes.items[live->wholes.count - 1]->id);
+    for (const struct umt_alloc *last; (last = umt_range_last(&live->wholes));)
+        umt_live_remove(live, last->id);
     umt_vec_each (object, &loader->trace->objects)
         object->allocations = 0;
     umt_live_free(live);

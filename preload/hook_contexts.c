@@ -13,9 +13,10 @@ static void drop_context(struct session *session, CUcontext handle)
         return;
     CUcontext popped;
     session->cu.cuCtxPushCurrent(handle);
-    for (size_t i = tracker->live.count; i--;)
-        if (tracker->live.items[i]->context == context)
-            memory_release(session, tracker->live.items[i], NULL);
+    uint64_t cursor = 0;
+    for (struct umt_allocation *live; (live = umt_range_next(&tracker->live, &cursor));)
+        if (live->context == context)
+            memory_release(session, live, NULL);
     /* A capture cannot outlive its context, and nothing of this one may stay retired. */
     session->captures = 0;
     memory_reclaim(session);

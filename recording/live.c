@@ -2,34 +2,17 @@
 
 #include "support/numbers.h"
 
+struct entry {
+    struct umt_alloc alloc; /* first, so that a pointer to either is one to both */
+    struct umt_range_node range;
+};
+
 static uint64_t end_of(const struct umt_alloc *alloc)
 {
     return alloc->address + alloc->bytes;
 }
 
-/* The index of the first allocation that ends above the address. */
-static size_t first_above(const umt_alloc_layer *layer, uint64_t address)
-{
-    size_t low = 0, high = layer->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (end_of(layer->items[middle]) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-/* The lowest allocation that overlaps the range. */
-static const struct umt_alloc *first_in(const umt_alloc_layer *layer, uint64_t begin, uint64_t end)
-{
-    size_t i = first_above(layer, begin);
-    return begin < end && i < layer->count && layer->items[i]->address < end ? layer->items[i]
-                                                                             : NULL;
-}
-
-static umt_alloc_layer *layer_of(struct umt_live *live, const struct umt_alloc *alloc)
+static struct umt_range_index *layer_of(struct umt_live *live, const struct umt_alloc *alloc)
 {
     return alloc->kind == UMT_MEMORY_PART ? &live->parts : &live->wholes;
 }
@@ -39,41 +22,39 @@ static uint64_t counted_bytes(const struct umt_alloc *alloc)
     return alloc->kind == UMT_MEMORY_PART || alloc->kind == UMT_MEMORY_HOST ? 0 : alloc->bytes;
 }
 
-static void remove_overlapping(struct umt_live *live, const umt_alloc_layer *layer,
+static void remove_overlapping(struct umt_live *live, const struct umt_range_index *layer,
                                const struct umt_alloc *range)
 {
-    for (const struct umt_alloc *old; (old = first_in(layer, range->address, end_of(range)));)
+    for (const struct umt_alloc *old; (old = umt_range_find(layer, range->address, range->bytes));)
         umt_live_remove(live, old->id);
 }
 
 void umt_live_add(struct umt_live *live, const struct umt_alloc *alloc)
 {
-    umt_alloc_layer *layer = layer_of(live, alloc);
+    struct umt_range_index *layer = layer_of(live, alloc);
     umt_live_remove(live, alloc->id);
     remove_overlapping(live, layer, alloc);
-    struct umt_alloc *copy = umt_calloc(1, sizeof *copy);
-    *copy = *alloc;
-    if (alloc->bytes)
-        umt_vec_insert(layer, first_above(layer, alloc->address), copy);
-    umt_map_put_pointer(&live->by_id, alloc->id, copy);
+    struct entry *entry = umt_calloc(1, sizeof *entry);
+    entry->alloc = *alloc;
+    umt_range_insert(layer, &entry->range, alloc->address, alloc->bytes, entry);
+    umt_map_put_pointer(&live->by_id, alloc->id, entry);
     live->bytes += counted_bytes(alloc);
 }
 
 void umt_live_remove(struct umt_live *live, uint64_t id)
 {
-    struct umt_alloc *alloc = umt_map_pointer(&live->by_id, id);
-    if (!alloc)
+    struct entry *entry = umt_map_pointer(&live->by_id, id);
+    if (!entry)
         return;
+    const struct umt_alloc *alloc = &entry->alloc;
     if (alloc->kind != UMT_MEMORY_PART)
         remove_overlapping(live, &live->parts, alloc);
-    umt_alloc_layer *layer = layer_of(live, alloc);
-    if (alloc->bytes)
-        umt_vec_remove(layer, first_above(layer, alloc->address));
+    umt_range_remove(layer_of(live, alloc), &entry->range);
     umt_map_remove(&live->by_id, id);
     live->bytes -= counted_bytes(alloc);
     if (live->on_end)
         live->on_end(live->context, alloc);
-    free(alloc);
+    free(entry);
 }
 
 void umt_live_free(struct umt_live *live)
@@ -82,8 +63,7 @@ void umt_live_free(struct umt_live *live)
         if (live->by_id.entries[i].used)
             free(umt_map_pointer(&live->by_id, live->by_id.entries[i].key));
     umt_map_free(&live->by_id);
-    umt_vec_free(&live->wholes);
-    umt_vec_free(&live->parts);
+    live->wholes = live->parts = (struct umt_range_index){0};
     live->bytes = 0;
 }
 
@@ -94,15 +74,15 @@ const struct umt_alloc *umt_live_find(const struct umt_live *live, uint64_t id)
 
 const struct umt_alloc *umt_live_at(const struct umt_live *live, uint64_t address)
 {
-    const struct umt_alloc *part = first_in(&live->parts, address, address + 1);
-    return part ? part : first_in(&live->wholes, address, address + 1);
+    const struct umt_alloc *part = umt_range_find(&live->parts, address, 1);
+    return part ? part : umt_range_find(&live->wholes, address, 1);
 }
 
 /* The lowest stretch of the range; it has no `alloc` if nothing there is allocated. */
 static struct umt_stretch first_stretch(const struct umt_live *live, uint64_t begin, uint64_t end)
 {
-    const struct umt_alloc *whole = first_in(&live->wholes, begin, end);
-    const struct umt_alloc *part = first_in(&live->parts, begin, end);
+    const struct umt_alloc *whole = umt_range_find(&live->wholes, begin, end - begin);
+    const struct umt_alloc *part = umt_range_find(&live->parts, begin, end - begin);
     if (!whole && !part)
         return (struct umt_stretch){0};
     bool part_first = part && (!whole || part->address <= UMT_MAX(begin, whole->address));

@@ -7,12 +7,11 @@
 
 #include "recording/events.h"
 #include "support/map.h"
+#include "support/range_index.h"
 #include "support/vec.h"
 
-typedef UMT_VEC(struct umt_alloc *) umt_alloc_layer; /* disjoint, and ascending */
-
 struct umt_live {
-    umt_alloc_layer wholes, parts;
+    struct umt_range_index wholes, parts;
     struct umt_map by_id;
     uint64_t bytes; /* requested, without parts and what the program pinned on the host */
     /* Optional: told of each allocation as it ends, for whatever reason but umt_live_free. */

@@ -19,27 +19,10 @@ struct umt_tracked_object *umt_tracker_object(struct umt_tracker *tracker, const
     return object;
 }
 
-/* The index of the first allocation that ends after the address. */
-static size_t first_ending_after(const struct umt_tracker *tracker, uint64_t address)
-{
-    size_t low = 0, high = tracker->live.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct umt_allocation *allocation = tracker->live.items[middle];
-        if (allocation->address + allocation->bytes > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
 struct umt_allocation *umt_allocations_find(const struct umt_tracker *tracker, uint64_t address,
                                             uint64_t bytes)
 {
-    size_t i = first_ending_after(tracker, address);
-    bool overlaps = i < tracker->live.count && tracker->live.items[i]->address < address + bytes;
-    return overlaps ? tracker->live.items[i] : NULL;
+    return umt_range_find(&tracker->live, address, bytes);
 }
 
 static uint64_t record_alloc(struct umt_tracker *tracker, const struct umt_allocation *allocation)
@@ -80,7 +63,7 @@ struct umt_allocation *umt_allocations_add(struct umt_tracker *tracker,
     struct umt_allocation *kept = umt_calloc(1, sizeof *kept);
     *kept = *allocation;
     kept->id = record_alloc(tracker, kept);
-    umt_vec_insert(&tracker->live, first_ending_after(tracker, kept->address), kept);
+    umt_range_insert(&tracker->live, &kept->range, kept->address, kept->bytes, kept);
     tracker->live_bytes += kept->bytes;
     tracker->live_host_placed_bytes += kept->host_bytes;
     watch_everywhere(tracker, kept);
@@ -92,7 +75,7 @@ void umt_allocations_remove(struct umt_tracker *tracker, struct umt_allocation *
     umt_vec_each (part, &allocation->parts)
         record_free(tracker, part->id);
     record_free(tracker, allocation->id);
-    umt_vec_remove(&tracker->live, first_ending_after(tracker, allocation->address));
+    umt_range_remove(&tracker->live, &allocation->range);
     tracker->live_bytes -= allocation->bytes;
     tracker->live_host_placed_bytes -= allocation->host_bytes;
     umt_vec_free(&allocation->parts);

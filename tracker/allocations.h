@@ -19,6 +19,7 @@ struct umt_allocation {
     struct umt_tracked_object *object;
     struct umt_context *context;
     UMT_VEC(struct umt_part) parts;
+    struct umt_range_node range;
     /* The owner's: how the memory was obtained, and so how it goes back. */
     int source;
     void *backing;

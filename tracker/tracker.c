@@ -17,8 +17,9 @@ static void start_counting(struct umt_tracker *tracker, struct umt_context *cont
         umt_tracker_warn(tracker, "%s; kernels run untraced", err.message);
         return;
     }
-    umt_vec_each (allocation, &tracker->live)
-        umt_counters_watch(context->counters, (*allocation)->address, (*allocation)->bytes);
+    uint64_t cursor = 0;
+    for (const struct umt_allocation *live; (live = umt_range_next(&tracker->live, &cursor));)
+        umt_counters_watch(context->counters, live->address, live->bytes);
     umt_timeline_attach(tracker->timeline, context);
 }
 

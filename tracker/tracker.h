@@ -8,6 +8,7 @@
  *   graphs.h       the same inside graphs */
 #pragma once
 
+#include "support/range_index.h"
 #include "tracker/precedents.h"
 #include "tracker/sites.h"
 #include "tracker/timeline.h"
@@ -30,7 +31,7 @@ struct umt_tracker {
     UMT_VEC(struct umt_context *) contexts;
     struct umt_names object_names, kernel_names, warnings;
     UMT_VEC(struct umt_tracked_object *) objects; /* by id */
-    UMT_VEC(struct umt_allocation *) live;        /* by address */
+    struct umt_range_index live;                  /* of struct umt_allocation */
     uint64_t allocation_count, live_bytes, live_host_placed_bytes, ticket_count, counter_bytes;
     struct umt_map modules; /* by CUmodule or CUlibrary */
     struct umt_map kernels; /* by context and handle */
