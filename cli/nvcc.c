@@ -128,7 +128,7 @@ static bool compile(char *link, char **options, struct umt_ending *ending, struc
 {
     UMT_VEC(char *) words = {0};
     umt_vec_push(&words, link);
-    /* No host code names a twin, so the device linker would drop it. */
+    /* No host code names an instrumented kernel, so the device linker would drop it. */
     umt_vec_push(&words, "-Xnvlink=-ignore-host-info");
     do
         umt_vec_push(&words, *options);

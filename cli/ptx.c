@@ -35,7 +35,7 @@ static void print_json(const struct umt_instrumented *result)
     umt_vec_each (repeatable, &result->repeatable)
         put_repeatable(&json, repeatable);
     umt_json_end(&json);
-    umt_json_bool(&json, "had_probes", result->had_twins);
+    umt_json_bool(&json, "had_probes", result->had_probes);
     umt_json_end(&json);
 }
 
@@ -44,7 +44,7 @@ static void print_summary(const char *path, const struct umt_instrumented *resul
 {
     umt_vec_each (site, &result->skipped)
         fprintf(stderr, "%s:%zu: no probe for %s\n", path, site->line, site->reason);
-    if (result->had_twins)
+    if (result->had_probes)
         fprintf(stderr, "%s has probes already, and was copied\n", path);
     else
         fprintf(stderr, "%s: sites probed: %zu, skipped: %zu\n", path, result->sites,
@@ -88,7 +88,7 @@ const struct umt_command command_ptx = {
     .name = "ptx",
     .summary = "add probes to a PTX file, and list what cannot be probed",
     .operands = "IN.ptx",
-    .description = "Each kernel stays as it is, and gains a probed twin that `umtune record` "
+    .description = "Each kernel stays as it is, and gains a copy with probes that `umtune record` "
                    "launches in its place.",
     .example = "nvcc -ptx kernels.cu && umtune ptx kernels.ptx -o probed.ptx",
     .options =

@@ -38,12 +38,12 @@ static void add_paging(const paging_record *record)
     umt_timeline_add(recorder.timeline, &(struct umt_event){UMT_EVENT_PAGING, .paging = paging});
 }
 
-/* A probed twin counts as the kernel that it stands for. */
+/* An instrumented kernel counts as the kernel that it stands for. */
 static void add_kernel(const kernel_record *record)
 {
     if (!record->name || umt_counters_own_kernel(record->name))
         return;
-    const char *suffix = strstr(record->name, UMT_TWIN_SUFFIX);
+    const char *suffix = strstr(record->name, UMT_INSTRUMENTED_SUFFIX);
     char *name =
         umt_strndup(record->name, suffix ? (size_t)(suffix - record->name) : strlen(record->name));
     struct umt_kernel_span span = {name, record->start, record->end};

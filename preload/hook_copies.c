@@ -26,8 +26,9 @@ static void end_copy(struct umt_stopwatch watch, CUstream stream, struct umt_cop
     }
     unified_forget_cpu_touches(&copy);
     copy.stream = umt_stream_number(&session->tracker, stream);
-    umt_timeline_add_work(session->tracker.timeline,
-                          &(struct umt_work){{UMT_EVENT_COPY, .copy = copy}, .watch = watch});
+    umt_timeline_add_pending(
+        session->tracker.timeline,
+        &(struct umt_pending_event){{UMT_EVENT_COPY, .copy = copy}, .watch = watch});
     session_leave(session, CUDA_SUCCESS);
 }
 

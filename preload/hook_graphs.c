@@ -45,20 +45,20 @@ static struct session *enter_if_followed(void)
     return NULL;
 }
 
-/* If the driver refuses the graph with twins, it is asked again without. */
-#define BUILD_EXECUTABLE(executable, flags, call)                                       \
-    struct session *session = enter_if_followed();                                      \
-    if (!session)                                                                       \
-        return call;                                                                    \
-    for (bool with_twins = !((flags)&CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);;       \
-         with_twins = false) {                                                          \
-        struct umt_graph_draft draft =                                                  \
-            umt_graphs_prepare(&session->tracker, session->context, graph, with_twins); \
-        CUresult result = call;                                                         \
-        bool had_twins = draft.loan.nodes.count;                                        \
-        umt_graphs_finish(&draft, result == CUDA_SUCCESS ? (executable) : NULL);        \
-        if (result == CUDA_SUCCESS || !had_twins)                                       \
-            return session_leave(session, result);                                      \
+/* If the driver refuses the graph with probes, it is asked again without. */
+#define BUILD_EXECUTABLE(executable, flags, call)                                        \
+    struct session *session = enter_if_followed();                                       \
+    if (!session)                                                                        \
+        return call;                                                                     \
+    for (bool with_probes = !((flags)&CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);;       \
+         with_probes = false) {                                                          \
+        struct umt_graph_draft draft =                                                   \
+            umt_graphs_prepare(&session->tracker, session->context, graph, with_probes); \
+        CUresult result = call;                                                          \
+        bool had_probes = draft.loan.nodes.count;                                        \
+        umt_graphs_finish(&draft, result == CUDA_SUCCESS ? (executable) : NULL);         \
+        if (result == CUDA_SUCCESS || !had_probes)                                       \
+            return session_leave(session, result);                                       \
     }
 
 HOOK(instantiate, "cuGraphInstantiate", "_v2", 11000,

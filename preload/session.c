@@ -96,9 +96,9 @@ static void record_run(struct session *session, const struct umt_gpu *gpu)
     static struct umt_text wrappers;
     umt_vec_each (pattern, &session->plan.wrappers)
         umt_text_printf(&wrappers, "%s\n", *pattern);
-    struct umt_work work = {.event.type = UMT_EVENT_RUN, .owned = command_line()};
-    work.event.run = (struct umt_run){
-        .command = work.owned,
+    struct umt_pending_event pending = {.event.type = UMT_EVENT_RUN, .owned = command_line()};
+    pending.event.run = (struct umt_run){
+        .command = pending.owned,
         .backend = umt_backend_name(settings->backend),
         .budget_bytes = settings->budget_bytes,
         .probes = tracker->probes,
@@ -119,7 +119,7 @@ static void record_run(struct session *session, const struct umt_gpu *gpu)
         .ranks_per_gpu = (uint32_t)settings->ranks_per_gpu,
         .wrappers = wrappers.chars,
     };
-    umt_timeline_add_work(tracker->timeline, &work);
+    umt_timeline_add_pending(tracker->timeline, &pending);
 }
 
 static void open_recording(struct session *session, const struct umt_gpu *gpu)

@@ -16,7 +16,7 @@ static uint64_t stem_hash(struct umt_token name)
     return ~umt_token_hash(&name);
 }
 
-void umt_symbols_declare(struct umt_symbols *symbols, struct umt_tokens declaration)
+void umt_ptx_symbols_declare(struct umt_ptx_symbols *symbols, struct umt_tokens declaration)
 {
     unsigned bits = PREDICATE_BITS;
     for (const struct umt_token *token = declaration.begin; token < declaration.end; token++) {
@@ -30,7 +30,8 @@ void umt_symbols_declare(struct umt_symbols *symbols, struct umt_tokens declarat
     }
 }
 
-unsigned umt_symbols_register_bits(const struct umt_symbols *symbols, const struct umt_token *name)
+unsigned umt_ptx_symbols_register_bits(const struct umt_ptx_symbols *symbols,
+                                       const struct umt_token *name)
 {
     const uint64_t *bits = umt_map_find(&symbols->registers, umt_token_hash(name));
     if (!bits)
@@ -39,7 +40,7 @@ unsigned umt_symbols_register_bits(const struct umt_symbols *symbols, const stru
 }
 
 /* address = "[" ( name | number ) { ( "+" | "-" ) { "-" } number } "]" */
-static bool parse_address(struct umt_tokens operands, struct umt_site *site)
+static bool parse_address(struct umt_tokens operands, struct umt_ptx_site *site)
 {
     const struct umt_token *token = umt_tokens_find(operands, "[");
     if (!token || (token[1].kind != UMT_TOKEN_NAME && token[1].kind != UMT_TOKEN_NUMBER))
@@ -66,20 +67,21 @@ static unsigned access_bytes(struct umt_tokens modifiers)
     return element * (vector ? vector->text[2] - '0' : 1);
 }
 
-static enum umt_site_verdict skip(const char **why, const char *reason)
+static enum umt_ptx_site_verdict skip(const char **why, const char *reason)
 {
     *why = reason;
     return UMT_SITE_SKIPPED;
 }
 
-static enum umt_site_verdict locate(struct umt_tokens operands, const struct umt_symbols *symbols,
-                                    struct umt_site *site, const char **why)
+static enum umt_ptx_site_verdict locate(struct umt_tokens operands,
+                                        const struct umt_ptx_symbols *symbols,
+                                        struct umt_ptx_site *site, const char **why)
 {
     if (!site->bytes)
         return skip(why, "its size is not known");
     if (!parse_address(operands, site))
         return skip(why, "its address is not a name plus a constant");
-    unsigned bits = umt_symbols_register_bits(symbols, &site->base);
+    unsigned bits = umt_ptx_symbols_register_bits(symbols, &site->base);
     site->narrow_base = bits && bits < 64;
     bool names_variable = !bits && site->base.kind == UMT_TOKEN_NAME;
     if (site->generic && names_variable &&
@@ -89,9 +91,9 @@ static enum umt_site_verdict locate(struct umt_tokens operands, const struct umt
 }
 
 /* cp.async [shared], [global], size [, source size | ignore source] [, cache policy] */
-static enum umt_site_verdict find_in_copy(const struct umt_instruction *instruction,
-                                          const struct umt_symbols *symbols, struct umt_site *site,
-                                          const char **why)
+static enum umt_ptx_site_verdict find_in_copy(const struct umt_instruction *instruction,
+                                              const struct umt_ptx_symbols *symbols,
+                                              struct umt_ptx_site *site, const char **why)
 {
     if (!umt_tokens_find(instruction->modifiers, ".global") ||
         umt_tokens_find(instruction->modifiers, ".prefetch"))
@@ -108,20 +110,22 @@ static enum umt_site_verdict find_in_copy(const struct umt_instruction *instruct
     if (condition.begin < condition.end && !is_policy) {
         if (condition.end - condition.begin > 1)
             return skip(why, "its source size is an expression");
-        bool is_predicate = umt_symbols_register_bits(symbols, condition.begin) == PREDICATE_BITS;
+        bool is_predicate =
+            umt_ptx_symbols_register_bits(symbols, condition.begin) == PREDICATE_BITS;
         *(is_predicate ? &site->unless : &site->unless_zero) = *condition.begin;
     }
     return locate(umt_instruction_operand(instruction, 1), symbols, site, why);
 }
 
-enum umt_site_verdict umt_site_find(const struct umt_instruction *instruction,
-                                    enum umt_opcode_class class, const struct umt_symbols *symbols,
-                                    struct umt_site *site, const char **why)
+enum umt_ptx_site_verdict umt_ptx_site_find(const struct umt_instruction *instruction,
+                                            enum umt_opcode_class class,
+                                            const struct umt_ptx_symbols *symbols,
+                                            struct umt_ptx_site *site, const char **why)
 {
     if (class == UMT_OPCODE_PLAIN || class == UMT_OPCODE_FLOW)
         return UMT_SITE_NONE;
-    *site =
-        (struct umt_site){.guard = instruction->guard, .guard_negated = instruction->guard_negated};
+    *site = (struct umt_ptx_site){.guard = instruction->guard,
+                                  .guard_negated = instruction->guard_negated};
     struct umt_tokens modifiers = instruction->modifiers;
     if (class == UMT_OPCODE_UNKNOWN)
         return skip(why, "this opcode is unknown");

@@ -7,16 +7,17 @@
 #include "support/map.h"
 
 /* What the names in a function stand for. A later declaration hides an earlier one. */
-struct umt_symbols {
+struct umt_ptx_symbols {
     struct umt_map registers; /* hash of the name or of its stem -> its bits; 1 for a predicate */
     const struct umt_map *variables; /* hashes of the module's names in global memory */
 };
 
-void umt_symbols_declare(struct umt_symbols *symbols, struct umt_tokens declaration);
+void umt_ptx_symbols_declare(struct umt_ptx_symbols *symbols, struct umt_tokens declaration);
 /* 0 if the name is no register. */
-unsigned umt_symbols_register_bits(const struct umt_symbols *symbols, const struct umt_token *name);
+unsigned umt_ptx_symbols_register_bits(const struct umt_ptx_symbols *symbols,
+                                       const struct umt_token *name);
 
-struct umt_site {
+struct umt_ptx_site {
     enum umt_access_kind kind;
     unsigned bytes;
     bool generic; /* it may reach shared or local memory instead */
@@ -31,9 +32,10 @@ struct umt_site {
     uint32_t source;              /* a key of source_lines.h */
 };
 
-enum umt_site_verdict { UMT_SITE_NONE, UMT_SITE_FOUND, UMT_SITE_SKIPPED };
+enum umt_ptx_site_verdict { UMT_SITE_NONE, UMT_SITE_FOUND, UMT_SITE_SKIPPED };
 
 /* `why` is set for a skipped site. */
-enum umt_site_verdict umt_site_find(const struct umt_instruction *instruction,
-                                    enum umt_opcode_class class, const struct umt_symbols *symbols,
-                                    struct umt_site *site, const char **why);
+enum umt_ptx_site_verdict umt_ptx_site_find(const struct umt_instruction *instruction,
+                                            enum umt_opcode_class class,
+                                            const struct umt_ptx_symbols *symbols,
+                                            struct umt_ptx_site *site, const char **why);

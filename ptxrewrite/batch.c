@@ -31,9 +31,9 @@ void umt_batch_prologue(struct umt_batch *batch, bool calls_functions)
         umt_routines_paste(batch->out, "publish_arguments");
 }
 
-static bool can_join(const struct umt_site_group *group, const struct umt_site *site)
+static bool can_join(const struct umt_ptx_site_group *group, const struct umt_ptx_site *site)
 {
-    const struct umt_site *first = &group->first;
+    const struct umt_ptx_site *first = &group->first;
     int64_t offset = site->offset - first->offset;
     int64_t span = UMT_MAX(group->highest, offset) - UMT_MIN(group->lowest, offset);
     return group->open && span < (int64_t)UMT_PAGE_BYTES && site->kind == first->kind &&
@@ -45,7 +45,7 @@ static bool can_join(const struct umt_site_group *group, const struct umt_site *
 }
 
 /* Copies the address and the condition, since the access itself may overwrite them. */
-static void save_operands(struct umt_batch *batch, const struct umt_site *site, unsigned g)
+static void save_operands(struct umt_batch *batch, const struct umt_ptx_site *site, unsigned g)
 {
     emit("%s %%umt_address%u, %.*s;\n\t", site->narrow_base ? "cvt.u64.u32" : "mov.u64", g,
          UMT_SPELL(&site->base));
@@ -66,14 +66,14 @@ static void save_operands(struct umt_batch *batch, const struct umt_site *site, 
              site->guard_negated ? "!" : "", UMT_SPELL(&site->guard));
 }
 
-static uint32_t site_word(const struct umt_site *site)
+static uint32_t site_word(const struct umt_ptx_site *site)
 {
     unsigned size = 31 - __builtin_clz(site->bytes);
     return site->source << UMT_SITE_SOURCE_SHIFT | (site->looped ? UMT_SITE_LOOPED : 0) |
            size << UMT_SITE_SIZE_SHIFT | site->kind;
 }
 
-void umt_batch_add(struct umt_batch *batch, const struct umt_site *site, const char *position)
+void umt_batch_add(struct umt_batch *batch, const struct umt_ptx_site *site, const char *position)
 {
     unsigned g = 0;
     while (g < batch->group_count && !can_join(&batch->groups[g], site))
@@ -82,9 +82,9 @@ void umt_batch_add(struct umt_batch *batch, const struct umt_site *site, const c
         umt_batch_flush(batch, position);
         g = 0;
     }
-    struct umt_site_group *group = &batch->groups[g];
+    struct umt_ptx_site_group *group = &batch->groups[g];
     if (g == batch->group_count) {
-        *group = (struct umt_site_group){.first = *site, .position = position, .open = true};
+        *group = (struct umt_ptx_site_group){.first = *site, .position = position, .open = true};
         batch->group_count++;
         batch->most_groups = UMT_MAX(batch->most_groups, batch->group_count);
     }
@@ -97,7 +97,7 @@ void umt_batch_add(struct umt_batch *batch, const struct umt_site *site, const c
 void umt_batch_forget(struct umt_batch *batch, const struct umt_token *name)
 {
     for (unsigned g = 0; g < batch->group_count; g++) {
-        const struct umt_site *site = &batch->groups[g].first;
+        const struct umt_ptx_site *site = &batch->groups[g].first;
         if (!name || umt_token_same(name, &site->base) || umt_token_same(name, &site->guard) ||
             umt_token_same(name, &site->unless) || umt_token_same(name, &site->unless_zero))
             batch->groups[g].open = false;
@@ -115,13 +115,13 @@ static void emit_address(struct umt_batch *batch, unsigned g, int64_t offset)
     emit("add.s64 %%umt_wide, %%umt_address%u, %" PRId64 ";\n\t", g, offset);
 }
 
-static size_t filter_offset(const struct umt_site_group *group)
+static size_t filter_offset(const struct umt_ptx_site_group *group)
 {
     return offsetof(struct umt_probe_state, filter) +
            (size_t)group->first.kind * UMT_FILTER_ENTRIES * sizeof(uint32_t);
 }
 
-static bool is_narrow(const struct umt_site_group *group)
+static bool is_narrow(const struct umt_ptx_site_group *group)
 {
     return group->highest - group->lowest <= NARROW_GROUP_BYTES;
 }
@@ -141,7 +141,7 @@ static unsigned list_points(const struct umt_batch *batch, unsigned *points)
 
 static void emit_locate(struct umt_batch *batch, unsigned point)
 {
-    const struct umt_site_group *group = &batch->groups[point / 2];
+    const struct umt_ptx_site_group *group = &batch->groups[point / 2];
     emit_address(batch, point / 2, point % 2 ? group->highest : group->lowest);
     umt_routines_paste(batch->out, "locate");
 }
@@ -160,7 +160,7 @@ static void emit_look_up(struct umt_batch *batch, unsigned point)
 /* Sets %umt_unusual if a group lies on two pages. */
 static void emit_straddle_test(struct umt_batch *batch, unsigned g)
 {
-    const struct umt_site_group *group = &batch->groups[g];
+    const struct umt_ptx_site_group *group = &batch->groups[g];
     emit_address(batch, g, group->highest);
     emit("cvt.u32.u64 %%umt_low, %%umt_wide;\n\t"
          "shl.b32 %%umt_low, %%umt_low, %d;\n\t"
@@ -171,7 +171,7 @@ static void emit_straddle_test(struct umt_batch *batch, unsigned g)
 
 static void emit_check(struct umt_batch *batch, unsigned g)
 {
-    const struct umt_site_group *group = &batch->groups[g];
+    const struct umt_ptx_site_group *group = &batch->groups[g];
     if (g == 0)
         emit("mov.pred %%umt_missed, 0;\n\tmov.pred %%umt_unusual, 0;\n\t");
     emit_look_up(batch, 2 * g);
@@ -213,7 +213,7 @@ static void emit_leaf_load(struct umt_batch *batch, unsigned point, unsigned lea
 /* Sets %umt_unusual if the point's region has no leaf. */
 static void emit_flag_store(struct umt_batch *batch, unsigned point, unsigned leaf)
 {
-    const struct umt_site_group *group = &batch->groups[point / 2];
+    const struct umt_ptx_site_group *group = &batch->groups[point / 2];
     emit("mov.b32 %%umt_low, %%umt_leaf%u;\n\t"
          "setp.eq.and.u32 %%umt_go, %%umt_low, 0, %%umt_miss%u;\n\t"
          "or.pred %%umt_unusual, %%umt_unusual, %%umt_go;\n\t"
@@ -248,7 +248,7 @@ static void emit_flags(struct umt_batch *batch)
     }
     emit("@!%%umt_unusual bra $umt_flagged%u;\n\t", batch->number);
     for (unsigned g = 0; g < batch->group_count; g++) {
-        const struct umt_site_group *group = &batch->groups[g];
+        const struct umt_ptx_site_group *group = &batch->groups[g];
         emit_flag_call(batch, g, group->lowest);
         if (group->highest != group->lowest)
             emit_flag_call(batch, g, group->highest);
@@ -302,7 +302,8 @@ static void emit_tallies(struct umt_batch *batch)
 {
     const char *mask = batch->in_step ? "%umt_other" : "%umt_mask";
     emit("@!%%umt_sampled bra $umt_done%u;\n\t"
-         "call (%%umt_wide), " UMT_ROUTINE_PREFIX "draw, (%%umt_draw, %%umt_mask, %%umt_pace);\n\t"
+         "call (%%umt_wide), " UMT_ROUTINE_PREFIX
+         "draw, (%%umt_draw, %%umt_mask, %%umt_exponent);\n\t"
          "mov.b64 {%%umt_draw, %s}, %%umt_wide;\n\t",
          batch->number, mask);
     unsigned bits = turn_bits(batch);

@@ -14,8 +14,8 @@ enum {
     UMT_BATCH_SITES = 64,
 };
 
-struct umt_site_group {
-    struct umt_site first;
+struct umt_ptx_site_group {
+    struct umt_ptx_site first;
     const char *position;    /* of the first, in the source */
     int64_t lowest, highest; /* relative to the first's offset */
     bool open;               /* its registers still hold what they did at the first */
@@ -34,7 +34,7 @@ struct umt_batch {
     bool in_step;    /* no probed loop comes before, so all lanes have the same tick */
     unsigned number; /* makes labels unique */
     uint32_t ticks;  /* how far the batches in step have got; they leave the tick as it is */
-    struct umt_site_group groups[UMT_BATCH_GROUPS];
+    struct umt_ptx_site_group groups[UMT_BATCH_GROUPS];
     struct umt_batched_site sites[UMT_BATCH_SITES];
     unsigned group_count, site_count;
     unsigned most_groups; /* of any batch so far */
@@ -44,7 +44,7 @@ struct umt_batch {
 void umt_batch_prologue(struct umt_batch *batch, bool calls_functions);
 
 /* `position` is where the statement concerned begins. A flush copies the source up to there. */
-void umt_batch_add(struct umt_batch *batch, const struct umt_site *site, const char *position);
+void umt_batch_add(struct umt_batch *batch, const struct umt_ptx_site *site, const char *position);
 void umt_batch_flush(struct umt_batch *batch, const char *position);
 
 /* Tells that a register has a new value; NULL stands for all. */

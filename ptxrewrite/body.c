@@ -10,7 +10,7 @@ struct loop {
 struct walk {
     const struct umt_function *function;
     struct umt_instrumented *result;
-    struct umt_symbols symbols;
+    struct umt_ptx_symbols symbols;
     struct umt_batch batch;
     UMT_VEC(struct loop) loops; /* the outermost, in order */
     const struct umt_map *line_keys;
@@ -35,7 +35,7 @@ static void note_loop(struct walk *walk, struct loop loop)
     umt_vec_push(&walk->loops, loop);
 }
 
-/* What is found here only steers the sampling, so labels hidden by a scope do no harm. */
+/* What is found here only guides the sampling, so labels hidden by a scope do no harm. */
 static void survey(struct walk *walk)
 {
     struct umt_map labels = {0};
@@ -77,9 +77,10 @@ static void visit_instruction(struct walk *walk, struct umt_tokens statement)
     if (ends_batch(&instruction, class))
         umt_batch_flush(&walk->batch, statement.begin->text);
 
-    struct umt_site site;
+    struct umt_ptx_site site;
     const char *why;
-    enum umt_site_verdict verdict = umt_site_find(&instruction, class, &walk->symbols, &site, &why);
+    enum umt_ptx_site_verdict verdict =
+        umt_ptx_site_find(&instruction, class, &walk->symbols, &site, &why);
     if (verdict == UMT_SITE_SKIPPED)
         umt_body_skip(walk->result, instruction.opcode, why);
     if (verdict == UMT_SITE_FOUND) {
@@ -110,7 +111,7 @@ static void visit(struct walk *walk, size_t index)
         break;
     case UMT_STATEMENT_DIRECTIVE:
         if (umt_token_is(statement.begin, ".reg")) {
-            umt_symbols_declare(&walk->symbols, statement);
+            umt_ptx_symbols_declare(&walk->symbols, statement);
             umt_batch_forget(&walk->batch, NULL);
         } else if (umt_token_is(statement.begin, ".param")) {
             umt_batch_flush(&walk->batch, statement.begin->text);
@@ -156,7 +157,7 @@ unsigned umt_body_probe(const struct umt_function *function, const struct umt_mo
     size_t length_before = out->length, sites_before = result->sites;
     const struct umt_token *parameters = function->register_parameters.items;
     if (parameters)
-        umt_symbols_declare(
+        umt_ptx_symbols_declare(
             &walk.symbols,
             (struct umt_tokens){parameters, parameters + function->register_parameters.count});
     survey(&walk);

@@ -1,11 +1,11 @@
 #include "ptxrewrite/instrument.h"
 
+#include "ptxrewrite/address_dependence.h"
 #include "ptxrewrite/body.h"
 #include "ptxrewrite/pressure.h"
 #include "ptxrewrite/probe_args.h"
 #include "ptxrewrite/routines.h"
 #include "ptxrewrite/source_lines.h"
-#include "ptxrewrite/steering.h"
 #include "support/size.h"
 
 enum {
@@ -65,7 +65,7 @@ static bool add_routines(struct rewriter *rewriter, struct umt_error *err)
     return true;
 }
 
-static const char *obstacle_to_twin(const struct umt_parser *parser)
+static const char *obstacle_to_probes(const struct umt_parser *parser)
 {
     const struct umt_function *kernel = &parser->function;
     uint64_t limit = parser->version_number >= 801 && parser->target >= 70 ? 32764 : 4096;
@@ -97,14 +97,15 @@ static unsigned register_limit(const struct umt_parser *parser, unsigned held_by
     return pressure <= 80 ? 64 : pressure <= 160 ? 128 : 0;
 }
 
-static void add_twin_heading(const struct umt_parser *parser, unsigned limit, struct umt_text *out)
+static void add_instrumented_heading(const struct umt_parser *parser, unsigned limit,
+                                     struct umt_text *out)
 {
     const struct umt_function *kernel = &parser->function;
     const char *name_end = kernel->name.text + kernel->name.length;
     const char *split = kernel->parameters_end ? kernel->parameters_end : name_end;
     umt_text_printf(out, "\n");
     umt_text_append(out, kernel->start, name_end - kernel->start);
-    umt_text_printf(out, UMT_TWIN_SUFFIX);
+    umt_text_printf(out, UMT_INSTRUMENTED_SUFFIX);
     umt_text_append(out, name_end, split - name_end);
     umt_text_printf(out, "%s\t.param .align 8 .b8 " UMT_ROUTINE_PREFIX "arguments[%zu]\n%s",
                     !kernel->parameters_end   ? "("
@@ -117,17 +118,17 @@ static void add_twin_heading(const struct umt_parser *parser, unsigned limit, st
     umt_text_printf(out, "{");
 }
 
-static void add_twin(struct rewriter *rewriter)
+static void add_instrumented(struct rewriter *rewriter)
 {
     const struct umt_function *kernel = &rewriter->parser.function;
-    const char *obstacle = obstacle_to_twin(&rewriter->parser);
+    const char *obstacle = obstacle_to_probes(&rewriter->parser);
     if (obstacle) {
         umt_body_skip(rewriter->result, &kernel->name, obstacle);
         return;
     }
     struct umt_text body = {0}, *out = &rewriter->result->ptx;
     unsigned held = umt_body_probe(kernel, &rewriter->names, &body, rewriter->result);
-    add_twin_heading(&rewriter->parser, register_limit(&rewriter->parser, held), out);
+    add_instrumented_heading(&rewriter->parser, register_limit(&rewriter->parser, held), out);
     umt_text_append(out, body.chars, body.length);
     umt_text_free(&body);
 }
@@ -137,7 +138,7 @@ static void rewrite_function(struct rewriter *rewriter)
     const struct umt_function *function = &rewriter->parser.function;
     copy_up_to(rewriter, function->is_kernel ? function->end : function->body);
     if (function->is_kernel)
-        add_twin(rewriter);
+        add_instrumented(rewriter);
     else
         umt_body_probe(function, &rewriter->names, &rewriter->result->ptx, rewriter->result);
     rewriter->copied = function->end;
@@ -148,7 +149,7 @@ static void note_if_repeatable(struct rewriter *rewriter)
     const struct umt_function *kernel = &rewriter->parser.function;
     struct umt_repeatable found;
     if (!kernel->is_kernel ||
-        !umt_steered_by_launch(kernel, &rewriter->names.variables, &found.parameters))
+        !umt_addresses_follow_from_launch(kernel, &rewriter->names.variables, &found.parameters))
         return;
     found.kernel = umt_strndup(kernel->name.text, kernel->name.length);
     umt_vec_push(&rewriter->result->repeatable, found);
@@ -163,8 +164,8 @@ static bool rewrite_module(struct rewriter *rewriter, struct umt_error *err)
             return found == 0;
         note_if_repeatable(rewriter);
         if (!rewriter->has_routines && is_ours(&rewriter->parser.function.name))
-            rewriter->result->had_twins = true;
-        if (rewriter->result->had_twins)
+            rewriter->result->had_probes = true;
+        if (rewriter->result->had_probes)
             continue;
         if (!rewriter->has_routines && !add_routines(rewriter, err))
             return false;

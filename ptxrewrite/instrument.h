@@ -1,9 +1,9 @@
 /* instrument.h: add probes to a PTX module.
  *
- * Each kernel stays as it is, and gains a probed twin, named with UMT_TWIN_SUFFIX, whose last
- * parameter is a `struct umt_probe_args`. So the module runs as before for whoever does not know
- * of the twins, and a twin that cannot be launched has its original to fall back on. Device
- * functions are probed in place, and count only when a twin has called them. The same twin serves
+ * Each kernel stays as it is, and gains an instrumented copy, named with UMT_INSTRUMENTED_SUFFIX,
+ * whose last parameter is a `struct umt_probe_args`. So the module runs as before for whoever does
+ * not know of the copies, and one that cannot be launched has its original to fall back on. Device
+ * functions are probed in place, and count only when a copy has called them. The same copy serves
  * the default mode and `--exact`. */
 #pragma once
 
@@ -12,7 +12,7 @@
 #include "support/text.h"
 #include "support/vec.h"
 
-#define UMT_TWIN_SUFFIX "__umtune1"
+#define UMT_INSTRUMENTED_SUFFIX "__umtune1"
 
 #define UMT_PTX_MAX_BYTES (512 * UMT_MIB)
 
@@ -21,7 +21,7 @@ struct umt_skipped_site {
     char *reason;
 };
 
-/* A kernel that its launch alone steers; see steering.h. */
+/* A kernel whose addresses depend on its launch alone; see address_dependence.h. */
 struct umt_repeatable {
     char *kernel;
     uint64_t parameters;
@@ -33,7 +33,7 @@ struct umt_instrumented {
     UMT_VEC(struct umt_skipped_site) skipped;
     UMT_VEC(struct umt_repeatable) repeatable;
     UMT_VEC(char *) variables; /* the module's __device__ variables */
-    bool had_twins;            /* it was instrumented at build time, and `ptx` is a copy */
+    bool had_probes;           /* it was instrumented at build time, and `ptx` is a copy */
 };
 
 /* Free *result in any case. An error in the text reads "line N: ...". */

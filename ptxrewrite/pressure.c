@@ -9,7 +9,7 @@ struct lifetime {
 };
 
 struct survey {
-    struct umt_symbols symbols;
+    struct umt_ptx_symbols symbols;
     struct umt_map by_name; /* the index in `lifetimes`, plus 1 */
     UMT_VEC(struct lifetime) lifetimes;
 };
@@ -17,7 +17,7 @@ struct survey {
 static void mention(struct survey *survey, const struct umt_token *name, uint32_t statement,
                     bool is_constant)
 {
-    unsigned bits = umt_symbols_register_bits(&survey->symbols, name);
+    unsigned bits = umt_ptx_symbols_register_bits(&survey->symbols, name);
     if (bits < 8)
         return;
     uint64_t *number = umt_map_at(&survey->by_name, umt_token_hash(name));
@@ -46,7 +46,7 @@ unsigned umt_register_pressure(const struct umt_function *function)
         struct umt_tokens statement =
             umt_statement_tokens(function, &function->statements.items[i]);
         if (umt_token_is(statement.begin, ".reg"))
-            umt_symbols_declare(&survey.symbols, statement);
+            umt_ptx_symbols_declare(&survey.symbols, statement);
         else if (function->statements.items[i].kind == UMT_STATEMENT_INSTRUCTION)
             survey_statement(&survey, statement, i);
     }

@@ -41,7 +41,7 @@ enum {
     UMT_FLAG_SCATTER = 129,
     UMT_FILTER_SCATTER = 33,
 
-    UMT_SLOWEST_PACE = 6, /* one step in 64, before any thinning */
+    UMT_MAX_EXPONENT = 6, /* one warp access in 64, before any thinning */
 
     /* Time since the launch's start, plus 2^UMT_FIRST_OCTAVE ns, is kept in 16 bins an octave. */
     UMT_FIRST_OCTAVE = 12,
@@ -64,13 +64,13 @@ enum {
 /* How long the GPU waits for a host that takes no results. */
 #define UMT_PATIENCE_NS UINT64_C(5000000000)
 
-/* Each sampled step adds its weight times what `struct umt_page_use` describes. */
+/* Each sampled warp access adds its weight times what `struct umt_page_use` describes. */
 struct umt_tally {
     uint64_t accesses[UMT_ACCESS_KINDS], bytes[UMT_ACCESS_KINDS], sectors[UMT_ACCESS_KINDS];
-    uint64_t lines, steps;
-    uint64_t site;        /* a lot << 32 | the site that drew it; the highest wins */
-    uint32_t first_warp;  /* the first to be sampled in a loop; 0 if none was */
-    uint32_t later_steps; /* what that warp has made since */
+    uint64_t lines, warp_accesses;
+    uint64_t site;           /* a lot << 32 | the site that drew it; the highest wins */
+    uint32_t first_warp;     /* the first to be sampled in a loop; 0 if none was */
+    uint32_t later_accesses; /* what that warp has made since */
     uint32_t times[UMT_TIME_BINS / 32];
 };
 
@@ -98,8 +98,8 @@ struct umt_log_entry {
 
 struct umt_probe_state {
     uint64_t log, log_taken; /* addresses in host memory: the ring, and how much of it was read */
-    uint64_t log_period;     /* one step in this many is logged */
-    uint64_t log_steps, log_head, log_taken_copy;
+    uint64_t log_period;     /* one warp access in this many is logged */
+    uint64_t log_warp_accesses, log_head, log_taken_copy;
     uint32_t log_abandoned; /* the host stopped reading, so the ring has a hole */
     uint32_t leaf_count, spares_claimed;
     uint32_t padding[17]; /* the slots begin a cache line */

@@ -3,7 +3,7 @@
 
 #include "support/text.h"
 
-/* Of every name that probes add to a module, twins apart. */
+/* Of every name that probes add to a module, but for the instrumented kernels. */
 #define UMT_ROUTINE_PREFIX "__umtune1_"
 
 /* Appends a section, without its comments and with its constants filled in. */

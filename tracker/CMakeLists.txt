@@ -1,10 +1,10 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 umt_embed_ptx(drain drain.cu)
-umt_library(counters SOURCES counters.c inbox.c leaves.c USES umt_drain_ptx umt_driver Threads::Threads)
+umt_library(counters SOURCES counters.c page_table.c ring_reader.c USES umt_drain_ptx umt_driver Threads::Threads)
 
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 umt_library(tracker
-  SOURCES allocations.c assembler.c cache.c context.c graph_twins.c graphs.c kernels.c launches.c
-          line_counts.c modules.c precedents.c probed_module.c rounds.c sites.c symbols.c timeline.c
-          touches.c tracker.c work.c
+  SOURCES allocations.c assembler.c cache.c context.c graph_probes.c graphs.c kernels.c
+          launch_cache.c launches.c line_counts.c modules.c pending_event.c probed_module.c
+          sampling_decay.c sites.c symbols.c timeline.c touches.c tracker.c
   USES umt_counters umt_image umt_ptxrewrite umt_recording PkgConfig::libdw)

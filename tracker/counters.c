@@ -3,19 +3,19 @@
 #include <pthread.h>
 
 #include "support/numbers.h"
-#include "tracker/inbox.h"
-#include "tracker/leaves.h"
+#include "tracker/page_table.h"
+#include "tracker/ring_reader.h"
 
 extern const char umt_drain_ptx[];
 
 #define STATE_BYTES (sizeof(struct umt_device_state) + UMT_STATE_ALIGNMENT)
-#define PHASE_STEP 0xbb67ae85u /* the square root of 3; see routines.ptx */
+#define SAMPLE_OFFSET_STEP 0xbb67ae85u /* the square root of 3; see routines.ptx */
 
 enum {
-    /* Launches are counted in full until their warps have made about 2^10 steps together. With
+    /* Launches are counted in full until their warps have made about 2^10 accesses together. With
      * half as many samples, a short launch's totals can be more than 5% off. */
     FULLY_COUNTED_LOG2 = 10,
-    /* A sample delays its warp, so a lone warp may not take all of those steps. */
+    /* A sample delays its warp, so a lone warp may not take all of those. */
     FEWEST_WARPS_LOG2 = 7,
     /* Launches that are alike halve their odds whenever their number doubles, this many times. */
     MOST_HALVINGS = 5,
@@ -35,10 +35,10 @@ struct umt_counters {
     CUmodule module;
     CUfunction drain;
     CUdeviceptr allocation, mailbox; /* the state lies in the first, aligned */
-    struct umt_inbox inbox;
+    struct umt_ring_reader reader;
 
     pthread_mutex_t lock; /* guards the rest */
-    struct umt_leaves leaves;
+    struct umt_page_table page_table;
     struct slot_user users[UMT_SLOTS]; /* the upper half for captures, which replay anywhere */
     uint64_t uses, drains[2];
 };
@@ -59,46 +59,46 @@ static bool start_log(struct umt_counters *counters, uint64_t skip, struct umt_e
     const struct umt_driver *cu = counters->cu;
     CUdeviceptr log;
     if (!share_with_device(cu, UMT_LOG_ENTRIES * sizeof(struct umt_log_entry),
-                           (void **)&counters->inbox.log, &log, err))
+                           (void **)&counters->reader.log, &log, err))
         return false;
     /* The first three fields of `struct umt_probe_state`. */
     uint64_t fields[] = {log, counters->mailbox + offsetof(struct umt_mailbox, log_taken),
                          UMT_MIN(skip, UINT32_MAX - 1) + 1};
-    struct umt_leaves *leaves = &counters->leaves;
+    struct umt_page_table *table = &counters->page_table;
     return umt_driver_check(
-        cu, cu->cuMemcpyHtoDAsync(leaves->state, fields, sizeof fields, leaves->stream),
+        cu, cu->cuMemcpyHtoDAsync(table->state, fields, sizeof fields, table->stream),
         "start the access log", err);
 }
 
 static bool allocate_state(struct umt_counters *counters, struct umt_error *err)
 {
     const struct umt_driver *cu = counters->cu;
-    struct umt_leaves *leaves = &counters->leaves;
+    struct umt_page_table *table = &counters->page_table;
     if (!umt_driver_check(cu, cu->cuMemAlloc(&counters->allocation, STATE_BYTES),
                           "allocate counters", err))
         return false;
-    leaves->state = umt_round_up(counters->allocation, UMT_STATE_ALIGNMENT);
+    table->state = umt_round_up(counters->allocation, UMT_STATE_ALIGNMENT);
     return umt_driver_check(
-        cu, cu->cuMemsetD8Async(counters->allocation, 0, STATE_BYTES, leaves->stream),
+        cu, cu->cuMemsetD8Async(counters->allocation, 0, STATE_BYTES, table->stream),
         "clear counters", err);
 }
 
 static bool start(struct umt_counters *counters, uint64_t skip, struct umt_error *err)
 {
     const struct umt_driver *cu = counters->cu;
-    struct umt_leaves *leaves = &counters->leaves;
+    struct umt_page_table *table = &counters->page_table;
     return umt_driver_check(cu, cu->cuModuleLoadData(&counters->module, umt_drain_ptx),
                             "load the kernel that collects counts", err) &&
            umt_driver_check(
                cu, cu->cuModuleGetFunction(&counters->drain, counters->module, UMT_DRAIN_KERNEL),
                "find the kernel that collects counts", err) &&
-           umt_driver_check(cu, cu->cuStreamCreate(&leaves->stream, CU_STREAM_NON_BLOCKING),
+           umt_driver_check(cu, cu->cuStreamCreate(&table->stream, CU_STREAM_NON_BLOCKING),
                             "create a stream", err) &&
            allocate_state(counters, err) &&
-           share_with_device(cu, sizeof(struct umt_mailbox), (void **)&counters->inbox.mailbox,
+           share_with_device(cu, sizeof(struct umt_mailbox), (void **)&counters->reader.mailbox,
                              &counters->mailbox, err) &&
            (!counters->exact || start_log(counters, skip, err)) &&
-           umt_driver_check(cu, cu->cuStreamSynchronize(leaves->stream), "clear counters", err);
+           umt_driver_check(cu, cu->cuStreamSynchronize(table->stream), "clear counters", err);
 }
 
 struct umt_counters *umt_counters_create(const struct umt_driver *cu,
@@ -106,14 +106,14 @@ struct umt_counters *umt_counters_create(const struct umt_driver *cu,
                                          struct umt_error *err)
 {
     struct umt_counters *counters = umt_calloc(1, sizeof *counters);
-    counters->cu = counters->leaves.cu = cu;
+    counters->cu = counters->page_table.cu = cu;
     counters->exact = options->exact;
     pthread_mutex_init(&counters->lock, NULL);
     if (!start(counters, options->skip, err)) {
         umt_counters_destroy(counters);
         return NULL;
     }
-    umt_leaves_keep_spares(&counters->leaves, 0);
+    umt_page_table_keep_spares(&counters->page_table, 0);
     return counters;
 }
 
@@ -122,18 +122,18 @@ void umt_counters_destroy(struct umt_counters *counters)
     if (!counters)
         return;
     const struct umt_driver *cu = counters->cu;
-    umt_leaves_free(&counters->leaves);
+    umt_page_table_free(&counters->page_table);
     if (counters->allocation)
         cu->cuMemFree(counters->allocation);
-    if (counters->leaves.stream)
-        cu->cuStreamDestroy(counters->leaves.stream);
-    if (counters->inbox.mailbox)
-        cu->cuMemFreeHost(counters->inbox.mailbox);
-    if (counters->inbox.log)
-        cu->cuMemFreeHost(counters->inbox.log);
+    if (counters->page_table.stream)
+        cu->cuStreamDestroy(counters->page_table.stream);
+    if (counters->reader.mailbox)
+        cu->cuMemFreeHost(counters->reader.mailbox);
+    if (counters->reader.log)
+        cu->cuMemFreeHost(counters->reader.log);
     if (counters->module)
         cu->cuModuleUnload(counters->module);
-    umt_inbox_free(&counters->inbox);
+    umt_ring_reader_free(&counters->reader);
     pthread_mutex_destroy(&counters->lock);
     free(counters);
 }
@@ -141,7 +141,7 @@ void umt_counters_destroy(struct umt_counters *counters)
 void umt_counters_watch(struct umt_counters *counters, uint64_t address, uint64_t bytes)
 {
     pthread_mutex_lock(&counters->lock);
-    umt_leaves_cover(&counters->leaves, address, bytes);
+    umt_page_table_cover(&counters->page_table, address, bytes);
     pthread_mutex_unlock(&counters->lock);
 }
 
@@ -165,36 +165,36 @@ static unsigned choose_slot(struct umt_counters *counters, const struct umt_coun
     return chosen;
 }
 
-static int32_t pace_for(uint64_t threads)
+static int32_t exponent_for(uint64_t threads)
 {
     int warps_log2 = 63 - __builtin_clzll(threads / 32 | 1);
     return UMT_MAX(warps_log2, FEWEST_WARPS_LOG2) - FULLY_COUNTED_LOG2;
 }
 
-static int32_t halvings_for(uint64_t round, int32_t pace)
+static int32_t halvings_for(uint64_t series_index, int32_t exponent)
 {
-    int doublings = 63 - __builtin_clzll(round + 1);
-    return UMT_MIN(UMT_MIN(doublings, MOST_HALVINGS), UMT_MAX(0, UMT_SLOWEST_PACE - pace));
+    int doublings = 63 - __builtin_clzll(series_index + 1);
+    return UMT_MIN(UMT_MIN(doublings, MOST_HALVINGS), UMT_MAX(0, UMT_MAX_EXPONENT - exponent));
 }
 
 void umt_counters_begin(struct umt_counters *counters, struct umt_counted_launch *launch)
 {
     pthread_mutex_lock(&counters->lock);
-    umt_leaves_keep_spares(&counters->leaves, counters->inbox.spares_claimed);
+    umt_page_table_keep_spares(&counters->page_table, counters->reader.spares_claimed);
     unsigned slot = choose_slot(counters, launch);
     pthread_mutex_unlock(&counters->lock);
-    int32_t pace = UMT_PACE_EXACT, halvings = 0;
+    int32_t exponent = UMT_EXPONENT_EXACT, halvings = 0;
     if (!counters->exact) {
-        pace = pace_for(launch->threads);
-        halvings = halvings_for(launch->round, pace);
-        pace += halvings;
+        exponent = exponent_for(launch->threads);
+        halvings = halvings_for(launch->series_index, exponent);
+        exponent += halvings;
     }
     launch->thinned = halvings > 0;
     launch->args = (struct umt_probe_args){
-        .view = counters->leaves.state + (uint64_t)slot * UMT_SLOT_STRIDE,
-        .pace = pace,
-        .mask = ~(UINT32_MAX >> UMT_MAX(0, UMT_MIN(pace, UMT_SLOWEST_PACE))),
-        .phase = (uint32_t)launch->round * PHASE_STEP};
+        .view = counters->page_table.state + (uint64_t)slot * UMT_SLOT_STRIDE,
+        .exponent = exponent,
+        .mask = ~(UINT32_MAX >> UMT_MAX(0, UMT_MIN(exponent, UMT_MAX_EXPONENT))),
+        .sample_offset = (uint32_t)launch->series_index * SAMPLE_OFFSET_STEP};
 }
 
 /* Returns the drain's number of blocks. */
@@ -204,12 +204,12 @@ static unsigned prepare_drain(struct umt_counters *counters,
     const unsigned half = UMT_ARRIVAL_COUNTERS / 2;
     pthread_mutex_lock(&counters->lock);
     *args = (struct umt_drain_args){
-        .state = counters->leaves.state,
+        .state = counters->page_table.state,
         .mailbox = counters->mailbox,
-        .ticket = launch->ticket,
+        .launch_id = launch->launch_id,
         .slot = UMT_VIEW_SLOT(launch->args.view),
         .arrival_counter = launch->capturing * half + counters->drains[launch->capturing]++ % half};
-    unsigned pieces = UMT_MAX(counters->leaves.count, 1) * (UMT_LEAF_PAGES / UMT_PIECE_PAGES);
+    unsigned pieces = UMT_MAX(counters->page_table.count, 1) * (UMT_LEAF_PAGES / UMT_PIECE_PAGES);
     pthread_mutex_unlock(&counters->lock);
     return UMT_MIN(pieces, MOST_DRAIN_BLOCKS);
 }
@@ -227,19 +227,20 @@ bool umt_counters_end(struct umt_counters *counters, const struct umt_counted_la
 
 CUgraphNode umt_counters_add_drain_node(struct umt_counters *counters,
                                         const struct umt_counted_launch *launch, CUgraph graph,
-                                        CUgraphNode twin)
+                                        CUgraphNode instrumented)
 {
     struct umt_drain_args args;
     unsigned blocks = prepare_drain(counters, launch, &args);
     CUDA_KERNEL_NODE_PARAMS call = {
         counters->drain, blocks, 1, 1, UMT_DRAIN_THREADS, 1, 1, .kernelParams = (void *[]){&args}};
     CUgraphNode drain;
-    return counters->cu->cuGraphAddKernelNode(&drain, graph, &twin, 1, &call) ? NULL : drain;
+    return counters->cu->cuGraphAddKernelNode(&drain, graph, &instrumented, 1, &call) ? NULL
+                                                                                      : drain;
 }
 
 bool umt_counters_poll(struct umt_counters *counters, struct umt_counts *counts)
 {
-    return umt_inbox_poll(&counters->inbox, counts);
+    return umt_ring_reader_poll(&counters->reader, counts);
 }
 
 bool umt_counters_may_mix(struct umt_counters *counters)
@@ -255,13 +256,13 @@ bool umt_counters_may_mix(struct umt_counters *counters)
 
 uint32_t umt_counters_sample_rate(const struct umt_counters_options *options)
 {
-    return options->exact ? 1 : 1u << UMT_SLOWEST_PACE;
+    return options->exact ? 1 : 1u << UMT_MAX_EXPONENT;
 }
 
 uint64_t umt_counters_device_bytes(struct umt_counters *counters)
 {
     pthread_mutex_lock(&counters->lock);
-    uint64_t bytes = umt_leaves_bytes(&counters->leaves);
+    uint64_t bytes = umt_page_table_bytes(&counters->page_table);
     pthread_mutex_unlock(&counters->lock);
     return umt_round_up(STATE_BYTES, UMT_BLOCK_BYTES) + bytes;
 }

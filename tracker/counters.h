@@ -26,16 +26,17 @@ void umt_counters_destroy(struct umt_counters *counters);
 /* Tells of memory that kernels may touch. Other memory is counted too, while spare room lasts. */
 void umt_counters_watch(struct umt_counters *counters, uint64_t address, uint64_t bytes);
 
-/* One launch of a twin: begin, launch it with `args` on that stream, and end, even if it failed. */
+/* An instrumented launch: begin, launch with `args` on that stream, and end, even if it failed. */
 struct umt_counted_launch {
-    uint64_t ticket; /* the caller's; comes back in the result, once for each replay of a graph */
+    uint64_t
+        launch_id; /* the caller's; comes back in the result, once for each replay of a graph */
     CUstream stream;
     bool capturing;
     uint64_t threads;
-    uint64_t round; /* see rounds.h */
+    uint64_t series_index; /* see sampling_decay.h */
     /* Set by begin. */
     struct umt_probe_args args;
-    bool thinned; /* it takes fewer samples than round 0, so its counts are rough on their own */
+    bool thinned; /* it takes fewer samples than its series' first, so its own counts are rough */
 };
 
 void umt_counters_begin(struct umt_counters *counters, struct umt_counted_launch *launch);
@@ -44,10 +45,10 @@ bool umt_counters_end(struct umt_counters *counters, const struct umt_counted_la
 /* The end of a launch that is a node of a graph. NULL if the graph does not take it. */
 CUgraphNode umt_counters_add_drain_node(struct umt_counters *counters,
                                         const struct umt_counted_launch *launch, CUgraph graph,
-                                        CUgraphNode twin);
+                                        CUgraphNode instrumented);
 
 struct umt_counts {
-    uint64_t ticket;
+    uint64_t launch_id;
     uint64_t duration_ns;       /* by the GPU's own clock */
     struct umt_page_use *pages; /* ascending; the caller frees them */
     size_t page_count;

@@ -168,7 +168,7 @@ __device__ void post_end(const umt_drain_args &args, uint64_t start_ns, uint64_t
     umt_message_words message;
     for (uint64_t &zeroed : message.words)
         zeroed = 0;
-    message.end = {args.ticket,
+    message.end = {args.launch_id,
                    start_ns,
                    end_ns,
                    fresh(state.probes.log_head),

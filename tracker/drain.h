@@ -1,4 +1,4 @@
-/* drain.h: the kernel that follows each twin, moves its counts to the host, and clears them.
+/* drain.h: the kernel that follows each instrumented one, and moves its counts to the host.
  *
  * Results travel as messages through a ring in host memory: one for each touched page, then one
  * for the launch's end. A message carries a checksum of its content and position, so the GPU needs
@@ -25,11 +25,11 @@ enum {
     UMT_RING_KEPT_FOR_ENDS = 1 << 12,
     UMT_MESSAGE_WORDS = 16,
     UMT_ARRIVAL_COUNTERS = 1 << 13,
-    UMT_MOMENTS = 32,
+    UMT_PROGRESS_BINS = 32,
 };
 
 struct umt_launch_end {
-    uint64_t ticket, start_ns, end_ns, log_head;
+    uint64_t launch_id, start_ns, end_ns, log_head;
     uint32_t overflowed, spares_claimed;
     uint64_t rivals; /* see umt_running_rivals */
 };
@@ -60,7 +60,7 @@ struct umt_device_state {
 };
 
 struct umt_drain_args {
-    uint64_t state, mailbox, ticket;
+    uint64_t state, mailbox, launch_id;
     uint32_t slot, arrival_counter;
 };
 
@@ -140,30 +140,30 @@ UMT_ANYWHERE uint64_t umt_time_bin_start(unsigned bin)
     return ((uint64_t)(bins + bin % bins) << shift) - (1u << UMT_FIRST_OCTAVE);
 }
 
-/* The moments that the time bins from `begin` up to `end` overlap. */
-UMT_ANYWHERE uint32_t umt_time_bin_moments(unsigned begin, unsigned end, float moments_per_ns)
+/* The progress bins that the time bins from `begin` up to `end` overlap. */
+UMT_ANYWHERE uint32_t umt_time_bin_progress(unsigned begin, unsigned end, float progress_per_ns)
 {
-    float first = (float)umt_time_bin_start(begin) * moments_per_ns;
-    float last = (float)(umt_time_bin_start(end) - 1) * moments_per_ns;
-    unsigned low = first < UMT_MOMENTS - 1 ? (unsigned)first : UMT_MOMENTS - 1;
-    unsigned high = last < UMT_MOMENTS - 1 ? (unsigned)last : UMT_MOMENTS - 1;
-    return (UINT32_MAX << low) & (UINT32_MAX >> (UMT_MOMENTS - 1 - high));
+    float first = (float)umt_time_bin_start(begin) * progress_per_ns;
+    float last = (float)(umt_time_bin_start(end) - 1) * progress_per_ns;
+    unsigned low = first < UMT_PROGRESS_BINS - 1 ? (unsigned)first : UMT_PROGRESS_BINS - 1;
+    unsigned high = last < UMT_PROGRESS_BINS - 1 ? (unsigned)last : UMT_PROGRESS_BINS - 1;
+    return (UINT32_MAX << low) & (UINT32_MAX >> (UMT_PROGRESS_BINS - 1 - high));
 }
 
 /* Takes each run of bins at once, since a page that is in use throughout has a hundred. */
-UMT_ANYWHERE uint32_t umt_tally_moments(const struct umt_tally *tally, uint64_t duration_ns)
+UMT_ANYWHERE uint32_t umt_tally_progress(const struct umt_tally *tally, uint64_t duration_ns)
 {
-    float moments_per_ns = (float)UMT_MOMENTS / (float)(duration_ns + 1);
-    uint32_t moments = 0;
+    float progress_per_ns = (float)UMT_PROGRESS_BINS / (float)(duration_ns + 1);
+    uint32_t progress = 0;
     for (unsigned word = 0; word < UMT_TIME_BINS / 32; word++) {
         for (uint64_t bits = tally->times[word]; bits;) {
             uint64_t carried = bits + (bits & -bits); /* the lowest run becomes the bit above it */
-            moments |= umt_time_bin_moments(word * 32 + UMT_LOWEST_BIT(bits),
-                                            word * 32 + UMT_LOWEST_BIT(carried), moments_per_ns);
+            progress |= umt_time_bin_progress(word * 32 + UMT_LOWEST_BIT(bits),
+                                              word * 32 + UMT_LOWEST_BIT(carried), progress_per_ns);
             bits &= carried;
         }
     }
-    return moments;
+    return progress;
 }
 
 UMT_ANYWHERE void umt_tally_report(const struct umt_tally *tally, uint64_t duration_ns,
@@ -177,7 +177,7 @@ UMT_ANYWHERE void umt_tally_report(const struct umt_tally *tally, uint64_t durat
     }
     use->source = (uint32_t)tally->site >> UMT_SITE_SOURCE_SHIFT;
     use->lines = tally->lines;
-    use->steps = tally->steps;
-    use->serial_steps = (uint64_t)tally->later_steps + (tally->steps != 0);
-    use->moments = umt_tally_moments(tally, duration_ns);
+    use->steps = tally->warp_accesses;
+    use->serial_steps = (uint64_t)tally->later_accesses + (tally->warp_accesses != 0);
+    use->moments = umt_tally_progress(tally, duration_ns);
 }

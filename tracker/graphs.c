@@ -2,12 +2,12 @@
 
 #include "support/numbers.h"
 
-static void add_graph(struct umt_graph_draft *draft, CUgraph graph, bool with_twins);
+static void add_graph(struct umt_graph_draft *draft, CUgraph graph, bool with_probes);
 
 static struct umt_launch describe(struct umt_tracker *tracker, struct umt_context *context,
-                                  const CUDA_KERNEL_NODE_PARAMS *node)
+                                  const CUDA_KERNEL_NODE_PARAMS *params)
 {
-    struct umt_launch_call call = umt_graph_node_call(node);
+    struct umt_launch_call call = umt_graph_node_call(params);
     const struct umt_tracked_kernel *kernel = umt_kernels_find(tracker, context, call.handle);
     struct umt_launch launch = umt_launches_describe(tracker, context, kernel, &call);
     launch.flags |= UMT_LAUNCH_IN_GRAPH;
@@ -22,164 +22,166 @@ static void mark_probed(struct umt_launch *launch)
     launch->flags = UMT_LAUNCH_IN_GRAPH | UMT_LAUNCH_PROBED;
 }
 
-static void add_kernel(struct umt_graph_draft *draft, CUgraphNode node,
-                       const CUDA_KERNEL_NODE_PARAMS *call, bool with_twins)
+static void add_kernel(struct umt_graph_draft *draft, CUgraphNode handle,
+                       const CUDA_KERNEL_NODE_PARAMS *call, bool with_probes)
 {
     struct umt_graph_loan *loan = &draft->loan;
     const struct umt_tracked_kernel *kernel =
         umt_kernels_find(loan->tracker, loan->context, umt_graph_node_call(call).handle);
-    struct umt_graph_step step = {
-        {UMT_EVENT_LAUNCH, .launch = describe(loan->tracker, loan->context, call)}, .node = node};
-    if (with_twins && umt_graph_lend_twin(loan, &step, call))
-        mark_probed(&step.event.launch);
-    else if (kernel->twin)
+    struct umt_graph_node node = {
+        {UMT_EVENT_LAUNCH, .launch = describe(loan->tracker, loan->context, call)},
+        .handle = handle};
+    if (with_probes && umt_graph_lend_instrumented(loan, &node, call))
+        mark_probed(&node.event.launch);
+    else if (kernel->instrumented)
         umt_tracker_warn(loan->tracker,
                          "%s runs untraced in a graph; probes reach no cooperative launch, child "
                          "graph, graph that allocates, or graph that a kernel launches",
                          kernel->name);
-    umt_vec_push(&draft->steps->list, step);
+    umt_vec_push(&draft->nodes->list, node);
 }
 
 static void add_copy(struct umt_graph_draft *draft, struct umt_copy copy)
 {
-    umt_vec_push(&draft->steps->list,
-                 (struct umt_graph_step){.event = {UMT_EVENT_COPY, .copy = copy}});
+    umt_vec_push(&draft->nodes->list,
+                 (struct umt_graph_node){.event = {UMT_EVENT_COPY, .copy = copy}});
 }
 
-static CUgraphNodeType type_of(const struct umt_driver *cu, CUgraphNode node)
+static CUgraphNodeType type_of(const struct umt_driver *cu, CUgraphNode handle)
 {
     CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-    cu->cuGraphNodeGetType(node, &type);
+    cu->cuGraphNodeGetType(handle, &type);
     return type;
 }
 
-static void add_node(struct umt_graph_draft *draft, CUgraphNode node, bool with_twins)
+static void add_node(struct umt_graph_draft *draft, CUgraphNode handle, bool with_probes)
 {
     const struct umt_driver *cu = draft->loan.tracker->cu;
-    CUgraphNodeType type = type_of(cu, node);
+    CUgraphNodeType type = type_of(cu, handle);
     CUDA_KERNEL_NODE_PARAMS kernel;
     CUDA_MEMCPY3D copy;
     CUDA_MEMSET_NODE_PARAMS fill;
     CUgraph child;
-    if (type == CU_GRAPH_NODE_TYPE_KERNEL && !cu->cuGraphKernelNodeGetParams(node, &kernel))
-        add_kernel(draft, node, &kernel, with_twins);
-    else if (type == CU_GRAPH_NODE_TYPE_MEMCPY && !cu->cuGraphMemcpyNodeGetParams(node, &copy))
+    if (type == CU_GRAPH_NODE_TYPE_KERNEL && !cu->cuGraphKernelNodeGetParams(handle, &kernel))
+        add_kernel(draft, handle, &kernel, with_probes);
+    else if (type == CU_GRAPH_NODE_TYPE_MEMCPY && !cu->cuGraphMemcpyNodeGetParams(handle, &copy))
         add_copy(draft, umt_copy_of_3d(&copy));
-    else if (type == CU_GRAPH_NODE_TYPE_MEMSET && !cu->cuGraphMemsetNodeGetParams(node, &fill))
+    else if (type == CU_GRAPH_NODE_TYPE_MEMSET && !cu->cuGraphMemsetNodeGetParams(handle, &fill))
         add_copy(draft, (struct umt_copy){.destination = fill.dst,
                                           .bytes = fill.width * fill.height * fill.elementSize});
-    else if (type == CU_GRAPH_NODE_TYPE_GRAPH && !cu->cuGraphChildGraphNodeGetGraph(node, &child))
+    else if (type == CU_GRAPH_NODE_TYPE_GRAPH && !cu->cuGraphChildGraphNodeGetGraph(handle, &child))
         add_graph(draft, child, false); /* the program may replace it by one of the same shape */
 }
 
 /* Nodes come in the order in which they were added, which is one in which they may run. */
-static void add_graph(struct umt_graph_draft *draft, CUgraph graph, bool with_twins)
+static void add_graph(struct umt_graph_draft *draft, CUgraph graph, bool with_probes)
 {
     const struct umt_driver *cu = draft->loan.tracker->cu;
     size_t count = 0;
     if (cu->cuGraphGetNodes(graph, NULL, &count) != CUDA_SUCCESS || !count)
         return;
-    CUgraphNode *nodes = umt_calloc(count, sizeof *nodes);
-    if (cu->cuGraphGetNodes(graph, nodes, &count) != CUDA_SUCCESS)
+    CUgraphNode *handles = umt_calloc(count, sizeof *handles);
+    if (cu->cuGraphGetNodes(graph, handles, &count) != CUDA_SUCCESS)
         count = 0;
     /* No node can be taken out of a graph that allocates or frees. */
-    for (size_t i = 0; i < count && with_twins; i++) {
-        CUgraphNodeType type = type_of(cu, nodes[i]);
-        with_twins = type != CU_GRAPH_NODE_TYPE_MEM_ALLOC && type != CU_GRAPH_NODE_TYPE_MEM_FREE;
+    for (size_t i = 0; i < count && with_probes; i++) {
+        CUgraphNodeType type = type_of(cu, handles[i]);
+        with_probes = type != CU_GRAPH_NODE_TYPE_MEM_ALLOC && type != CU_GRAPH_NODE_TYPE_MEM_FREE;
     }
     for (size_t i = 0; i < count; i++)
-        add_node(draft, nodes[i], with_twins);
-    free(nodes);
+        add_node(draft, handles[i], with_probes);
+    free(handles);
 }
 
-static struct umt_graph_steps *new_steps(void)
+static struct umt_graph_nodes *new_nodes(void)
 {
-    struct umt_graph_steps *steps = umt_calloc(1, sizeof *steps);
-    steps->references = 1;
-    return steps;
+    struct umt_graph_nodes *nodes = umt_calloc(1, sizeof *nodes);
+    nodes->references = 1;
+    return nodes;
 }
 
-static void replace_steps(struct umt_tracker *tracker, CUgraphExec executable,
-                          struct umt_graph_steps *steps)
+static void replace_nodes(struct umt_tracker *tracker, CUgraphExec executable,
+                          struct umt_graph_nodes *nodes)
 {
     umt_graphs_forget(tracker, executable);
-    umt_map_put_pointer(&tracker->graphs, (uintptr_t)executable, steps);
+    umt_map_put_pointer(&tracker->graphs, (uintptr_t)executable, nodes);
 }
 
 struct umt_graph_draft umt_graphs_prepare(struct umt_tracker *tracker, struct umt_context *context,
-                                          CUgraph graph, bool with_twins)
+                                          CUgraph graph, bool with_probes)
 {
-    struct umt_graph_draft draft = {{tracker, context, .graph = graph}, new_steps()};
-    add_graph(&draft, graph, with_twins);
+    struct umt_graph_draft draft = {{tracker, context, .graph = graph}, new_nodes()};
+    add_graph(&draft, graph, with_probes);
     return draft;
 }
 
 void umt_graphs_finish(struct umt_graph_draft *draft, CUgraphExec executable)
 {
     struct umt_tracker *tracker = draft->loan.tracker;
-    struct umt_graph_steps *steps = draft->steps;
+    struct umt_graph_nodes *nodes = draft->nodes;
     umt_graph_take_back(&draft->loan);
     if (!executable) {
-        umt_graph_steps_release(steps);
+        umt_graph_nodes_release(nodes);
         return;
     }
     /* After an update, edits still name the nodes of the first graph. */
-    const struct umt_graph_steps *first = umt_map_pointer(&tracker->graphs, (uintptr_t)executable);
-    for (size_t i = 0; first && i < UMT_MIN(first->list.count, steps->list.count); i++)
-        steps->list.items[i].node = first->list.items[i].node;
-    replace_steps(tracker, executable, steps);
+    const struct umt_graph_nodes *first = umt_map_pointer(&tracker->graphs, (uintptr_t)executable);
+    for (size_t i = 0; first && i < UMT_MIN(first->list.count, nodes->list.count); i++)
+        nodes->list.items[i].handle = first->list.items[i].handle;
+    replace_nodes(tracker, executable, nodes);
 }
 
-/* Replays that are not written yet keep the steps that they ran. */
-static struct umt_graph_steps *unshared_steps(struct umt_tracker *tracker, CUgraphExec executable)
+/* Replays that are not written yet keep the nodes that they ran. */
+static struct umt_graph_nodes *unshared_nodes(struct umt_tracker *tracker, CUgraphExec executable)
 {
-    struct umt_graph_steps *shared = umt_map_pointer(&tracker->graphs, (uintptr_t)executable);
+    struct umt_graph_nodes *shared = umt_map_pointer(&tracker->graphs, (uintptr_t)executable);
     if (!shared || shared->references == 1)
         return shared;
-    struct umt_graph_steps *steps = new_steps();
-    umt_vec_each (step, &shared->list) {
-        struct umt_graph_step copy = *step;
+    struct umt_graph_nodes *nodes = new_nodes();
+    umt_vec_each (node, &shared->list) {
+        struct umt_graph_node copy = *node;
         struct umt_launch *launch = &copy.event.launch;
         if (copy.event.type == UMT_EVENT_LAUNCH && launch->pointed)
             launch->pointed =
                 memcpy(umt_calloc(launch->pointed_count, sizeof *launch->pointed), launch->pointed,
                        launch->pointed_count * sizeof *launch->pointed);
-        umt_vec_push(&steps->list, copy);
+        umt_vec_push(&nodes->list, copy);
     }
-    replace_steps(tracker, executable, steps);
-    return steps;
+    replace_nodes(tracker, executable, nodes);
+    return nodes;
 }
 
-static struct umt_graph_step *launch_of(struct umt_graph_steps *steps, CUgraphNode node)
+static struct umt_graph_node *launch_of(struct umt_graph_nodes *nodes, CUgraphNode handle)
 {
-    umt_vec_each (step, &steps->list)
-        if (step->node == node && step->event.type == UMT_EVENT_LAUNCH)
-            return step;
+    umt_vec_each (node, &nodes->list)
+        if (node->handle == handle && node->event.type == UMT_EVENT_LAUNCH)
+            return node;
     return NULL;
 }
 
 void umt_graphs_edited(struct umt_tracker *tracker, struct umt_context *context,
-                       CUgraphExec executable, CUgraphNode node,
+                       CUgraphExec executable, CUgraphNode handle,
                        const CUDA_KERNEL_NODE_PARAMS *call)
 {
     const struct umt_driver *cu = tracker->cu;
-    struct umt_graph_steps *steps = unshared_steps(tracker, executable);
-    struct umt_graph_step *step = steps ? launch_of(steps, node) : NULL;
-    if (!step)
+    struct umt_graph_nodes *nodes = unshared_nodes(tracker, executable);
+    struct umt_graph_node *node = nodes ? launch_of(nodes, handle) : NULL;
+    if (!node)
         return;
-    free((void *)step->event.launch.pointed);
-    step->event.launch = describe(tracker, context, call);
-    CUDA_KERNEL_NODE_PARAMS twin;
-    if (step->ticket && umt_graph_twin_call(tracker, context, call, &step->args, &twin)) {
-        if (cu->cuGraphExecKernelNodeSetParams(executable, node, &twin) == CUDA_SUCCESS)
-            mark_probed(&step->event.launch);
-        free(twin.kernelParams);
+    free((void *)node->event.launch.pointed);
+    node->event.launch = describe(tracker, context, call);
+    CUDA_KERNEL_NODE_PARAMS instrumented;
+    if (node->launch_id &&
+        umt_graph_instrumented_call(tracker, context, call, &node->args, &instrumented)) {
+        if (cu->cuGraphExecKernelNodeSetParams(executable, handle, &instrumented) == CUDA_SUCCESS)
+            mark_probed(&node->event.launch);
+        free(instrumented.kernelParams);
     }
 }
 
 void umt_graphs_forget(struct umt_tracker *tracker, CUgraphExec executable)
 {
-    umt_graph_steps_release(umt_map_pointer(&tracker->graphs, (uintptr_t)executable));
+    umt_graph_nodes_release(umt_map_pointer(&tracker->graphs, (uintptr_t)executable));
     umt_map_remove(&tracker->graphs, (uintptr_t)executable);
 }
 
@@ -189,25 +191,25 @@ CUresult umt_graphs_run(struct umt_tracker *tracker, struct umt_context *context
 {
     if (!tracker->follows_work || !umt_stream_is_live(tracker->cu, stream))
         return launch(executable, stream);
-    struct umt_work work = {.watch = umt_stopwatch_start(context, stream)};
+    struct umt_pending_event pending = {.watch = umt_stopwatch_start(context, stream)};
     CUresult result = launch(executable, stream);
-    umt_stopwatch_stop(&work.watch, stream);
+    umt_stopwatch_stop(&pending.watch, stream);
     if (result != CUDA_SUCCESS) {
-        umt_stopwatch_release(&work.watch);
+        umt_stopwatch_release(&pending.watch);
         return result;
     }
-    work.event.type = UMT_EVENT_LAUNCH;
-    work.event.launch = (struct umt_launch){
+    pending.event.type = UMT_EVENT_LAUNCH;
+    pending.event.launch = (struct umt_launch){
         .stream = umt_stream_number(tracker, stream),
         .flags =
             UMT_LAUNCH_WHOLE_GRAPH | (tracker->live_host_placed_bytes ? UMT_LAUNCH_HOST_PLACED : 0),
         .device = context->device,
     };
-    work.steps = umt_map_pointer(&tracker->graphs, (uintptr_t)executable);
-    if (!work.steps || !umt_graph_is_all_probed(work.steps))
-        work.event.launch.kernel = umt_kernels_id(tracker, "(graph)", NULL);
-    if (work.steps)
-        work.steps->references++;
-    umt_timeline_add_work(tracker->timeline, &work);
+    pending.nodes = umt_map_pointer(&tracker->graphs, (uintptr_t)executable);
+    if (!pending.nodes || !umt_graph_is_all_probed(pending.nodes))
+        pending.event.launch.kernel = umt_kernels_id(tracker, "(graph)", NULL);
+    if (pending.nodes)
+        pending.nodes->references++;
+    umt_timeline_add_pending(tracker->timeline, &pending);
     return CUDA_SUCCESS;
 }

@@ -1,22 +1,22 @@
 /* graphs.h: record the launches and copies inside a graph, at each replay. */
 #pragma once
 
-#include "tracker/graph_twins.h"
+#include "tracker/graph_probes.h"
 
 struct umt_graph_draft {
     struct umt_graph_loan loan;
-    struct umt_graph_steps *steps;
+    struct umt_graph_nodes *nodes;
 };
 
 /* These two go around the call that makes or updates an executable from `graph`. */
 struct umt_graph_draft umt_graphs_prepare(struct umt_tracker *tracker, struct umt_context *context,
-                                          CUgraph graph, bool with_twins);
+                                          CUgraph graph, bool with_probes);
 /* `executable` is NULL if the call failed. */
 void umt_graphs_finish(struct umt_graph_draft *draft, CUgraphExec executable);
 
 /* After the program gave a node of an executable another call. */
 void umt_graphs_edited(struct umt_tracker *tracker, struct umt_context *context,
-                       CUgraphExec executable, CUgraphNode node,
+                       CUgraphExec executable, CUgraphNode handle,
                        const CUDA_KERNEL_NODE_PARAMS *call);
 void umt_graphs_forget(struct umt_tracker *tracker, CUgraphExec executable);
 

@@ -23,11 +23,11 @@ uint32_t umt_kernels_id(struct umt_tracker *tracker, const char *name, const cha
     size_t known = tracker->kernel_names.count;
     size_t id = umt_names_intern(&tracker->kernel_names, name);
     if (id == known) {
-        struct umt_work work = {.owned = umt_strdup(untraced ? untraced : "")};
-        work.event.type = UMT_EVENT_KERNEL;
-        work.event.kernel =
-            (struct umt_kernel){(uint32_t)id, tracker->kernel_names.names[id], work.owned};
-        umt_timeline_add_work(tracker->timeline, &work);
+        struct umt_pending_event pending = {.owned = umt_strdup(untraced ? untraced : "")};
+        pending.event.type = UMT_EVENT_KERNEL;
+        pending.event.kernel =
+            (struct umt_kernel){(uint32_t)id, tracker->kernel_names.names[id], pending.owned};
+        umt_timeline_add_pending(tracker->timeline, &pending);
     }
     return (uint32_t)id;
 }
@@ -53,7 +53,7 @@ static void add_variables(struct umt_tracker *tracker, struct umt_context *conte
     }
 }
 
-/* A program sets these on its kernel, and knows nothing of the twin. */
+/* A program sets these on its kernel, and knows nothing of the instrumented one. */
 static void copy_attributes(const struct umt_driver *cu, struct umt_tracked_kernel *kernel)
 {
     static const CUfunction_attribute settable[] = {
@@ -67,19 +67,20 @@ static void copy_attributes(const struct umt_driver *cu, struct umt_tracked_kern
     for (size_t i = 0; i < UMT_COUNT(settable); i++) {
         int wanted, present;
         if (cu->cuFuncGetAttribute(&wanted, settable[i], kernel->function) == CUDA_SUCCESS &&
-            cu->cuFuncGetAttribute(&present, settable[i], kernel->twin) == CUDA_SUCCESS &&
+            cu->cuFuncGetAttribute(&present, settable[i], kernel->instrumented) == CUDA_SUCCESS &&
             wanted != present)
-            cu->cuFuncSetAttribute(kernel->twin, settable[i], wanted);
+            cu->cuFuncSetAttribute(kernel->instrumented, settable[i], wanted);
     }
-    cu->cuFuncGetAttribute(&kernel->twin_max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-                           kernel->twin);
-    cu->cuFuncGetAttribute(&kernel->twin_shared_bytes,
-                           CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->twin);
+    cu->cuFuncGetAttribute(&kernel->instrumented_max_threads,
+                           CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->instrumented);
+    cu->cuFuncGetAttribute(&kernel->instrumented_shared_bytes,
+                           CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->instrumented);
 }
 
 /* Returns why there is none, or NULL. */
-static const char *find_twin(struct umt_tracker *tracker, struct umt_context *context,
-                             struct umt_tracked_kernel *kernel, const char *name, void *library)
+static const char *find_instrumented(struct umt_tracker *tracker, struct umt_context *context,
+                                     struct umt_tracked_kernel *kernel, const char *name,
+                                     void *library)
 {
     const struct umt_driver *cu = tracker->cu;
     CUmodule loaded = NULL;
@@ -90,26 +91,28 @@ static const char *find_twin(struct umt_tracker *tracker, struct umt_context *co
         add_variables(tracker, context, module, loaded);
     if (!context->counters)
         return "its context has no counters";
-    char *twin_name = umt_format("%s%s", name, UMT_TWIN_SUFFIX);
-    CUfunction twin;
-    CUresult found =
-        loaded ? cu->cuModuleGetFunction(&twin, loaded, twin_name) : CUDA_ERROR_NOT_FOUND;
-    free(twin_name);
+    char *instrumented_name = umt_format("%s%s", name, UMT_INSTRUMENTED_SUFFIX);
+    CUfunction instrumented;
+    CUresult found = loaded ? cu->cuModuleGetFunction(&instrumented, loaded, instrumented_name)
+                            : CUDA_ERROR_NOT_FOUND;
+    free(instrumented_name);
     if (found != CUDA_SUCCESS)
         return module && module->untraced
                    ? module->untraced
                    : "its module has no PTX that umtune could probe; build it with `umtune nvcc`";
     size_t offset, bytes;
-    cu->cuFuncLoad(twin);
-    if (cu->cuFuncGetParamInfo(twin, kernel->parameters.count, &offset, &bytes) != CUDA_SUCCESS)
+    cu->cuFuncLoad(instrumented);
+    if (cu->cuFuncGetParamInfo(instrumented, kernel->parameters.count, &offset, &bytes) !=
+        CUDA_SUCCESS)
         return "this driver cannot list a kernel's parameters; recording needs release 550 or "
                "later";
-    kernel->twin = twin;
-    kernel->twin_takes_phase = bytes > offsetof(struct umt_probe_args, phase);
-    const uint64_t *steering =
-        module ? umt_map_find(&module->steering, umt_hash_bytes(name, strlen(name))) : NULL;
-    kernel->repeatable = steering && tracker->skips_repeats;
-    kernel->steering = steering ? *steering : 0;
+    kernel->instrumented = instrumented;
+    kernel->twin_takes_phase = bytes > offsetof(struct umt_probe_args, sample_offset);
+    const uint64_t *address_parameters =
+        module ? umt_map_find(&module->address_parameters, umt_hash_bytes(name, strlen(name)))
+               : NULL;
+    kernel->repeatable = address_parameters && tracker->skips_repeats;
+    kernel->address_parameters = address_parameters ? *address_parameters : 0;
     copy_attributes(cu, kernel);
     return NULL;
 }
@@ -134,7 +137,8 @@ static struct umt_tracked_kernel *describe(struct umt_tracker *tracker, struct u
         while (cu->cuFuncGetParamInfo(kernel->function, kernel->parameters.count, &next.offset,
                                       &next.bytes) == CUDA_SUCCESS)
             umt_vec_push(&kernel->parameters, next);
-        untraced = tracker->probes ? find_twin(tracker, context, kernel, name, library) : NULL;
+        untraced =
+            tracker->probes ? find_instrumented(tracker, context, kernel, name, library) : NULL;
     } else if (tracker->probes) {
         untraced = "this driver cannot name a kernel; recording needs release 550 or later";
     }
@@ -155,17 +159,17 @@ struct umt_tracked_kernel *umt_kernels_find(struct umt_tracker *tracker,
     return kernel;
 }
 
-bool umt_kernels_fit_twin(struct umt_tracker *tracker, struct umt_tracked_kernel *kernel,
-                          unsigned block_threads, unsigned shared_bytes)
+bool umt_kernels_fit_instrumented(struct umt_tracker *tracker, struct umt_tracked_kernel *kernel,
+                                  unsigned block_threads, unsigned shared_bytes)
 {
-    if (shared_bytes > (unsigned)kernel->twin_shared_bytes)
+    if (shared_bytes > (unsigned)kernel->instrumented_shared_bytes)
         copy_attributes(tracker->cu, kernel);
-    if (block_threads <= (unsigned)kernel->twin_max_threads)
-        return shared_bytes <= (unsigned)kernel->twin_shared_bytes;
+    if (block_threads <= (unsigned)kernel->instrumented_max_threads)
+        return shared_bytes <= (unsigned)kernel->instrumented_shared_bytes;
     umt_tracker_warn(tracker,
                      "with probes, %s has registers for blocks of %d threads, not %u, so it runs "
                      "untraced; give it __launch_bounds__(%u)",
-                     kernel->name, kernel->twin_max_threads, block_threads, block_threads);
+                     kernel->name, kernel->instrumented_max_threads, block_threads, block_threads);
     return false;
 }
 
@@ -179,6 +183,6 @@ void umt_kernels_forget(struct umt_tracker *tracker)
         free(kernel);
     }
     umt_map_free(&tracker->kernels);
-    umt_map_free(&tracker->rounds);
-    umt_precedents_clear(&tracker->precedents);
+    umt_map_free(&tracker->series);
+    umt_launch_cache_clear(&tracker->launch_cache);
 }

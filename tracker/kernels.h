@@ -1,4 +1,4 @@
-/* kernels.h: from the handle that a program launches, to its name, parameters and probed twin. */
+/* kernels.h: from the handle that a program launches, to its name, parameters and probes. */
 #pragma once
 
 #include "tracker/tracker.h"
@@ -12,11 +12,12 @@ struct umt_tracked_kernel {
     const char *name;
     CUfunction function;
     UMT_VEC(struct umt_parameter) parameters;
-    CUfunction twin; /* NULL if it is untraced */
-    int twin_max_threads, twin_shared_bytes;
-    bool twin_takes_phase; /* one that an earlier `umtune nvcc` built may not */
-    bool repeatable;       /* its launch alone decides what it touches; see ptxrewrite/steering.h */
-    uint64_t steering;     /* the parameters that take part in that */
+    CUfunction instrumented; /* NULL if it is untraced */
+    int instrumented_max_threads, instrumented_shared_bytes;
+    bool twin_takes_phase;       /* one that an earlier `umtune nvcc` built may not */
+    bool repeatable;             /* its launch alone decides what it touches; see
+                                    ptxrewrite/address_dependence.h */
+    uint64_t address_parameters; /* the parameters that take part in that */
 };
 
 /* `handle` is a CUfunction or a CUkernel. The result lasts until umt_kernels_forget. */
@@ -24,8 +25,8 @@ struct umt_tracked_kernel *umt_kernels_find(struct umt_tracker *tracker,
                                             struct umt_context *context, CUfunction handle);
 /* The id of a kernel's name, recorded at first sight. `untraced` may be NULL. */
 uint32_t umt_kernels_id(struct umt_tracker *tracker, const char *name, const char *untraced);
-/* Whether the twin can take such a launch; warns if not. */
-bool umt_kernels_fit_twin(struct umt_tracker *tracker, struct umt_tracked_kernel *kernel,
-                          unsigned block_threads, unsigned shared_bytes);
+/* Whether the instrumented kernel can take such a launch; warns if not. */
+bool umt_kernels_fit_instrumented(struct umt_tracker *tracker, struct umt_tracked_kernel *kernel,
+                                  unsigned block_threads, unsigned shared_bytes);
 /* For when handles may come to mean something else. */
 void umt_kernels_forget(struct umt_tracker *tracker);

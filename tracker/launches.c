@@ -1,9 +1,9 @@
 #include "tracker/launches.h"
 
-#include "ptxrewrite/steering.h"
+#include "ptxrewrite/address_dependence.h"
 #include "support/numbers.h"
 #include "tracker/allocations.h"
-#include "tracker/rounds.h"
+#include "tracker/sampling_decay.h"
 
 enum { MAX_LAUNCH_ATTRIBUTES = 32 };
 
@@ -133,7 +133,7 @@ static CUresult launch_timed(struct umt_context *context, const struct umt_launc
     return result;
 }
 
-/* A twin must not start before the launch ahead of it is drained. Kernels that allow an early
+/* Probes must not start before the launch ahead of it is drained. Kernels that allow an early
  * start are right without one. */
 static void drop_early_start(CUlaunchConfig *config, CUlaunchAttribute *kept)
 {
@@ -157,12 +157,13 @@ static CUresult launch_with_args(struct umt_context *context,
         all_given &= (parameters[i] = parameter_value(kernel, call, i)) != NULL;
     parameters[count] = &counted->args;
     CUlaunchAttribute attributes[MAX_LAUNCH_ATTRIBUTES];
-    struct umt_launch_call twin = *call;
-    twin.handle = kernel->twin;
-    twin.parameters = parameters;
-    twin.extra = NULL;
-    drop_early_start(&twin.config, attributes);
-    CUresult result = all_given ? launch_timed(context, &twin, watch) : CUDA_ERROR_INVALID_VALUE;
+    struct umt_launch_call instrumented = *call;
+    instrumented.handle = kernel->instrumented;
+    instrumented.parameters = parameters;
+    instrumented.extra = NULL;
+    drop_early_start(&instrumented.config, attributes);
+    CUresult result =
+        all_given ? launch_timed(context, &instrumented, watch) : CUDA_ERROR_INVALID_VALUE;
     free(parameters);
     return result;
 }
@@ -182,48 +183,48 @@ static uint64_t repeat_key(const struct umt_tracked_kernel *kernel,
         const void *value = parameter_value(kernel, call, i);
         if (!value)
             return 0;
-        if (kernel->steering & umt_parameter_bit(i))
+        if (kernel->address_parameters & umt_parameter_bit(i))
             key = umt_mix(key) ^ umt_hash_bytes(value, kernel->parameters.items[i].bytes);
     }
     return key;
 }
 
 /* False if the original has to run instead. */
-static bool run_twin(struct umt_tracker *tracker, struct umt_context *context,
-                     struct umt_tracked_kernel *kernel, const struct umt_launch_call *call,
-                     uint64_t key)
+static bool run_instrumented(struct umt_tracker *tracker, struct umt_context *context,
+                             struct umt_tracked_kernel *kernel, const struct umt_launch_call *call,
+                             uint64_t key)
 {
     const CUlaunchConfig *config = &call->config;
     unsigned block_threads = config->blockDimX * config->blockDimY * config->blockDimZ;
-    if (!kernel->twin || config->numAttrs > MAX_LAUNCH_ATTRIBUTES || !block_threads ||
+    if (!kernel->instrumented || config->numAttrs > MAX_LAUNCH_ATTRIBUTES || !block_threads ||
         !config->gridDimX ||
-        !umt_kernels_fit_twin(tracker, kernel, block_threads, config->sharedMemBytes))
+        !umt_kernels_fit_instrumented(tracker, kernel, block_threads, config->sharedMemBytes))
         return false;
     struct umt_counted_launch counted = {
-        .ticket = ++tracker->ticket_count,
+        .launch_id = ++tracker->launch_id_count,
         .stream = config->hStream,
         .threads = (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ * block_threads,
     };
-    counted.round = umt_rounds_next(tracker, kernel, call, counted.threads, key);
+    counted.series_index = umt_sampling_decay_next(tracker, kernel, call, counted.threads, key);
     struct umt_error err;
     umt_counters_begin(context->counters, &counted);
-    struct umt_work work = {.event.launch = shape_of(tracker, context, kernel, config)};
-    CUresult result = launch_with_args(context, kernel, call, &counted, &work.watch);
+    struct umt_pending_event pending = {.event.launch = shape_of(tracker, context, kernel, config)};
+    CUresult result = launch_with_args(context, kernel, call, &counted, &pending.watch);
     if (umt_counters_end(context->counters, &counted, &err)) {
-        work.ticket = counted.ticket;
+        pending.launch_id = counted.launch_id;
     } else {
-        work.event.launch.flags |= UMT_LAUNCH_OVERFLOWED;
+        pending.event.launch.flags |= UMT_LAUNCH_OVERFLOWED;
         umt_tracker_warn(tracker, "%s; some launches lose their counts", err.message);
     }
-    work.event.launch.flags |= UMT_LAUNCH_PROBED;
+    pending.event.launch.flags |= UMT_LAUNCH_PROBED;
     if (result == CUDA_SUCCESS)
-        work.event.type = UMT_EVENT_LAUNCH;
+        pending.event.type = UMT_EVENT_LAUNCH;
     else
         umt_tracker_warn(tracker, "%s cannot be launched with probes (%s), so it runs untraced",
                          kernel->name, umt_driver_error_name(tracker->cu, result));
-    if (key && !counted.thinned && work.ticket && result == CUDA_SUCCESS)
-        work.precedent = umt_precedents_add(&tracker->precedents, key, tracker->live_bytes);
-    umt_timeline_add_work(tracker->timeline, &work);
+    if (key && !counted.thinned && pending.launch_id && result == CUDA_SUCCESS)
+        pending.cached = umt_launch_cache_add(&tracker->launch_cache, key, tracker->live_bytes);
+    umt_timeline_add_pending(tracker->timeline, &pending);
     return result == CUDA_SUCCESS;
 }
 
@@ -234,28 +235,28 @@ CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *conte
         return call->launch(call);
     struct umt_tracked_kernel *kernel = umt_kernels_find(tracker, context, call->handle);
     if (!umt_stream_is_live(tracker->cu, call->config.hStream))
-        return call->launch(call); /* a graph gets its twins when it is instantiated */
+        return call->launch(call); /* a graph gets its probes when it is instantiated */
     uint64_t key = repeat_key(kernel, call);
-    struct umt_work work = {.event.type = UMT_EVENT_LAUNCH};
+    struct umt_pending_event pending = {.event.type = UMT_EVENT_LAUNCH};
     if (key)
-        work.precedent =
-            umt_precedents_find(&tracker->precedents, key, umt_counters_may_mix(context->counters));
-    if (!work.precedent && run_twin(tracker, context, kernel, call, key))
+        pending.cached = umt_launch_cache_find(&tracker->launch_cache, key,
+                                               umt_counters_may_mix(context->counters));
+    if (!pending.cached && run_instrumented(tracker, context, kernel, call, key))
         return CUDA_SUCCESS;
-    CUresult result = launch_timed(context, call, &work.watch);
+    CUresult result = launch_timed(context, call, &pending.watch);
     if (result != CUDA_SUCCESS) {
-        umt_stopwatch_release(&work.watch);
-        umt_work_release(&work);
+        umt_stopwatch_release(&pending.watch);
+        umt_pending_event_release(&pending);
         return result;
     }
-    if (work.precedent) {
-        work.event.launch = shape_of(tracker, context, kernel, &call->config);
-        work.event.launch.flags |= UMT_LAUNCH_REPEATED;
+    if (pending.cached) {
+        pending.event.launch = shape_of(tracker, context, kernel, &call->config);
+        pending.event.launch.flags |= UMT_LAUNCH_REPEATED;
     } else {
-        work.event.launch = umt_launches_describe(tracker, context, kernel, call);
-        work.owned = (void *)work.event.launch.pointed;
+        pending.event.launch = umt_launches_describe(tracker, context, kernel, call);
+        pending.owned = (void *)pending.event.launch.pointed;
     }
-    umt_timeline_add_work(tracker->timeline, &work);
+    umt_timeline_add_pending(tracker->timeline, &pending);
     return CUDA_SUCCESS;
 }
 

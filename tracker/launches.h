@@ -1,4 +1,5 @@
-/* launches.h: launch a kernel's twin in its place, and record launches and copies. */
+/* launches.h: launch an instrumented kernel in the original's place, and record launches and
+ * copies. */
 #pragma once
 
 #include "tracker/kernels.h"
@@ -15,8 +16,8 @@ struct umt_launch_call {
 CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *context,
                           const struct umt_launch_call *call);
 
-/* Its parameters and a free place for a twin's, as one block for the caller to free; NULL if one is
- * missing. */
+/* Its parameters and a free place for the probes', as one block for the caller to free; NULL if one
+ * is missing. */
 void **umt_launches_copy_parameters(const struct umt_tracked_kernel *kernel,
                                     const struct umt_launch_call *call);
 

@@ -7,7 +7,7 @@
 
 #include "ptxrewrite/source_lines.h"
 #include "recording/live.h"
-#include "tracker/work.h"
+#include "tracker/pending_event.h"
 
 struct umt_line_counts {
     struct umt_source_lines lines; /* the owner adds those of each module */

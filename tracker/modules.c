@@ -42,7 +42,7 @@ static void take_facts(struct umt_module *module, const struct umt_probed_module
         umt_vec_push(&module->variables, umt_strndup(name, strcspn(name, " ")));
     for (const char *entry = probed->repeatable; *entry; entry = strchr(entry, ' ') + 1) {
         const char *name = strchr(entry, ':') + 1;
-        *umt_map_at(&module->steering, umt_hash_bytes(name, strcspn(name, " "))) =
+        *umt_map_at(&module->address_parameters, umt_hash_bytes(name, strcspn(name, " "))) =
             strtoull(entry, NULL, 10);
     }
 }
@@ -74,7 +74,7 @@ static void free_module(struct umt_module *module)
     umt_vec_each (variable, &module->variables)
         free(*variable);
     umt_vec_free(&module->variables);
-    umt_map_free(&module->steering);
+    umt_map_free(&module->address_parameters);
     free(module->untraced);
     free(module);
 }

@@ -6,7 +6,8 @@
 struct umt_module {
     char *untraced; /* why it was loaded as it is; NULL if it has probes */
     UMT_VEC(char *) variables;
-    struct umt_map steering; /* by the hash of a repeatable kernel's name: its parameters that do */
+    struct umt_map
+        address_parameters; /* by the hash of a repeatable kernel's name: its parameters that do */
 };
 
 /* The call that the program made, able to load another image in place of its own. */

@@ -25,7 +25,7 @@ static bool rewrite(const struct umt_text *original, struct umt_text *storage,
                 storage, "%zu accesses of a module have no probe, the first in PTX line %zu: %s",
                 probed.skipped.count, probed.skipped.items[0].line, probed.skipped.items[0].reason);
         umt_text_append(storage, "", 1);
-        if (!probed.had_twins)
+        if (!probed.had_probes)
             umt_text_append(storage, probed.ptx.chars, probed.ptx.length);
     }
     umt_instrumented_free(&probed);

@@ -22,7 +22,7 @@ enum {
 #define BACKLOG_PATIENCE_NS UINT64_C(50000000)
 #define CLOSE_PATIENCE_NS UINT64_C(10000000000)
 
-typedef UMT_VEC(struct umt_work) work_list;
+typedef UMT_VEC(struct umt_pending_event) event_queue;
 
 struct umt_timeline {
     const struct umt_driver *cu;
@@ -31,14 +31,14 @@ struct umt_timeline {
     _Atomic uint64_t added, written, progress_ns;
     _Atomic bool closed;
 
-    pthread_mutex_t inbox_lock; /* a leaf */
-    work_list inbox, from_cupti;
+    pthread_mutex_t queue_lock; /* a leaf */
+    event_queue submitted, from_cupti;
 
     pthread_mutex_t writing_lock; /* guards all below */
     UMT_VEC(struct umt_context *) contexts;
-    work_list batch;
+    event_queue batch;
     size_t next_in_batch;
-    bool is_writing; /* the last try found work that was complete */
+    bool is_writing; /* the last try found an event that was complete */
     struct umt_arrivals arrivals;
     struct umt_line_counts line_counts;
     struct umt_writer *writer; /* NULL after a failure */
@@ -94,13 +94,13 @@ static void flush(struct umt_timeline *timeline)
 
 static void write_from_cupti(struct umt_timeline *timeline)
 {
-    pthread_mutex_lock(&timeline->inbox_lock);
-    work_list arrived = timeline->from_cupti;
-    timeline->from_cupti = (work_list){0};
-    pthread_mutex_unlock(&timeline->inbox_lock);
-    umt_vec_each (work, &arrived) {
-        write_event(timeline, &work->event);
-        free(work->owned);
+    pthread_mutex_lock(&timeline->queue_lock);
+    event_queue arrived = timeline->from_cupti;
+    timeline->from_cupti = (event_queue){0};
+    pthread_mutex_unlock(&timeline->queue_lock);
+    umt_vec_each (pending, &arrived) {
+        write_event(timeline, &pending->event);
+        free(pending->owned);
     }
     umt_vec_free(&arrived);
 }
@@ -128,15 +128,15 @@ static void end_process_at_limit(struct umt_timeline *timeline)
     _exit(0);
 }
 
-static struct umt_work *oldest_work(struct umt_timeline *timeline)
+static struct umt_pending_event *oldest_pending(struct umt_timeline *timeline)
 {
     if (timeline->next_in_batch == timeline->batch.count) {
-        work_list spent = timeline->batch;
+        event_queue spent = timeline->batch;
         spent.count = timeline->next_in_batch = 0;
-        pthread_mutex_lock(&timeline->inbox_lock);
-        timeline->batch = timeline->inbox;
-        timeline->inbox = spent;
-        pthread_mutex_unlock(&timeline->inbox_lock);
+        pthread_mutex_lock(&timeline->queue_lock);
+        timeline->batch = timeline->submitted;
+        timeline->submitted = spent;
+        pthread_mutex_unlock(&timeline->queue_lock);
     }
     return timeline->batch.count ? &timeline->batch.items[timeline->next_in_batch] : NULL;
 }
@@ -160,11 +160,11 @@ static useconds_t write_next(struct umt_timeline *timeline)
         write_from_cupti(timeline);
     if (umt_monotonic_ns() - timeline->flushed_ns > FLUSH_INTERVAL_NS)
         flush(timeline);
-    struct umt_work *work = oldest_work(timeline);
+    struct umt_pending_event *pending = oldest_pending(timeline);
     timeline->is_writing =
-        work && umt_work_complete(work, &timeline->arrivals, write_event, timeline);
+        pending && umt_pending_event_complete(pending, &timeline->arrivals, write_event, timeline);
     if (!timeline->is_writing)
-        return timeline->arrivals.behind ? 0 : work ? BUSY_NAP_US : IDLE_NAP_US;
+        return timeline->arrivals.behind ? 0 : pending ? BUSY_NAP_US : IDLE_NAP_US;
     timeline->next_in_batch++;
     end_process_at_limit(timeline);
     timeline->progress_ns = umt_monotonic_ns();
@@ -222,7 +222,7 @@ struct umt_timeline *umt_timeline_open(const struct umt_driver *cu,
     struct umt_timeline *timeline = umt_calloc(1, sizeof *timeline);
     timeline->cu = cu;
     timeline->options = *options;
-    pthread_mutex_init(&timeline->inbox_lock, NULL);
+    pthread_mutex_init(&timeline->queue_lock, NULL);
     pthread_mutex_init(&timeline->writing_lock, NULL);
     timeline->writer = create_recording(options->path, err);
     if (timeline->writer && start_thread(timeline, err))
@@ -246,32 +246,33 @@ static void wait_for_backlog(struct umt_timeline *timeline, uint64_t backlog, ui
     }
 }
 
-void umt_timeline_add_work(struct umt_timeline *timeline, const struct umt_work *work)
+void umt_timeline_add_pending(struct umt_timeline *timeline,
+                              const struct umt_pending_event *pending)
 {
-    bool waits = work->event.type < UMT_EVENT_PAGING || work->event.type > UMT_EVENT_DROPPED;
+    bool waits = pending->event.type < UMT_EVENT_PAGING || pending->event.type > UMT_EVENT_DROPPED;
     if (!timeline || (waits && timeline->closed)) {
-        umt_work_release(work);
+        umt_pending_event_release(pending);
         return;
     }
-    work_list *list = waits ? &timeline->inbox : &timeline->from_cupti;
-    pthread_mutex_lock(&timeline->inbox_lock);
-    umt_vec_push(list, *work);
+    event_queue *list = waits ? &timeline->submitted : &timeline->from_cupti;
+    pthread_mutex_lock(&timeline->queue_lock);
+    umt_vec_push(list, *pending);
     list->items[list->count - 1].event.time_ns = realtime_ns();
     timeline->added += waits;
-    pthread_mutex_unlock(&timeline->inbox_lock);
+    pthread_mutex_unlock(&timeline->queue_lock);
     if (waits)
         wait_for_backlog(timeline, BACKLOG_LIMIT, 0, BACKLOG_PATIENCE_NS);
 }
 
 void umt_timeline_add(struct umt_timeline *timeline, const struct umt_event *event)
 {
-    struct umt_work work = {.event = *event};
+    struct umt_pending_event pending = {.event = *event};
     if (event->type == UMT_EVENT_KERNEL_SPAN && event->kernel_span.name)
-        work.event.kernel_span.name = work.owned = umt_strdup(event->kernel_span.name);
+        pending.event.kernel_span.name = pending.owned = umt_strdup(event->kernel_span.name);
     else if (event->type == UMT_EVENT_NOTE || event->type == UMT_EVENT_MANAGED_REFUSAL ||
              event->type == UMT_EVENT_PHASE_BEGIN)
-        work.event.message.text = work.owned = umt_strdup(event->message.text);
-    umt_timeline_add_work(timeline, &work);
+        pending.event.message.text = pending.owned = umt_strdup(event->message.text);
+    umt_timeline_add_pending(timeline, &pending);
 }
 
 void umt_timeline_add_source_lines(struct umt_timeline *timeline, const struct umt_text *ptx)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "support/text.h"
-#include "tracker/work.h"
+#include "tracker/pending_event.h"
 
 struct umt_timeline;
 
@@ -24,7 +24,8 @@ struct umt_timeline *umt_timeline_open(const struct umt_driver *cu,
 /* Both stamp the time. The text of a message or kernel span is copied; other strings must last.
  * CUPTI's events wait for no kernel, so a run that is killed in a long one keeps its faults. */
 void umt_timeline_add(struct umt_timeline *timeline, const struct umt_event *event);
-void umt_timeline_add_work(struct umt_timeline *timeline, const struct umt_work *work);
+void umt_timeline_add_pending(struct umt_timeline *timeline,
+                              const struct umt_pending_event *pending);
 
 /* Tells of the source lines that a module's probes may name. */
 void umt_timeline_add_source_lines(struct umt_timeline *timeline, const struct umt_text *ptx);

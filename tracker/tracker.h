@@ -3,13 +3,13 @@
  * One thread at a time, with the context current that a call names. Its parts:
  *   allocations.h  live allocations and the objects that they belong to
  *   modules.h      probes added at load time
- *   kernels.h      each kernel's probed twin
+ *   kernels.h      each kernel's instrumented copy
  *   launches.h     launches and copies
  *   graphs.h       the same inside graphs */
 #pragma once
 
 #include "support/range_index.h"
-#include "tracker/precedents.h"
+#include "tracker/launch_cache.h"
 #include "tracker/sites.h"
 #include "tracker/timeline.h"
 
@@ -24,7 +24,7 @@ struct umt_tracker {
     struct umt_sites *sites;
     enum umt_probe_mode probes;
     struct umt_counters_options counting;
-    bool skips_repeats;          /* a launch that has a precedent runs without probes */
+    bool skips_repeats;          /* a launch that repeats a cached one runs without probes */
     unsigned compute_capability; /* of the first card in use */
     bool cards_differ;
 
@@ -32,13 +32,13 @@ struct umt_tracker {
     struct umt_names object_names, kernel_names, warnings;
     UMT_VEC(struct umt_tracked_object *) objects; /* by id */
     struct umt_range_index live;                  /* of struct umt_allocation */
-    uint64_t allocation_count, live_bytes, live_host_placed_bytes, ticket_count, counter_bytes;
+    uint64_t allocation_count, live_bytes, live_host_placed_bytes, launch_id_count, counter_bytes;
     struct umt_map modules; /* by CUmodule or CUlibrary */
     struct umt_map kernels; /* by context and handle */
     struct umt_map graphs;  /* by CUgraphExec */
     struct umt_map streams; /* their numbers */
-    struct umt_map rounds;  /* see rounds.h */
-    struct umt_precedents precedents;
+    struct umt_map series;  /* see sampling_decay.h */
+    struct umt_launch_cache launch_cache;
 };
 
 /* NULL if this thread has none. */

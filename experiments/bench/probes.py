@@ -1,6 +1,6 @@
 """What recording costs on a GPU, beside the same work without it.
 
-  kernels  kernels of known shape: the probed twin and its drain against the plain kernel
+  kernels  kernels of known shape: the instrumented kernel and its drain against the plain kernel
   launch   the wall time that a small launch gains, and the memory held over a million of them
   startup  the wall time of a small Louvain run: bare, recorded with empty caches, and again
   louvain  GPU time and the tracker's device memory, on a graph of 100 million arcs

@@ -8,7 +8,7 @@ for trait in "$@"; do
     size=*) size=${trait#size=} ;;
     endless:*) rounds=1G ;;
     reads:*) read -r input ;;
-    untraced:*) export FAKE_QUIRKS=twins-fail-to-compile ;;
+    untraced:*) export FAKE_QUIRKS=probes-fail-to-compile ;;
     crumb:*) last='alloc crumb 1K' ;;
     fails:*) echo 'my own complaint' >&2 && last='exit 3' ;;
     fickle:budget:*) last='read sweep hot 0 4' ;;

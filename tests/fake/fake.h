@@ -32,7 +32,7 @@ struct CUctx_st {
 struct CUfunc_st {
     struct CUmod_st *module;
     char *name;
-    bool is_twin;
+    bool is_instrumented;
     int shared_bytes;
 };
 

@@ -94,8 +94,8 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
     CUgraph executable = fake_keep(sizeof *executable);
     *phGraphExec = (CUgraphExec)executable;
     umt_vec_each (node, &hGraph->nodes) {
-        if ((*node)->type == CU_GRAPH_NODE_TYPE_KERNEL && (*node)->kernel.func->is_twin &&
-            fake_quirk("graphs-refuse-twins"))
+        if ((*node)->type == CU_GRAPH_NODE_TYPE_KERNEL && (*node)->kernel.func->is_instrumented &&
+            fake_quirk("graphs-refuse-probes"))
             return CUDA_ERROR_INVALID_VALUE;
         CUgraphNode copy = fake_keep(sizeof *copy);
         *copy = **node;

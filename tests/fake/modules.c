@@ -1,4 +1,5 @@
-/* Modules and their kernels. A binary image has every kernel that is asked for, but no twin. */
+/* Modules and their kernels. A binary image has every kernel that is asked for, but none with
+ * probes. */
 #include "ptxrewrite/instrument.h"
 #include "ptxrewrite/probe_args.h"
 #include "support/file.h"
@@ -9,7 +10,7 @@ enum { DEFAULT_SHARED_BYTES = 48 * 1024, VARIABLE_BYTES = 4096, PROGRAM_PARAMETE
 
 struct CUmod_st {
     char *ptx; /* NULL for a binary image */
-    bool is_assembled_twin, is_broken;
+    bool is_assembled_with_probes, is_broken;
     CUdeviceptr variable;
 };
 
@@ -31,20 +32,20 @@ static CUresult load(CUmodule *module, const char *image, size_t size)
 {
     FAKE_LOCKED;
     bool is_text = image[0] == '/' || image[0] == '.' || image[0] == '\n';
-    bool has_twins = is_text && strstr(image, UMT_TWIN_SUFFIX);
+    bool has_probes = is_text && strstr(image, UMT_INSTRUMENTED_SUFFIX);
     bool is_cubin = !is_text && size > 4 && memcmp(image, "\177ELF", 4) == 0;
     fake_log("load %s%s",
-             has_twins  ? "probed"
+             has_probes ? "probed"
              : is_text  ? "ptx"
              : is_cubin ? "cubin"
                         : "fatbin",
              is_text && strstr(image, ".managed") ? " MANAGED" : "");
-    if ((has_twins && fake_quirk("old-jit")) || (is_text && is_too_new(image)))
+    if ((has_probes && fake_quirk("old-jit")) || (is_text && is_too_new(image)))
         return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
     *module = fake_keep(sizeof **module);
     (*module)->ptx = is_text ? umt_strdup(image) : NULL;
-    (*module)->is_assembled_twin = is_cubin && fake_quirk("old-jit");
-    (*module)->is_broken = has_twins && fake_quirk("twins-fail-to-compile");
+    (*module)->is_assembled_with_probes = is_cubin && fake_quirk("old-jit");
+    (*module)->is_broken = has_probes && fake_quirk("probes-fail-to-compile");
     return CUDA_SUCCESS;
 }
 
@@ -106,13 +107,13 @@ CUresult cuLibraryUnload(CUlibrary library)
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 {
     FAKE_LOCKED;
-    bool is_twin = strstr(name, UMT_TWIN_SUFFIX);
+    bool is_instrumented = strstr(name, UMT_INSTRUMENTED_SUFFIX);
     if (hmod->is_broken)
         return CUDA_ERROR_INVALID_PTX;
-    if (hmod->ptx ? !strstr(hmod->ptx, name) : is_twin && !hmod->is_assembled_twin)
+    if (hmod->ptx ? !strstr(hmod->ptx, name) : is_instrumented && !hmod->is_assembled_with_probes)
         return CUDA_ERROR_NOT_FOUND;
     *hfunc = fake_keep(sizeof **hfunc);
-    **hfunc = (struct CUfunc_st){hmod, umt_strdup(name), is_twin, DEFAULT_SHARED_BYTES};
+    **hfunc = (struct CUfunc_st){hmod, umt_strdup(name), is_instrumented, DEFAULT_SHARED_BYTES};
     return CUDA_SUCCESS;
 }
 
@@ -192,7 +193,8 @@ size_t fake_parameter_bytes(CUfunction function, size_t index)
         return index == 0 ? sizeof(struct umt_drain_args) : 0;
     if (index < PROGRAM_PARAMETERS)
         return sizeof(uint64_t);
-    return index == PROGRAM_PARAMETERS && function->is_twin ? sizeof(struct umt_probe_args) : 0;
+    return index == PROGRAM_PARAMETERS && function->is_instrumented ? sizeof(struct umt_probe_args)
+                                                                    : 0;
 }
 
 CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
@@ -207,7 +209,7 @@ CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfu
 {
     *pi = 0;
     if (attrib == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
-        *pi = hfunc->is_twin && fake_quirk("twins-lack-registers") ? 128 : 1024;
+        *pi = hfunc->is_instrumented && fake_quirk("probes-lack-registers") ? 128 : 1024;
     else if (attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
         *pi = hfunc->shared_bytes;
     return check_function(hfunc);

@@ -7,7 +7,7 @@
 #include "support/numbers.h"
 #include "tracker/drain.h"
 
-enum { ACCESS_BYTES = 4, SECTOR_BYTES = 32, STEP_BYTES = 128, STEP_NS = 1 };
+enum { ACCESS_BYTES = 4, SECTOR_BYTES = 32, WARP_BYTES = 128, WARP_ACCESS_NS = 1 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -44,13 +44,13 @@ static uint64_t units_touched(uint64_t begin, uint64_t end, uint64_t unit)
     return umt_ceil_div(end, unit) - begin / unit;
 }
 
-static void log_steps(struct umt_probe_state *state, unsigned slot, uint64_t begin, uint64_t end,
-                      enum umt_access_kind kind)
+static void log_warp_accesses(struct umt_probe_state *state, unsigned slot, uint64_t begin,
+                              uint64_t end, enum umt_access_kind kind)
 {
     uint64_t now = state->slots[slot].start_ns + elapsed_ns[slot];
-    for (uint64_t next; begin < end && !state->log_abandoned; begin = next, now += STEP_NS) {
-        next = UMT_MIN(umt_round_down(begin, STEP_BYTES) + STEP_BYTES, end);
-        if (state->log_steps++ % state->log_period)
+    for (uint64_t next; begin < end && !state->log_abandoned; begin = next, now += WARP_ACCESS_NS) {
+        next = UMT_MIN(umt_round_down(begin, WARP_BYTES) + WARP_BYTES, end);
+        if (state->log_warp_accesses++ % state->log_period)
             continue;
         if (!await_room((uint64_t *)state->log_taken, state->log_head, UMT_LOG_ENTRIES)) {
             state->log_abandoned = true;
@@ -63,22 +63,22 @@ static void log_steps(struct umt_probe_state *state, unsigned slot, uint64_t beg
     }
 }
 
-static void tally_steps(struct umt_tally *tally, unsigned slot, uint64_t begin, uint64_t end,
-                        enum umt_access_kind kind)
+static void tally_warp_accesses(struct umt_tally *tally, unsigned slot, uint64_t begin,
+                                uint64_t end, enum umt_access_kind kind)
 {
-    uint64_t steps = units_touched(begin, end, STEP_BYTES);
+    uint64_t warp_accesses = units_touched(begin, end, WARP_BYTES);
     tally->accesses[kind] += umt_ceil_div(end - begin, ACCESS_BYTES);
     tally->bytes[kind] += end - begin;
     tally->sectors[kind] += units_touched(begin, end, SECTOR_BYTES);
-    tally->lines += steps;
-    tally->steps += steps;
-    tally->later_steps += tally->first_warp;
+    tally->lines += warp_accesses;
+    tally->warp_accesses += warp_accesses;
+    tally->later_accesses += tally->first_warp;
     tally->first_warp = 1;
     unsigned bin = 0;
     while (bin + 1 < UMT_TIME_BINS && umt_time_bin_start(bin + 1) <= elapsed_ns[slot])
         bin++;
     tally->times[bin / 32] |= 1u << bin % 32;
-    elapsed_ns[slot] += steps * STEP_NS;
+    elapsed_ns[slot] += warp_accesses * WARP_ACCESS_NS;
 }
 
 void fake_probe_range(const struct umt_probe_args *args, uint64_t address, uint64_t bytes,
@@ -92,15 +92,15 @@ void fake_probe_range(const struct umt_probe_args *args, uint64_t address, uint6
     for (uint64_t begin = address, end; begin < address + bytes; begin = end) {
         uint64_t page = begin >> UMT_PAGE_SHIFT;
         end = UMT_MIN((page + 1) << UMT_PAGE_SHIFT, address + bytes);
-        if (args->pace == UMT_PACE_EXACT)
-            log_steps(state, slot, begin, end, kind);
+        if (args->exponent == UMT_EXPONENT_EXACT)
+            log_warp_accesses(state, slot, begin, end, kind);
         struct umt_leaf *leaf = find_leaf(state, page);
         if (!leaf) {
             state->slots[slot].overflowed = true;
             continue;
         }
         *umt_leaf_flag(leaf, slot, kind, page) = 1;
-        tally_steps(umt_leaf_tally(leaf, slot, page), slot, begin, end, kind);
+        tally_warp_accesses(umt_leaf_tally(leaf, slot, page), slot, begin, end, kind);
     }
     pthread_mutex_unlock(&lock);
 }
@@ -158,7 +158,7 @@ bool fake_probe_kernel(const char *name, void **params)
     for (uint32_t i = 0; i < state->leaf_count; i++)
         drain_leaf(args, state->leaves[i], slot);
     union umt_message_words message = {.words = {0}};
-    message.end = (struct umt_launch_end){.ticket = args->ticket,
+    message.end = (struct umt_launch_end){.launch_id = args->launch_id,
                                           .start_ns = slot->start_ns,
                                           .end_ns = slot->start_ns + elapsed_ns[args->slot],
                                           .log_head = state->log_head,

@@ -5,7 +5,7 @@
 #include "ptxrewrite/probe_args.h"
 #include "recording/events.h"
 
-/* Counts what a twin would for a coalesced sweep of 4-byte accesses, unsampled. */
+/* Counts what probes would for a coalesced sweep of 4-byte accesses, unsampled. */
 void fake_probe_range(const struct umt_probe_args *args, uint64_t address, uint64_t bytes,
                       enum umt_access_kind kind);
 

@@ -48,7 +48,7 @@ static CUresult run_kernel(const struct CUgraphNode_st *work, uint64_t *clock_ns
     *clock_ns += fake_pager_run(work->kernel.func->name, address, bytes);
     if (kind != UMT_READ)
         add_one(address, bytes);
-    if (work->kernel.func->is_twin)
+    if (work->kernel.func->is_instrumented)
         fake_probe_range(parameters[3], address, bytes, kind);
     return CUDA_SUCCESS;
 }

@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct umt_instrumented once, twice = {0};
     struct umt_error err;
     if (umt_instrument((const char *)data, size, &once, &err) && once.sites &&
-        !(umt_instrument(once.ptx.chars, once.ptx.length, &twice, &err) && twice.had_twins))
+        !(umt_instrument(once.ptx.chars, once.ptx.length, &twice, &err) && twice.had_probes))
         abort();
     umt_instrumented_free(&once);
     umt_instrumented_free(&twice);

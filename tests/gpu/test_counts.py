@@ -91,11 +91,11 @@ def test_an_object_names_the_line_that_accesses_it(tmp_path):
         assert found["accesses"] == objects[name]["accesses"]
 
 
-def test_a_twin_keeps_to_the_registers_of_the_largest_block(tmp_path):
+def test_an_instrumented_kernel_keeps_to_the_registers_of_the_largest_block(tmp_path):
     assert record(tmp_path, "crowded")[1]["traced_share"] == 1
 
 
-def test_the_original_runs_where_its_twin_has_too_many_registers(tmp_path):
+def test_the_original_runs_where_probes_take_too_many_registers(tmp_path):
     done, shown = record(tmp_path, "overcrowded")
     assert shown["traced_share"] == 0 and "__launch_bounds__" in done.stderr
 

@@ -80,7 +80,7 @@ def test_a_graph_is_captured_without_a_wait_and_each_replay_is_recorded(fake, op
     assert (fake.show()["launches"], objects_of(fake)["a"]["written_bytes"]) == (6, 24 * MIB)
 
 
-@pytest.mark.parametrize("quirk, traced_share", [("", 1), ("graphs-refuse-twins", 0)])
+@pytest.mark.parametrize("quirk, traced_share", [("", 1), ("graphs-refuse-probes", 0)])
 def test_a_program_finds_its_own_nodes_and_may_edit_them(fake, quirk, traced_share):
     script = ["alloc a 1M", "alloc b 1M", "capture", "read one a", "write two a", "instantiate"]
     script += ["replay", "redirect b", "replay", "replay", "sum a", "sum b"]
@@ -131,10 +131,10 @@ def test_an_unknown_opcode_is_named_and_the_rest_is_traced(fake, ptx, loader):
 
 @pytest.mark.parametrize(
     "quirk, cause",
-    [("twins-fail-to-compile", "INVALID_PTX"), ("twins-lack-registers", "registers")],
+    [("probes-fail-to-compile", "INVALID_PTX"), ("probes-lack-registers", "registers")],
 )
 @pytest.mark.parametrize("loader", ["library", "module"])
-def test_the_original_runs_where_its_twin_cannot(fake, ptx, loader, quirk, cause):
+def test_the_original_runs_where_the_instrumented_kernel_cannot(fake, ptx, loader, quirk, cause):
     script = [f"load odd {loader} {ptx()}", "alloc a 1M", "write odd a", "sum a"]
     done = fake.record(script, env={"FAKE_QUIRKS": quirk})
     assert done.stdout == f"a: {MIB // 4}\n"

@@ -50,7 +50,7 @@ def test_the_exact_mode_probes_every_launch(fake):
 
 
 @pytest.mark.parametrize("other", ["read k a 4 64K", "read k a 0 65540", "write k a 0 64K"])
-def test_another_value_of_a_steering_parameter_is_no_repeat(fake, other):
+def test_another_value_of_an_address_parameter_is_no_repeat(fake, other):
     fake.record(["alloc a 1M", "read k a 0 64K", other, "read k a 0 64K"])
     assert probed(fake) == [1, 1, 0]
 

@@ -1,8 +1,8 @@
 if(UMTUNE_CUDA)
   umt_unit_test(counters_test SOURCES counters_test.c ../fake/probes.c USES umt_counters)
-  umt_unit_test(inbox_test SOURCES inbox_test.c USES umt_counters)
+  umt_unit_test(ring_reader_test SOURCES ring_reader_test.c USES umt_counters)
   umt_unit_test(line_counts_test SOURCES line_counts_test.c USES umt_tracker)
-  umt_unit_test(precedents_test SOURCES precedents_test.c USES umt_tracker)
+  umt_unit_test(launch_cache_test SOURCES launch_cache_test.c USES umt_tracker)
 
   add_library(probe_rig STATIC rig.c)
   target_link_libraries(probe_rig PUBLIC umt_counters umt_ptxrewrite m)

@@ -28,7 +28,7 @@ static bool same_counts(const struct umt_page_use *a, const struct umt_page_use 
            a->steps == b->steps;
 }
 
-/* Bytes by kind, then sectors, lines and steps. */
+/* Bytes by kind, then sectors, lines and warp accesses. */
 enum { SUMS = UMT_ACCESS_KINDS + 3 };
 
 static void add_up(double sums[SUMS], const struct umt_page_use *use)
@@ -130,15 +130,15 @@ static void check_kernels(uint32_t n)
 
 static void check_streams(uint32_t n)
 {
-    struct rig_launch launches[] = {{"grid_stride", 2560, n, .stream = 0, .ticket = 0},
-                                    {"walk", n / 512 + 32, n, .stream = 1, .ticket = 1}};
+    struct rig_launch launches[] = {{"grid_stride", 2560, n, .stream = 0, .launch_id = 0},
+                                    {"walk", n / 512 + 32, n, .stream = 1, .launch_id = 1}};
     for (unsigned i = 0; i < 4; i++)
         rig_launch_counted(&launches[i % 2]);
     struct umt_counts results[4];
     for (unsigned i = 0; i < 4; i++)
         results[i] = rig_take();
     for (unsigned i = 0; i < 4; i++)
-        compare(&launches[results[i].ticket % 2], results[i]);
+        compare(&launches[results[i].launch_id % 2], results[i]);
 }
 
 #define GRAPH_CALL(name, ...) \
@@ -146,8 +146,8 @@ static void check_streams(uint32_t n)
 
 static void check_graph(uint32_t n)
 {
-    struct rig_launch launches[] = {{"sweep", n, n, .capturing = true, .ticket = 0},
-                                    {"functions", n, n, .capturing = true, .ticket = 1}};
+    struct rig_launch launches[] = {{"sweep", n, n, .capturing = true, .launch_id = 0},
+                                    {"functions", n, n, .capturing = true, .launch_id = 1}};
     CUgraph graph;
     CUgraphExec runnable;
     GRAPH_CALL(cuStreamBeginCapture_v2, rig.streams[0], CU_STREAM_CAPTURE_MODE_RELAXED);
@@ -159,26 +159,26 @@ static void check_graph(uint32_t n)
         if (i % 2 == 0)
             GRAPH_CALL(cuGraphLaunch, runnable, rig.streams[0]);
         struct umt_counts counts = rig_take();
-        expect(counts.ticket == i % 2, &launches[i % 2], "wrong ticket in a graph");
+        expect(counts.launch_id == i % 2, &launches[i % 2], "wrong launch id in a graph");
         compare(&launches[i % 2], counts);
     }
 }
 
 /* A sweep visits each page once and briefly; a walk stays on it throughout. */
 static void check_shape(const struct rig_launch *launch, double fewest_serial, double most_serial,
-                        double fewest_moments, double most_moments)
+                        double fewest_bins, double most_bins)
 {
     rig_launch_counted(launch);
     struct umt_counts counts = rig_take();
-    double serial = 0, moments = 0;
+    double serial = 0, bins = 0;
     for (size_t i = 0; i < counts.page_count; i++) {
         serial += (double)counts.pages[i].serial_steps / (double)counts.page_count;
-        moments += __builtin_popcount(counts.pages[i].moments) / (double)counts.page_count;
+        bins += __builtin_popcount(counts.pages[i].moments) / (double)counts.page_count;
     }
-    printf("%-12s a page has %.1f serial steps and %.1f moments\n", launch->kernel, serial,
-           moments);
-    expect(serial >= fewest_serial && serial <= most_serial, launch, "wrong serial steps");
-    expect(moments >= fewest_moments && moments <= most_moments, launch, "wrong moments");
+    printf("%-12s a page has %.1f serial accesses and %.1f progress bins\n", launch->kernel, serial,
+           bins);
+    expect(serial >= fewest_serial && serial <= most_serial, launch, "wrong serial accesses");
+    expect(bins >= fewest_bins && bins <= most_bins, launch, "wrong progress bins");
     rig_drop(&counts);
 }
 

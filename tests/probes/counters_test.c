@@ -129,26 +129,26 @@ static int stop(void **state)
     return 0;
 }
 
-static struct umt_counted_launch begin(uint64_t ticket, uintptr_t stream)
+static struct umt_counted_launch begin(uint64_t launch_id, uintptr_t stream)
 {
     struct umt_counted_launch launch = {
-        .ticket = ticket, .stream = (CUstream)stream, .threads = 32};
+        .launch_id = launch_id, .stream = (CUstream)stream, .threads = 32};
     umt_counters_begin(counters, &launch);
     return launch;
 }
 
-static void sweep(uint64_t ticket, uint64_t offset, uint64_t bytes, enum umt_access_kind kind)
+static void sweep(uint64_t launch_id, uint64_t offset, uint64_t bytes, enum umt_access_kind kind)
 {
-    struct umt_counted_launch launch = begin(ticket, 0);
+    struct umt_counted_launch launch = begin(launch_id, 0);
     fake_probe_range(&launch.args, BASE + offset, bytes, kind);
     umt_counters_end(counters, &launch, NULL);
 }
 
-static void take(uint64_t ticket, size_t pages)
+static void take(uint64_t launch_id, size_t pages)
 {
     drop_counts();
     assert_true(umt_counters_poll(counters, &counts));
-    assert_int_equal(counts.ticket, ticket);
+    assert_int_equal(counts.launch_id, launch_id);
     assert_int_equal(counts.page_count, pages);
 }
 
@@ -169,9 +169,9 @@ static void launches_come_back_apart_and_in_order(void **state)
     assert_false(umt_counters_poll(counters, &counts));
 }
 
-static struct umt_counted_launch begin_round(uint64_t threads, uint64_t round)
+static struct umt_counted_launch begin_in_series(uint64_t threads, uint64_t series_index)
 {
-    struct umt_counted_launch launch = {.threads = threads, .round = round};
+    struct umt_counted_launch launch = {.threads = threads, .series_index = series_index};
     umt_counters_begin(counters, &launch);
     return launch;
 }
@@ -179,20 +179,20 @@ static struct umt_counted_launch begin_round(uint64_t threads, uint64_t round)
 static void later_rounds_take_fewer_samples_in_other_places(void **state)
 {
     start((struct umt_counters_options){0}, UMT_MIB);
-    struct umt_counted_launch first = begin_round(32768, 0), late = begin_round(32768, 7);
+    struct umt_counted_launch first = begin_in_series(32768, 0), late = begin_in_series(32768, 7);
     assert_true(!first.thinned && late.thinned);
     assert_int_equal(first.args.mask, 0);
     assert_int_equal(late.args.mask, 0xe0000000);
-    assert_int_not_equal(begin_round(32768, 8).args.phase, late.args.phase);
-    assert_true(begin_round(32, UINT32_MAX).args.pace < UMT_SLOWEST_PACE);
-    assert_false(begin_round(1 << 22, 7).thinned);
+    assert_int_not_equal(begin_in_series(32768, 8).args.sample_offset, late.args.sample_offset);
+    assert_true(begin_in_series(32, UINT32_MAX).args.exponent < UMT_MAX_EXPONENT);
+    assert_false(begin_in_series(1 << 22, 7).thinned);
 }
 
 static void the_exact_mode_is_never_thinned(void **state)
 {
     start((struct umt_counters_options){.exact = true}, UMT_MIB);
-    assert_int_equal(begin_round(32768, 7).args.pace, UMT_PACE_EXACT);
-    assert_int_equal(begin_round(32768, 7).args.mask, 0);
+    assert_int_equal(begin_in_series(32768, 7).args.exponent, UMT_EXPONENT_EXACT);
+    assert_int_equal(begin_in_series(32768, 7).args.mask, 0);
 }
 
 static void streams_that_overlap_keep_their_own_counts(void **state)

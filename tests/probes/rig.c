@@ -84,7 +84,7 @@ void rig_fill(uint32_t n)
 void rig_launch(const struct rig_launch *launch, struct umt_probe_args *args)
 {
     char name[64];
-    snprintf(name, sizeof name, "%s%s", launch->kernel, args ? UMT_TWIN_SUFFIX : "");
+    snprintf(name, sizeof name, "%s%s", launch->kernel, args ? UMT_INSTRUMENTED_SUFFIX : "");
     CUfunction function;
     MUST(cuModuleGetFunction(&function, rig.module, name));
     uint32_t n = launch->n;
@@ -95,7 +95,7 @@ void rig_launch(const struct rig_launch *launch, struct umt_probe_args *args)
 
 struct umt_counted_launch rig_begin(const struct rig_launch *launch)
 {
-    struct umt_counted_launch counted = {.ticket = launch->ticket,
+    struct umt_counted_launch counted = {.launch_id = launch->launch_id,
                                          .stream = rig.streams[launch->stream],
                                          .capturing = launch->capturing,
                                          .threads = launch->threads};

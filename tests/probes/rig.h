@@ -21,7 +21,7 @@ struct rig_launch {
     uint32_t threads, n;
     unsigned stream; /* it writes the `out` of the same number */
     bool capturing;
-    uint64_t ticket;
+    uint64_t launch_id;
 };
 
 extern struct rig rig;
@@ -36,7 +36,7 @@ void rig_count(struct umt_counters_options options, bool watch);
 void rig_fill(uint32_t n);
 uint32_t rig_index(uint32_t i, uint32_t n);
 
-/* Runs the twin if `args` is given. */
+/* Runs the instrumented kernel if `args` is given. */
 void rig_launch(const struct rig_launch *launch, struct umt_probe_args *args);
 struct umt_counted_launch rig_begin(const struct rig_launch *launch);
 void rig_end(const struct umt_counted_launch *counted);

@@ -10,7 +10,7 @@ from harness import BIN, ROOT, TEST_BIN, run, umtune, umtune_json
 KERNELS = Path(__file__).parent / "kernels.cu"
 FORMS = (ROOT / "tests" / "fuzz" / "seeds" / "ptx" / "forms.ptx").read_text()
 HEADER = ".version 8.0\n.target sm_90\n.address_size 64\n"
-TWIN = "__umtune1"
+SUFFIX = "__umtune1"
 
 needs_toolkit = pytest.mark.skipif(not shutil.which("nvcc"), reason="no nvcc on the PATH")
 
@@ -55,7 +55,7 @@ def test_every_form_is_probed_or_named(tmp_path):
 def test_kernels_stay_as_they_are(tmp_path):
     _, probed = probe(tmp_path, FORMS)
     assert FORMS[FORMS.index(".visible .entry forms") :].rstrip() in probed
-    assert f".visible .entry forms{TWIN}(" in probed
+    assert f".visible .entry forms{SUFFIX}(" in probed
 
 
 @pytest.mark.parametrize(
@@ -78,9 +78,9 @@ def test_probing_twice_changes_nothing(tmp_path):
     assert report["had_probes"] and twice == once
 
 
-def test_a_twin_gets_the_whole_heading_whatever_its_comments_hold(tmp_path):
+def test_an_instrumented_kernel_gets_the_whole_heading_whatever_its_comments_hold(tmp_path):
     _, probed = probe(tmp_path, kernel("ret;").replace(".entry", ".entry /* \0 */"))
-    assert f"*/ k{TWIN}(" in probed
+    assert f"*/ k{SUFFIX}(" in probed
 
 
 def test_an_unknown_opcode_is_named_and_the_rest_probed(tmp_path):
@@ -106,10 +106,10 @@ def test_accesses_share_an_address_only_while_it_holds(tmp_path, between, offset
     assert len(re.findall(r"mov.u64 %umt_address\d+, %rd1;", probed)) == addresses
 
 
-def test_a_kernel_with_full_parameters_gets_no_twin(tmp_path):
+def test_a_kernel_with_full_parameters_gets_no_probes(tmp_path):
     report, probed = probe(tmp_path, kernel("ret;", ".param .align 8 .b8 p[4090]"))
     assert "no room" in report["skipped"][0]["reason"]
-    assert f"k{TWIN}" not in probed
+    assert f"k{SUFFIX}" not in probed
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_module_past_the_limit_is_refused(tmp_path):
 @needs_toolkit
 def test_every_form_assembles(tmp_path):
     probe(tmp_path, FORMS)
-    assert {f"forms{TWIN}", f"bare{TWIN}"} < assemble(tmp_path).keys()
+    assert {f"forms{SUFFIX}", f"bare{SUFFIX}"} < assemble(tmp_path).keys()
 
 
 @needs_toolkit
@@ -148,7 +148,7 @@ def test_compiled_kernels_assemble_and_fit_the_largest_block(tmp_path, kernels_p
     report, _ = probe(tmp_path, kernels_ptx.read_text())
     assert report["skipped"] == []
     registers = assemble(tmp_path)
-    assert f"gemm{TWIN}" in registers and max(registers.values()) <= 64
+    assert f"gemm{SUFFIX}" in registers and max(registers.values()) <= 64
 
 
 @needs_toolkit
@@ -159,7 +159,7 @@ def test_probes_assemble_for_every_architecture(tmp_path):
         old = kernel(body).replace("8.0", "6.0").replace("sm_90", target)
         probe(tmp_path, old)
         for number in sorted(n for n in map(int, known) if n >= int(target[3:])):
-            assert f"k{TWIN}" in assemble(tmp_path, f"sm_{number}")
+            assert f"k{SUFFIX}" in assemble(tmp_path, f"sm_{number}")
 
 
 @pytest.fixture
@@ -174,9 +174,9 @@ def small_source(tmp_path):
 
 @needs_toolkit
 @pytest.mark.parametrize("options", [["-O3", "-lineinfo"], ["-G"], ["-rdc=true"]])
-def test_nvcc_builds_twins_in(tmp_path, small_source, options):
+def test_nvcc_builds_probes_in(tmp_path, small_source, options):
     umtune("nvcc", shutil.which("nvcc"), *options, "-cubin", small_source, "-o", tmp_path / "k")
-    assert f".text.k{TWIN}".encode() in (tmp_path / "k").read_bytes()
+    assert f".text.k{SUFFIX}".encode() in (tmp_path / "k").read_bytes()
 
 
 @needs_toolkit
@@ -184,7 +184,7 @@ def test_nvcc_builds_twins_in(tmp_path, small_source, options):
 def test_nvcc_links_a_program_that_runs_without_umtune(tmp_path, small_source, options):
     small_source.write_text(small_source.read_text() + "int main() { return 7; }\n")
     umtune("nvcc", *options, "--no-compress", small_source, "-o", tmp_path / "program")
-    assert f".text.k{TWIN}".encode() in (tmp_path / "program").read_bytes()
+    assert f".text.k{SUFFIX}".encode() in (tmp_path / "program").read_bytes()
     run(tmp_path / "program", status=7)
 
 

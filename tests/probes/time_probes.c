@@ -1,4 +1,4 @@
-/* time_probes KERNELS.ptx [OTHER...]: what a twin and its drain cost on a GPU, beside the plain
+/* time_probes KERNELS.ptx [OTHER...]: what probes and their drain cost on a GPU, beside the plain
  * kernel. Each other build of the same kernels adds a column of ratios. */
 #include <math.h>
 #include <stdio.h>
@@ -35,7 +35,7 @@ static int registers(const char *kernel, const char *suffix)
 }
 
 struct times {
-    double plain, twin, drain;
+    double plain, instrumented, drain;
 };
 
 /* Keeps the stream busy while the timed work is queued, so that the host's part is left out. */
@@ -62,7 +62,7 @@ static struct times time_kernel(const struct rig_launch *launch)
         mark(2);
         struct umt_counts counts = rig_take();
         rig_drop(&counts);
-        best.twin = fmin(best.twin, microseconds(0, 1));
+        best.instrumented = fmin(best.instrumented, microseconds(0, 1));
         best.drain = fmin(best.drain, microseconds(1, 2));
     }
     return best;
@@ -75,9 +75,9 @@ static void print_row(const struct rig_launch *launch, const CUmodule *modules, 
         struct times times = time_kernel(launch);
         if (i == 0)
             printf("%-12s %10u %9.1f %9.1f %9.1f %4d %4d", launch->kernel, launch->n, times.plain,
-                   times.twin, times.drain, registers(launch->kernel, ""),
-                   registers(launch->kernel, UMT_TWIN_SUFFIX));
-        printf(" %6.2f", times.twin / times.plain);
+                   times.instrumented, times.drain, registers(launch->kernel, ""),
+                   registers(launch->kernel, UMT_INSTRUMENTED_SUFFIX));
+        printf(" %6.2f", times.instrumented / times.plain);
     }
     printf("\n");
     rig.module = modules[0];
@@ -137,7 +137,7 @@ int main(int argc, char **argv)
     CUmodule *modules = umt_calloc(argc, sizeof *modules);
     for (int i = 1; i < argc; i++)
         modules[i - 1] = i == 1 ? rig.module : rig_load(argv[i]);
-    printf("kernel                n  plain us   twin us  drain us registers  ratio\n");
+    printf("kernel                n  plain us probed us  drain us registers  ratio\n");
     for (size_t i = 0; i < UMT_COUNT(launches); i++)
         print_row(&launches[i], modules, argc - 1);
     free(modules);

@@ -4,7 +4,7 @@
 
 enum pattern { EVERY, EVERY_THIRD, SPREAD, INDEXED };
 
-/* One instruction. Each 32 successive items of it are one warp step. */
+/* One instruction. Each 32 successive items of it are one warp access. */
 struct site {
     CUdeviceptr buffer;
     enum umt_access_kind kind;

@@ -6,7 +6,7 @@
 #include "tests/probes/rig.h"
 
 struct traffic {
-    UMT_VEC(struct umt_page_use) pages; /* without times or serial steps */
+    UMT_VEC(struct umt_page_use) pages; /* without times or serial accesses */
     struct umt_map by_page;             /* the index in `pages`, plus 1 */
 };
 

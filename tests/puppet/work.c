@@ -10,7 +10,7 @@
 
 enum { MAX_KERNELS = 64, BLOCK_THREADS = 256 };
 
-/* The fake runs no PTX, but umtune has to find something to probe, which all parameters steer. */
+/* The fake runs no PTX, but umtune has to find something to probe, and all parameters reach it. */
 #define KERNEL_PTX                                                                      \
     ".version 8.0\n.target sm_75\n.address_size 64\n"                                   \
     ".visible .entry %s(.param .u64 address, .param .u64 bytes, .param .u64 kind)\n{\n" \

@@ -82,13 +82,13 @@ def test_a_repeatable_kernel_touches_the_same_whatever_else_changes(tmp_path):
     header = ".version 8.0\n.target sm_90\n.address_size 64\n.shared .u64 tile;\n"
     (tmp_path / "in.ptx").write_text(header + "".join(as_ptx(*each) for each in programs.items()))
     found = umtune_json("ptx", tmp_path / "in.ptx", "-o", tmp_path / "out.ptx")["repeatable"]
-    steering = {each["kernel"]: each["parameters"] for each in found}
+    repeatable = {each["kernel"]: each["parameters"] for each in found}
 
     def outcomes(name):
-        fixed = {n: draw.randrange(8) for n in steering.get(name, range(PARAMETERS))}
+        fixed = {n: draw.randrange(8) for n in repeatable.get(name, range(PARAMETERS))}
         launches = ([fixed.get(n, draw.randrange(8)) for n in range(PARAMETERS)] for _ in range(6))
         return {addresses(programs[name], parameters, draw) for parameters in launches} - {None}
 
     fickle = {name for name in programs if len(outcomes(name)) > 1}
-    assert len(fickle) > 500 and len(steering) > 500
-    assert not fickle & set(steering)
+    assert len(fickle) > 500 and len(repeatable) > 500
+    assert not fickle & set(repeatable)

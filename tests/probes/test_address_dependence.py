@@ -84,7 +84,7 @@ def repeatable(folder, text):
 
 
 @pytest.mark.parametrize(("body", "parameters"), REPEATABLE.values(), ids=REPEATABLE)
-def test_the_launch_alone_steers(tmp_path, body, parameters):
+def test_addresses_depend_on_the_launch_alone(tmp_path, body, parameters):
     assert repeatable(tmp_path, KERNEL.format(body)) == [{"kernel": "k", "parameters": parameters}]
 
 

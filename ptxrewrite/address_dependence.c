@@ -1,6 +1,7 @@
-/* A backward slice from the accesses. A name steers if any instruction that matters reads it, and
- * all that write it then matter; so scopes and the order of instructions need no thought. */
-#include "ptxrewrite/steering.h"
+/* A backward slice from the accesses. A name is in the slice if any instruction that matters reads
+ * it, and all that write it then matter; so scopes and the order of instructions need no thought.
+ */
+#include "ptxrewrite/address_dependence.h"
 
 #include "ptxrewrite/access.h"
 
@@ -14,7 +15,7 @@
     "%lanemask_gt"
 
 /* These bound the time that a kernel can take to analyse. */
-enum { MOST_STATEMENTS = 1 << 17, MOST_JUMPS = 1 << 10, MOST_ROUNDS = 32 };
+enum { MOST_STATEMENTS = 1 << 17, MOST_JUMPS = 1 << 10, MOST_PASSES = 32 };
 
 /* A branch, or a way out of the kernel. All places are statements. */
 struct jump {
@@ -24,8 +25,8 @@ struct jump {
 
 struct slice {
     const struct umt_function *kernel;
-    struct umt_symbols symbols;
-    struct umt_map steering; /* the hashes of names */
+    struct umt_ptx_symbols symbols;
+    struct umt_map names; /* the hashes of names */
     UMT_VEC(struct jump) jumps;
     bool *matters, *followed; /* by statement: whether it runs, and what it computes */
     bool grew, depends_on_data;
@@ -36,20 +37,20 @@ static struct umt_tokens statement_at(const struct slice *slice, size_t index)
     return umt_statement_tokens(slice->kernel, &slice->kernel->statements.items[index]);
 }
 
-static void steer_by(struct slice *slice, const struct umt_token *name)
+static void add_to_slice(struct slice *slice, const struct umt_token *name)
 {
     if (name->kind != UMT_TOKEN_NAME)
         return;
-    bool is_special = name->text[0] == '%' && !umt_symbols_register_bits(&slice->symbols, name);
+    bool is_special = name->text[0] == '%' && !umt_ptx_symbols_register_bits(&slice->symbols, name);
     slice->depends_on_data |= is_special && !umt_token_among(name, LAUNCH_REGISTERS);
-    uint64_t *known = umt_map_at(&slice->steering, umt_token_hash(name));
+    uint64_t *known = umt_map_at(&slice->names, umt_token_hash(name));
     slice->grew |= !*known;
     *known = true;
 }
 
-static bool steers(const struct slice *slice, const struct umt_token *name)
+static bool is_in_slice(const struct slice *slice, const struct umt_token *name)
 {
-    return name->kind == UMT_TOKEN_NAME && umt_map_find(&slice->steering, umt_token_hash(name));
+    return name->kind == UMT_TOKEN_NAME && umt_map_find(&slice->names, umt_token_hash(name));
 }
 
 static void mark(struct slice *slice, size_t index, const struct umt_instruction *instruction)
@@ -57,7 +58,7 @@ static void mark(struct slice *slice, size_t index, const struct umt_instruction
     slice->grew |= !slice->matters[index];
     slice->matters[index] = true;
     if (instruction->guard.length)
-        steer_by(slice, &instruction->guard);
+        add_to_slice(slice, &instruction->guard);
 }
 
 static void seed_access(struct slice *slice, size_t index)
@@ -68,14 +69,14 @@ static void seed_access(struct slice *slice, size_t index)
         class == UMT_OPCODE_UNKNOWN || umt_token_among(instruction.opcode, "call brx");
     if (umt_token_among(instruction.opcode, "bra ret exit trap"))
         umt_vec_push(&slice->jumps, (struct jump){.from = index});
-    struct umt_site site;
+    struct umt_ptx_site site;
     const char *why;
-    if (umt_site_find(&instruction, class, &slice->symbols, &site, &why) != UMT_SITE_FOUND)
+    if (umt_ptx_site_find(&instruction, class, &slice->symbols, &site, &why) != UMT_SITE_FOUND)
         return;
     mark(slice, index, &instruction);
-    steer_by(slice, &site.base);
-    steer_by(slice, &site.unless);
-    steer_by(slice, &site.unless_zero);
+    add_to_slice(slice, &site.base);
+    add_to_slice(slice, &site.unless);
+    add_to_slice(slice, &site.unless_zero);
 }
 
 static void aim_jumps(struct slice *slice, const struct umt_map *labels)
@@ -96,7 +97,7 @@ static void survey(struct slice *slice)
         enum umt_statement_kind kind = slice->kernel->statements.items[i].kind;
         struct umt_tokens statement = statement_at(slice, i);
         if (umt_token_is(statement.begin, ".reg")) {
-            umt_symbols_declare(&slice->symbols, statement);
+            umt_ptx_symbols_declare(&slice->symbols, statement);
         } else if (kind == UMT_STATEMENT_INSTRUCTION) {
             seed_access(slice, i);
         } else if (kind == UMT_STATEMENT_LABEL) {
@@ -139,13 +140,13 @@ static void follow_result(struct slice *slice, size_t index)
     if (umt_token_is(written.begin, "["))
         return;
     for (const struct umt_token *name = written.begin; name < written.end; name++)
-        slice->followed[index] |= steers(slice, name);
+        slice->followed[index] |= is_in_slice(slice, name);
     if (!slice->followed[index])
         return;
     slice->depends_on_data |= !is_pure(&instruction);
     mark(slice, index, &instruction);
     for (const struct umt_token *name = written.end; name < instruction.operands.end; name++)
-        steer_by(slice, name);
+        add_to_slice(slice, name);
 }
 
 /* A jump matters if something within its bounds does. */
@@ -168,7 +169,7 @@ static bool settle(struct slice *slice)
     const struct umt_function *kernel = slice->kernel;
     umt_vec_each (jump, &slice->jumps)
         find_bounds(slice, jump);
-    for (int round = 0; slice->grew && !slice->depends_on_data && round < MOST_ROUNDS; round++) {
+    for (int pass = 0; slice->grew && !slice->depends_on_data && pass < MOST_PASSES; pass++) {
         slice->grew = false;
         follow_jumps(slice);
         for (size_t i = kernel->statements.count; i--;)
@@ -179,8 +180,8 @@ static bool settle(struct slice *slice)
     return !slice->grew && !slice->depends_on_data;
 }
 
-bool umt_steered_by_launch(const struct umt_function *kernel, const struct umt_map *variables,
-                           uint64_t *parameters)
+bool umt_addresses_follow_from_launch(const struct umt_function *kernel,
+                                      const struct umt_map *variables, uint64_t *parameters)
 {
     size_t count = kernel->statements.count;
     if (count > MOST_STATEMENTS)
@@ -193,12 +194,12 @@ bool umt_steered_by_launch(const struct umt_function *kernel, const struct umt_m
     bool by_launch = slice.jumps.count <= MOST_JUMPS && settle(&slice);
     *parameters = 0;
     for (size_t i = 0; i < kernel->parameter_names.count; i++)
-        if (steers(&slice, &kernel->parameter_names.items[i]))
+        if (is_in_slice(&slice, &kernel->parameter_names.items[i]))
             *parameters |= umt_parameter_bit(i);
     free(slice.matters);
     free(slice.followed);
     umt_vec_free(&slice.jumps);
-    umt_map_free(&slice.steering);
+    umt_map_free(&slice.names);
     umt_map_free(&slice.symbols.registers);
     return by_launch;
 }

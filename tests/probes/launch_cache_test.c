@@ -1,4 +1,4 @@
-#include "tracker/precedents.h"
+#include "tracker/launch_cache.h"
 
 #include <stdlib.h>
 
@@ -6,49 +6,49 @@
 #include "support/numbers.h"
 #include "tests/unit.h"
 
-static struct umt_precedents table;
+static struct umt_launch_cache cache;
 
 static int nothing_is_left(void **state)
 {
     (void)state;
-    umt_precedents_clear(&table);
-    return table.bytes ? -1 : 0;
+    umt_launch_cache_clear(&cache);
+    return cache.bytes ? -1 : 0;
 }
 
-static void settle(struct umt_precedent *precedent, struct umt_counts counts)
+static void settle(struct umt_cached_launch *cached, struct umt_counts counts)
 {
     counts.pages = umt_calloc(counts.page_count, sizeof *counts.pages);
-    umt_precedent_settle(precedent, &counts);
-    umt_precedent_release(precedent);
+    umt_cached_launch_settle(cached, &counts);
+    umt_cached_launch_release(cached);
     free(counts.pages);
 }
 
 /* To a launch whose counts may mix. */
 static bool is_offered(uint64_t key)
 {
-    struct umt_precedent *found = umt_precedents_find(&table, key, true);
-    umt_precedent_release(found);
+    struct umt_cached_launch *found = umt_launch_cache_find(&cache, key, true);
+    umt_cached_launch_release(found);
     return found;
 }
 
 static void a_repeat_gets_its_counts_though_the_table_was_cleared(void **state)
 {
     (void)state;
-    struct umt_precedent *first = umt_precedents_add(&table, 1, 0);
-    struct umt_precedent *repeat = umt_precedents_find(&table, 1, false);
-    umt_precedents_clear(&table);
+    struct umt_cached_launch *first = umt_launch_cache_add(&cache, 1, 0);
+    struct umt_cached_launch *repeat = umt_launch_cache_find(&cache, 1, false);
+    umt_launch_cache_clear(&cache);
     settle(first, (struct umt_counts){.page_count = 3, .overflowed = true});
-    assert_int_equal(umt_precedent_counts(repeat)->page_count, 3);
-    assert_true(umt_precedent_counts(repeat)->overflowed);
-    umt_precedent_release(repeat);
+    assert_int_equal(umt_cached_launch_counts(repeat)->page_count, 3);
+    assert_true(umt_cached_launch_counts(repeat)->overflowed);
+    umt_cached_launch_release(repeat);
 }
 
 static void where_counts_may_mix_it_must_have_settled(void **state)
 {
     (void)state;
-    struct umt_precedent *first = umt_precedents_add(&table, 1, 0);
+    struct umt_cached_launch *first = umt_launch_cache_add(&cache, 1, 0);
     assert_false(is_offered(1));
-    assert_null(umt_precedents_add(&table, 1, 0));
+    assert_null(umt_launch_cache_add(&cache, 1, 0));
     settle(first, (struct umt_counts){.page_count = 1});
     assert_true(is_offered(1));
 }
@@ -56,11 +56,11 @@ static void where_counts_may_mix_it_must_have_settled(void **state)
 static void spoiled_counts_give_way_to_the_next(void **state)
 {
     (void)state;
-    settle(umt_precedents_add(&table, 1, 0), (struct umt_counts){.mixed = true});
+    settle(umt_launch_cache_add(&cache, 1, 0), (struct umt_counts){.mixed = true});
     assert_false(is_offered(1));
-    settle(umt_precedents_add(&table, 1, 0), (struct umt_counts){.overflowed = true});
+    settle(umt_launch_cache_add(&cache, 1, 0), (struct umt_counts){.overflowed = true});
     assert_false(is_offered(1));
-    settle(umt_precedents_add(&table, 1, 0), (struct umt_counts){0});
+    settle(umt_launch_cache_add(&cache, 1, 0), (struct umt_counts){0});
     assert_true(is_offered(1));
 }
 
@@ -68,21 +68,21 @@ static void launches_that_never_repeat_keep_the_table_small(void **state)
 {
     (void)state;
     for (uint64_t key = 1; key < 20000; key++) {
-        settle(umt_precedents_add(&table, key, UMT_GIB),
+        settle(umt_launch_cache_add(&cache, key, UMT_GIB),
                (struct umt_counts){.page_count = key < 100 ? 16384 : 1});
-        assert_true(table.bytes < 36 * UMT_MIB && table.by_key.count <= 4096);
+        assert_true(cache.bytes < 36 * UMT_MIB && cache.by_key.count <= 4096);
     }
 }
 
 static void a_long_queue_keeps_it_small_too(void **state)
 {
     (void)state;
-    struct umt_precedent *queued[100];
+    struct umt_cached_launch *queued[100];
     for (size_t i = 0; i < UMT_COUNT(queued); i++)
-        queued[i] = umt_precedents_add(&table, i, UMT_GIB);
+        queued[i] = umt_launch_cache_add(&cache, i, UMT_GIB);
     for (size_t i = 0; i < UMT_COUNT(queued); i++)
         settle(queued[i], (struct umt_counts){.page_count = 16384});
-    assert_true(table.bytes < 36 * UMT_MIB);
+    assert_true(cache.bytes < 36 * UMT_MIB);
     assert_true(is_offered(0));
     assert_false(is_offered(UMT_COUNT(queued) - 1));
 }

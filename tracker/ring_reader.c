@@ -1,4 +1,4 @@
-#include "tracker/inbox.h"
+#include "tracker/ring_reader.h"
 
 #include "support/numbers.h"
 
@@ -10,22 +10,22 @@ enum { ACKNOWLEDGE_EVERY = 1024 };
 /* The most entries that are read before the GPU hears of the room. */
 enum { LOG_PORTION = UMT_LOG_ENTRIES / 4 };
 
-static bool peek(const struct umt_inbox *inbox, union umt_message_words *message)
+static bool peek(const struct umt_ring_reader *reader, union umt_message_words *message)
 {
-    const uint64_t *shared = inbox->mailbox->ring[inbox->taken % UMT_RING_MESSAGES].words;
+    const uint64_t *shared = reader->mailbox->ring[reader->taken % UMT_RING_MESSAGES].words;
     uint64_t seal = __atomic_load_n(&shared[UMT_SEAL], __ATOMIC_ACQUIRE);
     for (unsigned i = 0; i < UMT_SEAL; i++)
         message->words[i] = __atomic_load_n(&shared[i], __ATOMIC_RELAXED);
     message->words[UMT_SEAL] = seal;
-    return seal == umt_message_seal(message, inbox->taken, seal & UMT_SEAL_LABEL);
+    return seal == umt_message_seal(message, reader->taken, seal & UMT_SEAL_LABEL);
 }
 
-static unsigned count_arrived(const struct umt_inbox *inbox, uint64_t wanted)
+static unsigned count_arrived(const struct umt_ring_reader *reader, uint64_t wanted)
 {
     unsigned count = 0;
     for (; count < UMT_MIN(wanted, (uint64_t)LOG_PORTION); count++) {
         const struct umt_log_entry *entry =
-            &inbox->log[(inbox->log_taken + count) % UMT_LOG_ENTRIES];
+            &reader->log[(reader->log_taken + count) % UMT_LOG_ENTRIES];
         if (!__atomic_load_n(&entry->when, __ATOMIC_ACQUIRE) ||
             !__atomic_load_n(&entry->where, __ATOMIC_RELAXED))
             break;
@@ -35,23 +35,23 @@ static unsigned count_arrived(const struct umt_inbox *inbox, uint64_t wanted)
 
 /* When reading `ahead`, what follows a full log is the next launch's if an end is waiting. That end
  * came before those entries, so one look after counting them is enough. */
-static void read_log(struct umt_inbox *inbox, uint64_t wanted, bool ahead)
+static void read_log(struct umt_ring_reader *reader, uint64_t wanted, bool ahead)
 {
     union umt_message_words waiting;
-    unsigned count = count_arrived(inbox, wanted);
-    bool may_have_ended = ahead && peek(inbox, &waiting);
-    for (; count; count--, inbox->log_taken++) {
-        struct umt_log_entry *entry = &inbox->log[inbox->log_taken % UMT_LOG_ENTRIES];
-        struct umt_inbox_slot *slot = &inbox->slots[(entry->where >> 8) % UMT_SLOTS];
+    unsigned count = count_arrived(reader, wanted);
+    bool may_have_ended = ahead && peek(reader, &waiting);
+    for (; count; count--, reader->log_taken++) {
+        struct umt_log_entry *entry = &reader->log[reader->log_taken % UMT_LOG_ENTRIES];
+        struct umt_ring_reader_slot *slot = &reader->slots[(entry->where >> 8) % UMT_SLOTS];
         if (slot->log.count < UMT_MAX_LOGGED_ACCESSES)
-            umt_vec_push(&slot->log, (struct umt_logged){inbox->log_taken, *entry});
+            umt_vec_push(&slot->log, (struct umt_logged){reader->log_taken, *entry});
         else if (may_have_ended)
             break;
         else
             slot->log_overflowed = true;
         *entry = (struct umt_log_entry){0};
     }
-    __atomic_store_n(&inbox->mailbox->log_taken, inbox->log_taken, __ATOMIC_RELEASE);
+    __atomic_store_n(&reader->mailbox->log_taken, reader->log_taken, __ATOMIC_RELEASE);
 }
 
 static int by_time(const void *left, const void *right)
@@ -63,7 +63,7 @@ static int by_time(const void *left, const void *right)
 }
 
 /* The slot's next launch may have logged already; its entries lie past `log_head`. */
-static void take_accesses(struct umt_inbox_slot *slot, const struct umt_launch_end *end,
+static void take_accesses(struct umt_ring_reader_slot *slot, const struct umt_launch_end *end,
                           struct umt_counts *counts)
 {
     size_t count = 0;
@@ -132,7 +132,7 @@ static void merge_repeated_pages(struct umt_counts *counts)
     counts->page_count = last + 1;
 }
 
-static void take_pages(struct umt_inbox_slot *slot, struct umt_counts *counts)
+static void take_pages(struct umt_ring_reader_slot *slot, struct umt_counts *counts)
 {
     if (!slot->pages.count)
         return;
@@ -158,60 +158,60 @@ static void take_pages(struct umt_inbox_slot *slot, struct umt_counts *counts)
     slot->pages.count = 0;
 }
 
-static void acknowledge(struct umt_inbox *inbox)
+static void acknowledge(struct umt_ring_reader *reader)
 {
-    __atomic_store_n(&inbox->mailbox->taken, inbox->taken, __ATOMIC_RELEASE);
+    __atomic_store_n(&reader->mailbox->taken, reader->taken, __ATOMIC_RELEASE);
 }
 
 /* False while some of its log is still on the way. */
-static bool finish(struct umt_inbox *inbox, struct umt_inbox_slot *slot,
+static bool finish(struct umt_ring_reader *reader, struct umt_ring_reader_slot *slot,
                    const struct umt_launch_end *end, struct umt_counts *counts)
 {
-    while (inbox->log && inbox->log_taken < end->log_head) {
-        uint64_t before = inbox->log_taken;
-        read_log(inbox, end->log_head - before, false);
-        if (inbox->log_taken == before && !end->overflowed)
+    while (reader->log && reader->log_taken < end->log_head) {
+        uint64_t before = reader->log_taken;
+        read_log(reader, end->log_head - before, false);
+        if (reader->log_taken == before && !end->overflowed)
             return false;
-        if (inbox->log_taken == before)
+        if (reader->log_taken == before)
             break;
     }
-    *counts = (struct umt_counts){.ticket = end->ticket,
+    *counts = (struct umt_counts){.launch_id = end->launch_id,
                                   .duration_ns = end->start_ns ? end->end_ns - end->start_ns : 0,
                                   .overflowed = end->overflowed || slot->log_overflowed,
                                   .mixed = end->rivals || slot->mixed};
     slot->log_overflowed = slot->mixed = false;
     for (uint64_t left = end->rivals; left; left &= left - 1)
-        inbox->slots[UMT_LOWEST_BIT(left)].mixed = true;
-    inbox->spares_claimed = end->spares_claimed;
+        reader->slots[UMT_LOWEST_BIT(left)].mixed = true;
+    reader->spares_claimed = end->spares_claimed;
     take_pages(slot, counts);
     take_accesses(slot, end, counts);
     return true;
 }
 
-bool umt_inbox_poll(struct umt_inbox *inbox, struct umt_counts *counts)
+bool umt_ring_reader_poll(struct umt_ring_reader *reader, struct umt_counts *counts)
 {
     bool finished = false;
-    for (union umt_message_words message; !finished && peek(inbox, &message);) {
-        struct umt_inbox_slot *slot = &inbox->slots[message.words[UMT_SEAL] % UMT_SLOTS];
+    for (union umt_message_words message; !finished && peek(reader, &message);) {
+        struct umt_ring_reader_slot *slot = &reader->slots[message.words[UMT_SEAL] % UMT_SLOTS];
         if (!(message.words[UMT_SEAL] & UMT_SEAL_END))
             umt_vec_push(&slot->pages, message.page);
-        else if (!(finished = finish(inbox, slot, &message.end, counts)))
+        else if (!(finished = finish(reader, slot, &message.end, counts)))
             break;
-        if (++inbox->taken % ACKNOWLEDGE_EVERY == 0)
-            acknowledge(inbox);
+        if (++reader->taken % ACKNOWLEDGE_EVERY == 0)
+            acknowledge(reader);
     }
-    acknowledge(inbox);
+    acknowledge(reader);
     /* Reading past launches that have ended would let the GPU run ever further ahead. But a long
      * log takes seconds to sort and to write, and the GPU may not wait through both. */
-    if (inbox->log && (!finished || counts->access_count >= LOG_PORTION))
-        read_log(inbox, LOG_PORTION, true);
+    if (reader->log && (!finished || counts->access_count >= LOG_PORTION))
+        read_log(reader, LOG_PORTION, true);
     return finished;
 }
 
-void umt_inbox_free(struct umt_inbox *inbox)
+void umt_ring_reader_free(struct umt_ring_reader *reader)
 {
     for (unsigned i = 0; i < UMT_SLOTS; i++) {
-        umt_vec_free(&inbox->slots[i].pages);
-        umt_vec_free(&inbox->slots[i].log);
+        umt_vec_free(&reader->slots[i].pages);
+        umt_vec_free(&reader->slots[i].log);
     }
 }

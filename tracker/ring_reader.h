@@ -1,5 +1,5 @@
-/* inbox.h: the host's end of the two rings. It gathers messages and log entries by slot until a
- * launch is whole. It belongs to one thread, and never calls the driver. */
+/* ring_reader.h: the host's end of the two rings. It gathers messages and log entries by slot until
+ * a launch is whole. It belongs to one thread, and never calls the driver. */
 #pragma once
 
 #include "support/vec.h"
@@ -14,19 +14,19 @@ struct umt_logged {
     struct umt_log_entry entry;
 };
 
-struct umt_inbox_slot {
+struct umt_ring_reader_slot {
     UMT_VEC(struct umt_page_use) pages;
     UMT_VEC(struct umt_logged) log;
     bool log_overflowed, mixed;
 };
 
-struct umt_inbox {
+struct umt_ring_reader {
     struct umt_mailbox *mailbox;
     struct umt_log_entry *log; /* NULL unless exact */
     uint64_t taken, log_taken;
     _Atomic uint32_t spares_claimed; /* as last heard; any thread may read it */
-    struct umt_inbox_slot slots[UMT_SLOTS];
+    struct umt_ring_reader_slot slots[UMT_SLOTS];
 };
 
-bool umt_inbox_poll(struct umt_inbox *inbox, struct umt_counts *counts);
-void umt_inbox_free(struct umt_inbox *inbox);
+bool umt_ring_reader_poll(struct umt_ring_reader *reader, struct umt_counts *counts);
+void umt_ring_reader_free(struct umt_ring_reader *reader);

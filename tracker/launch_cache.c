@@ -1,0 +1,116 @@
+#include "tracker/launch_cache.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/memory.h"
+#include "support/numbers.h"
+
+/* A launch that sweeps the whole footprint takes about a 550th of it. */
+enum { MOST_LAUNCHES = 4096, FOOTPRINT_PER_BYTE = 64 };
+#define LEAST_ROOM (16 * UMT_MIB)
+
+struct umt_cached_launch {
+    struct umt_launch_cache *cache;
+    unsigned references;
+    bool settled, usable, followed;
+    struct umt_counts counts;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* a leaf */
+
+static uint64_t page_bytes(const struct umt_counts *counts)
+{
+    return counts->page_count * sizeof *counts->pages;
+}
+
+static void let_go(struct umt_cached_launch *cached)
+{
+    if (!cached || --cached->references)
+        return;
+    cached->cache->bytes -= page_bytes(&cached->counts);
+    free(cached->counts.pages);
+    free(cached);
+}
+
+static void let_all_go(struct umt_launch_cache *cache)
+{
+    for (size_t i = 0; i < cache->by_key.capacity; i++)
+        if (cache->by_key.entries[i].used)
+            let_go((struct umt_cached_launch *)(uintptr_t)cache->by_key.entries[i].value);
+    umt_map_free(&cache->by_key);
+}
+
+struct umt_cached_launch *umt_launch_cache_find(struct umt_launch_cache *cache, uint64_t key,
+                                                bool may_mix)
+{
+    pthread_mutex_lock(&lock);
+    struct umt_cached_launch *cached = umt_map_pointer(&cache->by_key, key);
+    if (cached && (cached->settled ? cached->usable : !may_mix)) {
+        cached->references++;
+        cached->followed = true;
+    } else {
+        cached = NULL;
+    }
+    pthread_mutex_unlock(&lock);
+    return cached;
+}
+
+struct umt_cached_launch *umt_launch_cache_add(struct umt_launch_cache *cache, uint64_t key,
+                                               uint64_t footprint)
+{
+    pthread_mutex_lock(&lock);
+    cache->room = LEAST_ROOM + footprint / FOOTPRINT_PER_BYTE;
+    /* Starting afresh costs each launch that still repeats one more probed run. */
+    if (cache->by_key.count == MOST_LAUNCHES || cache->bytes >= cache->room)
+        let_all_go(cache);
+    struct umt_cached_launch *earlier = umt_map_pointer(&cache->by_key, key), *cached = NULL;
+    if (!earlier || earlier->settled) {
+        let_go(earlier);
+        cached = umt_calloc(1, sizeof *cached);
+        *cached = (struct umt_cached_launch){cache, .references = 2};
+        umt_map_put_pointer(&cache->by_key, key, cached);
+    }
+    pthread_mutex_unlock(&lock);
+    return cached;
+}
+
+void umt_launch_cache_clear(struct umt_launch_cache *cache)
+{
+    pthread_mutex_lock(&lock);
+    let_all_go(cache);
+    pthread_mutex_unlock(&lock);
+}
+
+void umt_cached_launch_settle(struct umt_cached_launch *cached, const struct umt_counts *counts)
+{
+    struct umt_launch_cache *cache = cached->cache;
+    pthread_mutex_lock(&lock);
+    cached->settled = true;
+    cached->usable = !counts->overflowed && !counts->mixed && cache->bytes < cache->room;
+    if (cached->usable || cached->followed) {
+        cached->counts =
+            (struct umt_counts){.pages = umt_calloc(counts->page_count, sizeof *counts->pages),
+                                .page_count = counts->page_count,
+                                .overflowed = counts->overflowed};
+        if (counts->page_count)
+            memcpy(cached->counts.pages, counts->pages, page_bytes(counts));
+        cache->bytes += page_bytes(counts);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+const struct umt_counts *umt_cached_launch_counts(const struct umt_cached_launch *cached)
+{
+    return &cached->counts;
+}
+
+void umt_cached_launch_release(struct umt_cached_launch *cached)
+{
+    if (!cached)
+        return;
+    pthread_mutex_lock(&lock);
+    let_go(cached);
+    pthread_mutex_unlock(&lock);
+}

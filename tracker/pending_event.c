@@ -1,0 +1,205 @@
+#include "tracker/pending_event.h"
+
+#include "support/numbers.h"
+
+/* Counts follow their kernel by microseconds. Once some were lost, more will be, so wait less. */
+enum { FIRST_PATIENCE_NS = 2000000000, LATER_PATIENCE_NS = 5000000 };
+enum { ACCESSES_PER_EVENT = 16384 };
+
+struct output {
+    umt_event_sink *sink;
+    void *receiver;
+};
+
+bool umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *counters)
+{
+    struct umt_counts counts;
+    while (umt_counters_poll(counters, &counts)) {
+        if (counts.launch_id & UMT_LAUNCH_ID_IN_GRAPH) {
+            umt_vec_push(&arrivals->in_graphs, counts);
+        } else {
+            struct umt_counts *kept = umt_calloc(1, sizeof *kept);
+            *kept = counts;
+            umt_map_put_pointer(&arrivals->by_launch_id, counts.launch_id, kept);
+        }
+        if (counts.access_count)
+            return true;
+    }
+    return false;
+}
+
+void umt_graph_nodes_release(struct umt_graph_nodes *nodes)
+{
+    if (!nodes || --nodes->references)
+        return;
+    umt_vec_each (node, &nodes->list)
+        if (node->event.type == UMT_EVENT_LAUNCH)
+            free((void *)node->event.launch.pointed);
+    umt_vec_free(&nodes->list);
+    free(nodes);
+}
+
+void umt_pending_event_release(const struct umt_pending_event *pending)
+{
+    umt_cached_launch_release(pending->cached);
+    umt_graph_nodes_release(pending->nodes);
+    free(pending->owned);
+}
+
+static bool is_probed(const struct umt_event *event)
+{
+    return event->type == UMT_EVENT_LAUNCH && (event->launch.flags & UMT_LAUNCH_PROBED);
+}
+
+bool umt_graph_is_all_probed(const struct umt_graph_nodes *nodes)
+{
+    bool any = false;
+    umt_vec_each (node, &nodes->list) {
+        if (node->event.type == UMT_EVENT_LAUNCH && !is_probed(&node->event))
+            return false;
+        any |= is_probed(&node->event);
+    }
+    return any;
+}
+
+static void give_pages(struct umt_launch *launch, const struct umt_counts *counts)
+{
+    launch->pages = counts->pages;
+    launch->page_count = counts->page_count;
+    launch->flags |= counts->overflowed ? UMT_LAUNCH_OVERFLOWED : 0;
+}
+
+/* Frees what `counts` holds. */
+static void emit_counted(struct output out, struct umt_event event, struct umt_counts counts)
+{
+    give_pages(&event.launch, &counts);
+    if (event.type)
+        out.sink(out.receiver, &event);
+    for (size_t i = 0; event.type && i < counts.access_count; i += ACCESSES_PER_EVENT) {
+        struct umt_accesses some = {counts.accesses + i,
+                                    UMT_MIN(counts.access_count - i, (size_t)ACCESSES_PER_EVENT)};
+        out.sink(out.receiver,
+                 &(struct umt_event){UMT_EVENT_ACCESSES, event.time_ns, .accesses = some});
+    }
+    free(counts.pages);
+    free(counts.accesses);
+}
+
+static void emit_single(struct umt_pending_event *pending, struct umt_arrivals *arrivals,
+                        struct output out)
+{
+    if (!pending->launch_id) {
+        if (pending->cached)
+            give_pages(&pending->event.launch, umt_cached_launch_counts(pending->cached));
+        if (pending->event.type)
+            out.sink(out.receiver, &pending->event);
+        return;
+    }
+    struct umt_counts *arrived = umt_map_pointer(&arrivals->by_launch_id, pending->launch_id);
+    struct umt_counts counts = arrived ? *arrived : (struct umt_counts){.overflowed = true};
+    if (pending->cached)
+        umt_cached_launch_settle(pending->cached, &counts);
+    emit_counted(out, pending->event, counts);
+    umt_map_remove(&arrivals->by_launch_id, pending->launch_id);
+    free(arrived);
+}
+
+static const struct umt_counts *find_in_graphs(const struct umt_arrivals *arrivals,
+                                               uint64_t launch_id)
+{
+    umt_vec_each (counts, &arrivals->in_graphs)
+        if (counts->launch_id == launch_id)
+            return counts;
+    return NULL;
+}
+
+static struct umt_counts take_from_graph(struct umt_arrivals *arrivals, uint64_t launch_id)
+{
+    const struct umt_counts *counts = find_in_graphs(arrivals, launch_id);
+    if (!counts)
+        return (struct umt_counts){.overflowed = true};
+    struct umt_counts taken = *counts;
+    umt_vec_remove(&arrivals->in_graphs, (size_t)(counts - arrivals->in_graphs.items));
+    return taken;
+}
+
+/* Only probed kernels time themselves inside a graph. The rest of its time goes to one launch. */
+static void emit_graph(struct umt_pending_event *pending, struct umt_arrivals *arrivals,
+                       struct output out)
+{
+    struct umt_launch *whole = &pending->event.launch;
+    umt_vec_each (node, &pending->nodes->list) {
+        struct umt_event event = node->event;
+        event.time_ns = pending->event.time_ns;
+        if (event.type == UMT_EVENT_COPY) {
+            event.copy.stream = whole->stream;
+        } else {
+            event.launch.stream = whole->stream;
+            event.launch.flags |= whole->flags & UMT_LAUNCH_HOST_PLACED;
+        }
+        if (!node->launch_id) {
+            out.sink(out.receiver, &event);
+            continue;
+        }
+        struct umt_counts counts = take_from_graph(arrivals, node->launch_id);
+        event.launch.duration_ns = counts.duration_ns;
+        whole->duration_ns -= UMT_MIN(whole->duration_ns, counts.duration_ns);
+        emit_counted(out, event, counts);
+    }
+    if (!umt_graph_is_all_probed(pending->nodes))
+        out.sink(out.receiver, &pending->event);
+}
+
+static bool graph_has_arrived(const struct umt_graph_nodes *nodes,
+                              const struct umt_arrivals *arrivals)
+{
+    for (size_t i = nodes->list.count; i--;)
+        if (nodes->list.items[i].launch_id &&
+            !find_in_graphs(arrivals, nodes->list.items[i].launch_id))
+            return false;
+    return true;
+}
+
+/* A graph's draining is part of it, so after its end all its counts are there to be collected. */
+static void collect_graph(const struct umt_pending_event *pending, struct umt_arrivals *arrivals)
+{
+    bool more = pending->watch.context && pending->watch.context->counters;
+    while (more)
+        more = umt_arrivals_collect(arrivals, pending->watch.context->counters) &&
+               !graph_has_arrived(pending->nodes, arrivals);
+}
+
+static bool counts_are_due(struct umt_pending_event *pending, struct umt_arrivals *arrivals)
+{
+    if (pending->nodes)
+        collect_graph(pending, arrivals);
+    if (!pending->launch_id || umt_map_find(&arrivals->by_launch_id, pending->launch_id))
+        return false;
+    if (arrivals->behind)
+        return true;
+    uint64_t now = umt_monotonic_ns();
+    if (!pending->finished_ns)
+        pending->finished_ns = now;
+    if (now - pending->finished_ns < (arrivals->lost_any ? LATER_PATIENCE_NS : FIRST_PATIENCE_NS))
+        return true;
+    arrivals->lost_any = true;
+    return false;
+}
+
+bool umt_pending_event_complete(struct umt_pending_event *pending, struct umt_arrivals *arrivals,
+                                umt_event_sink *sink, void *receiver)
+{
+    uint64_t duration_ns;
+    enum umt_stopwatch_state state = umt_stopwatch_read(&pending->watch, &duration_ns);
+    if (state == UMT_STOPWATCH_RUNNING ||
+        (state == UMT_STOPWATCH_DONE && counts_are_due(pending, arrivals)))
+        return false;
+    if (pending->event.type == UMT_EVENT_LAUNCH)
+        pending->event.launch.duration_ns = duration_ns;
+    else if (pending->event.type == UMT_EVENT_COPY)
+        pending->event.copy.duration_ns = duration_ns;
+    (pending->nodes ? emit_graph : emit_single)(pending, arrivals, (struct output){sink, receiver});
+    umt_stopwatch_release(&pending->watch);
+    umt_pending_event_release(pending);
+    return true;
+}

@@ -1,0 +1,57 @@
+/* pending_event.h: an event that waits for the GPU before it can be written, and what completes it.
+ */
+#pragma once
+
+#include "support/map.h"
+#include "tracker/context.h"
+#include "tracker/launch_cache.h"
+
+/* Marks a launch id that a node of a graph reports under at each replay. */
+#define UMT_LAUNCH_ID_IN_GRAPH (UINT64_C(1) << 63)
+
+struct umt_graph_node {
+    struct umt_event event;
+    CUgraphNode handle;
+    uint64_t launch_id; /* 0: no drain follows it */
+    struct umt_probe_args args;
+};
+
+/* The launches and copies of an instantiated graph, in order. Shared by its replays. */
+struct umt_graph_nodes {
+    _Atomic unsigned references;
+    UMT_VEC(struct umt_graph_node) list;
+};
+
+struct umt_pending_event {
+    struct umt_event event; /* type 0: a probed launch that failed, whose counts are thrown away */
+    struct umt_stopwatch watch;
+    uint64_t launch_id;               /* 0: no counts will come */
+    struct umt_cached_launch *cached; /* that it sets if it has an id, and else repeats */
+    struct umt_graph_nodes *nodes;
+    void *owned;          /* what `event` points to */
+    uint64_t finished_ns; /* when the GPU was first seen to be done with it */
+};
+
+/* Counts that have arrived and whose launch has not been written yet. A zeroed one is empty. */
+struct umt_arrivals {
+    struct umt_map by_launch_id;
+    UMT_VEC(struct umt_counts) in_graphs;
+    bool lost_any;
+    bool behind; /* the last collection stopped at an access log, so more may be waiting */
+};
+
+typedef void umt_event_sink(void *receiver, const struct umt_event *event);
+
+/* Takes the launches that have finished. Access logs come faster than they can be written, so it
+ * stops after one, and then returns true. */
+bool umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *counters);
+
+/* If the GPU is done with it, hands its events to the sink, frees what it holds and returns true.
+ */
+bool umt_pending_event_complete(struct umt_pending_event *pending, struct umt_arrivals *arrivals,
+                                umt_event_sink *sink, void *receiver);
+/* Frees what it holds, but for its stopwatch. */
+void umt_pending_event_release(const struct umt_pending_event *pending);
+void umt_graph_nodes_release(struct umt_graph_nodes *nodes);
+/* Then each launch has its own time, and the graph needs no stand-in. */
+bool umt_graph_is_all_probed(const struct umt_graph_nodes *nodes);
