@@ -3,6 +3,7 @@
 #include "preload/lock.h"
 #include "preload/memory.h"
 #include "support/file.h"
+#include "tracker/kernels.h"
 #include "tracker/modules.h"
 
 #define MAX_MODULE_FILE_BYTES (4 * UMT_GIB)
@@ -163,6 +164,7 @@ static void forget(void *handle)
     if (!session)
         return;
     umt_modules_forget(&session->tracker, handle);
+    umt_kernels_forget(&session->tracker);
     session_leave(session, CUDA_SUCCESS);
 }
 

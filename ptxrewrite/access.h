@@ -3,7 +3,7 @@
 
 #include "ptxrewrite/opcodes.h"
 #include "ptxrewrite/parser.h"
-#include "recording/events.h"
+#include "support/access_kind.h"
 #include "support/map.h"
 
 /* What the names in a function stand for. A later declaration hides an earlier one. */

@@ -1,7 +1,7 @@
 /* probe_args.h: the last parameter of an instrumented kernel, passed by value.
  *
  * It lies in the constant bank, so it costs the kernel no registers. Programs built by `umtune
- * nvcc` have this and probe_state.h compiled in: any change but a new last field here needs a new
+ * nvcc` have this and probe_state.h compiled in: any change that keeps its size needs a new
  * UMT_INSTRUMENTED_SUFFIX. */
 #pragma once
 

@@ -18,7 +18,7 @@
 #include <stddef.h>
 
 #include "ptxrewrite/probe_args.h"
-#include "recording/events.h"
+#include "support/access_kind.h"
 
 enum {
     UMT_LEAF_PAGE_BITS = 12,

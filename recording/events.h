@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum umt_access_kind { UMT_READ, UMT_WRITE, UMT_ATOMIC, UMT_ACCESS_KINDS };
+#include "support/access_kind.h"
 
 enum umt_probe_mode { UMT_PROBES_OFF, UMT_PROBES_PAGES, UMT_PROBES_EXACT };
 

@@ -6,5 +6,5 @@ pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 umt_library(tracker
   SOURCES allocations.c assembler.c cache.c context.c graph_probes.c graphs.c kernels.c
           launch_cache.c launches.c line_counts.c modules.c pending_event.c probed_module.c
-          sampling_decay.c sites.c symbols.c timeline.c touches.c tracker.c
+          sampling_decay.c sites.c state.c symbols.c timeline.c touches.c tracker.c
   USES umt_counters umt_image umt_ptxrewrite umt_recording PkgConfig::libdw)

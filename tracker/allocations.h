@@ -1,7 +1,7 @@
 /* allocations.h: the live allocations, and the objects that they belong to. */
 #pragma once
 
-#include "tracker/tracker.h"
+#include "tracker/state.h"
 
 /* All the allocations that share a name. Kept for good. */
 struct umt_tracked_object {

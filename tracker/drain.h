@@ -7,6 +7,7 @@
 #pragma once
 
 #include "ptxrewrite/probe_state.h"
+#include "recording/events.h"
 
 #ifdef __CUDACC__
 #define UMT_ANYWHERE static __device__ inline

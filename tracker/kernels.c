@@ -106,8 +106,9 @@ static const char *find_instrumented(struct umt_tracker *tracker, struct umt_con
         CUDA_SUCCESS)
         return "this driver cannot list a kernel's parameters; recording needs release 550 or "
                "later";
+    if (bytes != sizeof(struct umt_probe_args))
+        return "its probes are those of another version of umtune; build it again";
     kernel->instrumented = instrumented;
-    kernel->twin_takes_phase = bytes > offsetof(struct umt_probe_args, sample_offset);
     const uint64_t *address_parameters =
         module ? umt_map_find(&module->address_parameters, umt_hash_bytes(name, strlen(name)))
                : NULL;

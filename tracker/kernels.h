@@ -1,7 +1,7 @@
 /* kernels.h: from the handle that a program launches, to its name, parameters and probes. */
 #pragma once
 
-#include "tracker/tracker.h"
+#include "tracker/state.h"
 
 struct umt_parameter {
     size_t offset, bytes;
@@ -14,7 +14,6 @@ struct umt_tracked_kernel {
     UMT_VEC(struct umt_parameter) parameters;
     CUfunction instrumented; /* NULL if it is untraced */
     int instrumented_max_threads, instrumented_shared_bytes;
-    bool twin_takes_phase;       /* one that an earlier `umtune nvcc` built may not */
     bool repeatable;             /* its launch alone decides what it touches; see
                                     ptxrewrite/address_dependence.h */
     uint64_t address_parameters; /* the parameters that take part in that */

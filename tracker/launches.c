@@ -189,6 +189,18 @@ static uint64_t repeat_key(const struct umt_tracked_kernel *kernel,
     return key;
 }
 
+static uint64_t series_key(const struct umt_tracker *tracker,
+                           const struct umt_tracked_kernel *kernel,
+                           const struct umt_launch_call *call, uint64_t threads)
+{
+    uint64_t key = umt_mix(kernel->id) + __builtin_clzll(threads | 1);
+    umt_pointed pointed = umt_launches_pointed(tracker, kernel, call);
+    umt_vec_each (allocation, &pointed)
+        key = umt_mix(key) ^ (uintptr_t)(*allocation)->object;
+    umt_vec_free(&pointed);
+    return key;
+}
+
 /* False if the original has to run instead. */
 static bool run_instrumented(struct umt_tracker *tracker, struct umt_context *context,
                              struct umt_tracked_kernel *kernel, const struct umt_launch_call *call,
@@ -205,7 +217,8 @@ static bool run_instrumented(struct umt_tracker *tracker, struct umt_context *co
         .stream = config->hStream,
         .threads = (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ * block_threads,
     };
-    counted.series_index = umt_sampling_decay_next(tracker, kernel, call, counted.threads, key);
+    counted.series_index = umt_sampling_decay_next(
+        &tracker->series, series_key(tracker, kernel, call, counted.threads), key);
     struct umt_error err;
     umt_counters_begin(context->counters, &counted);
     struct umt_pending_event pending = {.event.launch = shape_of(tracker, context, kernel, config)};

@@ -2,7 +2,6 @@
 
 #include "ptxrewrite/image.h"
 #include "tracker/assembler.h"
-#include "tracker/kernels.h"
 #include "tracker/probed_module.h"
 
 /* A library is compiled lazily, and a failure found later would be the program's. */
@@ -10,7 +9,9 @@ static CUresult load_and_compile(struct umt_tracker *tracker, struct umt_loader 
                                  const void *image)
 {
     CUresult result = loader->load(loader, image);
-    if (result != CUDA_SUCCESS || !loader->is_library || !umt_tracker_current_context(tracker))
+    CUdevice device;
+    if (result != CUDA_SUCCESS || !loader->is_library ||
+        tracker->cu->cuCtxGetDevice(&device) != CUDA_SUCCESS)
         return result;
     CUmodule module;
     result = tracker->cu->cuLibraryGetModule(&module, loader->handle);
@@ -107,5 +108,4 @@ void umt_modules_forget(struct umt_tracker *tracker, void *handle)
     if (module)
         free_module(module);
     umt_map_remove(&tracker->modules, (uintptr_t)handle);
-    umt_kernels_forget(tracker);
 }

@@ -1,7 +1,7 @@
 /* modules.h: load a program's module with probes, or else as it is, and remember why. */
 #pragma once
 
-#include "tracker/tracker.h"
+#include "tracker/state.h"
 
 struct umt_module {
     char *untraced; /* why it was loaded as it is; NULL if it has probes */

@@ -4,11 +4,8 @@
  * Their sampling errors cancel in every total, so later ones need fewer samples. */
 #pragma once
 
-#include "tracker/launches.h"
+#include "support/map.h"
 
-/* Numbers a launch, from 0. `repeat_key` is that of launch_cache.h, or 0. A repeat gets 0,
- * since its counts will stand for all further ones, and so its errors do not cancel. */
-uint64_t umt_sampling_decay_next(struct umt_tracker *tracker,
-                                 const struct umt_tracked_kernel *kernel,
-                                 const struct umt_launch_call *call, uint64_t threads,
-                                 uint64_t repeat_key);
+/* Numbers a launch in its series, from 0. `repeat_key` is that of launch_cache.h, or 0. A repeat
+ * gets 0, since its counts will stand for all further ones, and so its errors do not cancel. */
+uint64_t umt_sampling_decay_next(struct umt_map *series, uint64_t series_key, uint64_t repeat_key);

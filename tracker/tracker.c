@@ -1,13 +1,8 @@
 #include "tracker/tracker.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "support/numbers.h"
 #include "tracker/allocations.h"
 #include "tracker/kernels.h"
-
-enum { MAX_WARNINGS = 100 };
 
 static void start_counting(struct umt_tracker *tracker, struct umt_context *context)
 {
@@ -59,18 +54,4 @@ void umt_tracker_drop_context(struct umt_tracker *tracker, struct umt_context *c
         if (tracker->contexts.items[i] == context)
             umt_vec_remove(&tracker->contexts, i);
     umt_context_destroy(context);
-}
-
-void umt_tracker_warn(struct umt_tracker *tracker, const char *format, ...)
-{
-    char text[1024];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
-    size_t seen = tracker->warnings.count;
-    if (seen == MAX_WARNINGS || umt_names_intern(&tracker->warnings, text) < seen)
-        return;
-    fprintf(stderr, "umtune: %s\n", text);
-    umt_timeline_add(tracker->timeline, &(struct umt_event){UMT_EVENT_NOTE, .message = {text}});
 }

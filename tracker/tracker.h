@@ -8,38 +8,7 @@
  *   graphs.h       the same inside graphs */
 #pragma once
 
-#include "support/range_index.h"
-#include "tracker/launch_cache.h"
-#include "tracker/sites.h"
-#include "tracker/timeline.h"
-
-struct umt_allocation;
-struct umt_tracked_object;
-
-struct umt_tracker {
-    /* Set by the owner. */
-    const struct umt_driver *cu;
-    struct umt_timeline *timeline; /* NULL: nothing is recorded */
-    bool follows_work;             /* launches and copies go to the timeline too */
-    struct umt_sites *sites;
-    enum umt_probe_mode probes;
-    struct umt_counters_options counting;
-    bool skips_repeats;          /* a launch that repeats a cached one runs without probes */
-    unsigned compute_capability; /* of the first card in use */
-    bool cards_differ;
-
-    UMT_VEC(struct umt_context *) contexts;
-    struct umt_names object_names, kernel_names, warnings;
-    UMT_VEC(struct umt_tracked_object *) objects; /* by id */
-    struct umt_range_index live;                  /* of struct umt_allocation */
-    uint64_t allocation_count, live_bytes, live_host_placed_bytes, launch_id_count, counter_bytes;
-    struct umt_map modules; /* by CUmodule or CUlibrary */
-    struct umt_map kernels; /* by context and handle */
-    struct umt_map graphs;  /* by CUgraphExec */
-    struct umt_map streams; /* their numbers */
-    struct umt_map series;  /* see sampling_decay.h */
-    struct umt_launch_cache launch_cache;
-};
+#include "tracker/state.h"
 
 /* NULL if this thread has none. */
 struct umt_context *umt_tracker_current_context(struct umt_tracker *tracker);
@@ -47,6 +16,3 @@ struct umt_context *umt_tracker_current_context(struct umt_tracker *tracker);
 void umt_tracker_drop_context(struct umt_tracker *tracker, struct umt_context *context);
 /* The most device memory that the tracker's own counters took. */
 uint64_t umt_tracker_device_bytes(struct umt_tracker *tracker);
-
-/* Prints a warning and records it, once for each distinct text. */
-void umt_tracker_warn(struct umt_tracker *tracker, const char *format, ...) UMT_PRINTF(2);
