@@ -8,8 +8,8 @@
 #include "cli/recordings.h"
 #include "cli/scenario.h"
 #include "cli/terminal.h"
-#include "plans/census.h"
 #include "plans/ranks.h"
+#include "plans/size_profile.h"
 #include "support/file.h"
 #include "support/json.h"
 #include "support/numbers.h"
@@ -65,7 +65,7 @@ static bool read_sizes(struct umt_call *call, const struct umt_outcome *sizing,
         if (object->exported && !umt_plan_exports(&call->plan, object->usage.name))
             umt_vec_push(&call->plan.exported, umt_pattern_literal(object->usage.name));
     call->plan.peak_bytes = umt_trace_peak_bytes(trace);
-    umt_trace_take_census(trace, &call->plan);
+    umt_trace_profile_sizes(trace, &call->plan);
     umt_trace_free(trace);
     return true;
 }
@@ -85,7 +85,7 @@ static bool find_sizes(struct launch *launch, struct umt_error *err)
     struct umt_call *call = launch->call;
     bool needs_peak = !isnan(call->oversubscribe) && !plan_knows_peak(call);
     bool needs_census = call->backend != UMT_BACKEND_MANAGED &&
-                        umt_plan_needs_census(&call->plan) &&
+                        umt_plan_needs_size_profile(&call->plan) &&
                         (umt_call_has_limit(call) || call->plan.budget_bytes);
     launch->trusts_plans_peak = !isnan(call->oversubscribe);
     if (umt_ranks_find().in_job > 1) /* a rank can join its job only once */

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/scenario.h"
 #include "cli/terminal.h"
-#include "model/link_maps.h"
+#include "model/pcie_maps.h"
 #include "model/print.h"
 #include "support/size.h"
 
@@ -77,7 +77,7 @@ static void write_result(const struct umt_call *call, const struct umt_predictio
         umt_prediction_json(prediction, &json);
         umt_findings_json(&findings, &json);
         if (wants_maps)
-            umt_link_maps_json(prediction, &call->plan, &json);
+            umt_pcie_maps_json(prediction, &call->plan, &json);
     } else {
         umt_prediction_print(prediction, stdout);
         umt_findings_print(&findings, "Findings", stdout);

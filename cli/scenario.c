@@ -1,7 +1,7 @@
 #include "cli/scenario.h"
 
 #include "cli/recordings.h"
-#include "model/steps.h"
+#include "model/trace/operations.h"
 
 struct umt_trace_options umt_call_trace_options(const struct umt_call *call)
 {

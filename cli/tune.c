@@ -9,7 +9,7 @@
 #include "cli/scenario.h"
 #include "cli/terminal.h"
 #include "model/print.h"
-#include "model/rules.h"
+#include "model/search/rules.h"
 #include "plans/ranks.h"
 #include "support/file.h"
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "model/steps.h"
+#include "model/trace/operations.h"
 #include "recording/demangle.h"
 #include "support/size.h"
 #include "support/text.h"
@@ -24,9 +24,9 @@ struct coverage {
 };
 
 static void add(struct umt_findings *findings, const char *kind, const char *object, double bytes,
-                char *problem, char *cure)
+                char *problem, char *fix)
 {
-    umt_vec_push(&findings->list, (struct umt_finding){kind, object, bytes, problem, cure});
+    umt_vec_push(&findings->list, (struct umt_finding){kind, object, bytes, problem, fix});
 }
 
 static struct umt_label size_label(double bytes)
@@ -80,7 +80,7 @@ static void find_waste(struct umt_findings *findings, const char *name,
             umt_format(
                 "%s is used sparsely: a launch uses %.2g%% of the 2 MiB blocks that it touches",
                 name, 100 * coverage->used_bytes / coverage->block_bytes),
-            umt_strdup("Give it the policy `host`, so that only the bytes in use cross the link"));
+            umt_strdup("Give it the policy `host`, so that only the bytes in use cross PCIe"));
 }
 
 static struct coverage *measure_coverage(const struct umt_trace *trace)
@@ -89,13 +89,13 @@ static struct coverage *measure_coverage(const struct umt_trace *trace)
     struct umt_map seen = {0};
     umt_vec_each (allocation, &trace->allocations)
         all[allocation->object].allocated_bytes += (double)allocation->bytes;
-    umt_vec_each (step, &trace->steps)
-        umt_each_use (use, trace, step) {
-            const struct umt_allocation *allocation =
+    umt_vec_each (op, &trace->ops)
+        umt_each_use (use, trace, op) {
+            const struct umt_trace_allocation *allocation =
                 &trace->allocations.items[use->visit.allocation];
             struct coverage *coverage = &all[allocation->object];
             double bytes = (double)umt_block_bytes(allocation, use->visit.block);
-            if (umt_on_cpu(step))
+            if (umt_on_cpu(op))
                 continue;
             if (!(*umt_map_at(&seen, umt_block_key(&use->visit)))++)
                 coverage->distinct_block_bytes += bytes;
@@ -171,7 +171,7 @@ void umt_findings_free(struct umt_findings *findings)
 {
     umt_vec_each (finding, &findings->list) {
         free(finding->problem);
-        free(finding->cure);
+        free(finding->fix);
     }
     umt_vec_free(&findings->list);
 }

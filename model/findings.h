@@ -1,4 +1,4 @@
-/* findings.h: what is wrong with a predicted run, in plain words and with the cure. */
+/* findings.h: what is wrong with a predicted run, in plain words and with the fix. */
 #pragma once
 
 #include "model/predict.h"
@@ -7,7 +7,7 @@ struct umt_finding {
     const char *kind;   /* "thrashing", "ping-pong", "untouched", "sparse" or "cliff" */
     const char *object; /* the trace's own string; NULL for the cliff */
     double bytes;       /* that are moved or held in vain */
-    char *problem, *cure;
+    char *problem, *fix;
 };
 
 /* By kind, and the worst of each first. A zeroed one is empty. */

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <unistd.h>
 
-#include "model/steps.h"
+#include "model/trace/operations.h"
 #include "support/file.h"
 #include "support/size.h"
 

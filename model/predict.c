@@ -1,5 +1,5 @@
-#include "model/ledger.h"
-#include "plans/census.h"
+#include "model/replay/cost_accumulator.h"
+#include "plans/size_profile.h"
 #include "support/size.h"
 #include "support/text.h"
 
@@ -32,16 +32,16 @@ bool umt_predict(const struct umt_scenario *scenario, const struct umt_plan *pla
     struct umt_plan counted = {0};
     umt_plan_append(&counted, plan);
     counted.backend = scenario->backend;
-    if (umt_plan_needs_census(&counted))
-        umt_trace_take_census(trace, &counted);
-    struct umt_ledger ledger = {.prediction = prediction};
+    if (umt_plan_needs_size_profile(&counted))
+        umt_trace_profile_sizes(trace, &counted);
+    struct umt_cost_accumulator costs = {.prediction = prediction};
     uint64_t budget = scenario->budget_bytes / trace->sharers;
     if (scenario->backend == UMT_BACKEND_MANAGED)
-        umt_replay_managed(&ledger, &counted, budget);
+        umt_replay_managed(&costs, &counted, budget);
     else
-        umt_replay_pinned(&ledger, &counted, budget);
+        umt_replay_pinned(&costs, &counted, budget);
     umt_plan_free(&counted);
-    umt_ledger_close(&ledger);
+    umt_costs_close(&costs);
     prediction->device_peak_bytes *= trace->sharers;
     return true;
 }

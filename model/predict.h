@@ -9,7 +9,7 @@ struct umt_scenario {
     const struct umt_machine *machine;
     enum umt_backend backend;
     uint64_t budget_bytes;      /* for a GPU */
-    struct umt_link_maps *maps; /* that the replay marks; usually NULL */
+    struct umt_pcie_maps *maps; /* that the replay marks; usually NULL */
 };
 
 struct umt_cost {
@@ -24,7 +24,7 @@ struct umt_cost {
 struct umt_cause {
     uint32_t kernel;   /* the one that fetches most of them again, if `lead_bytes` is above 0 */
     double lead_bytes; /* its lead in a running vote */
-    uint64_t bounces;  /* steps that took pages back from the CPU */
+    uint64_t bounces;  /* operations that took pages back from the CPU */
     const void *last_bounce;
     bool silenced; /* the plan replaced the program's own advice */
 };

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "model/steps.h"
+#include "model/trace/operations.h"
 #include "recording/demangle.h"
 #include "support/columns.h"
 #include "support/size.h"
@@ -111,7 +111,7 @@ void umt_prediction_print(const struct umt_prediction *prediction, FILE *out)
     umt_columns_print(&table, out);
 }
 
-/* Findings of one kind share their cure. */
+/* Findings of one kind share their fix. */
 void umt_findings_print(const struct umt_findings *findings, const char *title, FILE *out)
 {
     if (findings->list.count)
@@ -123,7 +123,7 @@ void umt_findings_print(const struct umt_findings *findings, const char *title, 
                 umt_print_line(out, "- %s.", items[end].problem);
         if (end - begin > MOST_FINDINGS_OF_A_KIND)
             fprintf(out, "  (%zu more in --json)\n", end - begin - MOST_FINDINGS_OF_A_KIND);
-        umt_print_line(out, "  %s.", items[begin].cure);
+        umt_print_line(out, "  %s.", items[begin].fix);
     }
 }
 

@@ -1,5 +1,5 @@
 #include "model/print.h"
-#include "model/steps.h"
+#include "model/trace/operations.h"
 #include "recording/demangle.h"
 
 static void write_cost(struct umt_json *json, const struct umt_cost *cost)
@@ -90,7 +90,7 @@ void umt_findings_json(const struct umt_findings *findings, struct umt_json *jso
         umt_json_string(json, "kind", finding->kind);
         umt_json_string(json, "object", finding->object);
         umt_json_string(json, "problem", finding->problem);
-        umt_json_string(json, "cure", finding->cure);
+        umt_json_string(json, "cure", finding->fix);
         umt_json_end(json);
     }
     umt_json_end(json);

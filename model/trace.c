@@ -1,7 +1,7 @@
-#include "model/steps.h"
+#include "model/trace/operations.h"
 
-#include "model/residence.h"
-#include "plans/census.h"
+#include "model/replay/placements.h"
+#include "plans/size_profile.h"
 
 void umt_trace_free(struct umt_trace *trace)
 {
@@ -13,7 +13,7 @@ void umt_trace_free(struct umt_trace *trace)
     umt_names_free(&trace->notes);
     umt_vec_free(&trace->objects);
     umt_vec_free(&trace->allocations);
-    umt_vec_free(&trace->steps);
+    umt_vec_free(&trace->ops);
     umt_vec_free(&trace->uses);
     umt_vec_free(&trace->visits);
     umt_vec_free(&trace->hints);
@@ -29,7 +29,7 @@ void umt_note_add(struct umt_names *notes, char *note)
 }
 
 struct umt_subject umt_subject_of(const struct umt_trace *trace,
-                                  const struct umt_allocation *allocation)
+                                  const struct umt_trace_allocation *allocation)
 {
     return (struct umt_subject){
         .name = trace->object_names.names[allocation->object],
@@ -42,13 +42,13 @@ struct umt_subject umt_subject_of(const struct umt_trace *trace,
 void umt_trace_find_peaks(struct umt_trace *trace)
 {
     const struct umt_plan no_plan = {0};
-    struct umt_residence residence;
-    umt_residence_open(&residence, trace, &no_plan, UMT_BACKEND_MANAGED, UINT64_C(1) << 62);
-    umt_vec_each (step, &trace->steps)
-        umt_residence_follow(&residence, step);
-    trace->peak_bytes = residence.peak_bytes;
-    trace->fixed_peak_bytes = residence.fixed_peak_bytes;
-    umt_residence_close(&residence);
+    struct umt_placements placements;
+    umt_placements_open(&placements, trace, &no_plan, UMT_BACKEND_MANAGED, UINT64_C(1) << 62);
+    umt_vec_each (op, &trace->ops)
+        umt_placements_follow(&placements, op);
+    trace->peak_bytes = placements.peak_bytes;
+    trace->fixed_peak_bytes = placements.fixed_peak_bytes;
+    umt_placements_close(&placements);
 }
 
 uint64_t umt_trace_peak_bytes(const struct umt_trace *trace)
@@ -73,17 +73,17 @@ bool umt_trace_matches(const struct umt_trace *trace, const struct umt_rule *rul
     return false;
 }
 
-void umt_trace_take_census(const struct umt_trace *trace, struct umt_plan *plan)
+void umt_trace_profile_sizes(const struct umt_trace *trace, struct umt_plan *plan)
 {
-    struct umt_census *census = umt_census_create(plan);
-    umt_vec_each (step, &trace->steps) {
-        if (step->kind != UMT_STEP_ALLOC && step->kind != UMT_STEP_FREE)
+    struct umt_size_profile *census = umt_size_profile_create(plan);
+    umt_vec_each (op, &trace->ops) {
+        if (op->kind != UMT_OP_ALLOC && op->kind != UMT_OP_FREE)
             continue;
-        const struct umt_allocation *allocation = &trace->allocations.items[step->subject];
+        const struct umt_trace_allocation *allocation = &trace->allocations.items[op->subject];
         struct umt_subject subject = umt_subject_of(trace, allocation);
         if (allocation->exported || umt_is_movable(allocation, plan->backend))
-            (step->kind == UMT_STEP_ALLOC ? umt_census_allocate : umt_census_free)(census,
-                                                                                   &subject);
+            (op->kind == UMT_OP_ALLOC ? umt_size_profile_allocate
+                                      : umt_size_profile_free)(census, &subject);
     }
-    umt_census_destroy(census);
+    umt_size_profile_destroy(census);
 }

@@ -16,7 +16,7 @@ struct umt_trace_options {
     /* NULL, or for each recording one of the same program without probes, to give its times. */
     const char *const *base_paths;
     unsigned ranks_per_gpu; /* 0: spread evenly over the recorded machine's GPUs */
-    bool sizes_only;        /* leave out all work, for the peak and a census; needs no probes */
+    bool sizes_only; /* leave out all work, for the peak and a size profile; needs no probes */
 };
 
 /* options may be NULL. */
@@ -32,4 +32,4 @@ uint64_t umt_trace_default_budget(const struct umt_trace *trace);
 /* Whether a rule matches any allocation. */
 bool umt_trace_matches(const struct umt_trace *trace, const struct umt_rule *rule);
 /* Works out what the plan's `device` rules hold, for its back end. */
-void umt_trace_take_census(const struct umt_trace *trace, struct umt_plan *plan);
+void umt_trace_profile_sizes(const struct umt_trace *trace, struct umt_plan *plan);

@@ -1,5 +1,5 @@
-#include "plans/census.h"
 #include "plans/placement.h"
+#include "plans/size_profile.h"
 #include "support/numbers.h"
 #include "tests/unit.h"
 
@@ -105,12 +105,12 @@ static void objects_that_never_meet_share_the_budget(void **state)
     (void)state;
     struct bench *bench = start("device a\ndevice b", 8);
     struct umt_subject a = {"a", "other", 1, 10 * UMT_MIB}, b = {"b", "other", 1, 10 * UMT_MIB};
-    assert_true(umt_plan_needs_census(&bench->plan));
-    struct umt_census *census = umt_census_create(&bench->plan);
-    umt_census_allocate(census, &b);
-    umt_census_free(census, &b);
-    umt_census_allocate(census, &a);
-    umt_census_destroy(census);
+    assert_true(umt_plan_needs_size_profile(&bench->plan));
+    struct umt_size_profile *profile = umt_size_profile_create(&bench->plan);
+    umt_size_profile_allocate(profile, &b);
+    umt_size_profile_free(profile, &b);
+    umt_size_profile_allocate(profile, &a);
+    umt_size_profile_destroy(profile);
     assert_int_equal(bench->plan.device_bytes, 10 * UMT_MIB);
     assert_int_equal(device_mib(bench, "b", 10), 8);
     release(bench, 1);

@@ -18,7 +18,7 @@ from umtune.report.study import Study
 WIDTH = 6.4  # inches
 MOST_BARS = 12
 
-# By the bits of model/link_maps.h. They differ in lightness as well as in hue.
+# By the bits of model/pcie_maps.h. They differ in lightness as well as in hue.
 LINK_USES = {
     1: ("to GPU", style.SKY),
     2: ("evicted", style.RED),

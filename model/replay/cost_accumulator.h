@@ -1,0 +1,37 @@
+/* cost_accumulator.h: what a replay writes its costs into, operation by operation. */
+#pragma once
+
+#include "model/predict.h"
+#include "model/trace/operations.h"
+
+struct umt_remote_use {
+    const struct umt_use *use;
+    double share;
+};
+
+struct umt_cost_accumulator {
+    struct umt_prediction *prediction;
+    const struct umt_trace_op *op;
+    double weight;           /* of what is charged now: 0 outside the phase */
+    struct umt_cost op_cost; /* its seconds are stalls, which nothing overlaps */
+    UMT_VEC(struct umt_remote_use) remote;
+    double timeline_spacing;
+};
+
+void umt_costs_begin(struct umt_cost_accumulator *costs, const struct umt_trace_op *op);
+void umt_costs_charge(struct umt_cost_accumulator *costs, uint32_t allocation,
+                      const struct umt_cost *cost);
+/* Puts a block's migration on the scenario's maps. It comes before its charge. */
+void umt_costs_mark(struct umt_cost_accumulator *costs, uint32_t allocation, uint32_t block,
+                    const struct umt_cost *cost);
+/* That share of the use went over PCIe. */
+void umt_costs_remote(struct umt_cost_accumulator *costs, const struct umt_use *use, double share);
+void umt_costs_end(struct umt_cost_accumulator *costs);
+/* Sums the groups, and ends the timeline. */
+void umt_costs_close(struct umt_cost_accumulator *costs);
+
+/* The two replays. The budget is that of one process. */
+void umt_replay_pinned(struct umt_cost_accumulator *costs, const struct umt_plan *plan,
+                       uint64_t budget);
+void umt_replay_managed(struct umt_cost_accumulator *costs, const struct umt_plan *plan,
+                        uint64_t budget);

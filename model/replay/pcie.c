@@ -1,0 +1,87 @@
+#include "model/replay/pcie.h"
+
+#include <math.h>
+
+/* The least that a launch or a copy takes. */
+#define START_SECONDS 4e-6
+
+static double share_past(double reach_bytes, double bytes)
+{
+    return bytes > reach_bytes ? 1 - reach_bytes / bytes : 0;
+}
+
+static double request_seconds(const struct umt_machine *machine, const struct umt_traffic *traffic,
+                              double spread_bytes)
+{
+    double seconds = traffic->reads / machine->read_requests +
+                     traffic->writes / machine->write_requests +
+                     traffic->atomics / machine->atomics;
+    double far_share = share_past(machine->near_bytes, spread_bytes);
+    double misses = share_past(machine->translated_bytes, spread_bytes) *
+                    (traffic->reads + traffic->writes + traffic->atomics);
+    seconds *= far_share + (1 - far_share) / machine->near_gain;
+    return UMT_MAX(seconds, misses / machine->translations);
+}
+
+struct umt_pcie_load umt_pcie_load_of(const struct umt_machine *machine, const struct umt_use *use,
+                                      double lasting_blocks)
+{
+    const struct umt_traffic *traffic = &use->traffic;
+    double spread_bytes = use->lasting ? lasting_blocks * UMT_BLOCK_BYTES : 0;
+    return (struct umt_pcie_load){{
+        [UMT_LIMIT_READING] = traffic->read_sectors * UMT_SECTOR_BYTES / machine->read_bytes,
+        [UMT_LIMIT_WRITING] = traffic->write_sectors * UMT_SECTOR_BYTES / machine->write_bytes,
+        [UMT_LIMIT_REQUESTS] = request_seconds(machine, traffic, spread_bytes),
+    }};
+}
+
+void umt_pcie_load_add(struct umt_pcie_load *sum, struct umt_pcie_load load, double share)
+{
+    for (int limit = 0; limit < UMT_PCIE_LIMITS; limit++)
+        sum->seconds[limit] += share * load.seconds[limit];
+}
+
+double umt_pcie_seconds(struct umt_pcie_load load)
+{
+    double seconds = 0;
+    for (int limit = 0; limit < UMT_PCIE_LIMITS; limit++)
+        seconds = UMT_MAX(seconds, load.seconds[limit]);
+    return seconds;
+}
+
+double umt_overlap(double base, double pcie)
+{
+    return sqrt(base * base + pcie * pcie);
+}
+
+/* What PCIe cost in the run that gave the times. Without a plan, an allocation's end is what
+ * goes to the host. */
+static double recorded_pcie_seconds(const struct umt_machine *machine,
+                                    const struct umt_trace *trace, const struct umt_trace_op *op)
+{
+    struct umt_pcie_load load = {0};
+    umt_each_use (use, trace, op) {
+        const struct umt_trace_allocation *allocation =
+            &trace->allocations.items[use->visit.allocation];
+        if (allocation->host_bytes &&
+            use->visit.block * UMT_BLOCK_BYTES + allocation->host_bytes >= allocation->bytes)
+            umt_pcie_load_add(&load, umt_pcie_load_of(machine, use, 0), 1);
+    }
+    return umt_pcie_seconds(load);
+}
+
+double umt_base_seconds(const struct umt_machine *machine, const struct umt_trace *trace,
+                        const struct umt_trace_op *op)
+{
+    double rate = umt_on_cpu(op) ? machine->to_device_bytes : machine->device_bytes;
+    double estimate = START_SECONDS + op->bytes / rate;
+    if (!op->seconds)
+        return estimate;
+    if (!op->host_placed)
+        return op->seconds;
+    /* Where PCIe took most of the time, what is left is mostly the error of the model. */
+    double pcie = recorded_pcie_seconds(machine, trace, op);
+    if (pcie > op->seconds / 2)
+        return fmin(estimate, op->seconds);
+    return sqrt(op->seconds * op->seconds - pcie * pcie);
+}

@@ -1,0 +1,195 @@
+#include "model/trace/condense.h"
+
+#include <math.h>
+
+#include "model/trace/residency.h"
+#include "model/trace/traffic.h"
+
+#define GRAIN_BYTES (UMT_PAGE_BYTES / UMT_PAGE_GRAINS)
+#define PAGE_LINES ((double)UMT_PAGE_BYTES / UMT_LINE_BYTES)
+#define BATCH_ENTRIES 256
+
+/* One launch, while its pages are taken. */
+struct drafter {
+    struct umt_trace *trace;
+    struct umt_launch_shape shape;
+    struct umt_progress_curve curve;
+    UMT_VEC(struct umt_draft) drafts; /* of the latest allocation */
+};
+
+static struct umt_trace_op *last_op(struct umt_trace *trace)
+{
+    return &trace->ops.items[trace->ops.count - 1];
+}
+
+static void add_use(struct umt_trace *trace, const struct umt_use *use)
+{
+    struct umt_trace_op *op = last_op(trace);
+    uint32_t number = trace->allocations.items[use->visit.allocation].object;
+    struct umt_trace_object *object = &trace->objects.items[number];
+    object->written |= use->visit.written && (object->used || !umt_on_cpu(op));
+    object->used |= op->kind == UMT_OP_LAUNCH;
+    op->use_count++;
+    op->bytes += use->bytes;
+    umt_vec_push(&trace->uses, *use);
+}
+
+/* ---- Launches ---- */
+
+/* Each warp that waits for a line has an entry in the batch. A page in passing use has all its
+ * lines asked for at once, and one in lasting use a line at a time. */
+static void fill_batch(struct umt_use *use, double lines_per_page, double warps)
+{
+    double room = fmax(1, fmin(BATCH_ENTRIES, warps));
+    double entries = use->lasting ? 1 : fmax(1, fmin(lines_per_page, PAGE_LINES));
+    double grains = fmin(use->visit.grains * fmin(1, room / entries), fmin(room, entries));
+    use->visit.more_batch_pages = (uint16_t)fmax(0, room / entries - 1);
+    use->visit.more_batch_grains = (uint8_t)fmax(0, grains - 1);
+}
+
+static void close_drafts(struct drafter *drafter)
+{
+    umt_residency_settle(drafter->drafts.items, drafter->drafts.count, &drafter->curve,
+                         drafter->shape.depth);
+    umt_vec_each (draft, &drafter->drafts) {
+        struct umt_use *use = &draft->use;
+        double lines_per_page = draft->tally.lines / umt_bit_count(use->visit.pages);
+        use->visit.grains = (uint8_t)fmin(UMT_PAGE_GRAINS, fmax(1, round(lines_per_page)));
+        fill_batch(use, lines_per_page, drafter->shape.warps);
+        add_use(drafter->trace, use);
+    }
+    drafter->drafts.count = 0;
+}
+
+static struct umt_draft *draft_for(struct drafter *drafter, uint32_t allocation, uint32_t block)
+{
+    if (drafter->drafts.count && drafter->drafts.items[0].use.visit.allocation != allocation)
+        close_drafts(drafter);
+    size_t count = drafter->drafts.count;
+    if (!count || drafter->drafts.items[count - 1].use.visit.block != block)
+        umt_vec_push(&drafter->drafts,
+                     (struct umt_draft){.use.visit = {.allocation = allocation, .block = block}});
+    return &drafter->drafts.items[drafter->drafts.count - 1];
+}
+
+static void add_page(struct drafter *drafter, uint32_t number, const struct umt_page_use *page,
+                     double share)
+{
+    const struct umt_trace_allocation *allocation = &drafter->trace->allocations.items[number];
+    uint64_t index = UMT_MIN(page->page - (allocation->address >> UMT_PAGE_SHIFT),
+                             (allocation->bytes - 1) >> UMT_PAGE_SHIFT);
+    struct umt_draft *draft = draft_for(drafter, number, index / UMT_BLOCK_PAGES);
+    struct umt_use *use = &draft->use;
+    uint32_t bit = UINT32_C(1) << index % UMT_BLOCK_PAGES;
+    use->visit.pages |= bit;
+    use->visit.written |= page->kinds & ~(1 << UMT_READ) ? bit : 0;
+    use->bytes += share * umt_sum_of_kinds(page->sectors) * UMT_SECTOR_BYTES;
+    umt_traffic_add(&use->traffic, page, share, UMT_MIN(allocation->bytes, UMT_PAGE_BYTES),
+                    &drafter->shape);
+    umt_block_tally_add(&draft->tally, page, &drafter->curve);
+}
+
+static bool was_given(const struct umt_launch *launch, uint32_t allocation)
+{
+    for (size_t i = 0; i < launch->pointed_count; i++)
+        if (launch->pointed[i] == allocation)
+            return true;
+    return false;
+}
+
+/* Small allocations share a page. Its counts go by bytes to those that the launch was given, or
+ * to all of them if it was given none. */
+static void share_page(struct umt_condenser *condenser, struct drafter *drafter,
+                       const struct umt_launch *launch, const struct umt_page_use *page)
+{
+    umt_live_split_page(&condenser->live, page->page, &condenser->pieces);
+    double given = 0;
+    umt_vec_each (piece, &condenser->pieces)
+        given += was_given(launch, piece->alloc->id) ? piece->share : 0;
+    umt_vec_each (piece, &condenser->pieces)
+        if (!given || was_given(launch, piece->alloc->id))
+            add_page(drafter, piece->alloc->id, page, given ? piece->share / given : piece->share);
+}
+
+void umt_condense_launch(struct umt_condenser *condenser, const struct umt_launch *launch)
+{
+    struct drafter drafter = {.trace = condenser->trace,
+                              .shape = umt_launch_shape_of(launch),
+                              .curve =
+                                  umt_progress_curve_of(launch, condenser->trace->run.sample_rate)};
+    for (size_t i = 0; i < launch->page_count; i++)
+        share_page(condenser, &drafter, launch, &launch->pages[i]);
+    close_drafts(&drafter);
+    umt_vec_free(&drafter.drafts);
+}
+
+/* ---- Ranges ---- */
+
+typedef void range_taker(struct umt_trace *trace, const struct umt_visit *visit, uint64_t bytes);
+
+static void walk_range(struct umt_condenser *condenser, uint64_t address, uint64_t bytes,
+                       enum umt_access_kind kind, range_taker *take)
+{
+    const struct umt_alloc *allocation = umt_live_at(&condenser->live, address);
+    if (!allocation)
+        return;
+    struct umt_visit visit = {.allocation = allocation->id};
+    uint64_t offset = address - allocation->address;
+    uint64_t end = offset + UMT_MIN(bytes, allocation->bytes - offset);
+    while (offset < end) {
+        visit.block = offset / UMT_BLOCK_BYTES;
+        uint64_t length = UMT_MIN(end, (visit.block + UINT64_C(1)) * UMT_BLOCK_BYTES) - offset;
+        visit.pages = umt_pages_within(visit.block, offset, length);
+        visit.written = kind == UMT_READ ? 0 : visit.pages;
+        visit.grains = UMT_MIN(UMT_PAGE_GRAINS, umt_ceil_div(length, GRAIN_BYTES));
+        take(condenser->trace, &visit, length);
+        offset += length;
+    }
+}
+
+static void take_as_use(struct umt_trace *trace, const struct umt_visit *visit, uint64_t bytes)
+{
+    float lines = (float)umt_ceil_div(bytes, UMT_LINE_BYTES);
+    float sectors = (float)umt_ceil_div(bytes, UMT_SECTOR_BYTES);
+    struct umt_use use = {.visit = *visit, .bins = 1, .repeats = 1, .bytes = (float)bytes};
+    if (visit->written)
+        use.traffic = (struct umt_traffic){.writes = lines, .write_sectors = sectors};
+    else
+        use.traffic = (struct umt_traffic){.reads = lines, .read_sectors = sectors};
+    add_use(trace, &use);
+}
+
+/* Whether the second goes on upwards from the first, so that the two are one visit. */
+static bool continues(const struct umt_visit *first, const struct umt_visit *second)
+{
+    uint32_t lowest = second->pages & -second->pages;
+    return first->allocation == second->allocation && first->block == second->block &&
+           !first->written == !second->written && first->pages / 2 < lowest;
+}
+
+static void take_as_visit(struct umt_trace *trace, const struct umt_visit *visit, uint64_t bytes)
+{
+    (void)bytes;
+    struct umt_trace_op *op = last_op(trace);
+    struct umt_visit *last = op->visit_count ? trace->visits.items + trace->visits.count - 1 : NULL;
+    if (last && continues(last, visit)) {
+        unsigned grains = last->pages & visit->pages ? last->grains + visit->grains : last->grains;
+        last->grains = UMT_MIN(UMT_PAGE_GRAINS, UMT_MAX(grains, visit->grains));
+        last->pages |= visit->pages;
+        last->written |= visit->written;
+    } else {
+        umt_vec_push(&trace->visits, *visit);
+        op->visit_count++;
+    }
+}
+
+void umt_condense_range(struct umt_condenser *condenser, uint64_t address, uint64_t bytes,
+                        enum umt_access_kind kind)
+{
+    walk_range(condenser, address, bytes, kind, take_as_use);
+}
+
+void umt_condense_row(struct umt_condenser *condenser, const struct umt_access *row)
+{
+    walk_range(condenser, row->address, row->bytes, row->kind, take_as_visit);
+}
