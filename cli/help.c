@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-#include "cli/terminal.h"
+#include "cli/common/terminal.h"
 
 enum { LINE_WIDTH = 96, HELP_COLUMN = 28 };
 

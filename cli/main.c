@@ -1,9 +1,9 @@
 /* main.c: find the subcommand, parse its call, run it, and report how that went. */
 #include <errno.h>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
+#include "cli/common/terminal.h"
 #include "cli/help.h"
-#include "cli/terminal.h"
 #include "support/numbers.h"
 
 #define AS_ROW(name) {#name, &command_##name},

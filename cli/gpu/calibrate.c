@@ -2,10 +2,10 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
+#include "cli/common/paths.h"
+#include "cli/common/terminal.h"
 #include "cli/gpu/traffic.h"
-#include "cli/paths.h"
-#include "cli/terminal.h"
 #include "driver/gpu.h"
 #include "model/machine.h"
 #include "support/file.h"

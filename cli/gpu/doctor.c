@@ -1,6 +1,6 @@
 /* umtune doctor: what works on this machine, and the cure for each thing that does not. */
-#include "cli/commands.h"
-#include "cli/terminal.h"
+#include "cli/commands/commands.h"
+#include "cli/common/terminal.h"
 #include "driver/cupti.h"
 #include "driver/gpu.h"
 #include "hints/managed.h"

@@ -3,12 +3,12 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "cli/child.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
+#include "cli/common/paths.h"
+#include "cli/common/terminal.h"
 #include "cli/gpu/selftest_cases.h"
 #include "cli/gpu/selftest_program.h"
-#include "cli/paths.h"
-#include "cli/terminal.h"
+#include "cli/process/child.h"
 #include "driver/gpu.h"
 #include "hints/ballast.h"
 #include "hints/managed.h"

@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "cli/common/paths.h"
+#include "cli/common/terminal.h"
 #include "cli/gpu/selftest_program.h"
-#include "cli/paths.h"
-#include "cli/runner.h"
-#include "cli/terminal.h"
+#include "cli/process/runner.h"
 #include "recording/import.h"
 #include "support/numbers.h"
 

@@ -19,7 +19,7 @@ def save_figures(folder: Path, drawn: list[plots.Plots]) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    """Each argument is KEY=VALUE, from cli/report.c, which has checked them."""
+    """Each argument is KEY=VALUE, from cli/commands/report.c, which has checked them."""
     given: dict[str, list[str]] = defaultdict(list)
     jobs: list[study.Job] = []
     for argument in arguments:

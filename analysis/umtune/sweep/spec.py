@@ -1,4 +1,4 @@
-"""What a sweep was asked to do, from the call that cli/sweep.c describes."""
+"""What a sweep was asked to do, from the call that cli/commands/sweep.c describes."""
 
 import glob
 import hashlib

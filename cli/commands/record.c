@@ -1,0 +1,75 @@
+/* record.c: `umtune record`, a program's allocations, accesses and faults into a recording. */
+#include <inttypes.h>
+
+#include "cli/commands/commands.h"
+#include "cli/common/terminal.h"
+#include "cli/process/single_run.h"
+#include "support/size.h"
+
+#define NOT_GIVEN UINT64_MAX
+
+static struct umt_launch_options chosen = {.output = "umtune.umt", .skip = NOT_GIVEN};
+
+static const struct umt_option options[] = {
+    {"o|output", "F.umt", UMT_OPTION_PATH, &chosen.output,
+     "the recording; %r stands for the MPI rank (default: umtune.umt)"},
+    {"exact", NULL, UMT_OPTION_FLAG, &chosen.exact,
+     "log every access with its time, which is far slower than counting by page"},
+    {"skip", "N", UMT_OPTION_COUNT, &chosen.skip,
+     "as --exact, but skip N warp steps after each that is logged"},
+    {"every-launch", NULL, UMT_OPTION_FLAG, &chosen.every_launch,
+     "probe even a launch that is known to repeat an earlier one's accesses"},
+    {"faults", NULL, UMT_OPTION_FLAG, &chosen.faults,
+     "record Unified Memory's faults and migrations through CUPTI, without probes"},
+    {"probes", NULL, UMT_OPTION_FLAG, &chosen.probes,
+     "keep the probes beside --faults, though they disturb paging"},
+    UMT_LAUNCH_OPTIONS(chosen),
+    {0},
+};
+
+static void report(const struct umt_outcome *outcome, const struct umt_settings *settings)
+{
+    const struct umt_summary *summary = &outcome->summary;
+    if (!settings->output)
+        return;
+    umt_vec_each (process, &summary->processes) {
+        umt_note("wrote %s: %" PRIu64 " launches, a peak of %s", process->path,
+                 process->totals.launches, umt_size_label(process->totals.peak_bytes).text);
+        if (process->damage)
+            umt_warn("it is incomplete, but holds all that came before: %s", process->damage);
+    }
+    if (settings->probes)
+        umt_note("%.0f%% of kernel time was traced; `umtune show %s` gives the details",
+                 100 * summary->traced_share, settings->output);
+    if (settings->faults && settings->backend == UMT_BACKEND_PINNED &&
+        !summary->totals.managed_requests)
+        umt_note("the program used no Unified Memory, so it has no faults; --backend managed "
+                 "promotes its allocations");
+}
+
+static int run(struct umt_call *call, struct umt_error *err)
+{
+    if (chosen.skip == NOT_GIVEN)
+        chosen.skip = 0;
+    else
+        chosen.exact = true;
+    if (chosen.exact && chosen.faults && !chosen.probes)
+        return umt_wrong_call(err, "--faults turns off the probes that --exact and --skip need; "
+                                   "add --probes");
+    chosen.probes |= !chosen.faults;
+    chosen.report = report;
+    return umt_launch(call, &chosen, err);
+}
+
+const struct umt_command command_record = {
+    .name = "record",
+    .summary = "record which objects a program's kernels touch",
+    .operands = "-- CMD...",
+    .description = "The program keeps its streams, signals and exit status. Each further process "
+                   "that uses the GPU gets a recording of its own, with its id in the name.",
+    .example = "umtune record -o app.umt -- ./app input\n"
+               "mpirun -n 4 umtune record -o run.%r.umt --for 30s -- ./solver",
+    .options = options,
+    .takes = UMT_LAUNCH_TAKES,
+    .run = run,
+};

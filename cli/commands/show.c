@@ -1,0 +1,52 @@
+/* show.c: umtune show, which lists what a recording holds. */
+#include "cli/commands/commands.h"
+#include "cli/common/recordings.h"
+#include "recording/print.h"
+
+static struct {
+    int view;
+    uint64_t rows;
+} chosen = {.rows = 40};
+
+static void print_json(const struct umt_summary *summary)
+{
+    struct umt_json json = {.out = stdout};
+    umt_json_object(&json, NULL);
+    umt_summary_json(summary, &json);
+    umt_json_end(&json);
+}
+
+static int run_show(struct umt_call *call, struct umt_error *err)
+{
+    struct umt_summary summary;
+    struct umt_summary_options options = umt_call_summary_options(call);
+    bool loaded = umt_summary_load(&summary, call->files.items, call->files.count, &options, err);
+    umt_check_groups(call, &summary.object_names);
+    if (loaded && call->json)
+        print_json(&summary);
+    else if (loaded)
+        umt_summary_print(&summary, chosen.view, chosen.rows, stdout);
+    umt_summary_free(&summary);
+    return loaded ? UMT_EXIT_OK : UMT_EXIT_FAILURE;
+}
+
+const struct umt_command command_show = {
+    .name = "show",
+    .summary = "list a recording's objects, groups or kernels",
+    .operands = "F.umt...",
+    .description = "Several recordings, such as those of MPI ranks, are added up by name. A "
+                   "recording that is cut or damaged shows all that came before. The JSON holds "
+                   "all three lists, whole.",
+    .example = "umtune show app.umt\n"
+               "umtune show --by kernel --phase solve run.*.umt",
+    .options =
+        (const struct umt_option[]){
+            {"by", "object|group|kernel", UMT_OPTION_CHOICE, &chosen.view,
+             "what a row stands for (default: object)"},
+            {"top", "N", UMT_OPTION_COUNT, &chosen.rows,
+             "list the N busiest, or all with 0 (default: 40)"},
+            {0},
+        },
+    .takes = UMT_TAKES_FILES | UMT_TAKES_JSON,
+    .run = run_show,
+};

@@ -1,0 +1,248 @@
+/* tune.c: `umtune tune`, the best plan for a budget, from recordings or from a live program. */
+#include <inttypes.h>
+
+#include "cli/commands/commands.h"
+#include "cli/common/recordings.h"
+#include "cli/common/scenario.h"
+#include "cli/common/terminal.h"
+#include "cli/tuning/confirm.h"
+#include "cli/tuning/emit_code.h"
+#include "cli/tuning/ranking.h"
+#include "model/print.h"
+#include "model/search/rules.h"
+#include "plans/ranks.h"
+#include "support/file.h"
+
+static struct {
+    const char *output, *recording;
+    uint64_t confirm;
+    bool emit_code;
+} chosen = {.confirm = 3};
+
+static const struct umt_option options[] = {
+    {"o|output", "PLAN", UMT_OPTION_PATH, &chosen.output,
+     "write the plan here (default: print it)"},
+    {"confirm", "N", UMT_OPTION_COUNT, &chosen.confirm,
+     "run the best N plans, and keep the fastest; 0 for none (default: 3)"},
+    {"keep", "F.umt", UMT_OPTION_PATH, &chosen.recording,
+     "keep the probed run's recording, and the plain run's as F.times.umt, for --times"},
+    {"emit-code", NULL, UMT_OPTION_FLAG, &chosen.emit_code,
+     "print the plan as CUDA calls, to paste into the program"},
+    {0},
+};
+
+struct tune {
+    struct umt_call *call;
+    struct umt_output output;
+    struct umt_trials trials; /* of a live program */
+    const char *first_recording;
+    struct umt_trace *trace;
+    struct umt_machine machine;
+    struct umt_tuning tuning;
+    struct umt_confirmation confirmation;
+    struct umt_plan plan; /* the one to keep */
+};
+
+static void announce(const struct umt_call *call)
+{
+    if (!chosen.confirm)
+        umt_note("will run %s 2 times: plain, then with probes", call->program[0]);
+    else
+        umt_note("will run %s at most %" PRIu64 " times: plain, with probes, and %" PRIu64
+                 " to confirm; up to %d more if it cannot be traced or predicted",
+                 call->program[0], 2 + chosen.confirm, chosen.confirm, UMT_MOST_RANKING_RUNS);
+}
+
+static bool load_trace(struct tune *tune, struct umt_error *err)
+{
+    struct umt_call *call = tune->call;
+    if (!call->program) {
+        umt_adopt_wrappers(call);
+        tune->first_recording = call->files.items[0];
+        tune->trace = umt_call_trace(call, err);
+        return tune->trace;
+    }
+    announce(call);
+    if (!umt_trials_open(&tune->trials, call, chosen.recording, err))
+        return umt_interrupt ? umt_fail(err, "interrupted before there was a plan") : false;
+    tune->first_recording = tune->trials.probed.recordings.items[0];
+    tune->trace = umt_trials_trace(&tune->trials, err);
+    return tune->trace;
+}
+
+static bool search(struct tune *tune, struct umt_error *err)
+{
+    const struct umt_call *call = tune->call;
+    struct umt_scenario scenario;
+    struct umt_search_options how = {.given = &call->plan, .stop = &umt_interrupt};
+    if (!umt_call_scenario(call, tune->trace, &tune->machine, &scenario, err) ||
+        !umt_search(&scenario, &how, &tune->tuning, err))
+        return false;
+    if (call->program && chosen.confirm && !umt_interrupt) {
+        bool is_ranked = umt_rank_untraced(&tune->trials, &tune->tuning);
+        umt_confirm_no_plan_too(&tune->tuning, chosen.confirm);
+        umt_confirm(&tune->trials, &tune->tuning, chosen.confirm, &tune->confirmation);
+        if (!is_ranked)
+            umt_rank_mispredicted(&tune->trials, &tune->tuning, &tune->confirmation);
+    }
+    return true;
+}
+
+/* `run` warns of a large object without a rule, so say which ones were left alone on purpose. */
+static void name_the_rest(struct umt_plan *plan, const struct umt_trace *trace)
+{
+    bool *is_named = umt_calloc(trace->objects.count, sizeof *is_named);
+    umt_vec_each (allocation, &trace->allocations) {
+        bool *named = &is_named[allocation->object];
+        if (*named || umt_is_fixed(allocation) ||
+            trace->objects.items[allocation->object].bytes < UMT_BLOCK_BYTES)
+            continue;
+        struct umt_subject subject = umt_subject_of(trace, allocation);
+        umt_vec_each (rule, &plan->rules) {
+            subject.nth = rule->nth;
+            *named = *named || umt_rule_matches(rule, &subject);
+        }
+        if (!*named)
+            umt_rules_add(plan, UMT_POLICY_NONE, subject.name, umt_strdup("best left alone"));
+        *named = true;
+    }
+    free(is_named);
+}
+
+static void settle_plan(struct tune *tune)
+{
+    umt_plan_append(&tune->plan, &tune->tuning.choices.items[tune->confirmation.best].plan);
+    name_the_rest(&tune->plan, tune->trace);
+    if (tune->call->program)
+        tune->plan.command = umt_call_command(tune->call);
+}
+
+static bool write_plan(struct tune *tune, struct umt_error *err)
+{
+    settle_plan(tune);
+    if (!chosen.output)
+        return true;
+    umt_plan_print(&tune->plan, tune->output.stream);
+    return umt_output_commit(&tune->output, err);
+}
+
+/* As text, or as code. */
+static bool print_plan(const struct tune *tune, bool as_code, FILE *out, struct umt_error *err)
+{
+    if (as_code)
+        return umt_emit_code(&tune->plan, tune->first_recording, out, err);
+    umt_plan_print(&tune->plan, out);
+    return true;
+}
+
+static bool add_plan(const struct tune *tune, bool as_code, struct umt_json *json,
+                     struct umt_error *err)
+{
+    struct umt_capture capture;
+    bool ok = print_plan(tune, as_code, umt_capture_open(&capture), err);
+    char *text = umt_capture_close(&capture);
+    umt_json_string(json, as_code ? "code" : "plan", ok ? text : NULL);
+    free(text);
+    return ok;
+}
+
+static bool print_json(const struct tune *tune, struct umt_error *err)
+{
+    struct umt_json json = {.out = stdout};
+    umt_json_object(&json, NULL);
+    umt_tuning_json(&tune->tuning, tune->confirmation.best, &json);
+    if (tune->call->program) {
+        umt_confirmation_json(&tune->confirmation, &tune->tuning, &json);
+        umt_trials_json(&tune->trials, &json);
+    }
+    umt_json_bool(&json, "interrupted", umt_interrupt);
+    bool ok = add_plan(tune, false, &json, err) &&
+              (!chosen.emit_code || add_plan(tune, true, &json, err));
+    umt_json_end(&json);
+    return ok;
+}
+
+static bool print_text(const struct tune *tune, struct umt_error *err)
+{
+    /* Code stands alone on standard output, so that it can go to a file. */
+    FILE *out = chosen.emit_code ? stderr : stdout;
+    umt_tuning_print(&tune->tuning, tune->confirmation.best, out);
+    umt_confirmation_print(&tune->confirmation, &tune->tuning, out);
+    if (chosen.output)
+        fprintf(out, "\nWrote %s. Apply it with: umtune run --plan %s -- CMD...\n", chosen.output,
+                chosen.output);
+    else if (!chosen.emit_code)
+        fputs("\nThe plan, which -o FILE saves:\n\n", out);
+    return (chosen.output && !chosen.emit_code) || print_plan(tune, chosen.emit_code, stdout, err);
+}
+
+static bool check_finish(const struct tune *tune, struct umt_error *err)
+{
+    if (umt_interrupt)
+        return umt_fail(err, "interrupted; that is the best plan so far");
+    return !tune->confirmation.runs.count || tune->confirmation.has_winner ||
+           umt_fail(err, "no confirming run finished, so that plan is only predicted");
+}
+
+static int check_call(struct umt_call *call, struct umt_error *err)
+{
+    if (!call->backend)
+        call->backend =
+            call->program && !chosen.emit_code ? UMT_BACKEND_PINNED : UMT_BACKEND_MANAGED;
+    /* Code is for Unified Memory, but that back end runs only when it is named. */
+    if (call->backend == UMT_BACKEND_MANAGED && !call->plan.backend)
+        chosen.confirm = 0;
+    if (call->program && call->backend == UMT_BACKEND_MANAGED && chosen.confirm &&
+        !umt_managed_allowed(err)) {
+        umt_error_set(err, "%s; with --confirm 0, tune only predicts it", err->message);
+        return UMT_EXIT_FAILURE;
+    }
+    if (call->program && umt_ranks_find().in_job > 1)
+        return umt_wrong_call(err, "one rank cannot run its job again; put the launcher inside: "
+                                   "umtune tune ... -- mpirun ...");
+    if (!call->program && chosen.recording)
+        return umt_wrong_call(err, "--keep needs a program after --, not a recording");
+    if (!umt_spares_inputs(call, chosen.output, err) ||
+        !umt_spares_inputs(call, chosen.recording, err))
+        return UMT_EXIT_USAGE;
+    /* A wrong profile should not cost two runs. */
+    struct umt_machine machine;
+    return !call->machine || umt_machine_load(&machine, call->machine, NULL, err)
+               ? UMT_EXIT_OK
+               : UMT_EXIT_FAILURE;
+}
+
+static int run(struct umt_call *call, struct umt_error *err)
+{
+    int status = check_call(call, err);
+    if (status != UMT_EXIT_OK)
+        return status;
+    umt_catch_interrupts();
+    struct tune tune = {.call = call};
+    bool ok = (!chosen.output || umt_output_open(&tune.output, chosen.output, err)) &&
+              load_trace(&tune, err) && search(&tune, err) && write_plan(&tune, err) &&
+              (call->json ? print_json(&tune, err) : print_text(&tune, err)) &&
+              check_finish(&tune, err);
+    umt_vec_free(&tune.confirmation.runs);
+    umt_plan_free(&tune.plan);
+    umt_tuning_free(&tune.tuning);
+    umt_trace_free(tune.trace);
+    umt_trials_close(&tune.trials);
+    umt_output_discard(&tune.output);
+    return ok ? UMT_EXIT_OK : umt_failure_status();
+}
+
+const struct umt_command command_tune = {
+    .name = "tune",
+    .summary = "find the plan that runs fastest in a budget",
+    .operands = "(F.umt... | -- CMD...)",
+    .description = "A program is run twice, plain and with probes. The best plans of the search "
+                   "are then confirmed by real runs, and Ctrl-C keeps the best so far. From "
+                   "recordings, every figure is a prediction, and no GPU is needed.",
+    .example = "umtune tune --oversubscribe 50 -o app.plan -- ./app input\n"
+               "umtune tune --budget 16G --backend pinned -o job.plan run.*.umt",
+    .options = options,
+    .takes = UMT_TAKES_FILES | UMT_TAKES_PROGRAM | UMT_TAKES_LIMIT | UMT_TAKES_BACKEND |
+             UMT_TAKES_MACHINE | UMT_TAKES_TIMES | UMT_TAKES_JSON,
+    .run = run,
+};

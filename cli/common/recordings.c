@@ -1,0 +1,55 @@
+#include "cli/common/recordings.h"
+
+#include "cli/common/terminal.h"
+#include "recording/reader.h"
+#include "support/file.h"
+#include "support/numbers.h"
+
+static const char *group_by_plan(const void *plan, const char *name, const char *declared)
+{
+    return umt_plan_group(plan, name, declared);
+}
+
+struct umt_summary_options umt_call_summary_options(const struct umt_call *call)
+{
+    return (struct umt_summary_options){
+        .phase = call->phase, .group_of = group_by_plan, .groups = &call->plan};
+}
+
+void umt_check_groups(const struct umt_call *call, const struct umt_names *objects)
+{
+    if (!call->groups_path || !objects->count)
+        return;
+    umt_vec_each (line, &call->plan.groups)
+        for (size_t i = 0; i < objects->count; i++)
+            if (umt_pattern_matches(line->pattern, objects->names[i]))
+                return;
+    umt_warn(
+        "no line of %s matches an object; each is a pattern and then its group, as in `%s csr`",
+        call->groups_path, objects->names[0]);
+}
+
+void umt_adopt_wrappers(struct umt_call *call)
+{
+    struct umt_reader *reader = umt_reader_open(call->files.items[0], NULL);
+    struct umt_event event;
+    if (reader && !call->wrappers.count && umt_reader_next(reader, &event) &&
+        event.type == UMT_EVENT_RUN)
+        for (const char *at = event.run.wrappers, *end; (end = strchr(at, '\n')); at = end + 1)
+            umt_vec_push(&call->plan.wrappers, umt_strndup(at, (size_t)(end - at)));
+    umt_reader_close(reader);
+}
+
+bool umt_spares_inputs(const struct umt_call *call, const char *output, struct umt_error *err)
+{
+    const char *inputs[] = {call->plan_path, call->groups_path, call->machine,
+                            call->live.stdin_path};
+    bool ok = true;
+    for (size_t i = 0; i < UMT_COUNT(inputs); i++)
+        ok = ok && umt_output_spares(output, inputs[i], err);
+    umt_vec_each (path, &call->files)
+        ok = ok && umt_output_spares(output, *path, err);
+    umt_vec_each (path, &call->times)
+        ok = ok && umt_output_spares(output, *path, err);
+    return ok;
+}

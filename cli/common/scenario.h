@@ -1,0 +1,14 @@
+/* scenario.h: a call, as the model's inputs. */
+#pragma once
+
+#include "cli/common/command_line.h"
+#include "model/predict.h"
+
+/* The call's --groups, --phase, --times and --ranks-per-gpu. */
+struct umt_trace_options umt_call_trace_options(const struct umt_call *call);
+/* Of the recordings that the call names. */
+struct umt_trace *umt_call_trace(const struct umt_call *call, struct umt_error *err);
+/* The call's budget, back end and machine. The scenario points to `machine`. */
+bool umt_call_scenario(const struct umt_call *call, const struct umt_trace *trace,
+                       struct umt_machine *machine, struct umt_scenario *scenario,
+                       struct umt_error *err);

@@ -1,0 +1,272 @@
+#include "cli/process/single_run.h"
+
+#include <math.h>
+
+#include "cli/common/paths.h"
+#include "cli/common/plan_check.h"
+#include "cli/common/recordings.h"
+#include "cli/common/scenario.h"
+#include "cli/common/terminal.h"
+#include "plans/ranks.h"
+#include "plans/size_profile.h"
+#include "support/file.h"
+#include "support/json.h"
+#include "support/numbers.h"
+#include "support/size.h"
+
+/* How far a run's peak may lie from its plan's before the input counts as another. */
+#define PEAK_TOLERANCE 1.25
+
+struct launch {
+    struct umt_call *call;
+    const struct umt_launch_options *options;
+    struct umt_runner runner;
+    char *recording; /* the one to keep; may be NULL */
+    struct umt_output json;
+    struct umt_request request;
+    struct umt_outcome outcome;
+    bool trusts_plans_peak, was_wrong_call;
+};
+
+/* The rules of --policy stand before those of --config. */
+static bool check_config(struct launch *launch, const struct umt_summary *summary,
+                         struct umt_error *err)
+{
+    const struct umt_call *call = launch->call;
+    size_t first = call->policies.count;
+    if (!call->config || call->plan.rules.count == first)
+        return true;
+    for (size_t i = first; i < call->plan.rules.count; i++)
+        if (umt_rule_is_used(summary, &call->plan.rules.items[i]))
+            return true;
+    launch->was_wrong_call = true;
+    return umt_fail(err,
+                    "the groups of %s are all empty in this program; put its objects in groups "
+                    "with --groups FILE or umtune.h",
+                    call->config);
+}
+
+static struct umt_trace *load_sizes(const struct umt_call *call, const umt_paths *recordings,
+                                    struct umt_error *err)
+{
+    struct umt_trace_options options = umt_call_trace_options(call);
+    options.sizes_only = true;
+    return umt_trace_load((const char *const *)recordings->items, recordings->count, &options, err);
+}
+
+static bool read_sizes(struct umt_call *call, const struct umt_outcome *sizing,
+                       struct umt_error *err)
+{
+    struct umt_trace *trace = load_sizes(call, &sizing->recordings, err);
+    if (!trace)
+        return false;
+    umt_vec_each (object, &sizing->summary.objects)
+        if (object->exported && !umt_plan_exports(&call->plan, object->usage.name))
+            umt_vec_push(&call->plan.exported, umt_pattern_literal(object->usage.name));
+    call->plan.peak_bytes = umt_trace_peak_bytes(trace);
+    umt_trace_profile_sizes(trace, &call->plan);
+    umt_trace_free(trace);
+    return true;
+}
+
+/* Another command line may well mean another input. A rank has no way to find out. */
+static bool plan_knows_peak(const struct umt_call *call)
+{
+    char *command = umt_call_command(call);
+    bool is_other = call->plan.command && strcmp(call->plan.command, command) != 0;
+    free(command);
+    return call->plan.peak_bytes && (!is_other || umt_ranks_find().in_job > 1);
+}
+
+/* Runs the program once more, if the budget or the `device` rules depend on unknown sizes. */
+static bool find_sizes(struct launch *launch, struct umt_error *err)
+{
+    struct umt_call *call = launch->call;
+    bool needs_peak = !isnan(call->oversubscribe) && !plan_knows_peak(call);
+    bool needs_census = call->backend != UMT_BACKEND_MANAGED &&
+                        umt_plan_needs_size_profile(&call->plan) &&
+                        (umt_call_has_limit(call) || call->plan.budget_bytes);
+    launch->trusts_plans_peak = !isnan(call->oversubscribe);
+    if (umt_ranks_find().in_job > 1) /* a rank can join its job only once */
+        return !needs_peak || umt_fail(err, "one rank cannot find the job's peak; give --budget, "
+                                            "or a plan from `umtune tune`");
+    if (!needs_peak && !needs_census)
+        return true;
+    launch->trusts_plans_peak = false;
+    umt_note("running %s twice, first to find %s", call->program[0],
+             needs_peak ? "its peak" : "how much the device rules must set aside");
+    struct umt_outcome sizing;
+    bool ok = umt_runner_try(&launch->runner, umt_runner_request(&launch->runner), &sizing, err) &&
+              check_config(launch, &sizing.summary, err) && read_sizes(call, &sizing, err);
+    umt_outcome_free(&sizing);
+    return ok;
+}
+
+static bool run_program(struct launch *launch, struct umt_error *err)
+{
+    const struct umt_launch_options *options = launch->options;
+    const struct umt_call *call = launch->call;
+    launch->request = umt_runner_request_limited(&launch->runner, &call->plan,
+                                                 umt_call_budget(call, call->plan.peak_bytes));
+    struct umt_settings *settings = &launch->request.settings;
+    settings->output = launch->recording;
+    settings->probes = options->probes;
+    settings->exact = options->exact;
+    settings->every_launch = options->every_launch;
+    settings->skip = options->skip;
+    settings->faults = options->faults;
+    settings->dry_run = options->dry_run;
+    settings->ballast &= !options->dry_run;
+    /* Timing costs microseconds a launch, so it is done only where something needs it. */
+    settings->untimed = !options->output && !options->json_path && !settings->stop_launches &&
+                        !settings->stop_gpu_ns && settings->backend != UMT_BACKEND_MANAGED &&
+                        !settings->probes;
+    return umt_runner_run(&launch->runner, &launch->request, &launch->outcome, err);
+}
+
+/* The peak that --oversubscribe goes by: for one GPU, and in whole blocks. */
+static uint64_t fitting_budget(const struct launch *launch)
+{
+    const umt_paths *recordings = &launch->outcome.recordings;
+    struct umt_trace *trace = recordings->count ? load_sizes(launch->call, recordings, NULL) : NULL;
+    uint64_t bytes = trace ? umt_trace_peak_bytes(trace) : 0;
+    umt_trace_free(trace);
+    return bytes;
+}
+
+static void print_json(const struct launch *launch, FILE *out)
+{
+    const struct umt_settings *settings = &launch->request.settings;
+    const struct umt_outcome *outcome = &launch->outcome;
+    const struct umt_summary *summary = &outcome->summary;
+    struct umt_json json = {.out = out};
+    umt_json_object(&json, NULL);
+    umt_json_string(&json, "source", "measured");
+    umt_json_string(&json, "backend", umt_backend_name(settings->backend));
+    umt_json_count(&json, "budget_bytes",
+                   settings->budget_bytes ? settings->budget_bytes : summary->run.budget_bytes);
+    umt_json_count(&json, "peak_bytes", summary->totals.peak_bytes);
+    umt_json_count(&json, "fitting_budget_bytes", fitting_budget(launch));
+    umt_json_count(&json, "device_peak_bytes", summary->end.device_peak_bytes);
+    umt_json_count(&json, "host_peak_bytes", summary->end.host_peak_bytes);
+    umt_json_count(&json, "ballast_bytes", summary->end.ballast_bytes);
+    umt_json_number(&json, "seconds", summary->totals.seconds);
+    umt_json_number(&json, "kernel_seconds", summary->totals.kernel_seconds);
+    umt_json_number(&json, "copy_seconds", summary->totals.copy_seconds);
+    umt_json_number(&json, "wall_seconds", outcome->ending.wall_seconds);
+    umt_json_count(&json, "launches", summary->totals.launches);
+    umt_json_count(&json, "processes", summary->processes.count);
+    umt_json_count(&json, "managed_requests", summary->totals.managed_requests);
+    umt_json_bool(&json, "probes", settings->probes);
+    umt_json_bool(&json, "dry_run", settings->dry_run);
+    umt_json_bool(&json, "complete", summary->complete);
+    umt_json_bool(&json, "stopped", summary->end.stopped);
+    umt_json_bool(&json, "timed_out", outcome->ending.timed_out);
+    umt_json_integer(&json, "exit_status", outcome->ending.status);
+    umt_json_array(&json, "recordings");
+    for (size_t i = 0; settings->output && i < outcome->recordings.count; i++)
+        umt_json_string(&json, NULL, outcome->recordings.items[i]);
+    umt_json_end(&json);
+    umt_json_end(&json);
+}
+
+static bool open_json(struct launch *launch, struct umt_error *err)
+{
+    if (!launch->options->json_path)
+        return true;
+    char *path = umt_path_for_rank(launch->options->json_path);
+    bool ok = umt_output_open(&launch->json, path, err);
+    free(path);
+    return ok;
+}
+
+static bool write_json(struct launch *launch, struct umt_error *err)
+{
+    if (!launch->json.stream)
+        return true;
+    print_json(launch, launch->json.stream);
+    return umt_output_commit(&launch->json, err);
+}
+
+static void warn_of_other_peak(const struct launch *launch)
+{
+    const struct umt_end *end = &launch->outcome.summary.end;
+    uint64_t planned = launch->call->plan.peak_bytes;
+    uint64_t real = launch->outcome.summary.totals.peak_bytes;
+    uint64_t in_blocks = end->device_peak_bytes + end->host_peak_bytes;
+    bool is_whole_job = umt_ranks_find().in_job == 1 && launch->outcome.recordings.count == 1;
+    if (launch->trusts_plans_peak && is_whole_job &&
+        ((double)real > (double)planned * PEAK_TOLERANCE ||
+         (double)UMT_MAX(real, in_blocks) * PEAK_TOLERANCE < (double)planned))
+        umt_warn("--oversubscribe went by the plan's peak of %s, but this run's was %s; for "
+                 "another input, give --budget",
+                 umt_size_label(planned).text, umt_size_label(real).text);
+}
+
+/* A run that ended early never reached some objects, so it says nothing about unused rules. */
+static bool audit(struct launch *launch, struct umt_error *err)
+{
+    const struct umt_call *call = launch->call;
+    const struct umt_summary *summary = &launch->outcome.summary;
+    size_t faults = 0;
+    if (!launch->outcome.ending.status && !summary->end.stopped) {
+        if (!check_config(launch, summary, err))
+            return false;
+        faults +=
+            umt_warn_of_unused_rules(summary, call->plan.rules.items,
+                                     call->config ? call->policies.count : call->plan.rules.count);
+        warn_of_other_peak(launch);
+    }
+    if (call->plan_path || launch->options->strict)
+        faults += umt_warn_of_unruled_objects(summary, &call->plan);
+    return !faults || !launch->options->strict ||
+           umt_fail(err, "the plan does not fit this program, and --strict makes that a failure");
+}
+
+static bool report(struct launch *launch, struct umt_error *err)
+{
+    const struct umt_outcome *outcome = &launch->outcome;
+    const char *program = launch->call->program[0];
+    if (outcome->ending.timed_out)
+        umt_warn("ended %s at --timeout %s", program,
+                 umt_duration_label(launch->call->live.timeout_seconds).text);
+    if (!outcome->recordings.count) {
+        struct umt_error why;
+        umt_explain_no_gpu_work(program, &why);
+        if (launch->options->strict)
+            return umt_fail(err, "%s", why.message);
+        umt_warn("%s%s", launch->recording ? "nothing was recorded; " : "", why.message);
+        return true;
+    }
+    if (outcome->summary.end.stopped)
+        umt_note("ended %s at the limit of --for or --launches", program);
+    launch->options->report(outcome, &launch->request.settings);
+    return audit(launch, err);
+}
+
+int umt_launch(struct umt_call *call, const struct umt_launch_options *options,
+               struct umt_error *err)
+{
+    if (call->backend == UMT_BACKEND_MANAGED && !options->dry_run && !umt_managed_allowed(err))
+        return UMT_EXIT_FAILURE;
+    if (call->live.ballast && !umt_call_has_limit(call) && !call->plan.budget_bytes)
+        return umt_wrong_call(err, "--ballast needs --budget, --oversubscribe or a plan's budget");
+    if (!umt_spares_inputs(call, options->output, err) ||
+        !umt_spares_inputs(call, options->json_path, err))
+        return UMT_EXIT_USAGE;
+    struct launch launch = {.call = call, .options = options};
+    if (options->output && !umt_path_same_file(options->output, "/dev/null"))
+        launch.recording = umt_path_for_rank(options->output);
+    bool ok = umt_runner_open(&launch.runner, call, err) && open_json(&launch, err) &&
+              find_sizes(&launch, err) && run_program(&launch, err) && write_json(&launch, err) &&
+              report(&launch, err);
+    struct umt_ending ending = launch.outcome.ending;
+    umt_outcome_free(&launch.outcome);
+    umt_output_discard(&launch.json);
+    umt_runner_close(&launch.runner);
+    free(launch.recording);
+    umt_child_follow(&ending);
+    if (ending.status || ok)
+        return ending.status;
+    return launch.was_wrong_call ? UMT_EXIT_USAGE : umt_failure_status();
+}
