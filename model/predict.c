@@ -42,6 +42,7 @@ bool umt_predict(const struct umt_scenario *scenario, const struct umt_plan *pla
         umt_replay_pinned(&costs, &counted, budget);
     umt_plan_free(&counted);
     umt_costs_close(&costs);
+    prediction->elapsed_seconds = prediction->total.seconds;
     prediction->device_peak_bytes *= trace->sharers;
     return true;
 }

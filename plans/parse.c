@@ -131,7 +131,8 @@ static bool parse_figure(const struct umt_line *line, uint64_t *bytes, struct um
 static bool parse_backend(const char *name, struct umt_plan *plan, struct umt_error *err)
 {
     plan->backend = umt_backend_named(name);
-    return plan->backend || umt_fail(err, "the back end is pinned or managed, not \"%s\"", name);
+    return plan->backend ||
+           umt_fail(err, "the back end is one of %s, not \"%s\"", UMT_BACKEND_CHOICES, name);
 }
 
 static bool parse_command(const char *command, struct umt_plan *plan)

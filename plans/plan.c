@@ -13,20 +13,6 @@ const char *umt_policy_name(enum umt_policy policy)
     return names[policy];
 }
 
-const char *umt_backend_name(enum umt_backend backend)
-{
-    static const char *const names[] = {"", "pinned", "managed"};
-    return names[backend];
-}
-
-enum umt_backend umt_backend_named(const char *name)
-{
-    enum umt_backend backend = UMT_BACKEND_MANAGED;
-    while (backend != UMT_BACKEND_UNSET && strcmp(name, umt_backend_name(backend)) != 0)
-        backend--;
-    return backend;
-}
-
 char *umt_pattern_literal(const char *name)
 {
     struct umt_text pattern = {0};

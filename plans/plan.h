@@ -5,14 +5,13 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "plans/backend.h"
 #include "plans/pattern_index.h"
 #include "support/error.h"
 #include "support/vec.h"
 
 #define UMT_PLAN_FORMAT 1
 #define UMT_GROUP_PREFIX "group:"
-
-enum umt_backend { UMT_BACKEND_UNSET, UMT_BACKEND_PINNED, UMT_BACKEND_MANAGED };
 
 enum umt_policy {
     UMT_POLICY_NONE,
@@ -110,9 +109,6 @@ bool umt_rule_matches(const struct umt_rule *rule, const struct umt_subject *sub
 bool umt_plan_exports(const struct umt_plan *plan, const char *name);
 
 const char *umt_policy_name(enum umt_policy policy);
-const char *umt_backend_name(enum umt_backend backend);
-/* UMT_BACKEND_UNSET if there is none of that name. */
-enum umt_backend umt_backend_named(const char *name);
 /* A pattern that matches this name alone, for the caller to free. */
 char *umt_pattern_literal(const char *name);
 /* A shell glob. It also matches its own spelling, so "operator new[]" needs no quoting. */

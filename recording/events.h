@@ -20,7 +20,7 @@ enum umt_probe_mode { UMT_PROBES_OFF, UMT_PROBES_PAGES, UMT_PROBES_EXACT };
 /* The first event: how the program was run, and on what. */
 struct umt_run {
     const char *command;
-    const char *backend;   /* "pinned" or "managed"; "" for an imported log */
+    const char *backend;   /* its name; "" for an imported log */
     uint64_t budget_bytes; /* 0: none was set */
     enum umt_probe_mode probes;
     uint32_t sample_rate; /* one warp step in this many was counted; counts are scaled already */
@@ -106,6 +106,7 @@ struct umt_launch {
     size_t page_count;
     const uint64_t *pointed; /* allocations that its parameters point into */
     size_t pointed_count;
+    uint64_t start_ns; /* when the GPU began it; 0 if unknown */
 };
 
 /* A range touched once, upwards: a warp step of `--exact`, or a row of an imported log. */
@@ -126,6 +127,7 @@ struct umt_copy {
     uint64_t source, destination, bytes; /* source 0: a memset */
     uint32_t stream;
     uint64_t duration_ns; /* 0 if unknown */
+    uint64_t start_ns;    /* when the GPU began it; 0 if unknown */
 };
 
 struct umt_cpu_touch {
@@ -198,7 +200,9 @@ struct umt_line_use {
 struct umt_end {
     uint64_t device_peak_bytes; /* the most that counted against the budget, in mapped blocks */
     uint64_t host_peak_bytes, ballast_bytes, tracker_bytes;
-    bool stopped; /* umtune ended the program, at a limit that the user set */
+    bool stopped;                  /* umtune ended the program, at a limit that the user set */
+    uint64_t h2d_bytes, d2h_bytes; /* that umtune itself moved */
+    uint64_t held_ns; /* for which umtune held the program with none of its GPU work outstanding */
 };
 
 enum umt_event_type {

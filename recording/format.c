@@ -38,10 +38,12 @@ static const struct field *const event_fields[] = {
     [UMT_EVENT_LAUNCH] = FIELDS(
         E(launch.kernel), E(launch.stream), E(launch.flags), E(launch.device),
         E(launch.grid[0]), E(launch.grid[1]), E(launch.grid[2]),
-        E(launch.block[0]), E(launch.block[1]), E(launch.block[2]), E(launch.duration_ns)),
+        E(launch.block[0]), E(launch.block[1]), E(launch.block[2]), E(launch.duration_ns),
+        E(launch.start_ns)),
     [UMT_EVENT_ACCESSES] = FIELDS({FIELD_END, 0}),
     [UMT_EVENT_COPY] = FIELDS(
-        E(copy.source), E(copy.destination), E(copy.bytes), E(copy.stream), E(copy.duration_ns)),
+        E(copy.source), E(copy.destination), E(copy.bytes), E(copy.stream), E(copy.duration_ns),
+        E(copy.start_ns)),
     [UMT_EVENT_CPU_TOUCH] = FIELDS(E(cpu_touch.address), E(cpu_touch.bytes), E(cpu_touch.kind)),
     [UMT_EVENT_HINT] = FIELDS(E(hint.kind), E(hint.address), E(hint.bytes), E(hint.location)),
     [UMT_EVENT_PAGING] = FIELDS(
@@ -57,7 +59,7 @@ static const struct field *const event_fields[] = {
         E(line_use.alloc), E(line_use.file), E(line_use.line), E(line_use.accesses)),
     [UMT_EVENT_END] = FIELDS(
         E(end.device_peak_bytes), E(end.host_peak_bytes), E(end.ballast_bytes),
-        E(end.tracker_bytes), E(end.stopped)),
+        E(end.tracker_bytes), E(end.stopped), E(end.h2d_bytes), E(end.d2h_bytes), E(end.held_ns)),
     [UMT_EVENT_MANAGED_REFUSAL] = FIELDS(E(message.text)),
 };
 

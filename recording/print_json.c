@@ -136,6 +136,10 @@ static void put_totals(const struct umt_summary *summary, struct umt_json *json)
     umt_json_count(json, "managed_requests", totals->managed_requests);
     umt_json_number(json, "kernel_seconds", totals->kernel_seconds);
     umt_json_number(json, "copy_seconds", totals->copy_seconds);
+    umt_json_number(json, "elapsed_seconds", totals->elapsed_seconds);
+    umt_json_number(json, "held_seconds", (double)summary->end.held_ns * 1e-9);
+    umt_json_count(json, "moved_in_bytes", summary->end.h2d_bytes);
+    umt_json_count(json, "moved_out_bytes", summary->end.d2h_bytes);
     umt_json_number(json, "traced_share", summary->traced_share);
     if (summary->run.faults) {
         for (enum umt_stat stat = UMT_STAT_FAULTS; stat < UMT_STATS; stat++)

@@ -188,6 +188,8 @@ static void take_event(struct umt_scan *scan, const struct umt_event *event)
     bool is_work = take_work(scan, event);
     if (!is_work)
         take_fact(scan, event);
+    else if (in_phase(scan))
+        umt_elapsed_add(&scan->elapsed, event);
     if (process->run.faults) {
         size_t kernel = event->type == UMT_EVENT_KERNEL_SPAN
                             ? define_kernel(scan, event->kernel_span.name, "")
@@ -201,6 +203,7 @@ static void take_event(struct umt_scan *scan, const struct umt_event *event)
 static void free_scan(struct umt_scan *scan)
 {
     umt_tally_free(scan);
+    umt_elapsed_free(&scan->elapsed);
     umt_live_free(&scan->live);
     umt_attribution_free(&scan->attribution);
     umt_vec_free(&scan->objects);
@@ -227,6 +230,9 @@ bool umt_scan_recording(struct umt_summary *summary, struct umt_process *process
     process->damage = umt_reader_damage(reader) ? keep(&scan, umt_reader_damage(reader)) : NULL;
     process->totals.immovable_bytes = scan.immovable.peak;
     process->totals.seconds = process->totals.kernel_seconds + process->totals.copy_seconds;
+    /* The held time is that of the whole run, so a phase cannot claim it. */
+    uint64_t held_ns = options->phase ? 0 : process->end.held_ns;
+    process->totals.elapsed_seconds = (double)(scan.elapsed.ns + held_ns) * 1e-9;
     umt_reader_close(reader);
     free_scan(&scan);
     return true;

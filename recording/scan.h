@@ -5,6 +5,7 @@
 #pragma once
 
 #include "recording/attribution.h"
+#include "recording/elapsed.h"
 #include "recording/live.h"
 #include "recording/summary.h"
 
@@ -21,6 +22,7 @@ struct umt_scan {
     UMT_VEC(bool) phases;   /* the open ones: it, or one around it, is the phase asked for */
     struct umt_map touches; /* by live allocation: which of its pages kernels have touched */
     struct umt_gauge immovable;
+    struct umt_elapsed elapsed;
     UMT_VEC(uint32_t) owners; /* each allocation's object: source lines may come after its free */
     struct umt_attribution attribution;
     umt_stretches stretches;

@@ -42,6 +42,7 @@ static void add_totals(struct umt_totals *sum, const struct umt_totals *more)
     sum->managed_requests += more->managed_requests;
     sum->hints += more->hints;
     sum->seconds += more->seconds;
+    sum->elapsed_seconds = UMT_MAX(sum->elapsed_seconds, more->elapsed_seconds);
     sum->kernel_seconds += more->kernel_seconds;
     sum->copy_seconds += more->copy_seconds;
     sum->traced_seconds += more->traced_seconds;
@@ -60,6 +61,9 @@ static void add_end(struct umt_end *sum, const struct umt_end *more)
     sum->host_peak_bytes += more->host_peak_bytes;
     sum->ballast_bytes += more->ballast_bytes;
     sum->tracker_bytes += more->tracker_bytes;
+    sum->h2d_bytes += more->h2d_bytes;
+    sum->d2h_bytes += more->d2h_bytes;
+    sum->held_ns += more->held_ns;
     sum->stopped |= more->stopped;
 }
 

@@ -95,6 +95,8 @@ struct umt_totals {
     uint64_t managed_requests; /* allocations, and what the lock refused */
     uint64_t hints;            /* the program's own advice and prefetches */
     double seconds;            /* kernel_seconds + copy_seconds */
+    /* Wall time with GPU work outstanding, or held by umtune; of processes, the longest. */
+    double elapsed_seconds;
     double kernel_seconds, copy_seconds;
     double traced_seconds; /* of kernel_seconds */
     uint64_t traced_launches, overflowed_launches;

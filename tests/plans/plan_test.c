@@ -73,7 +73,7 @@ static void mistakes_name_their_line_and_cause(void **state)
         {"host a range 2M..50%", "0% to 100%"},
         {"host a range 0,5%..1%", "0% to 100%"},
         {"budget lots", "not a size"},
-        {"backend gpu", "pinned or managed"},
+        {"backend gpu", "pinned|managed|moving"},
         {"umtune-plan 2", "upgrade"},
         {"\xff\xfeh", "UTF-16"},
     };
