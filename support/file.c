@@ -1,6 +1,8 @@
 #include "support/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -9,6 +11,8 @@
 
 #include "support/memory.h"
 #include "support/size.h"
+
+enum { MAX_LINKS = 40 }; /* as in Linux */
 
 bool umt_file_read(const char *path, uint64_t limit, struct umt_text *content,
                    struct umt_error *err)
@@ -47,12 +51,60 @@ bool umt_path_same_file(const char *one, const char *other)
            a.st_ino == b.st_ino;
 }
 
+static const char *last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static char *beside(const char *path, const char *name)
+{
+    return umt_format("%.*s%s", *name == '/' ? 0 : (int)(last_part(path) - path), path, name);
+}
+
+char *umt_path_target(const char *path)
+{
+    struct stat status, proc = {0};
+    lstat("/proc/self", &proc);
+    char *at = umt_strdup(path);
+    for (int links = 0; links < MAX_LINKS; links++) {
+        if (lstat(at, &status) != 0 || S_ISREG(status.st_mode))
+            return at;
+        char name[PATH_MAX] = "";
+        if (status.st_dev == proc.st_dev || readlink(at, name, sizeof name - 1) < 0)
+            break;
+        char *next = beside(at, name);
+        free(at);
+        at = next;
+    }
+    free(at);
+    return NULL;
+}
+
 bool umt_output_spares(const char *output, const char *input, struct umt_error *err)
 {
     struct stat status;
     return !output || !input || stat(output, &status) != 0 || !S_ISREG(status.st_mode) ||
-           !umt_path_same_file(output, input) ||
+           !umt_path_same_file(output, strcmp(input, "-") ? input : "/dev/stdin") ||
            umt_fail(err, "%s is an input too, and would be lost; choose another output", output);
+}
+
+static bool same_folder(const char *one, const char *other)
+{
+    char *a = beside(one, "."), *b = beside(other, ".");
+    bool same = umt_path_same_file(a, b);
+    free(a);
+    free(b);
+    return same;
+}
+
+bool umt_outputs_differ(const char *one, const char *other, struct umt_error *err)
+{
+    char *a = one ? umt_path_target(one) : NULL, *b = other ? umt_path_target(other) : NULL;
+    bool same = a && b && !strcmp(last_part(a), last_part(b)) && same_folder(a, b);
+    free(a);
+    free(b);
+    return !same || umt_fail(err, "two outputs would both be written to %s; give each its own", one);
 }
 
 static bool fail_writing(struct umt_output *output, struct umt_error *err)
@@ -63,22 +115,56 @@ static bool fail_writing(struct umt_output *output, struct umt_error *err)
     return false;
 }
 
+static const char *name_draft(struct umt_output *output)
+{
+    output->draft_path = umt_format("%s.%ld.part", output->target, (long)gettid());
+    unlink(output->draft_path); /* left by a process that had this id */
+    return output->draft_path;
+}
+
+/* Returns a descriptor, or -1 with errno set. */
+static int open_draft(struct umt_output *output)
+{
+    struct stat old;
+    bool replaces = stat(output->target, &old) == 0;
+    if (replaces ? access(output->target, W_OK) != 0 : errno != ENOENT)
+        return -1;
+    mode_t mode = replaces ? old.st_mode & 0777 : 0666;
+    char *folder = beside(output->target, ".");
+    int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    free(folder);
+    if (fd < 0) /* NFS has no files without a name */
+        fd = open(name_draft(output), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+    if (fd >= 0 && replaces) {
+        /* What the old group could do must not pass to ours. */
+        bool keeps_group = fchown(fd, geteuid() ? (uid_t)-1 : old.st_uid, old.st_gid) == 0;
+        fchmod(fd, keeps_group ? mode : mode & ~(mode_t)S_IRWXG);
+    }
+    return fd;
+}
+
 bool umt_output_open(struct umt_output *output, const char *path, struct umt_error *err)
 {
-    *output = (struct umt_output){.path = umt_strdup(path)};
-    struct stat status;
-    if (lstat(path, &status) != 0 || S_ISREG(status.st_mode))
-        output->draft_path = umt_format("%s.%ld.part", path, (long)getpid());
-    output->stream = fopen(output->draft_path ? output->draft_path : path, "wbe");
+    *output = (struct umt_output){.path = umt_strdup(path), .target = umt_path_target(path)};
+    int fd = output->target ? open_draft(output) : open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    output->stream = fd < 0 ? NULL : fdopen(fd, "wb");
     return output->stream || fail_writing(output, err);
+}
+
+static bool link_draft(struct umt_output *output)
+{
+    char descriptor[32];
+    snprintf(descriptor, sizeof descriptor, "/proc/self/fd/%d", fileno(output->stream));
+    return linkat(AT_FDCWD, descriptor, AT_FDCWD, name_draft(output), AT_SYMLINK_FOLLOW) == 0;
 }
 
 bool umt_output_commit(struct umt_output *output, struct umt_error *err)
 {
-    bool written = !ferror(output->stream);
+    bool written = fflush(output->stream) == 0 && !ferror(output->stream) &&
+                   (!output->target || output->draft_path || link_draft(output));
     written &= fclose(output->stream) == 0;
     output->stream = NULL;
-    if (!written || (output->draft_path && rename(output->draft_path, output->path) != 0))
+    if (!written || (output->target && rename(output->draft_path, output->target) != 0))
         return fail_writing(output, err);
     umt_output_discard(output);
     return true;
@@ -91,6 +177,7 @@ void umt_output_discard(struct umt_output *output)
     if (output->draft_path)
         unlink(output->draft_path);
     free(output->draft_path);
+    free(output->target);
     free(output->path);
     *output = (struct umt_output){0};
 }

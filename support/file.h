@@ -18,14 +18,24 @@ bool umt_file_size_allowed(uint64_t bytes);
 
 /* Whether both exist and are one file, however they are spelled. */
 bool umt_path_same_file(const char *one, const char *other);
-/* Fails if writing to `output` would destroy `input`. Either may be NULL. */
-bool umt_output_spares(const char *output, const char *input, struct umt_error *err);
+/* The file that writing to `path` reaches through symbolic links, for the caller to free. It need
+ * not exist. NULL if that is no regular file, or is an open descriptor such as /dev/stdout. */
+char *umt_path_target(const char *path);
 
-/* A regular file is written beside its path, and takes its place only when whole. Anything else
- * (a pipe, a device, a link) is written through. Open it before long work, to fail early. */
+/* Fails if writing to `output` would destroy `input`, where "-" is standard input. Either may be
+ * NULL. */
+bool umt_output_spares(const char *output, const char *input, struct umt_error *err);
+/* Fails if one output would replace the other. Either may be NULL, and neither need exist. */
+bool umt_outputs_differ(const char *one, const char *other, struct umt_error *err);
+
+/* A regular file is written without a name, and replaces the old one only when whole, so a failure
+ * or a signal leaves all as it was. It keeps the old one's permissions, and links to it stay links.
+ * A pipe or a device is written through. Open it before long work, to fail early. */
 struct umt_output {
     FILE *stream;
-    char *path, *draft_path;
+    char *path;
+    char *target;     /* NULL if it is written through */
+    char *draft_path; /* NULL while it has no name */
 };
 
 bool umt_output_open(struct umt_output *output, const char *path, struct umt_error *err);
