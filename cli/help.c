@@ -29,8 +29,8 @@ static void print_option(const struct umt_option *option, FILE *out)
     char letter = umt_option_letter(option);
     int column = letter ? fprintf(out, "  -%c, ", letter) : fprintf(out, "  ");
     column += fprintf(out, "--%s", umt_option_name(option));
-    if (option->value)
-        column += fprintf(out, " %s", option->value);
+    if (option->value_name)
+        column += fprintf(out, " %s", option->value_name);
     if (column + 2 > HELP_COLUMN)
         column = fprintf(out, "\n") - 1;
     fprintf(out, "%*s", HELP_COLUMN - column, "");
@@ -62,7 +62,7 @@ void umt_help_command(const struct umt_command *command, FILE *out)
     if (options.count)
         print_heading("Options:", out);
     umt_vec_each (option, &options)
-        print_option(*option, out);
+        print_option(option, out);
     print_example(command->example, out);
     umt_vec_free(&options);
 }

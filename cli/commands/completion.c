@@ -10,15 +10,15 @@ static void print_choices(const char *choices)
 static void print_bash_case(const struct umt_command *command, const umt_options *options)
 {
     umt_vec_each (option, options) {
-        if ((*option)->kind != UMT_OPTION_CHOICE)
+        if (!option->choice)
             continue;
-        printf("    %s:--%s:*) words='", command->name, umt_option_name(*option));
-        print_choices((*option)->value);
+        printf("    %s:--%s:*) words='", command->name, umt_option_name(option));
+        print_choices(option->value_name);
         puts("' ;;");
     }
     printf("    %s:*:-*) words='--help", command->name);
     umt_vec_each (option, options)
-        printf(" --%s", umt_option_name(*option));
+        printf(" --%s", umt_option_name(option));
     puts("' ;;");
 }
 
@@ -36,15 +36,15 @@ static void print_fish_lines(const struct umt_command *command, const umt_option
     end_with_fish_description(command->summary);
     umt_vec_each (option, options) {
         printf("complete -c umtune -n '__fish_seen_subcommand_from %s' -l %s", command->name,
-               umt_option_name(*option));
-        if ((*option)->kind == UMT_OPTION_CHOICE) {
+               umt_option_name(option));
+        if (option->choice) {
             fputs(" -x -a '", stdout);
-            print_choices((*option)->value);
+            print_choices(option->value_name);
             putchar('\'');
-        } else if ((*option)->value) {
+        } else if (option->value_name) {
             fputs(" -r", stdout);
         }
-        end_with_fish_description((*option)->help);
+        end_with_fish_description(option->help);
     }
 }
 

@@ -61,12 +61,12 @@ const struct umt_command command_export = {
                "umtune export app.umt --format perfetto -o app.json",
     .options =
         (const struct umt_option[]){
-            {"format", "csv|perfetto|timeline", UMT_OPTION_CHOICE, &chosen.format,
-             "what to write (default: csv)"},
-            {"table", "objects|pages|accesses|faults", UMT_OPTION_CHOICE, &chosen.table,
-             "what a row of CSV stands for (default: objects)"},
-            {"o|output", "FILE", UMT_OPTION_PATH, &chosen.output,
-             "where to write (default: standard output)"},
+            {"format", "csv|perfetto|timeline", "what to write (default: csv)",
+             .choice = &chosen.format},
+            {"table", "objects|pages|accesses|faults",
+             "what a row of CSV stands for (default: objects)", .choice = &chosen.table},
+            {"o|output", "FILE", "where to write (default: standard output)",
+             .text = &chosen.output},
             {0},
         },
     .takes = UMT_TAKES_FILES,

@@ -40,7 +40,7 @@ const struct umt_command command_import = {
     .example = "umtune import accesses.csv -o app.umt",
     .options =
         (const struct umt_option[]){
-            {"o|output", "F.umt", UMT_OPTION_PATH, &output_path, "the recording to write"},
+            {"o|output", "F.umt", "the recording to write", .text = &output_path},
             {0},
         },
     .takes = UMT_TAKES_FILE,

@@ -13,10 +13,9 @@
 static bool wants_curve, wants_maps;
 
 static const struct umt_option options[] = {
-    {"curve", NULL, UMT_OPTION_FLAG, &wants_curve,
-     "also predict each tenth of the peak as the budget"},
-    {"maps", NULL, UMT_OPTION_FLAG, &wants_maps,
-     "add to --json where and when each object uses the link, as the report draws it"},
+    {"curve", NULL, "also predict each tenth of the peak as the budget", .flag = &wants_curve},
+    {"maps", NULL, "add to --json where and when each object uses the link, as the report draws it",
+     .flag = &wants_maps},
     {0},
 };
 

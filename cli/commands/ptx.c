@@ -93,7 +93,7 @@ const struct umt_command command_ptx = {
     .example = "nvcc -ptx kernels.cu && umtune ptx kernels.ptx -o probed.ptx",
     .options =
         (const struct umt_option[]){
-            {"o|output", "OUT.ptx", UMT_OPTION_PATH, &output_path, "the file to write"},
+            {"o|output", "OUT.ptx", "the file to write", .text = &output_path},
             {0},
         },
     .takes = UMT_TAKES_FILE | UMT_TAKES_JSON,

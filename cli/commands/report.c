@@ -102,12 +102,12 @@ const struct umt_command command_report = {
                "umtune report --budget 16G --backend pinned before.umt after.umt --figures paper",
     .options =
         (const struct umt_option[]){
-            {"o|output", "FILE", UMT_OPTION_PATH, &chosen.output,
-             "the page to write (default: report.html)"},
-            {"figures", "DIR", UMT_OPTION_PATH, &chosen.figures,
-             "also save each plot there, as PDF and PNG"},
-            {"together", NULL, UMT_OPTION_FLAG, &chosen.together,
-             "take all recordings as one job, whatever their ranks"},
+            {"o|output", "FILE", "the page to write (default: report.html)",
+             .text = &chosen.output},
+            {"figures", "DIR", "also save each plot there, as PDF and PNG",
+             .text = &chosen.figures},
+            {"together", NULL, "take all recordings as one job, whatever their ranks",
+             .flag = &chosen.together},
             {0},
         },
     .takes =

@@ -7,10 +7,12 @@
 static struct umt_launch_options chosen;
 
 static const struct umt_option options[] = {
-    {"o|output", "F.umt", UMT_OPTION_PATH, &chosen.output,
-     "keep a recording with the kernels' times, for --times; it has no accesses"},
-    {"dry-run", NULL, UMT_OPTION_FLAG, &chosen.dry_run,
-     "run on plain memory, and print the calls that the managed back end would make"},
+    {"o|output", "F.umt",
+     "keep a recording with the kernels' times, for --times; it has no accesses",
+     .text = &chosen.output},
+    {"dry-run", NULL,
+     "run on plain memory, and print the calls that the managed back end would make",
+     .flag = &chosen.dry_run},
     UMT_LAUNCH_OPTIONS(chosen),
     {0},
 };

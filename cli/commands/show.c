@@ -41,10 +41,9 @@ const struct umt_command command_show = {
                "umtune show --by kernel --phase solve run.*.umt",
     .options =
         (const struct umt_option[]){
-            {"by", "object|group|kernel", UMT_OPTION_CHOICE, &chosen.view,
-             "what a row stands for (default: object)"},
-            {"top", "N", UMT_OPTION_COUNT, &chosen.rows,
-             "list the N busiest, or all with 0 (default: 40)"},
+            {"by", "object|group|kernel", "what a row stands for (default: object)",
+             .choice = &chosen.view},
+            {"top", "N", "list the N busiest, or all with 0 (default: 40)", .count = &chosen.rows},
             {0},
         },
     .takes = UMT_TAKES_FILES | UMT_TAKES_JSON,

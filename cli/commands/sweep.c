@@ -13,22 +13,23 @@ static struct {
 } chosen = {.output = "sweep", .oversubscribe = "0,10,30,50,70", .repeats = 3, .confirm = 3};
 
 static const struct umt_option options[] = {
-    {"o|output", "DIR", UMT_OPTION_PATH, &chosen.output,
-     "the results; a sweep resumes from what it finds there (default: sweep)"},
-    {"configs", "LIST", UMT_OPTION_TEXT, &chosen.configs,
+    {"o|output", "DIR", "the results; a sweep resumes from what it finds there (default: sweep)",
+     .text = &chosen.output},
+    {"configs", "LIST",
      "base, adv1 to adv10, plan files, tuned, or all for every subset of the groups (default: "
-     "the paper's eleven)"},
-    {"oversubscribe", "LIST", UMT_OPTION_TEXT, &chosen.oversubscribe,
-     "percentages (default: 0,10,30,50,70)"},
-    {"repeats", "N", UMT_OPTION_COUNT, &chosen.repeats,
-     "runs for each cell of a program (default: 3)"},
-    {"confirm", "N", UMT_OPTION_COUNT, &chosen.confirm,
-     "as for tune, in each `tuned` cell of a program (default: 3)"},
-    {"input", "FILE", UMT_OPTION_LIST, &chosen.inputs,
-     "replaces {} in the command or the recording's name; may repeat"},
-    {"shard", "I/N", UMT_OPTION_TEXT, &chosen.shard,
+     "the paper's eleven)",
+     .text = &chosen.configs},
+    {"oversubscribe", "LIST", "percentages (default: 0,10,30,50,70)",
+     .text = &chosen.oversubscribe},
+    {"repeats", "N", "runs for each cell of a program (default: 3)", .count = &chosen.repeats},
+    {"confirm", "N", "as for tune, in each `tuned` cell of a program (default: 3)",
+     .count = &chosen.confirm},
+    {"input", "FILE", "replaces {} in the command or the recording's name; may repeat",
+     .list = &chosen.inputs},
+    {"shard", "I/N",
      "do only part I of N, from 0; auto takes both from a Slurm array (default: a part for each "
-     "MPI rank)"},
+     "MPI rank)",
+     .text = &chosen.shard},
     {0},
 };
 

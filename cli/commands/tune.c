@@ -20,14 +20,14 @@ static struct {
 } chosen = {.confirm = 3};
 
 static const struct umt_option options[] = {
-    {"o|output", "PLAN", UMT_OPTION_PATH, &chosen.output,
-     "write the plan here (default: print it)"},
-    {"confirm", "N", UMT_OPTION_COUNT, &chosen.confirm,
-     "run the best N plans, and keep the fastest; 0 for none (default: 3)"},
-    {"keep", "F.umt", UMT_OPTION_PATH, &chosen.recording,
-     "keep the probed run's recording, and the plain run's as F.times.umt, for --times"},
-    {"emit-code", NULL, UMT_OPTION_FLAG, &chosen.emit_code,
-     "print the plan as CUDA calls, to paste into the program"},
+    {"o|output", "PLAN", "write the plan here (default: print it)", .text = &chosen.output},
+    {"confirm", "N", "run the best N plans, and keep the fastest; 0 for none (default: 3)",
+     .count = &chosen.confirm},
+    {"keep", "F.umt",
+     "keep the probed run's recording, and the plain run's as F.times.umt, for --times",
+     .text = &chosen.recording},
+    {"emit-code", NULL, "print the plan as CUDA calls, to paste into the program",
+     .flag = &chosen.emit_code},
     {0},
 };
 

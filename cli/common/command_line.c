@@ -20,106 +20,101 @@ static void add_shared_options(umt_options *options, unsigned takes, struct umt_
 {
     const struct shared_option shared[] = {
         {UMT_TAKES_LIMIT,
-         {"budget", "SIZE", UMT_OPTION_SIZE, &call->budget_bytes,
-          "the GPU memory that the program may use, such as 512MiB or 4G"}},
+         {"budget", "SIZE", "the GPU memory that the program may use, such as 512MiB or 4G",
+          .size = &call->budget_bytes}},
         {UMT_TAKES_LIMIT,
-         {"oversubscribe", "PERCENT", UMT_OPTION_NUMBER, &call->oversubscribe,
-          "a budget this far below the program's peak"}},
+         {"oversubscribe", "PERCENT", "a budget this far below the program's peak",
+          .percent = &call->oversubscribe}},
+        {UMT_TAKES_POLICY, {"plan", "FILE", "a plan, as tune writes it", .text = &call->plan_path}},
         {UMT_TAKES_POLICY,
-         {"plan", "FILE", UMT_OPTION_PATH, &call->plan_path, "a plan, as tune writes it"}},
+         {"config", "NAME", "base, or adv1 to adv10 of the Louvain paper", .text = &call->config}},
         {UMT_TAKES_POLICY,
-         {"config", "NAME", UMT_OPTION_TEXT, &call->config,
-          "base, or adv1 to adv10 of the Louvain paper"}},
-        {UMT_TAKES_POLICY,
-         {"policy", "PATTERN=POLICY", UMT_OPTION_LIST, &call->policies,
+         {"policy", "PATTERN=POLICY",
           "none, host, device, accessed-by, prefer-host, read-mostly or prefetch for these "
-          "objects, or for group:NAME; may repeat, and outranks a plan"}},
+          "objects, or for group:NAME; may repeat, and outranks a plan",
+          .list = &call->policies}},
         {UMT_TAKES_BACKEND,
-         {"backend", "pinned|managed", UMT_OPTION_CHOICE, &backend_index,
+         {"backend", "pinned|managed",
           "pinned host memory, or Unified Memory (default: the plan's, else pinned for a "
-          "program and managed for a recording)"}},
+          "program and managed for a recording)",
+          .choice = &backend_index}},
         {UMT_TAKES_MACHINE,
-         {"machine", "PROFILE", UMT_OPTION_PATH, &call->machine,
-          "a file from calibrate, or pcie3, pcie4 or pcie5 (default: the recording's machine)"}},
+         {"machine", "PROFILE",
+          "a file from calibrate, or pcie3, pcie4 or pcie5 (default: the recording's machine)",
+          .text = &call->machine}},
         {UMT_TAKES_TIMES,
-         {"times", "F.umt", UMT_OPTION_LIST, &call->times,
+         {"times", "F.umt",
           "take kernel times from this recording of `umtune run -o`, which has no probes; one for "
-          "each recording"}},
+          "each recording",
+          .list = &call->times}},
         {UMT_TAKES_JSON,
-         {"json", NULL, UMT_OPTION_FLAG, &call->json, "print one JSON object and nothing else"}},
+         {"json", NULL, "print one JSON object and nothing else", .flag = &call->json}},
         {UMT_TAKES_PROGRAM,
-         {"for", "DURATION", UMT_OPTION_DURATION, &call->live.gpu_seconds,
-          "end the program after this much GPU work, such as 5s or 2m"}},
+         {"for", "DURATION", "end the program after this much GPU work, such as 5s or 2m",
+          .duration = &call->live.gpu_seconds}},
         {UMT_TAKES_PROGRAM,
-         {"launches", "N", UMT_OPTION_COUNT, &call->live.launches,
-          "end the program after this many kernel launches"}},
+         {"launches", "N", "end the program after this many kernel launches",
+          .count = &call->live.launches}},
         {UMT_TAKES_PROGRAM,
-         {"timeout", "DURATION", UMT_OPTION_DURATION, &call->live.timeout_seconds,
-          "kill a run after this much wall time, and keep what was recorded"}},
+         {"timeout", "DURATION", "kill a run after this much wall time, and keep what was recorded",
+          .duration = &call->live.timeout_seconds}},
         {UMT_TAKES_PROGRAM,
-         {"stdin", "FILE", UMT_OPTION_PATH, &call->live.stdin_path,
-          "the standard input of every run"}},
+         {"stdin", "FILE", "the standard input of every run", .text = &call->live.stdin_path}},
         {UMT_TAKES_PROGRAM,
-         {"ballast", NULL, UMT_OPTION_FLAG, &call->live.ballast,
-          "fill the rest of the card, to prove that the budget is real"}},
+         {"ballast", NULL, "fill the rest of the card, to prove that the budget is real",
+          .flag = &call->live.ballast}},
         {UMT_TAKES_PROGRAM,
-         {"host-budget", "SIZE", UMT_OPTION_SIZE, &call->live.host_budget_bytes,
-          "the most host memory to pin (default: what RAM and the cgroup allow)"}},
+         {"host-budget", "SIZE",
+          "the most host memory to pin (default: what RAM and the cgroup allow)",
+          .size = &call->live.host_budget_bytes}},
         {UMT_TAKES_PROGRAM,
-         {"report-memory", "SIZE", UMT_OPTION_SIZE, &call->live.reported_memory_bytes,
-          "what cudaMemGetInfo tells the program (default: the budget)"}},
+         {"report-memory", "SIZE", "what cudaMemGetInfo tells the program (default: the budget)",
+          .size = &call->live.reported_memory_bytes}},
         {UMT_TAKES_PROGRAM | UMT_TAKES_TIMES,
-         {"ranks-per-gpu", "N", UMT_OPTION_COUNT, &call->live.ranks_per_gpu,
+         {"ranks-per-gpu", "N",
           "how many MPI ranks share a GPU's budget (default: the node's, spread evenly; or as "
-          "recorded)"}},
-        {0, {"groups", "FILE", UMT_OPTION_PATH, &call->groups_path, "lines of PATTERN GROUP"}},
+          "recorded)",
+          .count = &call->live.ranks_per_gpu}},
+        {0, {"groups", "FILE", "lines of PATTERN GROUP", .text = &call->groups_path}},
         {0,
-         {"wrapper", "PATTERN", UMT_OPTION_LIST, &call->wrappers,
-          "name objects after the caller of this function; may repeat"}},
-        {0, {"phase", "NAME", UMT_OPTION_TEXT, &call->phase, "count only this phase's work"}},
+         {"wrapper", "PATTERN", "name objects after the caller of this function; may repeat",
+          .list = &call->wrappers}},
+        {0, {"phase", "NAME", "count only this phase's work", .text = &call->phase}},
     };
-    static struct umt_option lasting[UMT_COUNT(shared)];
-    for (size_t i = 0; i < UMT_COUNT(shared); i++) {
-        lasting[i] = shared[i].option;
+    for (size_t i = 0; i < UMT_COUNT(shared); i++)
         if (!shared[i].takes || (shared[i].takes & takes))
-            umt_vec_push(options, &lasting[i]);
-    }
+            umt_vec_push(options, shared[i].option);
 }
 
 umt_options umt_call_options(const struct umt_command *command, struct umt_call *call)
 {
     umt_options options = {0};
-    for (const struct umt_option *own = command->options; own && own->names; own++)
-        umt_vec_push(&options, own);
+    umt_options_add(&options, command->options);
     if (!(command->takes & UMT_TAKES_RAW))
         add_shared_options(&options, command->takes, call);
     return options;
 }
 
+bool umt_is_help(const char *word)
+{
+    return !strcmp(word, "--help") || !strcmp(word, "-h");
+}
+
 static bool read_words(struct umt_call *call, const struct umt_command *command,
                        struct umt_error *err)
 {
-    bool takes_program = command->takes & UMT_TAKES_PROGRAM;
     bool takes_files = command->takes & (UMT_TAKES_FILE | UMT_TAKES_FILES);
+    bool takes_program = command->takes & UMT_TAKES_PROGRAM;
     umt_options options = umt_call_options(command, call);
-    bool ok = true, past_dashes = false;
-    for (char **cursor = call->arguments; ok && *cursor && !call->program;) {
-        if (!past_dashes && !strcmp(*cursor, "--")) {
-            past_dashes = true;
-            cursor++;
-        } else if (!past_dashes && umt_is_help(*cursor)) {
-            call->wants_help = true;
-            break;
-        } else if (!past_dashes && (*cursor)[0] == '-' && (*cursor)[1]) {
-            ok = umt_option_read(&options, &cursor, err);
-        } else if (takes_program && (past_dashes || !takes_files)) {
-            call->program = cursor;
-        } else {
-            umt_vec_push(&call->files, *cursor++);
-        }
-    }
+    umt_vec_push(&options, (struct umt_option){"h|help", .flag = &call->wants_help});
+    char **rest =
+        umt_options_parse(&options, call->arguments - 1, takes_files ? &call->files : NULL, err);
     umt_vec_free(&options);
-    return ok;
+    if (rest && *rest && takes_program)
+        call->program = rest;
+    while (rest && *rest && !takes_program)
+        umt_vec_push(&call->files, *rest++);
+    return rest || call->wants_help;
 }
 
 static bool check_operands(const struct umt_call *call, const struct umt_command *command,

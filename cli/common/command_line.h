@@ -1,8 +1,8 @@
 /* command_line.h: one call of a subcommand: its operands, and the options that commands share. */
 #pragma once
 
-#include "cli/common/options.h"
 #include "plans/plan.h"
+#include "support/options.h"
 
 /* What a command takes beside its own options. All take --groups, --wrapper and --phase. */
 enum umt_takes {
@@ -57,10 +57,11 @@ struct umt_command {
 /* For `return umt_wrong_call(err, ...)` in a command's `run`. */
 #define umt_wrong_call(err, ...) (umt_error_set(err, __VA_ARGS__), UMT_EXIT_USAGE)
 
-/* Every option of the command, aimed at `call` where it is a shared one. The caller frees the
- * vector; the options last until the next call. */
+/* Every option of the command, aimed at `call` where it is a shared one. The caller frees it. */
 umt_options umt_call_options(const struct umt_command *command, struct umt_call *call);
-/* Returns an exit status. The caller frees `call` in any case. */
+bool umt_is_help(const char *word);
+/* `arguments` follow the command's name in argv. Returns an exit status. The caller frees `call` in
+ * any case. */
 int umt_call_parse(struct umt_call *call, const struct umt_command *command, char **arguments,
                    struct umt_error *err);
 void umt_call_free(struct umt_call *call);

@@ -45,8 +45,9 @@ struct bench {
 static const char *output_path;
 
 static const struct umt_option options[] = {
-    {"o|output", "FILE", UMT_OPTION_PATH, &output_path,
-     "write the profile here, and not where this card's recordings find it by themselves"},
+    {"o|output", "FILE",
+     "write the profile here, and not where this card's recordings find it by themselves",
+     .text = &output_path},
     {0},
 };
 

@@ -27,13 +27,13 @@ static struct {
 } chosen = {.bytes = 256 * UMT_MIB};
 
 static const struct umt_option options[] = {
-    {"y|yes", NULL, UMT_OPTION_FLAG, &chosen.consents, "go on without asking"},
-    {"o|output", "FILE", UMT_OPTION_PATH, &chosen.output,
-     "write the profile here, and not where this card's recordings find it by themselves"},
-    {"size", "SIZE", UMT_OPTION_SIZE, &chosen.bytes,
-     "of the managed array, from 32M to 2G (default: 256M)"},
-    {"program", NULL, UMT_OPTION_FLAG, &chosen.as_program,
-     "only run the test program, once and without ballast"},
+    {"y|yes", NULL, "go on without asking", .flag = &chosen.consents},
+    {"o|output", "FILE",
+     "write the profile here, and not where this card's recordings find it by themselves",
+     .text = &chosen.output},
+    {"size", "SIZE", "of the managed array, from 32M to 2G (default: 256M)", .size = &chosen.bytes},
+    {"program", NULL, "only run the test program, once and without ballast",
+     .flag = &chosen.as_program},
     {0},
 };
 

@@ -16,11 +16,11 @@ struct umt_launch_options {
 #define UMT_LAUNCH_TAKES \
     (UMT_TAKES_PROGRAM | UMT_TAKES_LIMIT | UMT_TAKES_POLICY | UMT_TAKES_BACKEND)
 
-#define UMT_LAUNCH_OPTIONS(chosen)                                                                \
-    {"strict", NULL, UMT_OPTION_FLAG, &(chosen).strict,                                           \
-     "fail if a rule matches nothing, or a large object has no rule"},                            \
-    {                                                                                             \
-        "json-file", "FILE", UMT_OPTION_PATH, &(chosen).json_path, "write the run's figures here" \
+#define UMT_LAUNCH_OPTIONS(chosen)                                                       \
+    {"strict", NULL, "fail if a rule matches nothing, or a large object has no rule",    \
+     .flag = &(chosen).strict},                                                          \
+    {                                                                                    \
+        "json-file", "FILE", "write the run's figures here", .text = &(chosen).json_path \
     }
 
 /* Returns the program's exit status, or ends this process by the signal that ended the program. */

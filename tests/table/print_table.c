@@ -27,7 +27,7 @@ int main(int argc, char **argv)
 {
     const char *columns[2] = {0};
     struct umt_table_opts opts = {.columns = columns};
-    const struct umt_setting options[] = {
+    const struct umt_option options[] = {
         UMT_TABLE_SETTINGS(opts),
         {"row-names", "auto|yes|no", "", .choice = &opts.row_names},
         {"transpose", NULL, "", .flag = &opts.transpose},

@@ -38,8 +38,8 @@ def test_without_a_gpu_the_cure_is_named_and_the_old_output_stays(tmp_path):
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        ([*GP, "--bogus"], "no option --bogus"),
-        ([*GP, "-q"], "no option -q"),
+        ([*GP, "--bogus"], "unknown option --bogus"),
+        ([*GP, "-q"], "unknown option -q"),
         ([*GP, "--device"], "needs a value"),
         ([*GP, "--device", "tpu"], "gpu|cpu"),
         ([*GP, "--memory", "explicit"], "device|managed"),

@@ -8,7 +8,7 @@
 int main(int argc, char **argv)
 {
     uint64_t count = 1024, sum = 0;
-    const struct umt_setting options[] = {{"words", "N", "of 8 bytes", .count = &count}, {0}};
+    const struct umt_option options[] = {{"words", "N", "of 8 bytes", .count = &count}, {0}};
     const struct umt_command command = {.name = "use_allocator", .options = options};
     struct umt_workload work = umt_workload_parse(&command, argc, argv);
     umt_workload_start(&work);

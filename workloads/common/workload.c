@@ -1,7 +1,6 @@
 #include "workloads/common/workload.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,9 +12,6 @@
 #endif
 
 #define HELP_COLUMN 28
-#define FIRST_OPTION_CODE 256 /* above every short option */
-
-typedef UMT_VEC(struct umt_setting) option_list;
 
 static const char *program_name = "umtune";
 static struct umt_output output;
@@ -54,10 +50,12 @@ void umt_wrong_call(const char *format, ...)
     exit(UMT_EXIT_USAGE);
 }
 
-static void print_option(const struct umt_setting *option)
+static void print_option(const struct umt_option *option)
 {
-    int column = printf("  %s--%s %s", strcmp(option->name, "output") ? "" : "-o, ", option->name,
-                        option->value_name ? option->value_name : "");
+    char letter = umt_option_letter(option);
+    int column = letter ? printf("  -%c, ", letter) : printf("  ");
+    column +=
+        printf("--%s %s", umt_option_name(option), option->value_name ? option->value_name : "");
     if (column >= HELP_COLUMN) {
         putchar('\n');
         column = 0;
@@ -69,7 +67,7 @@ static void print_option(const struct umt_setting *option)
     }
 }
 
-static void print_help(const struct umt_command *command, const option_list *options)
+static void print_help(const struct umt_command *command, const umt_options *options)
 {
     printf("Usage: %s %s\n\n%s\n\nOptions:\n", command->name, command->usage, command->about);
     for (size_t i = 0; i < options->count; i++)
@@ -77,51 +75,19 @@ static void print_help(const struct umt_command *command, const option_list *opt
     printf("\n%s\n", command->epilogue);
 }
 
-static const struct umt_setting *option_of_code(const option_list *options, int code)
+static const char *read_operand(const char *name, const char *generate, const umt_words *operands)
 {
-    const char *name = code == 'o' ? "output" : "help";
-    size_t place = code >= FIRST_OPTION_CODE ? code - FIRST_OPTION_CODE : 0;
-    while (code < FIRST_OPTION_CODE && strcmp(options->items[place].name, name) != 0)
-        place++;
-    return &options->items[place];
-}
-
-/* Leaves the operands at argv[optind] and after. */
-static void read_options(const option_list *options, int argc, char **argv)
-{
-    struct option *table = umt_calloc(options->count + 1, sizeof *table);
-    for (size_t i = 0; i < options->count; i++)
-        table[i] = (struct option){options->items[i].name,
-                                   options->items[i].flag ? no_argument : required_argument, NULL,
-                                   FIRST_OPTION_CODE + (int)i};
-    for (int code; (code = getopt_long(argc, argv, ":o:h", table, NULL)) != -1;) {
-        if (code == ':')
-            umt_wrong_call("%s needs a value", argv[optind - 1]);
-        if (code == '?' && optopt > 0 && optopt < FIRST_OPTION_CODE)
-            umt_wrong_call("there is no option -%c", optopt);
-        if (code == '?')
-            umt_wrong_call("there is no option %s", argv[optind - 1]);
-        const struct umt_setting *option = option_of_code(options, code);
-        struct umt_error err;
-        if (!umt_setting_assign(option, option->flag ? NULL : optarg, &err))
-            umt_wrong_call("--%s: %s", option->name, err.message);
-    }
-    free(table);
-}
-
-static const char *read_operand(const char *name, const char *generate, int count, char **operands)
-{
-    int wanted = name && !generate;
+    size_t count = operands->count, wanted = name && !generate;
     if (name && generate && count > 0)
         umt_wrong_call("give %s or --generate, not both", name);
     if (count > wanted)
-        umt_wrong_call("unexpected argument '%s'", operands[wanted]);
+        umt_wrong_call("unexpected argument '%s'", operands->items[wanted]);
     if (count < wanted)
         umt_wrong_call("give %s, or --generate SPEC", name);
-    return wanted ? operands[0] : NULL;
+    return wanted ? operands->items[0] : NULL;
 }
 
-static void spare_inputs(const struct umt_workload *work, const struct umt_setting *options)
+static void spare_inputs(const struct umt_workload *work, const struct umt_option *options)
 {
     struct umt_error err;
     bool ok = umt_output_spares(work->output, work->input, &err);
@@ -145,26 +111,30 @@ struct umt_workload umt_workload_parse(const struct umt_command *command, int ar
     struct umt_workload work = {0};
     int device = UMTUNE_CUDA ? UMT_DEVICE_GPU : UMT_DEVICE_CPU, memory = UMT_MEMORY_DEVICE;
     bool help = false, version = false;
-    const struct umt_setting common[] = {
+    const struct umt_option common[] = {
         {"device", "gpu|cpu", UMTUNE_CUDA ? "where to compute (gpu)" : "where to compute (cpu)",
          .choice = &device},
         {"memory", command->explicit_memory ? "device|managed|explicit" : "device|managed",
          "the kind of GPU memory (device)", .choice = &memory},
         {"generate", "SPEC", "make the input, from KEY=VALUE,...", .text = &work.generate},
-        {"output", "FILE", "write the full result there", .text = &work.output},
+        {"o|output", "FILE", "write the full result there", .text = &work.output},
         {"json", NULL, "print one JSON object", .flag = &work.json},
-        {"help", NULL, "print this help", .flag = &help},
+        {"h|help", NULL, "print this help", .flag = &help},
         {"version", NULL, "print the version", .flag = &version},
         {0},
     };
-    option_list options = {0};
-    for (const struct umt_setting *option = command->options; option && option->name; option++)
-        umt_vec_push(&options, *option);
-    for (const struct umt_setting *option = common; option->name; option++)
-        umt_vec_push(&options, *option);
+    umt_options options = {0};
+    umt_options_add(&options, command->options);
+    umt_options_add(&options, common);
 
     program_name = command->name;
-    read_options(&options, argc, argv);
+    umt_words operands = {0};
+    struct umt_error err;
+    char **rest = umt_options_parse(&options, argv, &operands, &err);
+    if (!rest)
+        umt_wrong_call("%s", err.message);
+    while (rest < argv + argc)
+        umt_vec_push(&operands, *rest++);
     if (help)
         print_help(command, &options);
     else if (version)
@@ -179,7 +149,8 @@ struct umt_workload umt_workload_parse(const struct umt_command *command, int ar
         refuse_managed_if_locked();
     if (work.memory != UMT_MEMORY_DEVICE && work.device == UMT_DEVICE_CPU)
         umt_wrong_call("--memory chooses the GPU's memory, so it needs --device gpu");
-    work.input = read_operand(command->operand, work.generate, argc - optind, argv + optind);
+    work.input = read_operand(command->operand, work.generate, &operands);
+    umt_vec_free(&operands);
     spare_inputs(&work, command->options);
     return work;
 }

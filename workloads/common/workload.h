@@ -21,11 +21,11 @@ enum umt_device { UMT_DEVICE_GPU, UMT_DEVICE_CPU };
 enum umt_memory { UMT_MEMORY_DEVICE, UMT_MEMORY_MANAGED, UMT_MEMORY_EXPLICIT };
 
 struct umt_command {
-    const char *name;                  /* "umtune-louvain" */
-    const char *usage;                 /* "GRAPH [OPTION]..." */
-    const char *about;                 /* for --help, before the options */
-    const char *epilogue;              /* after them: the keys of --generate, and an example */
-    const struct umt_setting *options; /* the program's own */
+    const char *name;                 /* "umtune-louvain" */
+    const char *usage;                /* "GRAPH [OPTION]..." */
+    const char *about;                /* for --help, before the options */
+    const char *epilogue;             /* after them: the keys of --generate, and an example */
+    const struct umt_option *options; /* the program's own */
     const char *operand;  /* "GRAPH": one file, which --generate replaces. NULL: there is none */
     bool explicit_memory; /* offer --memory explicit */
 };

@@ -38,7 +38,7 @@ static struct request parse_request(int argc, char **argv)
 {
     struct request request = {.parameters = {NAN, NAN, NAN}, .block = 512, .repeats = 1};
     struct gp_parameters *parameters = &request.parameters;
-    const struct umt_setting options[] = {
+    const struct umt_option options[] = {
         {"x", "COL", "a column's name, or its number from 1; dates count as years",
          .text = &request.columns[0]},
         {"y", "COL", "the same; rows that lack x or y are left out", .text = &request.columns[1]},

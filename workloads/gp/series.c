@@ -62,7 +62,7 @@ bool gp_series_generate(const char *spec, struct gp_series *series, struct umt_e
     uint64_t count = 1024;
     double noise = 0.1;
     struct umt_random random = {1};
-    const struct umt_setting keys[] = {
+    const struct umt_option keys[] = {
         {"n", .count = &count, .least = 1, .most = GP_MOST_POINTS},
         {"noise", .number = &noise, .most = 1e6},
         {"seed", .count = &random.state},

@@ -109,7 +109,7 @@ static struct edge_source community_source(struct recipe *recipe)
 bool graph_generate(const char *spec, struct graph *graph, struct umt_error *err)
 {
     struct recipe recipe = {.vertices = 100000, .degree = 32, .mixing = 0.25, .seed = 1};
-    const struct umt_setting settings[] = {
+    const struct umt_option settings[] = {
         {"kind", "skewed|planted|mesh", .choice = &recipe.kind},
         {"vertices", "N", .count = &recipe.vertices, .least = 1, .most = GRAPH_MOST_VERTICES},
         {"degree", "D", .number = &recipe.degree, .least = 0, .most = 1e6},

@@ -178,7 +178,7 @@ static void print_summary(const struct graph *graph, const struct report *report
 int main(int argc, char **argv)
 {
     struct options options = {.repeat = 1};
-    const struct umt_setting settings[] = {
+    const struct umt_option settings[] = {
         {"unweighted", NULL, "give every edge the weight 1", .flag = &options.read.unweighted},
         {"no-self-loops", NULL, "drop edges from a vertex to itself", .flag = &options.no_loops},
         {"format", GRAPH_FORMATS, "of GRAPH; auto goes by its content and name",

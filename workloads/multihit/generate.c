@@ -42,7 +42,7 @@ static void plant(struct mh_matrix *tumors, struct recipe *recipe)
 bool mh_cohort_generate(const char *spec, struct mh_cohort *cohort, struct umt_error *err)
 {
     struct recipe recipe = {1000, 200, 200, .planted = 8, .hits = 3, .rate = 0.02, .random = {1}};
-    const struct umt_setting keys[] = {
+    const struct umt_option keys[] = {
         {"genes", .count = &recipe.genes, .least = MH_MOST_HITS, .most = MH_MOST_GENES},
         {"tumors", .count = &recipe.tumors, .least = 1, .most = MH_MOST_SAMPLES},
         {"normals", .count = &recipe.normals, .most = MH_MOST_SAMPLES},

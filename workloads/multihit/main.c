@@ -34,7 +34,7 @@ static struct request parse_request(int argc, char **argv)
     uint64_t hits = 0, parts = 1, rows = MH_MOST_HITS - 1;
     int scheme = MH_PRUNED, scheduler = MH_EQUI_AREA;
     bool no_splice = false;
-    const struct umt_setting options[] = {
+    const struct umt_option options[] = {
         {"tumor", "FILE", "a MAF file, a gene-sample list, or a combined matrix",
          .text = &request.tumor_path},
         {"normal", "FILE", "a MAF file or a gene-sample list", .text = &request.normal_path},

@@ -25,7 +25,7 @@ struct variable {
 struct pc_recipe pc_recipe_parse(const char *spec)
 {
     struct pc_recipe recipe = {.variables = 1000, .observations = 100, .factors = 8, .seed = 1};
-    const struct umt_setting settings[] = {
+    const struct umt_option settings[] = {
         {"variables", .count = &recipe.variables, .least = 2, .most = PC_MOST_VARIABLES},
         {"observations", .count = &recipe.observations, .least = PC_LEAST_OBSERVATIONS,
          .most = 1e9},

@@ -63,7 +63,7 @@ struct pc_options pc_options_parse(int argc, char **argv)
 {
     struct pc_options options = {.search = {.alpha = 0.01, .max_level = UINT64_MAX}};
     const char *gpus = NULL, *budget = NULL, **paths = options.paths;
-    const struct umt_setting settings[] = {
+    const struct umt_option settings[] = {
         {"alpha", "A", "an edge goes if a test's p-value reaches A (0.01)",
          .number = &options.search.alpha},
         {"max-level", "L", "condition on at most L variables (no limit)",
