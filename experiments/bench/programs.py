@@ -13,150 +13,28 @@ With --folder, the steps can be separate calls, and each run's output is kept.
 """
 
 import argparse
-import configparser
-import importlib.util
-import json
 import os
-import re
-import shlex
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from workload_runs import BIN, ROOT, Report, Row, positive, publish
-
-UMTUNE = BIN / "umtune"
-KERNEL_CLOCK = BIN.parent / "lib" / "libumtune-kernel-clock.so"
+from program_runs import UMTUNE, Program, installed_programs
+from workload_runs import ROOT, Row, positive, publish
 
 
-class Program:
-    """One section of the manifest. `results` holds its runs by label, and lasts between calls."""
+def has_failed(program: Program) -> bool:
+    runs = [run for run in program.results.values() if "passed" in run]
+    return "summary" not in program.results or not all(run["passed"] for run in runs)
 
-    def __init__(self, entry: configparser.SectionProxy, options: argparse.Namespace) -> None:
-        self.name, self.entry, self.options = entry.name, entry, options
-        self.folder = options.folder.resolve() / self.name
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self.recording = self.folder / "record.umt"
-        self.saved = self.folder / "results.json"
-        self.results: Report = json.loads(self.saved.read_text()) if self.saved.exists() else {}
-        folders = [BIN, *options.path, os.environ["PATH"]]
-        self.environment = os.environ | {
-            "PATH": os.pathsep.join(map(str, folders)),
-            "PYTHONPATH": f"{ROOT / 'analysis'}{os.pathsep}{os.environ.get('PYTHONPATH', '')}",
-            **dict(word.split("=", 1) for word in self.words("environment")),
-        }
 
-    def words(self, key: str) -> list[str]:
-        here = self.options.manifest.resolve().parent
-        return [
-            word.format(here=here, python=sys.executable)
-            for word in shlex.split(self.entry.get(key, ""))
-        ]
-
-    def is_installed(self) -> bool:
-        found = shutil.which(self.words("command")[0], path=self.environment["PATH"])
-        return bool(found) and all(map(importlib.util.find_spec, self.words("imports")))
-
-    def keep(self, label: str, result: Report) -> Report:
-        self.results[label] = result
-        self.saved.write_text(json.dumps(self.results, indent=1))
-        return result
-
-    def execute(self, label: str, command: Sequence[object], **variables: str) -> tuple[int, str]:
-        """Its status and output, which stays in LABEL.log."""
-        log = self.folder / f"{label}.log"
-        with log.open("w") as output:
-            child = subprocess.Popen(
-                list(map(str, command)),
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-                cwd=self.folder,
-                env=self.environment | variables,
-            )
-            # Waiting with a timeout polls, which would round the wall time. Unlike a kill, umtune
-            # can pass this signal on.
-            limit = threading.Timer(self.options.timeout, child.terminate)
-            limit.start()
-            child.wait()
-            limit.cancel()
-        return child.returncode, log.read_text(errors="replace")
-
-    def run_once(self, label: str, prefix: Sequence[object], clocked: bool) -> Report:
-        figures, clock = self.folder / "figures.json", self.folder / "clock"
-        figures.unlink(missing_ok=True)
-        clock.unlink(missing_ok=True)
-        if prefix and prefix[0] == UMTUNE and prefix[-1] != "--":
-            prefix = [*prefix, "--json-file", figures, "--"]
-        written = [self.folder / name for name in self.words("writes")]
-        for path in written:
-            path.unlink(missing_ok=True)
-        variables = {"CUDA_INJECTION64_PATH": str(KERNEL_CLOCK), "UMTUNE_KERNEL_CLOCK": str(clock)}
-        start = time.monotonic()
-        status, output = self.execute(
-            label, [*prefix, *self.words("command")], **(variables if clocked else {})
-        )
-        result: Report = json.loads(figures.read_text()) if figures.exists() else {}
-        result["wall_seconds"] = time.monotonic() - start
-        output += "".join(path.read_text() for path in written if path.exists())
-        if clock.exists():
-            result["busy_seconds"], result["undrained_seconds"] = map(
-                float, clock.read_text().split()
-            )
-        if "timer" in self.entry:
-            result["own_time"] = sum(map(float, re.findall(self.entry["timer"], output)))
-        if "rate" in self.entry:
-            rates = map(float, re.findall(self.entry["rate"], output))
-            result["own_time"] = sum(1 / rate for rate in rates if rate)
-        passed = status == 0 and bool(re.search(self.entry.get("passes", ""), output))
-        if passed and "answer" in self.entry:
-            answer = re.findall(self.entry["answer"], output)
-            passed = bool(answer) and answer == self.results.setdefault("answer", answer)
-        return result | {"passed": passed}
-
-    def run(self, label: str, *prefix: object, clocked: bool = False, timed: bool = True) -> Report:
-        """Keeps the median of each time. One failure fails all."""
-        count = self.options.repeats if timed else 1
-        runs = [self.run_once(label, prefix, clocked) for _ in range(count)]
-        result = next((run for run in runs if not run["passed"]), runs[0])
-        for key in ("seconds", "wall_seconds", "busy_seconds", "undrained_seconds", "own_time"):
-            if all(key in run for run in runs):
-                result[key] = statistics.median(run[key] for run in runs)
-        return self.keep(label, result)
-
-    def ask(self, label: str, *arguments: object) -> Report:
-        """The JSON of a command that needs no GPU; empty if it fails."""
-        words = [str(word) for word in (UMTUNE, *arguments, "--json")]
-        with (self.folder / f"{label}.log").open("w") as log:
-            done = subprocess.run(words, stdout=subprocess.PIPE, stderr=log)
-        return {} if done.returncode else dict(json.loads(done.stdout))
-
-    def figure(self, label: str, key: str) -> float | None:
-        run = self.results.get(label, {})
-        return run.get(key) if run.get("passed", True) else None
-
-    def ratio(self, label: str, base: str, key: str) -> float | None:
-        above, below = self.figure(label, key), self.figure(base, key)
-        return above / below if above and below else None
-
-    def may_run_bare(self) -> bool:
-        return self.figure("check-record", "managed_requests") == 0
-
-    def has_failed(self) -> bool:
-        runs = [run for run in self.results.values() if "passed" in run]
-        return "summary" not in self.results or not all(run["passed"] for run in runs)
-
-    def budget(self) -> str:
-        return f"--budget={self.results['summary']['half_bytes']}"
+def budget(program: Program) -> str:
+    return f"--budget={program.results['summary']['half_bytes']}"
 
 
 def summarise(program: Program) -> None:
@@ -170,12 +48,10 @@ def summarise(program: Program) -> None:
 
 
 def check(program: Program) -> None:
-    if "prepare" in program.entry:
-        program.execute("prepare", program.words("prepare"))
-    program.run("check-record", UMTUNE, "record", "-o", program.recording, timed=False)
+    program.record()
     summarise(program)
     if "summary" in program.results:
-        program.run("check-half", UMTUNE, "run", program.budget(), timed=False)
+        program.run("check-half", UMTUNE, "run", budget(program), timed=False)
 
 
 def plain(program: Program) -> None:
@@ -194,9 +70,9 @@ def cost(program: Program) -> None:
 
 def tune(program: Program) -> None:
     plan = program.folder / "tuned.plan"
-    how = ("--backend=pinned", program.budget())
+    how = ("--backend=pinned", budget(program))
     tuning = program.ask("tune", "tune", program.recording, *how, "-o", plan)
-    program.run("first-come", UMTUNE, "run", program.budget())
+    program.run("first-come", UMTUNE, "run", *how)
     if tuning:
         program.keep("predicted", {key: tuning[key]["seconds"] for key in ("baseline", "best")})
         program.run("tuned", UMTUNE, "run", "--plan", plan)
@@ -324,22 +200,14 @@ def parse_options(scratch: Path) -> argparse.Namespace:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         options = parse_options(Path(scratch))
-        manifest = configparser.ConfigParser(interpolation=None)
-        if not manifest.read(options.manifest):
-            sys.exit(f"cannot read {options.manifest}")
-        if unknown := [name for name in options.only or () if name not in manifest]:
-            sys.exit(f"{options.manifest} has no program called {unknown[0]}")
-        listed = [Program(manifest[name], options) for name in options.only or manifest.sections()]
-        programs = [program for program in listed if program.is_installed()]
-        if missing := [program.name for program in listed if program not in programs]:
-            print("Not installed, so left out (see --path):", ", ".join(missing))
+        programs = installed_programs(options)
         for step in options.steps:
             print(f"\n{step} (measured)")
             chosen = [program for program in programs if takes_part(program, step)]
             jobs = options.jobs if step == "check" else 1
             table = options.folder / f"{step}.csv"
             publish(["program", *COLUMNS[step]], rows(step, chosen, jobs), table)
-        if failed := [program.name for program in programs if program.has_failed()]:
+        if failed := [program.name for program in programs if has_failed(program)]:
             sys.exit(f"Failed: {', '.join(failed)}. With --folder, the logs are kept.")
 
 
