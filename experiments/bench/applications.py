@@ -23,13 +23,14 @@ from program_runs import UMTUNE, Program, installed_programs
 from workload_runs import BIN, Report, Row, positive, publish, report_of
 
 GIB, BLOCK_BYTES = 1 << 30, 2 << 20
+LOG_LINES = 6
 CONFIGURATIONS = ("pinned", "moving", "tuned-pinned", "tuned-moving")
 SPEED_UPS = {"moving gains": ("pinned", "moving"), "tuned gains": ("tuned-pinned", "tuned-moving")}
 
 
 @dataclass(frozen=True)
 class Case:
-    """A program in a percentage of its peak."""
+    """A program in a budget that is some percent below its peak."""
 
     program: Program
     percent: int
@@ -39,7 +40,7 @@ class Case:
 
     def budget_bytes(self) -> int:
         peak: int = self.program.results["check-record"]["fitting_budget_bytes"]
-        return peak * self.percent // 100 // BLOCK_BYTES * BLOCK_BYTES
+        return peak * (100 - self.percent) // 100 // BLOCK_BYTES * BLOCK_BYTES
 
     def options(self, configuration: str) -> list[str]:
         backend = configuration.removeprefix("tuned-")
@@ -119,7 +120,7 @@ def summary(cases: list[Case], floors: dict[Case, Future[int]], link: float) -> 
 
 
 def compare(programs: list[Program], options: argparse.Namespace) -> None:
-    cases = [Case(program, percent) for percent in options.budgets for program in programs]
+    cases = [Case(program, percent) for percent in options.oversubscribe for program in programs]
     # Tuned runs come last, so that the CPU makes their plans while the others have the GPU.
     runs = [(case, name) for name in CONFIGURATIONS if name in options.configs for case in cases]
     with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2)) as pool:
@@ -129,17 +130,35 @@ def compare(programs: list[Program], options: argparse.Namespace) -> None:
         header = ["program", "   configuration", "check", "ms", "x", "in GiB", "out GiB", "wall s"]
         rows = (measure(*run, tunings.get(run)) for run in runs)
         publish(header, rows, options.folder / "runs.csv")
-        for percent in options.budgets:
-            print(f"\nin {percent}% of the peak, over the time in memory (measured, but the floor)")
+        for percent in options.oversubscribe:
+            print(f"\nat {percent}%, over the time in memory (measured; the floor is computed)")
             chosen = [case for case in cases if case.percent == percent]
             header = ["program", "floor", *CONFIGURATIONS, *SPEED_UPS]
             rows_of_summary = summary(chosen, floors, options.link * 1e9)
             publish(header, rows_of_summary, options.folder / f"summary-{percent}.csv")
 
 
-def has_failed(program: Program, options: argparse.Namespace) -> bool:
-    labels = [f"{name}-{percent}" for name in options.configs for percent in options.budgets]
-    return not all(program.figure(label, "own_time") for label in ("bare", *labels))
+def show_failures(program: Program, options: argparse.Namespace) -> bool:
+    """Prints how each failed run ended. False if there was none."""
+    timed = [f"{name}-{percent}" for name in options.configs for percent in options.oversubscribe]
+    if not program.may_run_bare():
+        failed = ["check-record"]
+    elif not program.figure("bare", "own_time"):
+        failed = ["bare"]
+    else:
+        failed = [label for label in timed if not program.figure(label, "own_time")]
+    for label in failed:
+        print(f"\n{program.name}, {label}; its answer is {program.results.get('answer')}")
+        logs = (program.folder / f"{prefix}{label}.log" for prefix in ("tune-", ""))
+        for log in filter(Path.exists, logs):
+            print(*log.read_text(errors="replace").splitlines()[-LOG_LINES:], sep="\n")
+    return bool(failed)
+
+
+def percentage(text: str) -> int:
+    if not 0 <= int(text) < 100:
+        raise argparse.ArgumentTypeError("it goes from 0 to 99")
+    return int(text)
 
 
 def parse_options(scratch: Path) -> argparse.Namespace:
@@ -150,7 +169,7 @@ def parse_options(scratch: Path) -> argparse.Namespace:
     add("path", nargs=1, type=os.path.abspath, help="the folder of the programs and their inputs")
     add("--manifest", type=Path, default=Path(__file__).parent / "programs" / "applications.ini")
     add("--only", nargs="+", metavar="NAME", help="these programs, in this order")
-    add("--budgets", nargs="+", type=positive, default=[50], help="percentages of the peak (50)")
+    add("--oversubscribe", nargs="+", type=percentage, default=[50], help="as umtune's (50)")
     add("--configs", nargs="*", choices=CONFIGURATIONS, default=CONFIGURATIONS, help="(all)")
     add("--folder", type=Path, default=scratch, help="keep recordings, plans and logs here")
     add("--jobs", type=positive, default=1, help="programs that are recorded at once (1)")
@@ -172,8 +191,9 @@ def main() -> None:
         for_tuning = any(name.startswith("tuned") for name in options.configs)
         header = ["program", "check", "peak GiB", "launches", "ms", "wall s", "record wall s"]
         publish(header, (time_in_memory(program, for_tuning) for program in programs))
-        compare([program for program in programs if program.figure("bare", "own_time")], options)
-        if failed := [program.name for program in programs if has_failed(program, options)]:
+        if timed := [program for program in programs if program.figure("bare", "own_time")]:
+            compare(timed, options)
+        if failed := [program.name for program in programs if show_failures(program, options)]:
             sys.exit(f"Failed: {', '.join(failed)}. With --folder, the logs are kept.")
 
 
