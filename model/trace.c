@@ -73,6 +73,18 @@ bool umt_trace_matches(const struct umt_trace *trace, const struct umt_rule *rul
     return false;
 }
 
+bool *umt_trace_matched_rules(const struct umt_trace *trace, const struct umt_plan *plan)
+{
+    bool *matched = umt_calloc(plan->rules.count, sizeof *matched);
+    struct umt_pattern_index rules = umt_plan_index(plan);
+    umt_vec_each (allocation, &trace->allocations) {
+        struct umt_subject subject = umt_subject_of(trace, allocation);
+        umt_plan_mark_matches(plan, &rules, &subject, matched);
+    }
+    umt_pattern_index_free(&rules);
+    return matched;
+}
+
 void umt_trace_profile_sizes(const struct umt_trace *trace, struct umt_plan *plan)
 {
     struct umt_size_profile *census = umt_size_profile_create(plan);

@@ -31,5 +31,7 @@ uint64_t umt_trace_peak_bytes(const struct umt_trace *trace);
 uint64_t umt_trace_default_budget(const struct umt_trace *trace);
 /* Whether a rule matches any allocation. */
 bool umt_trace_matches(const struct umt_trace *trace, const struct umt_rule *rule);
+/* The same by rule of the plan, for the caller to free. */
+bool *umt_trace_matched_rules(const struct umt_trace *trace, const struct umt_plan *plan);
 /* Works out what the plan's `device` rules hold, for its back end. */
 void umt_trace_profile_sizes(const struct umt_trace *trace, struct umt_plan *plan);

@@ -169,7 +169,7 @@ static bool parse_list_line(const struct umt_line *line, struct umt_plan *plan,
         if (!expect_values(line, 2, "PATTERN NAME", err))
             return false;
         if (*key == 'g')
-            umt_vec_push(&plan->groups, pair_at(words + 1));
+            umt_plan_add_group(plan, umt_strdup(words[1].text), umt_strdup(words[2].text));
         else
             umt_vec_push(&plan->uses, pair_at(words + 1));
         return true;
@@ -182,7 +182,7 @@ static bool parse_list_line(const struct umt_line *line, struct umt_plan *plan,
     if (*key == 'w')
         umt_vec_push(&plan->wrappers, umt_strdup(words[1].text));
     else
-        umt_vec_push(&plan->exported, umt_strdup(words[1].text));
+        umt_plan_add_exported(plan, umt_strdup(words[1].text));
     return true;
 }
 
@@ -238,8 +238,7 @@ static bool parse_group_line(const struct umt_line *line, void *context, struct 
     text.chars[end] = '\0';
     bool ok = length || !end || !strcmp(text.chars, "sep=");
     if (length)
-        umt_vec_push(&plan->groups, (struct umt_pair){umt_strndup(text.chars, length),
-                                                      umt_strdup(text.chars + group)});
+        umt_plan_add_group(plan, umt_strndup(text.chars, length), umt_strdup(text.chars + group));
     else if (!ok)
         umt_error_set(err, "expected a pattern, a blank and a group, not \"%.80s\"", text.chars);
     umt_text_free(&text);

@@ -6,7 +6,9 @@
 enum { EXPORTED_RANK };
 
 struct rank {
-    uint64_t wanted_bytes, held_bytes; /* by live allocations: asked for, and on the device */
+    uint64_t wanted_bytes;   /* by live allocations */
+    uint64_t live_above;     /* the largest figure of the rules above it */
+    uint64_t held_run_bytes; /* a Fenwick tree's sum over a run of ranks that ends here */
     bool has_matched;
 };
 
@@ -31,6 +33,9 @@ struct umt_placer *umt_placer_create(const struct umt_plan *plan, uint64_t budge
     placer->budget_bytes = budget_bytes;
     placer->alignment = UMT_MAX(alignment, 1);
     placer->ranks = umt_calloc(plan->rules.count + 1, sizeof *placer->ranks);
+    for (size_t rank = 2; rank <= plan->rules.count; rank++)
+        placer->ranks[rank].live_above =
+            UMT_MAX(placer->ranks[rank - 1].live_above, plan->rules.items[rank - 2].live_bytes);
     return placer;
 }
 
@@ -78,6 +83,22 @@ static uint64_t grown(const struct umt_placer *placer, uint64_t tuned_bytes)
     return (uint64_t)UMT_MIN((double)tuned_bytes * growth, 0x1p62);
 }
 
+/* `bytes` wraps round, to take away. */
+static void add_held(struct umt_placer *placer, size_t rank, uint64_t bytes)
+{
+    placer->held_bytes += bytes;
+    for (; rank <= placer->plan->rules.count; rank |= rank + 1)
+        placer->ranks[rank].held_run_bytes += bytes;
+}
+
+static uint64_t held_above(const struct umt_placer *placer, size_t rank)
+{
+    uint64_t bytes = 0;
+    for (; rank; rank &= rank - 1)
+        bytes += placer->ranks[rank - 1].held_run_bytes;
+    return bytes;
+}
+
 /* What rules hotter than this one have yet to allocate. If all fit, none needs protection. Else
  * they hold at most what the plan says of them, and at most what this rule leaves of its own
  * figure: that lets objects that never live together share the budget. */
@@ -88,17 +109,12 @@ static uint64_t owed_to_hotter(const struct umt_placer *placer, const struct umt
     if (plan->device_bytes && grown(placer, plan->device_bytes) <= placer->budget_bytes)
         return 0;
     size_t rank = rank_of(placer, rule);
-    uint64_t live_above = 0, held_above = placer->ranks[EXPORTED_RANK].held_bytes;
-    for (size_t above = 1; above < rank; above++) {
-        live_above = UMT_MAX(live_above, plan->rules.items[above - 1].live_bytes);
-        held_above += placer->ranks[above].held_bytes;
-    }
-    uint64_t most = grown(placer, live_above);
+    uint64_t most = grown(placer, placer->ranks[rank].live_above);
     if (rule->live_bytes) {
         uint64_t own = placer->ranks[rank].wanted_bytes + wanted_bytes;
         most = UMT_MIN(most, minus(grown(placer, rule->live_bytes), own));
     }
-    return minus(most, held_above);
+    return minus(most, held_above(placer, rank));
 }
 
 /* The whole blocks of device memory that this span may take. */
@@ -119,8 +135,7 @@ static void claim(struct umt_placer *placer, struct umt_placement *placement, si
 {
     umt_vec_push(&placement->claims, (struct umt_claim){rank, wanted_bytes, held_bytes});
     placer->ranks[rank].wanted_bytes += wanted_bytes;
-    placer->ranks[rank].held_bytes += held_bytes;
-    placer->held_bytes += held_bytes;
+    add_held(placer, rank, held_bytes);
 }
 
 static void add_piece(struct umt_placement *placement, uint64_t bytes, bool on_device)
@@ -230,8 +245,7 @@ bool umt_placer_release(struct umt_placer *placer, struct umt_placement *placeme
             placer->device_bytes -= piece->bytes;
     umt_vec_each (held, &placement->claims) {
         placer->ranks[held->rank].wanted_bytes -= held->wanted_bytes;
-        placer->ranks[held->rank].held_bytes -= held->held_bytes;
-        placer->held_bytes -= held->held_bytes;
+        add_held(placer, held->rank, -held->held_bytes);
     }
     umt_vec_free(&placement->pieces);
     umt_vec_free(&placement->claims);

@@ -35,20 +35,37 @@ bool umt_pattern_matches(const char *pattern, const char *name)
     return fnmatch(pattern, name, 0) == 0 || (!strchr(pattern, '\\') && !strcmp(pattern, name));
 }
 
+void umt_plan_add_group(struct umt_plan *plan, char *pattern, char *group)
+{
+    umt_vec_push(&plan->groups, (struct umt_pair){pattern, group});
+    umt_pattern_index_add(&plan->group_index, pattern);
+}
+
+void umt_plan_add_exported(struct umt_plan *plan, char *pattern)
+{
+    umt_vec_push(&plan->exported, pattern);
+    umt_pattern_index_add(&plan->exported_index, pattern);
+}
+
 const char *umt_plan_group(const struct umt_plan *plan, const char *name, const char *declared)
 {
-    umt_vec_each (pair, &plan->groups)
-        if (umt_pattern_matches(pair->pattern, name))
-            return pair->value;
+    const umt_positions *exact =
+        umt_pattern_index_exact(&plan->group_index, (struct umt_pattern_key){.name = name});
+    size_t first = exact ? exact->items[0] : SIZE_MAX;
+    umt_vec_each (glob, &plan->group_index.globs)
+        if (*glob < first && umt_pattern_matches(plan->groups.items[*glob].pattern, name))
+            first = *glob;
+    if (first != SIZE_MAX)
+        return plan->groups.items[first].value;
     return declared && *declared ? declared : "other";
 }
 
 bool umt_plan_exports(const struct umt_plan *plan, const char *name)
 {
-    umt_vec_each (pattern, &plan->exported)
-        if (umt_pattern_matches(*pattern, name))
+    umt_vec_each (glob, &plan->exported_index.globs)
+        if (umt_pattern_matches(plan->exported.items[*glob], name))
             return true;
-    return false;
+    return umt_pattern_index_exact(&plan->exported_index, (struct umt_pattern_key){.name = name});
 }
 
 bool umt_rule_matches(const struct umt_rule *rule, const struct umt_subject *subject)
@@ -67,72 +84,129 @@ static uint64_t nearest_boundary(double offset, uint64_t bytes)
     return (uint64_t)blocks * UMT_BLOCK_BYTES;
 }
 
-static void cut_at(umt_spans *spans, uint64_t offset)
+/* Allocations whose numbers differ by 2^30 share a tag, which costs only a try. */
+static uint32_t rule_tag(bool is_group, uint64_t nth)
 {
-    for (size_t i = 0; i < spans->count; i++) {
-        struct umt_span rest = spans->items[i];
-        if (rest.rule || offset <= rest.offset || offset >= rest.offset + rest.bytes)
-            continue;
-        spans->items[i].bytes = offset - rest.offset;
-        rest.bytes -= offset - rest.offset;
-        rest.offset = offset;
-        umt_vec_insert(spans, i + 1, rest);
-        return;
-    }
-}
-
-/* Gives the rule what is still open in its range, and returns how many bytes that was. */
-static uint64_t apply_rule(const struct umt_rule *rule, uint64_t bytes, umt_spans *spans)
-{
-    uint64_t begin = 0, end = bytes, taken = 0;
-    if (rule->unit != UMT_RANGE_WHOLE) {
-        double unit = rule->unit == UMT_RANGE_SHARE ? (double)bytes : 1;
-        begin = nearest_boundary(rule->begin * unit, bytes);
-        end = nearest_boundary(rule->end * unit, bytes);
-    }
-    if (begin >= end)
-        return 0;
-    cut_at(spans, begin);
-    cut_at(spans, end);
-    umt_vec_each (span, spans) {
-        if (span->rule || span->offset < begin || span->offset >= end)
-            continue;
-        span->rule = rule;
-        span->policy = rule->policy;
-        taken += span->bytes;
-    }
-    return taken;
+    return (nth ? (uint32_t)nth << 2 | 2 : 0) | is_group;
 }
 
 struct umt_pattern_index umt_plan_index(const struct umt_plan *plan)
 {
     struct umt_pattern_index index = {0};
     umt_vec_each (rule, &plan->rules)
-        umt_pattern_index_add(&index, rule->is_group ? NULL : rule->pattern);
+        umt_pattern_index_add_tagged(&index, rule->pattern, rule_tag(rule->is_group, rule->nth));
     return index;
+}
+
+const umt_positions *umt_rules_to_try(struct umt_pattern_index *rules,
+                                      const struct umt_subject *subject)
+{
+    const struct umt_pattern_key keys[] = {
+        {subject->name, rule_tag(false, 0)},
+        {subject->group, rule_tag(true, 0)},
+        {subject->name, rule_tag(false, subject->nth)},
+        {subject->group, rule_tag(true, subject->nth)},
+    };
+    return umt_pattern_index_find_any(rules, keys, subject->nth ? 4 : 2);
+}
+
+void umt_plan_mark_matches(const struct umt_plan *plan, struct umt_pattern_index *rules,
+                           const struct umt_subject *subject, bool *matched)
+{
+    const umt_positions *positions = umt_rules_to_try(rules, subject);
+    umt_vec_each (position, positions)
+        if (!matched[*position])
+            matched[*position] = umt_rule_matches(&plan->rules.items[*position], subject);
 }
 
 bool umt_plan_names(const struct umt_plan *plan, struct umt_pattern_index *rules,
                     const struct umt_subject *subject)
 {
-    const umt_positions *positions = umt_pattern_index_find(rules, subject->name);
+    const umt_positions *positions = umt_rules_to_try(rules, subject);
     umt_vec_each (position, positions)
         if (umt_rule_matches(&plan->rules.items[*position], subject))
             return true;
     return false;
 }
 
+static struct umt_span span_of(const struct umt_rule *rule, uint64_t bytes)
+{
+    struct umt_span span = {0, bytes, rule->policy, rule};
+    if (rule->unit != UMT_RANGE_WHOLE) {
+        double unit = rule->unit == UMT_RANGE_SHARE ? (double)bytes : 1;
+        span.offset = nearest_boundary(rule->begin * unit, bytes);
+        span.bytes = UMT_MAX(nearest_boundary(rule->end * unit, bytes), span.offset) - span.offset;
+    }
+    return span;
+}
+
+static uint64_t end_of(const struct umt_span *span)
+{
+    return span->offset + span->bytes;
+}
+
+/* Adds the part of `span` that lies before `end` and past the spans so far. */
+static void extend_spans(umt_spans *spans, struct umt_span span, uint64_t end)
+{
+    struct umt_span *last = spans->count ? &spans->items[spans->count - 1] : NULL;
+    span.offset = last ? end_of(last) : 0;
+    span.bytes = end - span.offset;
+    if (last && last->rule == span.rule)
+        last->bytes += span.bytes;
+    else
+        umt_vec_push(spans, span);
+}
+
+/* Each byte goes to the first of `count` ranges that holds it. By halves, so that many rules for
+ * one object take n log n. */
+static void overlay(const struct umt_span *ranges, size_t count, uint64_t bytes, umt_spans *spans)
+{
+    static const struct umt_span open;
+    spans->count = 0;
+    if (count == 1) {
+        if (ranges->offset)
+            extend_spans(spans, open, ranges->offset);
+        extend_spans(spans, *ranges, end_of(ranges));
+        if (end_of(ranges) < bytes)
+            extend_spans(spans, open, bytes);
+        return;
+    }
+    umt_spans first = {0}, second = {0};
+    overlay(ranges, count / 2, bytes, &first);
+    overlay(ranges + count / 2, count - count / 2, bytes, &second);
+    for (size_t i = 0, j = 0; i < first.count && j < second.count;) {
+        const struct umt_span *upper = &first.items[i], *lower = &second.items[j];
+        uint64_t end = UMT_MIN(end_of(upper), end_of(lower));
+        extend_spans(spans, upper->rule ? *upper : *lower, end);
+        i += end == end_of(upper);
+        j += end == end_of(lower);
+    }
+    umt_vec_free(&first);
+    umt_vec_free(&second);
+}
+
 void umt_plan_spans(const struct umt_plan *plan, struct umt_pattern_index *rules,
                     const struct umt_subject *subject, umt_spans *spans)
 {
     spans->count = 0;
-    umt_vec_push(spans, (struct umt_span){.bytes = subject->bytes});
-    uint64_t open_bytes = subject->bytes;
-    const umt_positions *positions = umt_pattern_index_find(rules, subject->name);
-    for (size_t i = 0; open_bytes && i < positions->count; i++) {
-        const struct umt_rule *rule = &plan->rules.items[positions->items[i]];
-        if (umt_rule_matches(rule, subject))
-            open_bytes -= apply_rule(rule, subject->bytes, spans);
+    const umt_positions *positions = umt_rules_to_try(rules, subject);
+    umt_vec_each (position, positions) {
+        const struct umt_rule *rule = &plan->rules.items[*position];
+        if (!subject->bytes || !umt_rule_matches(rule, subject))
+            continue;
+        struct umt_span range = span_of(rule, subject->bytes);
+        if (range.bytes)
+            umt_vec_push(spans, range);
+        if (range.bytes == subject->bytes)
+            break;
+    }
+    if (!spans->count) {
+        umt_vec_push(spans, (struct umt_span){.bytes = subject->bytes});
+    } else if (spans->items[0].bytes < subject->bytes) {
+        umt_spans ranges = *spans;
+        *spans = (umt_spans){0};
+        overlay(ranges.items, ranges.count, subject->bytes, spans);
+        umt_vec_free(&ranges);
     }
 }
 
@@ -156,13 +230,13 @@ void umt_plan_append(struct umt_plan *plan, const struct umt_plan *from)
         umt_vec_push(&plan->rules, copy);
     }
     umt_vec_each (pair, &from->groups)
-        umt_vec_push(&plan->groups, copy_pair(pair));
+        umt_plan_add_group(plan, umt_strdup(pair->pattern), umt_strdup(pair->value));
     umt_vec_each (pair, &from->uses)
         umt_vec_push(&plan->uses, copy_pair(pair));
     umt_vec_each (pattern, &from->wrappers)
         umt_vec_push(&plan->wrappers, umt_strdup(*pattern));
     umt_vec_each (pattern, &from->exported)
-        umt_vec_push(&plan->exported, umt_strdup(*pattern));
+        umt_plan_add_exported(plan, umt_strdup(*pattern));
 }
 
 static void free_pair(struct umt_pair *pair)
@@ -185,6 +259,8 @@ void umt_plan_free(struct umt_plan *plan)
         free(*pattern);
     umt_vec_each (pattern, &plan->exported)
         free(*pattern);
+    umt_pattern_index_free(&plan->group_index);
+    umt_pattern_index_free(&plan->exported_index);
     free(plan->command);
     free(plan->rules.items);
     free(plan->groups.items);

@@ -57,6 +57,8 @@ struct umt_plan {
     UMT_VEC(struct umt_pair) uses;   /* objects, and a kernel that uses them */
     UMT_VEC(char *) wrappers;        /* functions to skip in naming a call site */
     UMT_VEC(char *) exported;        /* objects shared through CUDA IPC: plain device memory */
+    /* Of `groups` and `exported`, which grow only through the functions below. */
+    struct umt_pattern_index group_index, exported_index;
 };
 
 /* One allocation, as rules see it. */
@@ -89,6 +91,9 @@ void umt_plan_append(struct umt_plan *plan, const struct umt_plan *from);
 int umt_rule_print(const struct umt_rule *rule, FILE *out);
 void umt_plan_free(struct umt_plan *plan);
 
+/* These two take over their strings. */
+void umt_plan_add_group(struct umt_plan *plan, char *pattern, char *group);
+void umt_plan_add_exported(struct umt_plan *plan, char *pattern);
 /* Appends the rules of `base` or `adv1` to `adv10`. */
 bool umt_plan_add_config(struct umt_plan *plan, const char *name, struct umt_error *err);
 /* The configurations' names, by index; NULL past the last. */
@@ -97,6 +102,12 @@ const char *umt_config_name(size_t index);
 const char *umt_plan_group(const struct umt_plan *plan, const char *name, const char *declared);
 /* An index of the plan's rules as they are now, for the caller to free. */
 struct umt_pattern_index umt_plan_index(const struct umt_plan *plan);
+/* The numbers of the rules that may speak of this allocation, ascending, until the next call. */
+const umt_positions *umt_rules_to_try(struct umt_pattern_index *rules,
+                                      const struct umt_subject *subject);
+/* Sets `matched`, by rule, for each that speaks of this allocation. */
+void umt_plan_mark_matches(const struct umt_plan *plan, struct umt_pattern_index *rules,
+                           const struct umt_subject *subject, bool *matched);
 /* Whether any rule speaks of this allocation. */
 bool umt_plan_names(const struct umt_plan *plan, struct umt_pattern_index *rules,
                     const struct umt_subject *subject);

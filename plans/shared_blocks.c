@@ -7,8 +7,41 @@ struct gap {
 struct umt_shared_block {
     uint64_t number;
     bool on_device;
+    size_t slot;
     UMT_VEC(struct gap) gaps; /* ascending, never adjacent */
 };
+
+static void sum_up(struct umt_shared_side *side, size_t node)
+{
+    side->widest_gaps[node] = UMT_MAX(side->widest_gaps[2 * node], side->widest_gaps[2 * node + 1]);
+}
+
+static void update_slot(struct umt_shared_side *side, size_t slot)
+{
+    uint32_t widest = 0;
+    if (side->slots[slot])
+        umt_vec_each (gap, &side->slots[slot]->gaps)
+            widest = UMT_MAX(widest, (uint32_t)(gap->end - gap->begin));
+    size_t node = side->capacity + slot;
+    side->widest_gaps[node] = widest;
+    while (node /= 2)
+        sum_up(side, node);
+}
+
+static size_t vacant_slot(struct umt_shared_side *side)
+{
+    if (side->vacant.count)
+        return side->vacant.items[--side->vacant.count];
+    if (side->used == side->capacity) {
+        side->capacity = UMT_MAX(1, 2 * side->capacity);
+        side->slots = umt_realloc(side->slots, side->capacity, sizeof *side->slots);
+        free(side->widest_gaps);
+        side->widest_gaps = umt_calloc(2 * side->capacity, sizeof *side->widest_gaps);
+        for (size_t slot = 0; slot < side->used; slot++)
+            update_slot(side, slot);
+    }
+    return side->used++;
+}
 
 static bool take_from(struct umt_shared_block *block, struct umt_placement *placement)
 {
@@ -27,10 +60,15 @@ static bool take_from(struct umt_shared_block *block, struct umt_placement *plac
 
 bool umt_shared_take(struct umt_shared_blocks *set, bool on_device, struct umt_placement *placement)
 {
-    umt_vec_each (block, &set->blocks)
-        if ((*block)->on_device == on_device && take_from(*block, placement))
-            return true;
-    return false;
+    struct umt_shared_side *side = &set->sides[on_device];
+    if (!side->capacity || side->widest_gaps[1] < placement->shared_bytes)
+        return false;
+    size_t node = 1;
+    while (node < side->capacity)
+        node = 2 * node + (side->widest_gaps[2 * node] < placement->shared_bytes);
+    bool taken = take_from(side->slots[node - side->capacity], placement);
+    update_slot(side, node - side->capacity);
+    return taken;
 }
 
 void umt_shared_add_block(struct umt_shared_blocks *set, bool on_device)
@@ -39,7 +77,11 @@ void umt_shared_add_block(struct umt_shared_blocks *set, bool on_device)
     block->number = ++set->last_number;
     block->on_device = on_device;
     umt_vec_push(&block->gaps, (struct gap){0, UMT_BLOCK_BYTES});
-    umt_vec_push(&set->blocks, block);
+    umt_map_put_pointer(&set->by_number, block->number, block);
+    struct umt_shared_side *side = &set->sides[on_device];
+    block->slot = vacant_slot(side);
+    side->slots[block->slot] = block;
+    update_slot(side, block->slot);
 }
 
 /* Returns the bytes of the gap that it became part of. */
@@ -66,20 +108,30 @@ static void free_block(struct umt_shared_block *block)
 bool umt_shared_give_back(struct umt_shared_blocks *set, const struct umt_placement *placement)
 {
     struct gap gap = {placement->shared_offset, placement->shared_offset + placement->shared_bytes};
-    for (size_t i = 0; i < set->blocks.count; i++) {
-        struct umt_shared_block *block = set->blocks.items[i];
-        if (block->number == placement->shared_block && add_gap(block, gap) == UMT_BLOCK_BYTES) {
-            free_block(block);
-            umt_vec_remove(&set->blocks, i);
-            return true;
-        }
+    struct umt_shared_block *block = umt_map_pointer(&set->by_number, placement->shared_block);
+    struct umt_shared_side *side = &set->sides[block->on_device];
+    size_t slot = block->slot;
+    bool is_empty = add_gap(block, gap) == UMT_BLOCK_BYTES;
+    if (is_empty) {
+        umt_map_remove(&set->by_number, block->number);
+        free_block(block);
+        side->slots[slot] = NULL;
+        umt_vec_push(&side->vacant, slot);
     }
-    return false;
+    update_slot(side, slot);
+    return is_empty;
 }
 
 void umt_shared_free(struct umt_shared_blocks *set)
 {
-    umt_vec_each (block, &set->blocks)
-        free_block(*block);
-    umt_vec_free(&set->blocks);
+    for (struct umt_shared_side *side = set->sides; side < set->sides + 2; side++) {
+        for (size_t slot = 0; slot < side->used; slot++)
+            if (side->slots[slot])
+                free_block(side->slots[slot]);
+        free(side->slots);
+        free(side->widest_gaps);
+        umt_vec_free(&side->vacant);
+    }
+    umt_map_free(&set->by_number);
+    *set = (struct umt_shared_blocks){0};
 }

@@ -8,8 +8,17 @@
 
 struct umt_shared_block;
 
+/* The blocks of one side. A binary tree over their slots finds the first with room. */
+struct umt_shared_side {
+    struct umt_shared_block **slots; /* NULL where there is none */
+    uint32_t *widest_gaps;           /* nodes from 1; slot i is leaf `capacity` + i */
+    size_t used, capacity;
+    UMT_VEC(size_t) vacant;
+};
+
 struct umt_shared_blocks {
-    UMT_VEC(struct umt_shared_block *) blocks;
+    struct umt_shared_side sides[2]; /* the host's, then the device's */
+    struct umt_map by_number;
     uint64_t last_number;
 };
 

@@ -7,8 +7,8 @@
 
 struct umt_size_profile;
 
-/* Clears the plan's device_bytes, live_bytes and first_bytes, and keeps them up to date with
- * what has been counted. The plan must outlive the profile. */
+/* Clears the plan's device_bytes, live_bytes and first_bytes, which hold what has been counted
+ * once the profile is destroyed. The plan must outlive the profile. */
 struct umt_size_profile *umt_size_profile_create(struct umt_plan *plan);
 void umt_size_profile_destroy(struct umt_size_profile *profile);
 

@@ -29,12 +29,14 @@ static bool check_rules(const struct umt_call *call, const struct umt_trace *tra
         applies = applies || umt_trace_matches(trace, rule);
     size_t own_count = call->plan.rules.count - config.rules.count;
     umt_plan_free(&config);
+    bool *matched = umt_trace_matched_rules(trace, &call->plan);
     for (size_t i = 0; i < own_count; i++)
-        if (!umt_trace_matches(trace, &call->plan.rules.items[i])) {
+        if (!matched[i]) {
             char *text = umt_rule_text(&call->plan.rules.items[i]);
             umt_warn("the rule `%s` matches nothing; `umtune show` lists the objects", text);
             free(text);
         }
+    free(matched);
     return applies || umt_fail(err,
                                "the groups of %s are all empty in this recording; put objects into "
                                "them with --groups FILE",

@@ -54,10 +54,21 @@ static void warn_of_rule(const struct umt_rule *rule)
 size_t umt_warn_of_unused_rules(const struct umt_summary *summary, const struct umt_rule *rules,
                                 size_t count)
 {
+    const struct umt_plan plan = {.rules = {(struct umt_rule *)rules, count, count}};
+    struct umt_pattern_index index = umt_plan_index(&plan);
+    bool *used = umt_calloc(count, sizeof *used);
+    umt_vec_each (object, &summary->objects) {
+        struct umt_subject subject = {.name = object->usage.name,
+                                      .group = summary->groups.items[object->group].name};
+        for (; can_be_placed(object->kind) && subject.nth <= object->allocations; subject.nth++)
+            umt_plan_mark_matches(&plan, &index, &subject, used);
+    }
     size_t unused = 0;
     for (size_t i = 0; i < count; i++)
-        if (!umt_rule_is_used(summary, &rules[i]) && ++unused <= MOST_WARNINGS)
+        if (!used[i] && ++unused <= MOST_WARNINGS)
             warn_of_rule(&rules[i]);
+    umt_pattern_index_free(&index);
+    free(used);
     if (unused > MOST_WARNINGS)
         umt_warn("%zu more rules matched nothing", unused - MOST_WARNINGS);
     return unused;

@@ -62,7 +62,7 @@ static bool read_sizes(struct umt_call *call, const struct umt_outcome *sizing,
         return false;
     umt_vec_each (object, &sizing->summary.objects)
         if (object->exported && !umt_plan_exports(&call->plan, object->usage.name))
-            umt_vec_push(&call->plan.exported, umt_pattern_literal(object->usage.name));
+            umt_plan_add_exported(&call->plan, umt_pattern_literal(object->usage.name));
     call->plan.peak_bytes = umt_trace_peak_bytes(trace);
     umt_trace_profile_sizes(trace, &call->plan);
     umt_trace_free(trace);

@@ -57,10 +57,14 @@ void umt_placements_follow(struct umt_placements *placements, const struct umt_t
 bool umt_placements_on_device(const struct umt_placements *placements, uint32_t allocation,
                               uint64_t block)
 {
-    umt_vec_each (piece, &placements->by_allocation[allocation].pieces)
-        if (block * UMT_BLOCK_BYTES < piece->offset + piece->bytes)
-            return piece->on_device;
-    return umt_is_fixed(&placements->trace->allocations.items[allocation]);
+    const struct umt_placement *placement = &placements->by_allocation[allocation];
+    if (!placement->pieces.count)
+        return umt_is_fixed(&placements->trace->allocations.items[allocation]);
+    const struct umt_piece *piece = placement->pieces.items;
+    for (size_t count = placement->pieces.count; count > 1; count -= count / 2)
+        if (piece[count / 2].offset <= block * UMT_BLOCK_BYTES)
+            piece += count / 2;
+    return piece->on_device;
 }
 
 void umt_placements_close(struct umt_placements *placements)

@@ -9,6 +9,9 @@
 #define MOST_SLICES_OF_A_TARGET 32
 #define MOST_SLICES_TO_COMPARE 1024
 #define MOST_PEAKS 128
+/* A peak has a figure for every target. So that their cost follows the count of allocations, those
+ * within an allocation or free for so many targets become one that covers them. */
+#define TARGETS_PER_CHANGE 64
 /* An allocation below this share of the budget is not worth a rule of its own. */
 #define LEAST_OWN_SHARE (1.0 / 256)
 /* Neighbours whose heat differs by less than this factor are one slice. */
@@ -75,6 +78,12 @@ static size_t *form_targets(struct umt_knapsack *knapsack, const struct umt_scen
         struct umt_target *target = &knapsack->targets.items[target_of[i]];
         target->bytes = UMT_MAX(target->bytes, allocation->bytes);
         target->blocks = umt_block_count(target->bytes);
+    }
+    knapsack->first_targets = umt_calloc(trace->objects.count, sizeof *knapsack->first_targets);
+    for (size_t i = knapsack->targets.count; i-- > 0;) {
+        struct umt_target *target = &knapsack->targets.items[i];
+        target->next = knapsack->first_targets[target->object];
+        knapsack->first_targets[target->object] = i + 1;
     }
     umt_map_free(&own);
     umt_map_free(&numbers);
@@ -254,18 +263,32 @@ static void find_peaks(struct umt_knapsack *knapsack, const size_t *target_of,
 {
     size_t columns = knapsack->targets.count + 1;
     double *live = umt_calloc(columns, sizeof *live);
-    bool rising = false;
+    double *highest = umt_calloc(columns, sizeof *highest);
+    size_t changes = 0;
+    bool rising = false, has_risen = false;
     umt_vec_each (op, &trace->ops) {
         if (op->kind != UMT_OP_ALLOC && op->kind != UMT_OP_FREE)
             continue;
-        if (rising && op->kind == UMT_OP_FREE)
-            add_peak(knapsack, live, columns);
+        if (rising && op->kind == UMT_OP_FREE && changes * TARGETS_PER_CHANGE >= columns) {
+            add_peak(knapsack, highest, columns);
+            changes = 0;
+            has_risen = false;
+        }
         rising = op->kind == UMT_OP_ALLOC;
+        if (rising && !has_risen)
+            memcpy(highest, live, columns * sizeof *highest);
+        has_risen |= rising;
+        changes++;
         const struct umt_trace_allocation *allocation = &trace->allocations.items[op->subject];
         size_t column = umt_is_fixed(allocation) ? columns - 1 : target_of[op->subject];
-        if (column != NO_TARGET)
-            live[column] += (rising ? 1 : -1) * (double)umt_taken_bytes(allocation);
+        if (column == NO_TARGET)
+            continue;
+        live[column] += (rising ? 1 : -1) * (double)umt_taken_bytes(allocation);
+        highest[column] = fmax(highest[column], live[column]);
     }
+    if (has_risen)
+        add_peak(knapsack, highest, columns);
+    free(highest);
     free(live);
 }
 
@@ -285,4 +308,5 @@ void umt_knapsack_free(struct umt_knapsack *knapsack)
     umt_vec_free(&knapsack->peaks);
     umt_vec_free(&knapsack->slices);
     umt_vec_free(&knapsack->targets);
+    free(knapsack->first_targets);
 }

@@ -12,6 +12,7 @@ struct umt_target {
     uint32_t object;
     uint64_t nth;           /* 0: all allocations that have no target of their own */
     uint64_t bytes, blocks; /* of its largest allocation; smaller ones are cut in proportion */
+    size_t next;            /* of its object: its number plus 1, or 0 */
 };
 
 static inline bool umt_target_is_small(const struct umt_target *target)
@@ -27,6 +28,7 @@ struct umt_slice {
 
 struct umt_knapsack {
     UMT_VEC(struct umt_target) targets;
+    size_t *first_targets;            /* by object, like `next` */
     UMT_VEC(struct umt_slice) slices; /* by target, then ascending */
     /* The times at which most is live. Each holds the live bytes by target, then the fixed bytes.
      */

@@ -169,9 +169,11 @@ static void close_own_targets(struct writer *writer, uint32_t object)
     if (!all->exists)
         return;
     all->exists = false;
-    for (size_t i = 0; i < writer->knapsack->targets.count; i++) {
+    for (size_t next = writer->knapsack->first_targets[object]; next;) {
+        size_t i = next - 1;
         const struct umt_target *target = &writer->knapsack->targets.items[i];
-        if (target->object != object || !writer->target_rests[i].exists)
+        next = target->next;
+        if (!writer->target_rests[i].exists)
             continue;
         if (target->nth)
             write_host_rule(writer, object, target->nth, &writer->target_rests[i]);
@@ -232,14 +234,12 @@ static bool *find_launch_bound(const struct umt_plan *plan, const struct umt_tra
 {
     bool *bound = umt_calloc(trace->objects.count, sizeof *bound);
     struct umt_pattern_index rules = umt_plan_index(plan);
-    for (uint32_t object = 0; object < trace->objects.count; object++) {
-        struct umt_subject subject =
-            umt_subject_of(trace, &(struct umt_trace_allocation){.object = object});
-        const umt_positions *positions = umt_pattern_index_find(&rules, subject.name);
+    umt_vec_each (allocation, &trace->allocations) {
+        struct umt_subject subject = umt_subject_of(trace, allocation);
+        const umt_positions *positions = umt_rules_to_try(&rules, &subject);
         umt_vec_each (position, positions) {
             const struct umt_rule *rule = &plan->rules.items[*position];
-            subject.nth = rule->nth;
-            bound[object] |=
+            bound[allocation->object] |=
                 (rule->policy == UMT_POLICY_DEVICE || rule->policy == UMT_POLICY_PREFETCH ||
                  rule->policy == UMT_POLICY_READ_MOSTLY) &&
                 umt_rule_matches(rule, &subject);
@@ -273,7 +273,7 @@ void umt_rules_complete(struct umt_plan *plan, const struct umt_scenario *scenar
     plan->peak_bytes = umt_trace_peak_bytes(trace);
     for (size_t i = 0; i < trace->objects.count; i++)
         if (trace->objects.items[i].exported)
-            umt_vec_push(&plan->exported, umt_pattern_literal(trace->object_names.names[i]));
+            umt_plan_add_exported(plan, umt_pattern_literal(trace->object_names.names[i]));
     if (scenario->backend == UMT_BACKEND_MANAGED)
         add_uses(plan, trace);
     umt_trace_profile_sizes(trace, plan);
