@@ -27,4 +27,4 @@ write_basic_package_version_file(umtuneConfigVersion.cmake COMPATIBILITY AnyNewe
 install(FILES cmake/umtuneConfig.cmake ${PROJECT_BINARY_DIR}/umtuneConfigVersion.cmake
         DESTINATION ${root}lib/cmake/umtune)
 install(FILES include/umtune.h DESTINATION ${root}include)
-install(FILES LICENSE DESTINATION ${root}share/doc/umtune)
+install(FILES LICENSE NOTICE DESTINATION ${root}share/doc/umtune)

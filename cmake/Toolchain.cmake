@@ -42,3 +42,13 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+
+# The preload library goes into other people's processes, and may need nothing but glibc. So these
+# are linked in, and preload/exports.map hides them.
+foreach(name zstd lz4)
+  pkg_check_modules(${name} REQUIRED lib${name})
+  find_library(UMTUNE_${name}_ARCHIVE lib${name}.a HINTS ${${name}_LIBDIR} REQUIRED) # -dev or -static
+  add_library(umt_${name} INTERFACE)
+  target_include_directories(umt_${name} SYSTEM INTERFACE ${${name}_INCLUDE_DIRS})
+  target_link_libraries(umt_${name} INTERFACE ${UMTUNE_${name}_ARCHIVE} Threads::Threads)
+endforeach()

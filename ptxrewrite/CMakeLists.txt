@@ -1,6 +1,5 @@
-pkg_check_modules(image_formats REQUIRED IMPORTED_TARGET libelf libzstd liblz4)
 umt_library(image SOURCES cubin.c fatbin.c image.c lexer.c managed_variable.c register_limit.c
-  USES umt_support PkgConfig::image_formats)
+  USES umt_support umt_zstd umt_lz4)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 umt_embed(${CMAKE_CURRENT_SOURCE_DIR}/routines.ptx umt_routines_template routines)

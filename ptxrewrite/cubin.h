@@ -1,15 +1,13 @@
 /* cubin.h: open one card's machine code, which is an ELF file. `size` may be SIZE_MAX. */
 #pragma once
 
-#include <gelf.h>
-
+#include "support/elf.h"
 #include "support/error.h"
 #include "support/text.h"
 
 #define UMT_CUBIN_DAMAGED "the cubin is cut short or damaged; build the program again"
 
-/* The caller ends it with elf_end. */
-Elf *umt_cubin_open(const void *cubin, size_t size, struct umt_error *err);
+bool umt_cubin_open(struct umt_elf *elf, const void *cubin, size_t size, struct umt_error *err);
 
 /* Appends the PTX that it was assembled from. ptxas keeps that beside line information, which
  * Triton always asks for. False if there is none. */

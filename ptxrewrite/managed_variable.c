@@ -20,45 +20,22 @@ static enum umt_managed_verdict unreadable(const char *reason, struct umt_error 
     return UMT_MANAGED_UNKNOWN;
 }
 
-static enum umt_managed_verdict damaged_cubin(struct umt_error *why)
+enum umt_managed_verdict umt_cubin_managed(const void *cubin, size_t size, struct umt_error *why)
 {
-    return unreadable(UMT_CUBIN_DAMAGED, why);
-}
-
-static enum umt_managed_verdict search_symbols(Elf *elf, Elf_Scn *table, size_t names,
-                                               struct umt_error *why)
-{
-    Elf_Data *data = elf_getdata(table, NULL);
-    if (!data)
-        return damaged_cubin(why);
-    for (size_t i = 0; i < data->d_size / sizeof(Elf64_Sym); i++) {
-        GElf_Sym symbol;
-        if (!gelf_getsym(data, (int)i, &symbol))
-            return damaged_cubin(why);
-        if (symbol.st_other & STO_CUDA_MANAGED && GELF_ST_TYPE(symbol.st_info) != STT_FUNC) {
-            const char *name = elf_strptr(elf, names, symbol.st_name);
-            return name ? declared(name, strlen(name), why) : damaged_cubin(why);
+    struct umt_elf elf;
+    struct umt_elf_symbols symbols;
+    if (!umt_cubin_open(&elf, cubin, size, why))
+        return UMT_MANAGED_UNKNOWN;
+    if (!umt_elf_symbols(&elf, SHT_SYMTAB, &symbols))
+        return unreadable(UMT_CUBIN_DAMAGED, why);
+    for (size_t i = 0; i < symbols.count; i++) {
+        Elf64_Sym symbol = umt_elf_symbol(&symbols, i);
+        if (symbol.st_other & STO_CUDA_MANAGED && ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) {
+            const char *name = umt_elf_symbol_name(&symbols, &symbol);
+            return name ? declared(name, strlen(name), why) : unreadable(UMT_CUBIN_DAMAGED, why);
         }
     }
     return UMT_MANAGED_ABSENT;
-}
-
-static enum umt_managed_verdict search_sections(Elf *elf, struct umt_error *why)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
-            return search_symbols(elf, section, header.sh_link, why);
-    }
-    return damaged_cubin(why);
-}
-
-enum umt_managed_verdict umt_cubin_managed(const void *cubin, size_t size, struct umt_error *why)
-{
-    Elf *elf = umt_cubin_open(cubin, size, why);
-    enum umt_managed_verdict verdict = elf ? search_sections(elf, why) : UMT_MANAGED_UNKNOWN;
-    elf_end(elf);
-    return verdict;
 }
 
 /* .global .attribute(.managed) .align 4 .u32 NAME; */

@@ -1,4 +1,3 @@
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 find_package(ZLIB REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED) # libiberty-dev, or binutils-devel
 
@@ -7,4 +6,4 @@ umt_library(recording
           scan.c summary.c tally.c warnings.c writer.c
           export/csv.c export/export.c export/perfetto.c export/timeline.c
           ../workloads/common/input.c ../workloads/table/cells.c
-  USES umt_support PkgConfig::zstd ZLIB::ZLIB ${IBERTY_LIBRARY})
+  USES umt_support umt_zstd ZLIB::ZLIB ${IBERTY_LIBRARY})

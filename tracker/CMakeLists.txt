@@ -2,9 +2,10 @@ include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 umt_embed_ptx(drain drain.cu)
 umt_library(counters SOURCES counters.c page_table.c ring_reader.c USES umt_drain_ptx umt_driver Threads::Threads)
 
-pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(libdw REQUIRED libdw) # for its headers alone
 umt_library(tracker
-  SOURCES allocations.c assembler.c cache.c context.c graph_probes.c graphs.c kernels.c
+  SOURCES allocations.c assembler.c cache.c context.c debug_lines.c graph_probes.c graphs.c kernels.c
           launch_cache.c launches.c line_counts.c modules.c pending_event.c probed_module.c
           sampling_decay.c sites.c state.c symbols.c timeline.c touches.c tracker.c
-  USES umt_counters umt_image umt_ptxrewrite umt_recording PkgConfig::libdw)
+  USES umt_counters umt_image umt_ptxrewrite umt_recording)
+target_include_directories(umt_tracker SYSTEM PRIVATE ${libdw_INCLUDE_DIRS})

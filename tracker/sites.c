@@ -54,7 +54,7 @@ struct umt_sites {
 struct umt_sites *umt_sites_create(char *const *wrappers, size_t wrapper_count, bool with_places)
 {
     struct umt_sites *sites = umt_calloc(1, sizeof *sites);
-    sites->symbols = umt_symbols_create();
+    sites->symbols = umt_symbols_create(with_places);
     sites->wrappers = wrappers;
     sites->wrapper_count = wrapper_count;
     sites->with_places = with_places;
@@ -102,7 +102,7 @@ static struct umt_site *new_site(struct umt_sites *sites, const struct umt_frame
                                   : umt_format("%s+0x%" PRIxPTR, frame->module, frame->offset);
     uint64_t order = ++*umt_map_at(&sites->sites_in_function, umt_hash_bytes(scope, strlen(scope)));
     site->name = umt_format("%s@%" PRIu64, scope, order);
-    site->place = sites->with_places ? umt_symbols_place(sites->symbols, frame) : umt_strdup("");
+    site->place = sites->with_places ? umt_symbols_place(frame) : umt_strdup("");
     free(scope);
     return site;
 }

@@ -1,56 +1,125 @@
 #include "tracker/symbols.h"
 
-#include <dlfcn.h>
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "recording/demangle.h"
+#include "support/elf.h"
 #include "support/map.h"
 #include "support/memory.h"
+#include "support/numbers.h"
 #include "support/text.h"
+#include "tracker/debug_lines.h"
+
+/* The program, or one of its libraries. */
+struct umt_code_file {
+    char *path;
+    uintptr_t bias, start; /* what loading added to its addresses, and the lowest of them */
+    struct umt_elf_symbols symbols;
+    struct Dwarf *dwarf;
+    bool tried_dwarf;
+};
 
 struct umt_symbols {
-    Dwfl *dwfl;
+    struct umt_map files;  /* by path and place */
     struct umt_map frames; /* by address */
 };
 
-/* The standard finder may ask a debuginfod server, which is no thing to do inside cudaMalloc. */
-static int no_separate_debuginfo(Dwfl_Module *module, void **data, const char *name,
-                                 Dwarf_Addr base, const char *file, const char *link,
-                                 GElf_Word checksum, char **found)
+struct umt_symbols *umt_symbols_create(bool with_lines)
 {
-    (void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)checksum,
-        (void)found;
-    return -1;
+    if (with_lines)
+        umt_debug_lines_start();
+    return umt_calloc(1, sizeof(struct umt_symbols));
 }
 
-struct umt_symbols *umt_symbols_create(void)
+struct file_search {
+    uintptr_t address;
+    struct umt_code_file found;
+};
+
+static int take_if_it_holds(struct dl_phdr_info *file, size_t size, void *argument)
 {
-    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
-                                             .find_debuginfo = no_separate_debuginfo};
-    struct umt_symbols *symbols = umt_calloc(1, sizeof *symbols);
-    symbols->dwfl = dwfl_begin(&callbacks);
-    return symbols;
+    (void)size;
+    struct file_search *search = argument;
+    uintptr_t start = UINTPTR_MAX;
+    bool holds = false;
+    for (size_t i = 0; i < file->dlpi_phnum; i++) {
+        const Elf64_Phdr *segment = &file->dlpi_phdr[i];
+        if (segment->p_type != PT_LOAD)
+            continue;
+        start = UMT_MIN(start, file->dlpi_addr + segment->p_vaddr);
+        holds |= search->address - file->dlpi_addr - segment->p_vaddr < segment->p_memsz;
+    }
+    if (holds)
+        search->found = (struct umt_code_file){
+            umt_strdup(*file->dlpi_name ? file->dlpi_name : "/proc/self/exe"),
+            .bias = file->dlpi_addr, .start = umt_round_down(start, (uint64_t)getpagesize())};
+    return holds;
 }
 
-static Dwfl_Module *module_at(struct umt_symbols *symbols, uintptr_t address)
+/* The file stays mapped, since its names are used in place. */
+static void read_symbols(struct umt_code_file *file)
 {
-    if (!symbols->dwfl)
+    int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    struct stat status;
+    void *image = fstat(descriptor, &status) == 0
+                      ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0)
+                      : MAP_FAILED;
+    close(descriptor);
+    struct umt_elf elf;
+    if (image != MAP_FAILED && umt_elf_open(&elf, image, (size_t)status.st_size) &&
+        !umt_elf_symbols(&elf, SHT_SYMTAB, &file->symbols))
+        umt_elf_symbols(&elf, SHT_DYNSYM, &file->symbols);
+}
+
+/* NULL for code that was made at run time. */
+static struct umt_code_file *file_at(struct umt_symbols *symbols, uintptr_t address)
+{
+    struct file_search search = {.address = address};
+    if (!dl_iterate_phdr(take_if_it_holds, &search))
         return NULL;
-    Dwfl_Module *module = dwfl_addrmodule(symbols->dwfl, address);
-    Dwarf_Addr start = 0, end = 0;
-    dwfl_module_info(module, NULL, &start, &end, NULL, NULL, NULL, NULL);
-    if (address >= start && address < end)
-        return module;
-    /* The program has loaded more since the last look. */
-    dwfl_report_begin(symbols->dwfl);
-    dwfl_linux_proc_report(symbols->dwfl, getpid());
-    dwfl_report_end(symbols->dwfl, NULL, NULL);
-    return dwfl_addrmodule(symbols->dwfl, address);
+    uint64_t key =
+        umt_hash_bytes(search.found.path, strlen(search.found.path)) ^ search.found.start;
+    struct umt_code_file *file = umt_map_pointer(&symbols->files, key);
+    if (!file) {
+        file = umt_calloc(1, sizeof *file);
+        *file = search.found;
+        read_symbols(file);
+        char *resolved = realpath(file->path, NULL);
+        file->path = resolved ? resolved : umt_strdup(file->path);
+        umt_map_put_pointer(&symbols->files, key, file);
+    }
+    free(search.found.path);
+    return file;
+}
+
+/* Of several names for the same code, a global one is taken before a weak one, and that before a
+ * local one. */
+static const char *symbol_at(const struct umt_code_file *file, uintptr_t address)
+{
+    Elf64_Sym best = {0};
+    int best_rank = 0;
+    for (size_t i = 0; i < file->symbols.count; i++) {
+        Elf64_Sym symbol = umt_elf_symbol(&file->symbols, i);
+        if (address - file->bias - symbol.st_value >= symbol.st_size || !symbol.st_shndx ||
+            ELF64_ST_TYPE(symbol.st_info) == STT_TLS)
+            continue;
+        int binding = ELF64_ST_BIND(symbol.st_info);
+        int rank = binding == STB_GLOBAL ? 3 : binding == STB_WEAK ? 2 : 1;
+        if (rank > best_rank) {
+            best = symbol;
+            best_rank = rank;
+        }
+    }
+    return best_rank ? umt_elf_symbol_name(&file->symbols, &best) : NULL;
 }
 
 /* Cuts "void ns::f<int>(int) [clone .cold]" down to "ns::f<int>", in place. */
@@ -85,64 +154,26 @@ const struct umt_frame *umt_symbols_frame(struct umt_symbols *symbols, uintptr_t
     umt_map_put_pointer(&symbols->frames, address, frame);
     /* One byte back is the call itself; the return address may be in the next line or function. */
     frame->address = address - 1;
-    Dwfl_Module *module = module_at(symbols, frame->address);
-    Dwarf_Addr start = 0;
-    const char *path = dwfl_module_info(module, NULL, &start, NULL, NULL, NULL, NULL, NULL);
-    frame->module = umt_strdup(path ? basename(path) : "unknown");
-    frame->offset = frame->address - start;
-    GElf_Off within;
-    GElf_Sym symbol;
-    const char *name =
-        module ? dwfl_module_addrinfo(module, frame->address, &within, &symbol, NULL, NULL, NULL)
-               : NULL;
-    if (name && within < symbol.st_size)
+    struct umt_code_file *file = frame->file = file_at(symbols, frame->address);
+    frame->module = file ? basename(file->path) : "unknown";
+    frame->offset = frame->address - (file ? file->start : 0);
+    const char *name = file ? symbol_at(file, frame->address) : NULL;
+    if (name)
         frame->function = function_name(name);
     return frame;
 }
 
-/* Descends to the outermost inlined call at an address. dwarf_getscopes would read the whole unit,
- * for milliseconds a site. */
-static bool find_inlined_call(Dwarf_Die *scope, Dwarf_Addr address, Dwarf_Die *call)
+char *umt_symbols_place(const struct umt_frame *frame)
 {
-    Dwarf_Die child;
-    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
-        int tag = dwarf_tag(&child);
-        bool is_code = tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
-                       tag == DW_TAG_inlined_subroutine;
-        if (!is_code || dwarf_haspc(&child, address) != 1)
-            continue;
-        *call = child;
-        return tag == DW_TAG_inlined_subroutine || find_inlined_call(&child, address, call);
+    struct umt_code_file *file = frame->file;
+    if (file && !file->tried_dwarf) {
+        file->dwarf = umt_debug_lines_open(file->path);
+        file->tried_dwarf = true;
     }
-    return false;
-}
-
-/* Where the function itself made the call, if that lies in inlined code such as cudaMalloc<T>. */
-static const char *outermost_call(Dwfl_Module *module, uintptr_t address, int *line)
-{
-    Dwarf_Addr bias;
-    Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias), call;
-    Dwarf_Files *files;
-    Dwarf_Attribute attribute;
-    Dwarf_Word file_number, line_number;
-    if (!unit || !find_inlined_call(unit, address - bias, &call) ||
-        dwarf_getsrcfiles(unit, &files, NULL) != 0 ||
-        dwarf_formudata(dwarf_attr(&call, DW_AT_call_file, &attribute), &file_number) != 0 ||
-        dwarf_formudata(dwarf_attr(&call, DW_AT_call_line, &attribute), &line_number) != 0)
-        return NULL;
-    *line = (int)line_number;
-    return dwarf_filesrc(files, file_number, NULL, NULL);
-}
-
-char *umt_symbols_place(struct umt_symbols *symbols, const struct umt_frame *frame)
-{
-    Dwfl_Module *module = module_at(symbols, frame->address);
-    Dwfl_Line *row = module ? dwfl_module_getsrc(module, frame->address) : NULL;
     int line = 0;
-    const char *file = row ? outermost_call(module, frame->address, &line) : NULL;
-    if (row && !file)
-        file = dwfl_lineinfo(row, NULL, &line, NULL, NULL, NULL);
-    if (file)
-        return umt_format("%s:%d", basename(file), line);
+    const char *source =
+        file ? umt_debug_lines_find(file->dwarf, frame->address - file->bias, &line) : NULL;
+    if (source)
+        return umt_format("%s:%d", basename(source), line);
     return umt_format("%s+0x%" PRIxPTR, frame->module, frame->offset);
 }

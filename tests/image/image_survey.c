@@ -1,26 +1,13 @@
 /* image_survey LIBRARY COMPUTE_CAPABILITY: judges every fatbin in a shared library, as JSON. */
 #include <fcntl.h>
-#include <gelf.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "ptxrewrite/fatbin.h"
 #include "ptxrewrite/image.h"
+#include "support/elf.h"
 #include "support/json.h"
-
-static Elf_Data *fatbin_section(Elf *elf)
-{
-    size_t names;
-    GElf_Shdr header;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, &header) &&
-            strcmp(elf_strptr(elf, names, header.sh_name), ".nv_fatbin") == 0)
-            return elf_getdata(section, NULL);
-    return NULL;
-}
 
 static void survey(const char *at, const char *end, unsigned compute_capability)
 {
@@ -50,12 +37,15 @@ int main(int argc, char **argv)
     int file = argc == 3 ? open(argv[1], O_RDONLY) : -1;
     if (file < 0)
         return UMT_EXIT_USAGE;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-    Elf_Data *data = fatbin_section(elf);
-    if (data)
-        survey(data->d_buf, (char *)data->d_buf + data->d_size, strtoul(argv[2], NULL, 10));
-    elf_end(elf);
+    size_t size = (size_t)lseek(file, 0, SEEK_END);
+    void *library = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
     close(file);
-    return data ? UMT_EXIT_OK : UMT_EXIT_FAILURE;
+    struct umt_elf elf;
+    if (library == MAP_FAILED || !umt_elf_open(&elf, library, size))
+        return UMT_EXIT_FAILURE;
+    struct umt_bytes fatbins = umt_elf_section(&elf, ".nv_fatbin");
+    if (!fatbins.count)
+        return UMT_EXIT_FAILURE;
+    survey(fatbins.start, fatbins.start + fatbins.count, strtoul(argv[2], NULL, 10));
+    return UMT_EXIT_OK;
 }

@@ -1,10 +1,11 @@
 """An installation works from any place, without the checkout."""
 
+import re
 import shutil
 import sys
 
 import pytest
-from harness import BUILD, ROOT, run
+from harness import BUILD, PRELOAD, PUPPET, ROOT, by_name, run
 
 LOG = ROOT / "tests/fuzz/seeds/log/plain.csv"
 WITH_OUR_PYTHON = {"UMTUNE_PYTHON": sys.executable}
@@ -38,6 +39,35 @@ def test_tune_and_report_work_after_a_move(umtune, tmp_path):
 def test_it_holds_the_preload_library_if_one_was_built(prefix):
     library = "lib/libumtune-preload.so"
     assert (prefix / library).exists() == (BUILD / library).exists()
+
+
+needs_preload = pytest.mark.skipif(not PRELOAD.exists(), reason="built without CUDA")
+
+
+@needs_preload
+def test_the_preload_library_needs_glibc_alone_and_exports_only_hooks(prefix):
+    library = prefix / "lib" / PRELOAD.name
+    needed = set(re.findall(r"NEEDED +(?:lib)?([a-z0-9]+)", run("objdump", "-p", library).stdout))
+    assert "c" in needed and needed <= {"c", "m", "dl", "pthread", "ld", "asan", "ubsan", "tsan"}
+    exported = run("nm", "-Dj", "--defined-only", library).stdout
+    assert "cuLaunchKernel" in exported and not re.search("ZSTD|LZ4|demangle|umt_", exported)
+
+
+@needs_preload
+def test_tune_and_run_work_without_libdw_and_name_objects_as_with_it(prefix, fake, tmp_path):
+    (tmp_path / "lacking").mkdir()
+    for name in ("dw", "elf", "zstd", "lz4"):  # the loader finds these first, and fails
+        (tmp_path / f"lacking/lib{name}.so.1").touch()
+    env = {"LD_LIBRARY_PATH": f"{tmp_path / 'lacking'}:{fake.env['LD_LIBRARY_PATH']}"}
+
+    def installed(*arguments):
+        script = ["alloc _a 8M", "write fill _a", "sum _a"]
+        return fake.run(prefix / "bin/umtune", *arguments, "--", PUPPET, *script, env=env)
+
+    installed("tune", "--budget=4M", "--backend=pinned", "-o", "a.plan")
+    assert installed("run", "--plan", "a.plan").stdout == "_a: 2097152\n"
+    installed("record", "-o", fake.recording)
+    assert by_name(fake.show()["objects"])["allocate@1"]["site"].startswith("puppet+0x")
 
 
 def test_python_comes_from_the_variable_then_from_beside_then_from_the_path(prefix, tmp_path):
