@@ -29,7 +29,7 @@ class Program:
 
     def __init__(self, entry: configparser.SectionProxy, options: argparse.Namespace) -> None:
         self.name, self.entry, self.options = entry.name, entry, options
-        self.folder = options.folder.resolve() / self.name
+        self.folder: Path = options.folder.resolve() / self.name
         self.folder.mkdir(parents=True, exist_ok=True)
         self.recording = self.folder / "record.umt"
         self.saved = self.folder / "results.json"

@@ -151,7 +151,9 @@ def print_levels(result: Report) -> None:
 def stream(spec: str, options: argparse.Namespace) -> None:
     """The rate of the first level's sweeps, each of which reads every target once."""
     command = [LOUVAIN, "--json", graph_file(spec, ".umg", options.graphs)]
-    result = report_of(BIN / "umtune", "run", "--policy=targets=host", "--", *command)
+    result = report_of(
+        BIN / "umtune", "run", "--backend=pinned", "--policy=targets=host", "--", *command
+    )
     level = result["levels"][0]
     rate = 4 * level["arcs"] * level["sweeps"] / level["sweep_seconds"]
     print(f"{spec}: sweeps read arcs from host memory at {rate / 1e9:.1f} GB/s")

@@ -108,9 +108,8 @@ class Bench:
         predicted = umtune("predict", *self.timed(program), *model, *options)["seconds"]
         times = self.folder / f"{program}.{label.replace(' ', '-')}.umt"
         figures = times.with_suffix(".json")
-        self.kept(
-            program, figures.name[len(program) :], "run", *options, "-o", times, "--json-file"
-        )
+        run = ["run", "--backend=pinned", *options, "-o", times, "--json-file"]
+        self.kept(program, figures.name[len(program) :], *run)
         measured = json.loads(figures.read_text())["seconds"]
         return program, label, measured, predicted, predicted / measured
 

@@ -109,14 +109,23 @@ def in_half_the_memory(folder: Path, shape: Shape, repeats: int) -> None:
     """A plan from `umtune tune`, beside the hand-written blocks in the same budget."""
     plan, recording, figures, cpdag = (folder / name for name in ("plan", "r.umt", "run", "cpdag"))
     program = ["--", BIN / "umtune-pcstable", *generated(*shape), "--json", "--cpdag", cpdag]
-    tune = ["tune", "--json", "--oversubscribe=50", "-o", plan, "--keep", recording]
+    tune = [
+        "tune",
+        "--json",
+        "--backend=pinned",
+        "--oversubscribe=50",
+        "-o",
+        plan,
+        "--keep",
+        recording,
+    ]
     budget = report_of(BIN / "umtune", *tune, *program)["best"]["budget_bytes"]
     show_hottest(recording)
     print(f"\n{plan.read_text()}")
     expected = cpdag.read_text()
 
     def measure(*words: object) -> list[float]:
-        own = report_of(BIN / "umtune", "run", "--json-file", figures, *words)
+        own = report_of(BIN / "umtune", "run", "--backend=pinned", "--json-file", figures, *words)
         if cpdag.read_text() != expected:
             sys.exit(f"the graph differs under umtune run {' '.join(map(str, words))}")
         run = json.loads(figures.read_text())

@@ -42,9 +42,8 @@ def louvain(work: Path, vertices: int) -> list[object]:
 
 def tune(stem: Path, program: list[object], *options: object) -> Report:
     files = ["-o", f"{stem}.plan", "--keep", f"{stem}.umt"]
-    return report_of(
-        BIN / "umtune", "tune", "--json", "--oversubscribe=50", *files, *options, "--", *program
-    )
+    half = ["--backend=pinned", "--oversubscribe=50"]
+    return report_of(BIN / "umtune", "tune", "--json", *half, *files, *options, "--", *program)
 
 
 def whole_groups() -> Iterator[Placement]:
@@ -72,7 +71,7 @@ class Job:
     def run(self, *options: str) -> Report:
         figures = self.stem.with_name("run.json")
         command = [BIN / "umtune", "run", f"--json-file={figures}", f"--budget={self.budget_bytes}"]
-        done = capture(*command, *options, "--", *self.program)
+        done = capture(*command, "--backend=pinned", *options, "--", *self.program)
         if done.returncode:
             sys.exit(done.stderr)
         run: Report = json.loads(figures.read_text())
