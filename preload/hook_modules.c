@@ -17,29 +17,39 @@ struct load_call {
     void **jit_values, **library_values;
 };
 
-/* Probes make a module some four times as long, so the driver may compile it on every core. */
-static void split_compilation(struct load_call *call)
+/* Those of the call's options that shape the code, for the caller to free. */
+static char *as_assembler_options(const struct load_call *call)
 {
-#if CUDA_VERSION >= 13000
-    static CUjit_option option = CU_JIT_SPLIT_COMPILE;
-    static void *every_core = NULL;
-    int version;
-    if (call->jit_count || call->cu->cuDriverGetVersion(&version) || version < 13000)
-        return;
-    call->jit_count = 1;
-    call->jit_options = &option;
-    call->jit_values = &every_core;
-#else
-    (void)call;
-#endif
+    struct umt_text text = {0};
+    umt_text_append(&text, "", 0);
+    for (unsigned i = 0; call->jit_options && call->jit_values && i < call->jit_count; i++) {
+        CUjit_option option = call->jit_options[i];
+        unsigned value = (unsigned)(uintptr_t)call->jit_values[i];
+        if (option == CU_JIT_MAX_REGISTERS)
+            umt_text_printf(&text, "-maxrregcount=%u ", value);
+        else if (option == CU_JIT_OPTIMIZATION_LEVEL && value < 3)
+            umt_text_printf(&text, "-O%u ", value);
+        else if (option == CU_JIT_CACHE_MODE && value != CU_JIT_CACHE_OPTION_NONE)
+            umt_text_printf(&text, "-dlcm=%s ", value == CU_JIT_CACHE_OPTION_CG ? "cg" : "ca");
+        else if (option == CU_JIT_GENERATE_DEBUG_INFO && value)
+            umt_text_printf(&text, "-g ");
+    }
+    return text.chars;
+}
+
+static bool image_is_preserved(const struct load_call *call)
+{
+    for (unsigned i = 0; call->library_options && call->library_values && i < call->library_count;
+         i++)
+        if (call->library_options[i] == CU_LIBRARY_BINARY_IS_PRESERVED)
+            return call->library_values[i];
+    return false;
 }
 
 static CUresult load_image(struct umt_loader *loader, const void *replacement)
 {
-    struct load_call copy = *(struct load_call *)loader, *call = &copy;
+    const struct load_call *call = (struct load_call *)loader;
     const void *image = replacement ? replacement : loader->image;
-    if (replacement)
-        split_compilation(call);
     if (!loader->is_library)
         return call->cu->cuModuleLoadDataEx((CUmodule *)&loader->handle, image, call->jit_count,
                                             call->jit_options, call->jit_values);
@@ -62,7 +72,11 @@ static bool take_over(struct load_call *call, size_t size, void **handle, CUresu
     if (probes) {
         call->cu = &session->cu;
         call->loader.load = load_image;
+        char *options = as_assembler_options(call);
+        call->loader.jit_options = options;
+        call->loader.image_lasts = image_is_preserved(call);
         *result = umt_modules_load(&session->tracker, &call->loader);
+        free(options);
         *handle = call->loader.handle;
     }
     session_leave(session, *result);
@@ -158,14 +172,65 @@ HOOK(library_load_file, "cuLibraryLoadFromFile", "", 12000,
                : real(library, path, OPTION_ARGUMENTS);
 }
 
+HOOK(library_module, "cuLibraryGetModule", "", 12000, (CUmodule * module, CUlibrary library),
+     (module, library))
+{
+    CUresult result = real(module, library);
+    struct session *session = result == CUDA_SUCCESS ? session_enter_if_started() : NULL;
+    if (!session)
+        return result;
+    if (session->context)
+        umt_modules_alias(&session->tracker, session->context, library, *module);
+    return session_leave(session, result);
+}
+
+/* After each of the calls by which a program has a kernel loaded before its first launch. */
+static CUresult prepare(CUresult result, void *handle)
+{
+    struct session *session = result == CUDA_SUCCESS ? session_enter_if_started() : NULL;
+    if (!session)
+        return result;
+    if (session->context)
+        umt_kernels_prepare(&session->tracker, session->context, handle);
+    return session_leave(session, result);
+}
+
+HOOK(module_function, "cuModuleGetFunction", "", 2000,
+     (CUfunction * function, CUmodule module, const char *name), (function, module, name))
+{
+    CUresult result = real(function, module, name);
+    return prepare(result, result ? NULL : *function);
+}
+
+HOOK(kernel_function, "cuKernelGetFunction", "", 12000, (CUfunction * function, CUkernel kernel),
+     (function, kernel))
+{
+    return prepare(real(function, kernel), kernel);
+}
+
+HOOK(function_load, "cuFuncLoad", "", 12040, (CUfunction function), (function))
+{
+    return prepare(real(function), function);
+}
+
+/* cudaFuncGetAttributes asks for this one among the rest. */
+HOOK(kernel_attribute, "cuKernelGetAttribute", "", 12000,
+     (int *value, CUfunction_attribute attribute, CUkernel kernel, CUdevice device),
+     (value, attribute, kernel, device))
+{
+    CUresult result = real(value, attribute, kernel, device);
+    return attribute == CU_FUNC_ATTRIBUTE_NUM_REGS ? prepare(result, kernel) : result;
+}
+
 static void forget(void *handle)
 {
     struct session *session = session_enter_if_started();
     if (!session)
         return;
-    umt_modules_forget(&session->tracker, handle);
+    struct umt_module *module = umt_modules_forget(&session->tracker, handle);
     umt_kernels_forget(&session->tracker);
     session_leave(session, CUDA_SUCCESS);
+    umt_module_unload_copies(&session->cu, module);
 }
 
 HOOK(module_unload, "cuModuleUnload", "", 2000, (CUmodule module), (module))

@@ -1,9 +1,9 @@
-umt_library(image SOURCES cubin.c fatbin.c image.c lexer.c managed_variable.c register_limit.c
+umt_library(image SOURCES assembler_options.c cubin.c fatbin.c image.c lexer.c managed_variable.c
   USES umt_support umt_zstd umt_lz4)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 umt_embed(${CMAKE_CURRENT_SOURCE_DIR}/routines.ptx umt_routines_template routines)
 umt_library(ptxrewrite
-  SOURCES access.c address_dependence.c batch.c body.c instrument.c opcodes.c parser.c pressure.c
-          routines.c source_lines.c ${routines}
+  SOURCES access.c address_dependence.c batch.c body.c instrument.c opcodes.c outline.c parser.c
+          pressure.c routines.c source_lines.c standalone.c ${routines}
   USES umt_support umt_image)

@@ -77,6 +77,10 @@ static void visit_instruction(struct walk *walk, struct umt_tokens statement)
     if (ends_batch(&instruction, class))
         umt_batch_flush(&walk->batch, statement.begin->text);
 
+    /* Probes need registers in every warp, so all keep those that they were launched with. */
+    if (umt_token_is(instruction.opcode, "setmaxnreg"))
+        walk->batch.copied = statement.end[-1].text + 1;
+
     struct umt_ptx_site site;
     const char *why;
     enum umt_ptx_site_verdict verdict =

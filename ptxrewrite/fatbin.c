@@ -62,6 +62,23 @@ static bool read_entry_header(const struct umt_fatbin *fatbin, struct entry_head
            (!(header->flags & PACKED) || header->packed_bytes <= header->padded_bytes);
 }
 
+/* The header points to the place and length of the text, which lie in its tail. */
+static bool find_options(const char *start, const struct entry_header *header,
+                         struct umt_fatbin_entry *entry)
+{
+    uint32_t place[2];
+    if (header->kind != UMT_FATBIN_PTX || !header->options_offset)
+        return true;
+    if (header->options_offset + sizeof place > header->header_bytes)
+        return false;
+    memcpy(place, start + header->options_offset, sizeof place);
+    if ((uint64_t)place[0] + place[1] > header->header_bytes)
+        return false;
+    entry->options = start + place[0];
+    entry->options_bytes = place[1];
+    return true;
+}
+
 int umt_fatbin_next(struct umt_fatbin *fatbin, struct umt_fatbin_entry *entry,
                     struct umt_error *err)
 {
@@ -77,12 +94,17 @@ int umt_fatbin_next(struct umt_fatbin *fatbin, struct umt_fatbin_entry *entry,
         .kind = header.kind,
         .architecture = header.architecture,
         .flags = header.flags,
-        .options = fatbin->rest + sizeof header,
-        .options_bytes = header.header_bytes - sizeof header,
+        .suffix = header.flags & FOR_ONE_CARD     ? 'a'
+                  : header.flags & FOR_ONE_FAMILY ? 'f'
+                                                  : 0,
         .stored = fatbin->rest + header.header_bytes,
         .stored_bytes = packed ? header.packed_bytes : header.padded_bytes,
         .unpacked_bytes = packed ? header.unpacked_bytes : header.padded_bytes,
     };
+    if (!find_options(fatbin->rest, &header, entry)) {
+        umt_error_set(err, DAMAGED);
+        return -1;
+    }
     fatbin->rest += header.header_bytes + header.padded_bytes;
     fatbin->rest_bytes -= header.header_bytes + header.padded_bytes;
     return 1;

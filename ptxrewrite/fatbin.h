@@ -18,8 +18,9 @@ enum umt_fatbin_kind { UMT_FATBIN_PTX = 1, UMT_FATBIN_CUBIN = 2 };
 struct umt_fatbin_entry {
     unsigned kind;         /* enum umt_fatbin_kind, or another, such as IR for the linker */
     unsigned architecture; /* 90 */
+    char suffix;           /* 'a' as in sm_90a, 'f' as in sm_100f, or 0 */
     uint64_t flags;
-    const char *options; /* the header's tail, which holds the assembler's options as text */
+    const char *options; /* of PTX: the assembler's */
     const char *stored;
     size_t options_bytes, stored_bytes, unpacked_bytes;
 };

@@ -7,7 +7,6 @@
 #include "ptxrewrite/cubin.h"
 #include "ptxrewrite/fatbin.h"
 #include "ptxrewrite/managed_variable.h"
-#include "ptxrewrite/register_limit.h"
 
 /* The toolkit's __fatBinC_Wrapper_t, restated so that this builds without one. */
 struct wrapper {
@@ -52,73 +51,106 @@ static bool read_wrapper(const void *image, struct wrapper *wrapper, struct umt_
     return true;
 }
 
-static bool lacks_ptx(unsigned compute_capability, struct umt_error *err)
+static bool lacks_ptx(unsigned architecture, char suffix, struct umt_error *err)
 {
+    const char letter[] = {suffix, '\0'};
     return umt_fail(err,
-                    "it holds no PTX that this card can run; build it with -gencode "
-                    "arch=compute_%u,code=compute_%u as well",
-                    compute_capability, compute_capability);
+                    "its module lacks the PTX of the code that this card runs; build it with "
+                    "-gencode arch=compute_%u%s,code=compute_%u%s as well",
+                    architecture, letter, architecture, letter);
 }
 
-static bool append_entry(const struct umt_fatbin_entry *entry, struct umt_text *ptx,
-                         struct umt_error *err)
+/* Of two for one architecture, the one made for this very card (sm_90a) comes first, then the one
+ * for its family. */
+static unsigned rank(const struct umt_fatbin_entry *entry)
+{
+    return 3 * entry->architecture + (entry->suffix == 'a' ? 2 : entry->suffix == 'f');
+}
+
+/* best->stored stays NULL if there is none. With `like`, it has that architecture and suffix. */
+static bool find_best(struct umt_fatbin fatbin, enum umt_fatbin_kind kind,
+                      unsigned compute_capability, const struct umt_fatbin_entry *like,
+                      struct umt_fatbin_entry *best, struct umt_error *err)
+{
+    *best = (struct umt_fatbin_entry){0};
+    struct umt_fatbin_entry entry;
+    int status;
+    while ((status = umt_fatbin_next(&fatbin, &entry, err)) > 0)
+        if (entry.kind == kind && umt_fatbin_entry_fits(&entry, compute_capability) &&
+            (like ? rank(&entry) == rank(like) : rank(&entry) > rank(best)))
+            *best = entry;
+    return status == 0;
+}
+
+/* Gives a cubin's entry the architecture and suffix of its PTX. */
+static bool trace_to_ptx(struct umt_fatbin_entry *cubin, struct umt_error *err)
 {
     char *to_free;
-    const char *text = umt_fatbin_unpack(entry, &to_free, err);
-    bool unpacked = text;
-    if (unpacked)
-        umt_append_with_register_limit(ptx, text, strnlen(text, entry->unpacked_bytes),
-                                       umt_register_limit(entry->options, entry->options_bytes));
+    const char *code = umt_fatbin_unpack(cubin, &to_free, err);
+    bool unpacked = code;
+    unsigned architecture = code ? umt_cubin_virtual_architecture(code, cubin->unpacked_bytes) : 0;
+    if (architecture && architecture != cubin->architecture) {
+        cubin->architecture = architecture;
+        cubin->suffix = cubin->suffix == 'f' && architecture >= 100 ? 'f' : 0;
+    }
     free(to_free);
     return unpacked;
 }
 
-/* Of two for one architecture, the one made for this very card (sm_90a) has the higher flags. */
-static bool is_newer(const struct umt_fatbin_entry *entry, const struct umt_fatbin_entry *than)
+static bool read_entry(const struct umt_fatbin_entry *entry, const char *jit_options,
+                       struct umt_ptx_source *source, struct umt_error *err)
 {
-    return entry->architecture != than->architecture ? entry->architecture > than->architecture
-                                                     : entry->flags > than->flags;
+    char *to_free;
+    const char *text = umt_fatbin_unpack(entry, &to_free, err);
+    bool unpacked = text;
+    if (unpacked) {
+        char *options = umt_format("%.*s %s", (int)entry->options_bytes,
+                                   entry->options ? entry->options : "", jit_options);
+        umt_ptx_source_set(source, text, strnlen(text, entry->unpacked_bytes), options,
+                           strlen(options));
+        free(options);
+    }
+    free(to_free);
+    return unpacked;
 }
 
-/* newest->stored stays NULL if there is none. */
-static bool find_newest_ptx(const void *image, size_t size, unsigned compute_capability,
-                            struct umt_fatbin_entry *newest, struct umt_error *err)
+static bool fatbin_ptx(const struct wrapper *wrapper, size_t size,
+                       const struct umt_image_user *user, struct umt_ptx_source *source,
+                       struct umt_error *err)
 {
+    const unsigned card = user->compute_capability;
     struct umt_fatbin fatbin;
-    if (!umt_fatbin_open(&fatbin, image, size, err))
+    struct umt_fatbin_entry cubin, ptx;
+    if (!umt_fatbin_open(&fatbin, wrapper->fatbin, size, err) ||
+        !find_best(fatbin, UMT_FATBIN_CUBIN, card, NULL, &cubin, err) ||
+        !find_best(fatbin, UMT_FATBIN_PTX, card, NULL, &ptx, err))
         return false;
-    struct umt_fatbin_entry entry;
-    int status;
-    while ((status = umt_fatbin_next(&fatbin, &entry, err)) > 0)
-        if (entry.kind == UMT_FATBIN_PTX && umt_fatbin_entry_fits(&entry, compute_capability) &&
-            is_newer(&entry, newest))
-            *newest = entry;
-    return status == 0;
+    bool runs_cubin = cubin.stored && !user->ignores_machine_code;
+    if (runs_cubin && ptx.stored &&
+        !(trace_to_ptx(&cubin, err) && find_best(fatbin, UMT_FATBIN_PTX, card, &cubin, &ptx, err)))
+        return false;
+    if (ptx.stored)
+        return read_entry(&ptx, runs_cubin ? "" : user->jit_options, source, err);
+    if (wrapper->unlinked)
+        return umt_fail(err, "it was linked from separately compiled parts, which leaves no PTX; "
+                             "build it with `umtune nvcc`, or without -rdc=true");
+    return runs_cubin ? lacks_ptx(cubin.architecture, cubin.suffix, err) : lacks_ptx(card, 0, err);
 }
 
-bool umt_image_ptx(const void *image, size_t size, unsigned compute_capability,
-                   struct umt_text *ptx, struct umt_error *err)
+bool umt_image_ptx(const void *image, size_t size, const struct umt_image_user *user,
+                   struct umt_ptx_source *source, struct umt_error *err)
 {
     struct wrapper wrapper = {.fatbin = image};
     enum form form = form_of(image, size);
     if (form == FORM_CUBIN)
-        return umt_cubin_ptx(image, size, ptx) || lacks_ptx(compute_capability, err);
+        return umt_cubin_ptx(image, size, source) || lacks_ptx(user->compute_capability, 0, err);
     if (form == FORM_TEXT) {
-        umt_text_append(ptx, image, text_length(image, size));
+        umt_ptx_source_set(source, image, text_length(image, size), user->jit_options,
+                           strlen(user->jit_options));
         return true;
     }
-    if (form == FORM_WRAPPER && !read_wrapper(image, &wrapper, err))
-        return false;
-
-    struct umt_fatbin_entry newest = {0};
-    if (!find_newest_ptx(wrapper.fatbin, size, compute_capability, &newest, err))
-        return false;
-    if (newest.stored)
-        return append_entry(&newest, ptx, err);
-    if (wrapper.unlinked)
-        return umt_fail(err, "it was linked from separately compiled parts, which leaves no PTX; "
-                             "build it with `umtune nvcc`, or without -rdc=true");
-    return lacks_ptx(compute_capability, err);
+    return (form != FORM_WRAPPER || read_wrapper(image, &wrapper, err)) &&
+           fatbin_ptx(&wrapper, size, user, source, err);
 }
 
 /* A search through all the code that the driver may pick, in one fatbin or a wrapper's many. */

@@ -4,13 +4,21 @@
  * The driver's calls give no size, so `size` may be SIZE_MAX: the image's own headers then rule. */
 #pragma once
 
+#include "ptxrewrite/assembler_options.h"
 #include "support/error.h"
-#include "support/text.h"
 
-/* Appends the newest PTX that a card of this compute capability (90) can run. Fails with the
- * reason and the compiler flag that cures it. Only that one entry is unpacked. */
-bool umt_image_ptx(const void *image, size_t size, unsigned compute_capability,
-                   struct umt_text *ptx, struct umt_error *err);
+/* What decides which of an image's code the driver runs. */
+struct umt_image_user {
+    unsigned compute_capability; /* 90 */
+    bool ignores_machine_code;   /* as under CUDA_FORCE_PTX_JIT */
+    const char *jit_options;     /* for where the driver compiles, as ptxas would take them */
+};
+
+/* Gives the PTX of the code that would run: what the best machine code for the card was built from,
+ * or without such code, the newest that the card can run. Other PTX may be another program. Fails
+ * with the reason and the compiler flag that cures it. */
+bool umt_image_ptx(const void *image, size_t size, const struct umt_image_user *user,
+                   struct umt_ptx_source *source, struct umt_error *err);
 
 enum umt_managed_verdict { UMT_MANAGED_ABSENT, UMT_MANAGED_DECLARED, UMT_MANAGED_UNKNOWN };
 

@@ -155,6 +155,14 @@ static void note_if_repeatable(struct rewriter *rewriter)
     umt_vec_push(&rewriter->result->repeatable, found);
 }
 
+/* A function serves both copies of a kernel, of which one hands over registers and one must not. */
+static bool hands_over_registers_in_function(const struct umt_function *function)
+{
+    struct umt_tokens body = {function->tokens.items,
+                              function->tokens.items + function->tokens.count};
+    return !function->is_kernel && umt_tokens_find(body, "setmaxnreg");
+}
+
 static bool rewrite_module(struct rewriter *rewriter, struct umt_error *err)
 {
     for (;;) {
@@ -167,6 +175,10 @@ static bool rewrite_module(struct rewriter *rewriter, struct umt_error *err)
             rewriter->result->had_probes = true;
         if (rewriter->result->had_probes)
             continue;
+        if (hands_over_registers_in_function(&rewriter->parser.function))
+            return umt_fail(err, "line %u: probes allow setmaxnreg only in a kernel; inline %.*s",
+                            rewriter->parser.function.name.line,
+                            UMT_SPELL(&rewriter->parser.function.name));
         if (!rewriter->has_routines && !add_routines(rewriter, err))
             return false;
         rewrite_function(rewriter);

@@ -1,6 +1,8 @@
 #include "tracker/assembler.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,32 +10,48 @@
 #include <unistd.h>
 
 #include "support/file.h"
+#include "support/map.h"
 #include "support/numbers.h"
+#include "support/vec.h"
 #include "tracker/cache.h"
 
 #define MAX_CUBIN_BYTES (2 * UMT_GIB)
 
 /* False if there is no ptxas. Success shows in its output, since the program may reap it first. */
-static bool run_ptxas(char *architecture, char *input, char *output)
+static bool run_ptxas(char *options, char *input, char *output)
 {
+    UMT_VEC(char *) arguments = {0};
+    umt_vec_push(&arguments, "ptxas");
+    for (char *rest, *word = strtok_r(options, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
+        umt_vec_push(&arguments, word);
+    char *const files[] = {input, "-o", output, NULL};
+    for (size_t i = 0; i < UMT_COUNT(files); i++)
+        umt_vec_push(&arguments, files[i]);
+    /* The program's streams are not for the assembler's remarks. */
+    posix_spawn_file_actions_t silence;
+    posix_spawn_file_actions_init(&silence);
+    posix_spawn_file_actions_addopen(&silence, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_adddup2(&silence, STDOUT_FILENO, STDERR_FILENO);
+
     const char *toolkit = getenv("CUDA_HOME");
     char *in_toolkit = umt_format("%s/bin/ptxas", toolkit ? toolkit : "/usr/local/cuda");
     char *places[] = {toolkit ? in_toolkit : "ptxas", toolkit ? "ptxas" : in_toolkit};
     char *no_environment[] = {NULL};
     bool started = false;
     for (size_t i = 0; !started && i < UMT_COUNT(places); i++) {
-        char *arguments[] = {places[i], architecture, input, "-o", output, NULL};
         pid_t child;
-        started = posix_spawnp(&child, places[i], NULL, NULL, arguments, no_environment) == 0;
+        started = !posix_spawnp(&child, places[i], &silence, NULL, arguments.items, no_environment);
         while (started && waitpid(child, NULL, 0) < 0 && errno == EINTR)
             continue;
     }
+    posix_spawn_file_actions_destroy(&silence);
+    umt_vec_free(&arguments);
     free(in_toolkit);
     return started;
 }
 
-static bool assemble_in(const char *folder, const char *ptx, char *architecture,
-                        struct umt_text *cubin, struct umt_error *err)
+static bool assemble_in(const char *folder, const char *ptx, char *options, struct umt_text *cubin,
+                        struct umt_error *err)
 {
     char *input = umt_format("%s/module.ptx", folder);
     char *output = umt_format("%s/module.cubin", folder);
@@ -45,7 +63,7 @@ static bool assemble_in(const char *folder, const char *ptx, char *architecture,
         fputs(ptx, source.stream);
         ok = umt_output_commit(&source, err);
     }
-    if (ok && !run_ptxas(architecture, input, output))
+    if (ok && !run_ptxas(options, input, output))
         ok = umt_fail(err,
                       "no ptxas was found; set CUDA_HOME to the toolkit that built the program");
     if (ok && !umt_file_read(output, MAX_CUBIN_BYTES, cubin, NULL))
@@ -57,31 +75,40 @@ static bool assemble_in(const char *folder, const char *ptx, char *architecture,
     return ok;
 }
 
-static bool assemble(const char *ptx, const char *target, struct umt_text *cubin,
-                     struct umt_error *err)
+static bool assemble(const char *ptx, char *options, struct umt_text *cubin, struct umt_error *err)
 {
     const char *temporary = getenv("TMPDIR");
     char *folder = umt_format("%s/umtune-XXXXXX", temporary && *temporary ? temporary : "/tmp");
-    char *specific = umt_format("%sa", target);
-    char *architecture = umt_format("-arch=%s", strstr(ptx, specific) ? specific : target);
-    bool ok = mkdtemp(folder) ? assemble_in(folder, ptx, architecture, cubin, err)
+    bool ok = mkdtemp(folder) ? assemble_in(folder, ptx, options, cubin, err)
                               : umt_fail(err, "%s cannot be made (%s); set TMPDIR to another place",
                                          folder, strerror(errno));
     rmdir(folder);
     free(folder);
-    free(specific);
-    free(architecture);
     return ok;
 }
 
-bool umt_assemble(const char *ptx, unsigned compute_capability, struct umt_text *cubin,
-                  struct umt_error *err)
+/* PTX for one card or family (sm_90a, sm_100f) assembles only for a target with its suffix. */
+static const char *suffix_of(const char *ptx)
+{
+    const char *target = strstr(ptx, ".target");
+    const char *number = target ? strstr(target, "sm_") : NULL;
+    if (!number)
+        return "";
+    number += strlen("sm_");
+    char letter = number[strspn(number, "0123456789")];
+    return letter == 'a' ? "a" : letter == 'f' ? "f" : "";
+}
+
+bool umt_assemble(const char *ptx, const char *options, unsigned compute_capability,
+                  struct umt_text *cubin, struct umt_error *err)
 {
     const struct umt_text source = {.chars = (char *)ptx, .length = strlen(ptx)};
-    char *target = umt_format("sm_%u", compute_capability);
-    bool ok = umt_cache_find(&source, target, cubin);
-    if (!ok && (ok = assemble(ptx, target, cubin, err)))
-        umt_cache_store(&source, target, cubin);
-    free(target);
+    char *all = umt_format("-arch=sm_%u%s %s", compute_capability, suffix_of(ptx), options);
+    char *product = umt_format("%016" PRIx64 ".cubin", umt_hash_bytes(all, strlen(all)));
+    bool ok = umt_cache_find(&source, product, cubin);
+    if (!ok && (ok = assemble(ptx, all, cubin, err)))
+        umt_cache_store(&source, product, cubin);
+    free(product);
+    free(all);
     return ok;
 }

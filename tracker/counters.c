@@ -145,6 +145,16 @@ void umt_counters_watch(struct umt_counters *counters, uint64_t address, uint64_
     pthread_mutex_unlock(&counters->lock);
 }
 
+bool umt_counters_upload(struct umt_counters *counters, CUdeviceptr to, const void *from,
+                         size_t bytes, struct umt_error *err)
+{
+    const struct umt_driver *cu = counters->cu;
+    CUstream stream = counters->page_table.stream;
+    CUresult result = cu->cuMemcpyHtoDAsync(to, from, bytes, stream);
+    return umt_driver_check(cu, result ? result : cu->cuStreamSynchronize(stream),
+                            "copy to the device", err);
+}
+
 /* The stream's slot, or else the one that has been idle longest. */
 static unsigned choose_slot(struct umt_counters *counters, const struct umt_counted_launch *launch)
 {

@@ -26,6 +26,10 @@ void umt_counters_destroy(struct umt_counters *counters);
 /* Tells of memory that kernels may touch. Other memory is counted too, while spare room lasts. */
 void umt_counters_watch(struct umt_counters *counters, uint64_t address, uint64_t bytes);
 
+/* Copies to the device and waits for that, on a stream that no work of the program's holds up. */
+bool umt_counters_upload(struct umt_counters *counters, CUdeviceptr to, const void *from,
+                         size_t bytes, struct umt_error *err);
+
 /* An instrumented launch: begin, launch with `args` on that stream, and end, even if it failed. */
 struct umt_counted_launch {
     uint64_t

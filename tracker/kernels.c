@@ -1,13 +1,7 @@
 #include "tracker/kernels.h"
 
-#include "ptxrewrite/instrument.h"
-#include "recording/demangle.h"
 #include "support/numbers.h"
-#include "tracker/allocations.h"
 #include "tracker/modules.h"
-
-/* C++ libraries leave dozens of such tags in every module. */
-enum { EMPTY_OBJECT_BYTES = 1 };
 
 /* NULL if the driver cannot tell. */
 static const char *name_of(const struct umt_driver *cu, CUfunction handle)
@@ -30,27 +24,6 @@ uint32_t umt_kernels_id(struct umt_tracker *tracker, const char *name, const cha
         umt_timeline_add_pending(tracker->timeline, &pending);
     }
     return (uint32_t)id;
-}
-
-static void add_variables(struct umt_tracker *tracker, struct umt_context *context,
-                          const struct umt_module *module, CUmodule loaded)
-{
-    umt_vec_each (name, &module->variables) {
-        CUdeviceptr address;
-        size_t bytes;
-        if (tracker->cu->cuModuleGetGlobal(&address, &bytes, loaded, *name) != CUDA_SUCCESS ||
-            bytes <= EMPTY_OBJECT_BYTES || umt_allocations_find(tracker, address, bytes))
-            continue;
-        char *readable = umt_demangle(*name, false);
-        umt_allocations_add(tracker, &(struct umt_allocation){
-                                         .address = address,
-                                         .bytes = bytes,
-                                         .kind = UMT_MEMORY_VARIABLE,
-                                         .object = umt_tracker_object(tracker, readable, NULL),
-                                         .context = context,
-                                     });
-        free(readable);
-    }
 }
 
 /* A program sets these on its kernel, and knows nothing of the instrumented one. */
@@ -77,43 +50,59 @@ static void copy_attributes(const struct umt_driver *cu, struct umt_tracked_kern
                            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->instrumented);
 }
 
+/* Returns the function that a handle stands for in this context, and sets its module. */
+static CUfunction resolve(struct umt_tracker *tracker, struct umt_context *context,
+                          CUfunction handle, CUmodule *loaded)
+{
+    const struct umt_driver *cu = tracker->cu;
+    CUfunction function;
+    CUlibrary library;
+    if (cu->cuFuncGetModule(loaded, handle) == CUDA_SUCCESS)
+        return handle;
+    *loaded = NULL;
+    if (cu->cuKernelGetFunction(&function, (CUkernel)handle) != CUDA_SUCCESS)
+        return handle;
+    if (cu->cuFuncGetModule(loaded, function) == CUDA_SUCCESS &&
+        cu->cuKernelGetLibrary(&library, (CUkernel)handle) == CUDA_SUCCESS)
+        umt_modules_alias(tracker, context, library, *loaded);
+    return function;
+}
+
+void umt_kernels_prepare(struct umt_tracker *tracker, struct umt_context *context,
+                         CUfunction handle)
+{
+    const char *name = context->counters ? name_of(tracker->cu, handle) : NULL;
+    CUmodule loaded = NULL;
+    if (name)
+        resolve(tracker, context, handle, &loaded);
+    if (loaded)
+        umt_modules_copy(tracker, context, loaded, name);
+}
+
 /* Returns why there is none, or NULL. */
 static const char *find_instrumented(struct umt_tracker *tracker, struct umt_context *context,
                                      struct umt_tracked_kernel *kernel, const char *name,
-                                     void *library)
+                                     CUmodule loaded)
 {
     const struct umt_driver *cu = tracker->cu;
-    CUmodule loaded = NULL;
-    cu->cuFuncGetModule(&loaded, kernel->function);
-    const struct umt_module *module =
-        umt_map_pointer(&tracker->modules, library ? (uintptr_t)library : (uintptr_t)loaded);
-    if (module)
-        add_variables(tracker, context, module, loaded);
     if (!context->counters)
         return "its context has no counters";
-    char *instrumented_name = umt_format("%s%s", name, UMT_INSTRUMENTED_SUFFIX);
-    CUfunction instrumented;
-    CUresult found = loaded ? cu->cuModuleGetFunction(&instrumented, loaded, instrumented_name)
-                            : CUDA_ERROR_NOT_FOUND;
-    free(instrumented_name);
-    if (found != CUDA_SUCCESS)
-        return module && module->untraced
-                   ? module->untraced
-                   : "its module has no PTX that umtune could probe; build it with `umtune nvcc`";
+    if (!loaded)
+        return "the driver does not say which module it is of";
+    const struct umt_kernel_copy *copy = umt_modules_copy(tracker, context, loaded, name);
+    umt_modules_add_variables(tracker, context, loaded);
+    if (!copy->function)
+        return copy->untraced;
     size_t offset, bytes;
-    cu->cuFuncLoad(instrumented);
-    if (cu->cuFuncGetParamInfo(instrumented, kernel->parameters.count, &offset, &bytes) !=
+    if (cu->cuFuncGetParamInfo(copy->function, kernel->parameters.count, &offset, &bytes) !=
         CUDA_SUCCESS)
         return "this driver cannot list a kernel's parameters; recording needs release 550 or "
                "later";
     if (bytes != sizeof(struct umt_probe_args))
         return "its probes are those of another version of umtune; build it again";
-    kernel->instrumented = instrumented;
-    const uint64_t *address_parameters =
-        module ? umt_map_find(&module->address_parameters, umt_hash_bytes(name, strlen(name)))
-               : NULL;
-    kernel->repeatable = address_parameters && tracker->skips_repeats;
-    kernel->address_parameters = address_parameters ? *address_parameters : 0;
+    kernel->instrumented = copy->function;
+    kernel->repeatable = copy->repeatable && tracker->skips_repeats;
+    kernel->address_parameters = copy->address_parameters;
     copy_attributes(cu, kernel);
     return NULL;
 }
@@ -124,12 +113,8 @@ static struct umt_tracked_kernel *describe(struct umt_tracker *tracker, struct u
     const struct umt_driver *cu = tracker->cu;
     struct umt_tracked_kernel *kernel = umt_calloc(1, sizeof *kernel);
     const char *name = name_of(cu, handle);
-    CUlibrary library = NULL;
-    CUmodule module;
-    kernel->function = handle;
-    if (name && cu->cuFuncGetModule(&module, handle) != CUDA_SUCCESS &&
-        cu->cuKernelGetFunction(&kernel->function, (CUkernel)handle) == CUDA_SUCCESS)
-        cu->cuKernelGetLibrary(&library, (CUkernel)handle);
+    CUmodule loaded = NULL;
+    kernel->function = name ? resolve(tracker, context, handle, &loaded) : handle;
     const char *untraced = NULL;
     if (name) {
         /* Or else lazy loading would fall inside the first launch's time. */
@@ -139,7 +124,7 @@ static struct umt_tracked_kernel *describe(struct umt_tracker *tracker, struct u
                                       &next.bytes) == CUDA_SUCCESS)
             umt_vec_push(&kernel->parameters, next);
         untraced =
-            tracker->probes ? find_instrumented(tracker, context, kernel, name, library) : NULL;
+            tracker->probes ? find_instrumented(tracker, context, kernel, name, loaded) : NULL;
     } else if (tracker->probes) {
         untraced = "this driver cannot name a kernel; recording needs release 550 or later";
     }

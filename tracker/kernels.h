@@ -22,6 +22,10 @@ struct umt_tracked_kernel {
 /* `handle` is a CUfunction or a CUkernel. The result lasts until umt_kernels_forget. */
 struct umt_tracked_kernel *umt_kernels_find(struct umt_tracker *tracker,
                                             struct umt_context *context, CUfunction handle);
+/* Loads its instrumented copy now. Loading may wait for running kernels, so programs whose kernels
+ * wait for each other load them beforehand, and the copies must be there as well. */
+void umt_kernels_prepare(struct umt_tracker *tracker, struct umt_context *context,
+                         CUfunction handle);
 /* The id of a kernel's name, recorded at first sight. `untraced` may be NULL. */
 uint32_t umt_kernels_id(struct umt_tracker *tracker, const char *name, const char *untraced);
 /* Whether the instrumented kernel can take such a launch; warns if not. */

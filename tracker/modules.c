@@ -1,83 +1,112 @@
 #include "tracker/modules.h"
 
 #include "ptxrewrite/image.h"
-#include "tracker/assembler.h"
+#include "ptxrewrite/routines.h"
+#include "ptxrewrite/standalone.h"
+#include "recording/demangle.h"
+#include "tracker/allocations.h"
+#include "tracker/kernel_module.h"
 #include "tracker/probed_module.h"
 
-/* A library is compiled lazily, and a failure found later would be the program's. */
-static CUresult load_and_compile(struct umt_tracker *tracker, struct umt_loader *loader,
-                                 const void *image)
+/* C++ libraries leave dozens of such tags in every module. */
+enum { EMPTY_OBJECT_BYTES = 1 };
+
+struct made_copy {
+    uint64_t name_hash;
+    CUcontext context;
+    CUmodule own_module; /* NULL if it has none */
+    struct umt_kernel_copy copy;
+};
+
+struct alias {
+    CUmodule loaded;
+    CUcontext context;
+};
+
+struct umt_module {
+    void *handle;
+    CUcontext context; /* NULL for a library, which is in all */
+    char *untraced;    /* why it has no PTX to make copies from */
+    const void *image; /* to read `source` from at first use, or NULL */
+    struct umt_ptx_source source;
+    struct umt_outline outline; /* read at first use */
+    UMT_VEC(struct alias) aliases;
+    UMT_VEC(struct made_copy) copies;
+};
+
+static bool variable_is(const char *name, const char *value)
 {
-    CUresult result = loader->load(loader, image);
-    CUdevice device;
-    if (result != CUDA_SUCCESS || !loader->is_library ||
-        tracker->cu->cuCtxGetDevice(&device) != CUDA_SUCCESS)
-        return result;
-    CUmodule module;
-    result = tracker->cu->cuLibraryGetModule(&module, loader->handle);
-    if (result != CUDA_SUCCESS)
-        tracker->cu->cuLibraryUnload(loader->handle);
-    return result;
+    const char *set = getenv(name);
+    return set && strcmp(set, value) == 0;
 }
 
-static bool load_ptx(struct umt_tracker *tracker, struct umt_loader *loader, const char *ptx,
-                     struct umt_error *err)
+static bool read_source(const struct umt_tracker *tracker, const void *image,
+                        const char *jit_options, struct umt_ptx_source *source,
+                        struct umt_error *err)
 {
-    CUresult result = load_and_compile(tracker, loader, ptx);
-    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
-        result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND) {
-        struct umt_text cubin = {0};
-        bool assembled = umt_assemble(ptx, tracker->compute_capability, &cubin, err);
-        if (assembled)
-            result = load_and_compile(tracker, loader, cubin.chars);
-        umt_text_free(&cubin);
-        if (!assembled)
-            return umt_fail(err, "the driver is too old for its PTX, and %s", err->message);
-    }
-    return umt_driver_check(tracker->cu, result, "load its module with probes", err);
+    struct umt_image_user user = {tracker->compute_capability,
+                                  variable_is("CUDA_FORCE_PTX_JIT", "1"), jit_options};
+    return umt_image_ptx(image, SIZE_MAX, &user, source, err);
 }
 
-static void take_facts(struct umt_module *module, const struct umt_probed_module *probed)
+static bool load_in_place(struct umt_tracker *tracker, struct umt_loader *loader,
+                          const struct umt_ptx_source *source)
 {
-    for (const char *name = probed->variables; *name; name = strchr(name, ' ') + 1)
-        umt_vec_push(&module->variables, umt_strndup(name, strcspn(name, " ")));
-    for (const char *entry = probed->repeatable; *entry; entry = strchr(entry, ' ') + 1) {
-        const char *name = strchr(entry, ':') + 1;
-        *umt_map_at(&module->address_parameters, umt_hash_bytes(name, strcspn(name, " "))) =
-            strtoull(entry, NULL, 10);
-    }
-}
-
-static bool load_probed(struct umt_tracker *tracker, struct umt_loader *loader,
-                        struct umt_module *module, struct umt_error *err)
-{
-    struct umt_text ptx = {0};
-    struct umt_probed_module probed = {0};
-    bool ok = umt_image_ptx(loader->image, SIZE_MAX, tracker->compute_capability, &ptx, err) &&
-              umt_probed_module_get(&ptx, &probed, err);
-    if (ok) {
-        take_facts(module, &probed);
-        ok = *probed.ptx ? load_ptx(tracker, loader, probed.ptx, err)
-                         : umt_driver_check(tracker->cu, loader->load(loader, NULL),
-                                            "load its module", err);
-    }
-    if (ok)
-        umt_timeline_add_source_lines(tracker->timeline, &ptx);
+    if (tracker->cards_differ ||
+        !(variable_is("CUDA_MODULE_LOADING", "EAGER") ||
+          umt_ptx_needs_whole_module(source->text.chars, source->text.length)))
+        return false;
+    struct umt_probed_module probed;
+    struct umt_error err;
+    bool ok = umt_probed_module_get(&source->text, UMT_PROBED_WHOLE, &probed, &err) &&
+              *probed.ptx &&
+              umt_compile_and_load(tracker, loader, probed.ptx, source->options.chars, &err);
     if (ok && *probed.warning)
         umt_tracker_warn(tracker, "%s", probed.warning);
     umt_text_free(&probed.storage);
-    umt_text_free(&ptx);
     return ok;
 }
 
 static void free_module(struct umt_module *module)
 {
-    umt_vec_each (variable, &module->variables)
-        free(*variable);
-    umt_vec_free(&module->variables);
-    umt_map_free(&module->address_parameters);
+    if (!module)
+        return;
+    umt_vec_each (made, &module->copies)
+        free(made->copy.untraced);
+    umt_vec_free(&module->copies);
+    umt_vec_free(&module->aliases);
+    umt_outline_free(&module->outline);
+    umt_ptx_source_free(&module->source);
     free(module->untraced);
     free(module);
+}
+
+static struct umt_module *find(const struct umt_tracker *tracker, const void *handle)
+{
+    return umt_map_pointer(&tracker->modules, (uintptr_t)handle);
+}
+
+static void remove_name(struct umt_tracker *tracker, const struct umt_module *module, void *handle)
+{
+    if (find(tracker, handle) == module)
+        umt_map_remove(&tracker->modules, (uintptr_t)handle);
+}
+
+struct umt_module *umt_modules_forget(struct umt_tracker *tracker, void *handle)
+{
+    struct umt_module *module = find(tracker, handle);
+    if (!module || module->handle != handle)
+        return NULL;
+    remove_name(tracker, module, handle);
+    umt_vec_each (alias, &module->aliases)
+        remove_name(tracker, module, alias->loaded);
+    return module;
+}
+
+static void add_module(struct umt_tracker *tracker, struct umt_module *module)
+{
+    free_module(umt_modules_forget(tracker, module->handle)); /* one that ended unseen */
+    umt_map_put_pointer(&tracker->modules, (uintptr_t)module->handle, module);
 }
 
 CUresult umt_modules_load(struct umt_tracker *tracker, struct umt_loader *loader)
@@ -86,26 +115,188 @@ CUresult umt_modules_load(struct umt_tracker *tracker, struct umt_loader *loader
         return loader->load(loader, NULL);
     struct umt_module *module = umt_calloc(1, sizeof *module);
     struct umt_error err;
-    if (!load_probed(tracker, loader, module, &err)) {
+    if (!read_source(tracker, loader->image, loader->jit_options, &module->source, &err))
         module->untraced = umt_strdup(err.message);
-        CUresult result = loader->load(loader, NULL);
-        if (result != CUDA_SUCCESS) {
-            free_module(module);
-            return result;
-        }
+    CUresult result = !module->untraced && load_in_place(tracker, loader, &module->source)
+                          ? CUDA_SUCCESS
+                          : loader->load(loader, NULL);
+    if (result != CUDA_SUCCESS) {
+        free_module(module);
+        return result;
     }
-    /* A module that went with its context may have had this handle. */
-    struct umt_module *stale = umt_map_pointer(&tracker->modules, (uintptr_t)loader->handle);
-    if (stale)
-        free_module(stale);
-    umt_map_put_pointer(&tracker->modules, (uintptr_t)loader->handle, module);
+    /* Libraries hold far more PTX than a program uses. */
+    if (loader->image_lasts && !*loader->jit_options) {
+        umt_ptx_source_free(&module->source);
+        module->image = loader->image;
+    }
+    module->handle = loader->handle;
+    if (!loader->is_library)
+        tracker->cu->cuCtxGetCurrent(&module->context);
+    add_module(tracker, module);
     return CUDA_SUCCESS;
 }
 
-void umt_modules_forget(struct umt_tracker *tracker, void *handle)
+void umt_modules_alias(struct umt_tracker *tracker, struct umt_context *context, CUlibrary library,
+                       CUmodule loaded)
 {
-    struct umt_module *module = umt_map_pointer(&tracker->modules, (uintptr_t)handle);
-    if (module)
-        free_module(module);
-    umt_map_remove(&tracker->modules, (uintptr_t)handle);
+    struct umt_module *module = find(tracker, library);
+    if (!module || find(tracker, loaded) == module)
+        return;
+    free_module(umt_modules_forget(tracker, loaded));
+    umt_vec_push(&module->aliases, (struct alias){loaded, context->handle});
+    umt_map_put_pointer(&tracker->modules, (uintptr_t)loaded, module);
+}
+
+/* False if it has no PTX to go by. */
+static bool read_outline(struct umt_tracker *tracker, struct umt_module *module)
+{
+    if (module->untraced || module->outline.start)
+        return !module->untraced;
+    struct umt_text *text = &module->source.text;
+    struct umt_error err;
+    if ((!module->image || read_source(tracker, module->image, "", &module->source, &err)) &&
+        umt_outline_read(&module->outline, text->chars, text->length, &err))
+        umt_timeline_add_source_lines(tracker->timeline, text);
+    else
+        module->untraced = umt_strdup(err.message);
+    return !module->untraced;
+}
+
+static bool is_like_first_card(const struct umt_tracker *tracker, CUdevice device)
+{
+    int major = 0, minor = 0;
+    tracker->cu->cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    tracker->cu->cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    return (unsigned)(10 * major + minor) == tracker->compute_capability;
+}
+
+static void make_copy(struct umt_tracker *tracker, struct umt_context *context,
+                      struct umt_module *module, struct umt_kernel_origin origin,
+                      struct made_copy *made)
+{
+    struct umt_error err = {"its card is of another generation than the first, and so runs other "
+                            "code; build it with `umtune nvcc`"};
+    bool has_ptx = is_like_first_card(tracker, context->device) && read_outline(tracker, module);
+    origin.outline = &module->outline;
+    origin.options = module->source.options.chars;
+    char *name = umt_format("%s%s", origin.name, UMT_INSTRUMENTED_SUFFIX);
+    CUfunction built_in;
+    if (tracker->cu->cuModuleGetFunction(&built_in, origin.loaded, name) == CUDA_SUCCESS)
+        made->copy.function = built_in;
+    free(name);
+    if (has_ptx && made->copy.function)
+        umt_kernel_module_analyse(&origin, &made->copy);
+    else if (has_ptx)
+        made->own_module = umt_kernel_module_load(tracker, context, &origin, &made->copy, &err);
+    if (made->copy.function)
+        tracker->cu->cuFuncLoad(made->copy.function);
+    else
+        made->copy.untraced = umt_strdup(module->untraced ? module->untraced : err.message);
+}
+
+const struct umt_kernel_copy *umt_modules_copy(struct umt_tracker *tracker,
+                                               struct umt_context *context, CUmodule loaded,
+                                               const char *kernel)
+{
+    struct umt_module *module = find(tracker, loaded);
+    if (!module) {
+        module = umt_calloc(1, sizeof *module);
+        *module = (struct umt_module){
+            loaded, context->handle,
+            .untraced =
+                umt_strdup("umtune did not see its module loaded; build it with `umtune nvcc`")};
+        add_module(tracker, module);
+    }
+    struct made_copy made = {umt_hash_bytes(kernel, strlen(kernel)), .context = context->handle};
+    umt_vec_each (known, &module->copies)
+        if (known->name_hash == made.name_hash && known->context == made.context)
+            return &known->copy;
+    make_copy(tracker, context, module, (struct umt_kernel_origin){kernel, .loaded = loaded},
+              &made);
+    umt_vec_push(&module->copies, made);
+    return &module->copies.items[module->copies.count - 1].copy;
+}
+
+static void add_variable(struct umt_tracker *tracker, struct umt_context *context, CUmodule loaded,
+                         const char *name)
+{
+    CUdeviceptr address;
+    size_t bytes;
+    if (strstr(name, UMT_ROUTINE_PREFIX) == name ||
+        tracker->cu->cuModuleGetGlobal(&address, &bytes, loaded, name) != CUDA_SUCCESS ||
+        bytes <= EMPTY_OBJECT_BYTES || umt_allocations_find(tracker, address, bytes))
+        return;
+    char *readable = umt_demangle(name, false);
+    umt_allocations_add(tracker, &(struct umt_allocation){
+                                     .address = address,
+                                     .bytes = bytes,
+                                     .kind = UMT_MEMORY_VARIABLE,
+                                     .object = umt_tracker_object(tracker, readable, NULL),
+                                     .context = context,
+                                 });
+    free(readable);
+}
+
+void umt_modules_add_variables(struct umt_tracker *tracker, struct umt_context *context,
+                               CUmodule loaded)
+{
+    const struct umt_module *module = find(tracker, loaded);
+    if (!module)
+        return;
+    umt_vec_each (declaration, &module->outline.declarations) {
+        if (declaration->kind != UMT_DECLARES_GLOBAL)
+            continue;
+        char *name = umt_strndup(declaration->name.text, declaration->name.length);
+        add_variable(tracker, context, loaded, name);
+        free(name);
+    }
+}
+
+void umt_module_unload_copies(const struct umt_driver *cu, struct umt_module *module)
+{
+    if (!module)
+        return;
+    umt_vec_each (made, &module->copies) {
+        CUcontext popped;
+        if (!made->own_module || cu->cuCtxPushCurrent(made->context) != CUDA_SUCCESS)
+            continue;
+        cu->cuModuleUnload(made->own_module);
+        cu->cuCtxPopCurrent(&popped);
+    }
+    free_module(module);
+}
+
+static void drop_from_library(struct umt_tracker *tracker, struct umt_module *module,
+                              CUcontext context)
+{
+    for (size_t i = module->aliases.count; i--;) {
+        if (module->aliases.items[i].context != context)
+            continue;
+        remove_name(tracker, module, module->aliases.items[i].loaded);
+        umt_vec_remove(&module->aliases, i);
+    }
+    for (size_t i = module->copies.count; i--;) {
+        if (module->copies.items[i].context != context)
+            continue;
+        free(module->copies.items[i].copy.untraced);
+        umt_vec_remove(&module->copies, i);
+    }
+}
+
+void umt_modules_drop_context(struct umt_tracker *tracker, const struct umt_context *context)
+{
+    UMT_VEC(struct umt_module *) modules = {0};
+    for (size_t i = 0; i < tracker->modules.capacity; i++) {
+        const struct umt_map_entry *entry = &tracker->modules.entries[i];
+        struct umt_module *module = entry->used ? (void *)(uintptr_t)entry->value : NULL;
+        if (module && (uintptr_t)module->handle == entry->key)
+            umt_vec_push(&modules, module);
+    }
+    umt_vec_each (module, &modules) {
+        if ((*module)->context == context->handle)
+            free_module(umt_modules_forget(tracker, (*module)->handle));
+        else
+            drop_from_library(tracker, *module, context->handle);
+    }
+    umt_vec_free(&modules);
 }

@@ -1,23 +1,38 @@
-/* modules.h: load a program's module with probes, or else as it is, and remember why. */
+/* modules.h: the program's modules, and the instrumented copies of their kernels.
+ *
+ * A module is loaded as the program asked. A kernel's copy is compiled at the kernel's first use,
+ * into a module of its own. Only a module whose kernels cannot do without it, or one that the
+ * program wants loaded eagerly, is loaded with probes in its own place. */
 #pragma once
 
-#include "tracker/state.h"
+#include "tracker/compiler.h"
 
-struct umt_module {
-    char *untraced; /* why it was loaded as it is; NULL if it has probes */
-    UMT_VEC(char *) variables;
-    struct umt_map
-        address_parameters; /* by the hash of a repeatable kernel's name: its parameters that do */
-};
+struct umt_module;
 
-/* The call that the program made, able to load another image in place of its own. */
-struct umt_loader {
-    const void *image;
-    /* `image` NULL: the program's own. Sets `handle`. */
-    CUresult (*load)(struct umt_loader *loader, const void *image);
-    bool is_library;
-    void *handle; /* a CUlibrary or a CUmodule */
+struct umt_kernel_copy {
+    CUfunction function;         /* NULL if there is none */
+    char *untraced;              /* then, why */
+    bool repeatable;             /* see ptxrewrite/address_dependence.h */
+    uint64_t address_parameters; /* the parameters that take part in that */
 };
 
 CUresult umt_modules_load(struct umt_tracker *tracker, struct umt_loader *loader);
-void umt_modules_forget(struct umt_tracker *tracker, void *handle);
+/* Tells which module a library became in a context. */
+void umt_modules_alias(struct umt_tracker *tracker, struct umt_context *context, CUlibrary library,
+                       CUmodule loaded);
+
+/* The copy of a kernel in the current context. It lasts until another is asked for. */
+const struct umt_kernel_copy *umt_modules_copy(struct umt_tracker *tracker,
+                                               struct umt_context *context, CUmodule loaded,
+                                               const char *kernel);
+/* Makes objects of the module's __device__ variables, once one of its kernels has a copy. */
+void umt_modules_add_variables(struct umt_tracker *tracker, struct umt_context *context,
+                               CUmodule loaded);
+
+/* Unloading waits for the GPU, so it is a step of its own, to be taken with no lock held. The first
+ * may return NULL, which the second accepts. */
+struct umt_module *umt_modules_forget(struct umt_tracker *tracker, void *handle);
+void umt_module_unload_copies(const struct umt_driver *cu, struct umt_module *module);
+
+/* Forgets what ends with a context. */
+void umt_modules_drop_context(struct umt_tracker *tracker, const struct umt_context *context);

@@ -2,28 +2,27 @@
 
 #include <inttypes.h>
 
-#include "ptxrewrite/instrument.h"
+#include "ptxrewrite/standalone.h"
 #include "tracker/cache.h"
 
-static const char product[] = "probed";
-
 /* storage = variables NUL repeatable NUL warning NUL ptx */
-static bool rewrite(const struct umt_text *original, struct umt_text *storage,
-                    struct umt_error *err)
+static bool rewrite(const struct umt_text *original, enum umt_probed_form form,
+                    struct umt_text *storage, struct umt_error *err)
 {
     struct umt_instrumented probed;
-    bool ok = umt_instrument(original->chars, original->length, &probed, err);
+    bool ok = (form == UMT_PROBED_WHOLE ? umt_instrument : umt_standalone_instrument)(
+        original->chars, original->length, &probed, err);
     if (ok) {
         umt_vec_each (variable, &probed.variables)
             umt_text_printf(storage, "%s ", *variable);
         umt_text_append(storage, "", 1);
-        umt_vec_each (repeatable, &probed.repeatable)
-            umt_text_printf(storage, "%" PRIu64 ":%s ", repeatable->parameters, repeatable->kernel);
+        if (probed.repeatable.count)
+            umt_text_printf(storage, "%" PRIu64, probed.repeatable.items[0].parameters);
         umt_text_append(storage, "", 1);
         if (probed.skipped.count)
-            umt_text_printf(
-                storage, "%zu accesses of a module have no probe, the first in PTX line %zu: %s",
-                probed.skipped.count, probed.skipped.items[0].line, probed.skipped.items[0].reason);
+            umt_text_printf(storage, "%zu accesses have no probe, the first in PTX line %zu: %s",
+                            probed.skipped.count, probed.skipped.items[0].line,
+                            probed.skipped.items[0].reason);
         umt_text_append(storage, "", 1);
         if (!probed.had_probes)
             umt_text_append(storage, probed.ptx.chars, probed.ptx.length);
@@ -32,12 +31,13 @@ static bool rewrite(const struct umt_text *original, struct umt_text *storage,
     return ok;
 }
 
-bool umt_probed_module_get(const struct umt_text *original, struct umt_probed_module *module,
-                           struct umt_error *err)
+bool umt_probed_module_get(const struct umt_text *original, enum umt_probed_form form,
+                           struct umt_probed_module *module, struct umt_error *err)
 {
+    const char *product = form == UMT_PROBED_WHOLE ? "module" : "kernel";
     *module = (struct umt_probed_module){0};
     if (!umt_cache_find(original, product, &module->storage)) {
-        if (!rewrite(original, &module->storage, err))
+        if (!rewrite(original, form, &module->storage, err))
             return false;
         umt_cache_store(original, product, &module->storage);
     }

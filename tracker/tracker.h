@@ -2,7 +2,7 @@
  *
  * One thread at a time, with the context current that a call names. Its parts:
  *   allocations.h  live allocations and the objects that they belong to
- *   modules.h      probes added at load time
+ *   modules.h      modules, and probes added to their kernels
  *   kernels.h      each kernel's instrumented copy
  *   launches.h     launches and copies
  *   graphs.h       the same inside graphs */

@@ -2,6 +2,7 @@
  * probes. */
 #include "ptxrewrite/instrument.h"
 #include "ptxrewrite/probe_args.h"
+#include "support/elf.h"
 #include "support/file.h"
 #include "tests/fake/fake.h"
 #include "tracker/drain.h"
@@ -28,6 +29,26 @@ static bool is_too_new(const char *ptx)
     return major && (major + 4) * 1000 + strtol(dot + 1, NULL, 10) * 10 > cuda_version;
 }
 
+static bool cubin_has_probes(const char *image, size_t size)
+{
+    struct umt_elf elf;
+    struct umt_elf_symbols symbols;
+    return umt_elf_open(&elf, image, size) && umt_elf_symbols(&elf, SHT_SYMTAB, &symbols) &&
+           memmem(symbols.names.start, symbols.names.count, UMT_INSTRUMENTED_SUFFIX,
+                  strlen(UMT_INSTRUMENTED_SUFFIX));
+}
+
+static void log_kernels(const char *ptx)
+{
+    struct umt_text names = {0};
+    while ((ptx = strstr(ptx, ".entry "))) {
+        ptx += strlen(".entry ");
+        umt_text_printf(&names, " %.*s", (int)strcspn(ptx, "("), ptx);
+    }
+    fake_log("compile%s", names.chars);
+    umt_text_free(&names);
+}
+
 static CUresult load(CUmodule *module, const char *image, size_t size)
 {
     FAKE_LOCKED;
@@ -42,10 +63,13 @@ static CUresult load(CUmodule *module, const char *image, size_t size)
              is_text && strstr(image, ".managed") ? " MANAGED" : "");
     if ((has_probes && fake_quirk("old-jit")) || (is_text && is_too_new(image)))
         return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+    if (has_probes)
+        log_kernels(image);
     *module = fake_keep(sizeof **module);
     (*module)->ptx = is_text ? umt_strdup(image) : NULL;
-    (*module)->is_assembled_with_probes = is_cubin && fake_quirk("old-jit");
-    (*module)->is_broken = has_probes && fake_quirk("probes-fail-to-compile");
+    (*module)->is_assembled_with_probes = is_cubin && cubin_has_probes(image, size);
+    (*module)->is_broken = has_probes && (fake_quirk("probes-fail-to-compile") ||
+                                          strstr(image, "refused_by_the_compiler"));
     return CUDA_SUCCESS;
 }
 

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "ptxrewrite/fatbin.h"
-#include "ptxrewrite/register_limit.h"
 #include "support/file.h"
 #include "support/memory.h"
 #include "tests/unit.h"
@@ -33,11 +32,13 @@ static enum umt_managed_verdict judge(const char *name, const char *suffix, unsi
 /* `expected` is in the PTX, or else in the reason why there is none. */
 static bool yields_ptx(const void *image, unsigned card, const char *expected)
 {
-    struct umt_text ptx = {0};
-    bool found = umt_image_ptx(image, SIZE_MAX, card, &ptx, &why);
-    assert_non_null(strstr(found ? ptx.chars : why.message, expected));
-    assert_int_equal(ptx.length, found ? strlen(ptx.chars) : 0);
-    umt_text_free(&ptx);
+    struct umt_ptx_source ptx = {0};
+    bool found =
+        umt_image_ptx(image, SIZE_MAX, &(struct umt_image_user){card, false, ""}, &ptx, &why);
+    assert_non_null(strstr(found ? ptx.text.chars : why.message, expected));
+    assert_int_equal(ptx.text.length, found ? strlen(ptx.text.chars) : 0);
+    assert_int_equal(ptx.options.length, 0);
+    umt_ptx_source_free(&ptx);
     return found;
 }
 
@@ -141,10 +142,43 @@ static void keeps_the_limit_on_registers(void **state)
     assert_true(file_yields_ptx("zstd", 80, "count_up()\n{"));
     const char ptx[] = ".entry a(); .global .b8 v[1] = {1}; .func f() {} .entry b() .maxntid 32 {} "
                        ".entry c() {{}}";
-    struct umt_text limited = {0};
-    umt_append_with_register_limit(&limited, ptx, strlen(ptx), 40);
-    assert_string_equal(strstr(limited.chars, " .maxnreg"), " .maxnreg 40 {{}}");
-    umt_text_free(&limited);
+    struct umt_ptx_source limited = {0};
+    const char options[] = "--maxrregcount 40";
+    umt_ptx_source_set(&limited, ptx, strlen(ptx), options, strlen(options));
+    assert_string_equal(strstr(limited.text.chars, " .maxnreg"), " .maxnreg 40 {{}}");
+    umt_ptx_source_free(&limited);
+}
+
+static void takes_only_ptx_that_the_running_code_was_built_from(void **state)
+{
+    (void)state;
+    assert_false(file_yields_ptx("older_ptx", 90, "arch=compute_90,code=compute_90 "));
+    assert_true(file_yields_ptx("older_ptx", 80, ".target sm_75"));
+    assert_false(file_yields_ptx("generic_ptx", 90, "arch=compute_90a,code=compute_90a "));
+    assert_true(file_yields_ptx("generic_ptx", 100, ".target sm_90\n"));
+    assert_true(file_yields_ptx("built_from_older", 90, ".target sm_75"));
+    assert_true(file_yields_ptx("built_from_older", 100, ".target sm_80"));
+}
+
+static void expect_options(const char *name, struct umt_image_user user, const char *expected)
+{
+    struct umt_text image = load(name, "");
+    struct umt_ptx_source ptx = {0};
+    assert_true(umt_image_ptx(image.chars, image.length, &user, &ptx, &why));
+    assert_string_equal(ptx.options.length ? ptx.options.chars : "", expected);
+    umt_ptx_source_free(&ptx);
+    umt_text_free(&image);
+}
+
+static void keeps_the_options_that_shape_the_code(void **state)
+{
+    (void)state;
+    const struct umt_image_user loads_cubin = {80, false, "-O1"}, compiles = {80, true, "-O1"};
+    expect_options("options", loads_cubin, "-dlcm=cg --fmad=false ");
+    expect_options("options", compiles, "-dlcm=cg --fmad=false -O=1 ");
+    expect_options("zstd", loads_cubin, "");
+    expect_options("text", loads_cubin, "-O=1 ");
+    expect_options("older_ptx", (struct umt_image_user){90, true, ""}, "");
 }
 
 static void looks_through_the_runtimes_wrapper(void **state)
@@ -190,6 +224,8 @@ int main(void)
         cmocka_unit_test(picks_the_newest_ptx_that_runs),
         cmocka_unit_test(finds_ptx_beside_line_information),
         cmocka_unit_test(keeps_the_limit_on_registers),
+        cmocka_unit_test(takes_only_ptx_that_the_running_code_was_built_from),
+        cmocka_unit_test(keeps_the_options_that_shape_the_code),
         cmocka_unit_test(looks_through_the_runtimes_wrapper),
         cmocka_unit_test(searches_the_parts_of_separate_compilation),
     };

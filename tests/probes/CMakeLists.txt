@@ -4,6 +4,8 @@ if(UMTUNE_CUDA)
   umt_unit_test(line_counts_test SOURCES line_counts_test.c USES umt_tracker)
   umt_unit_test(launch_cache_test SOURCES launch_cache_test.c USES umt_tracker)
 
+  umt_test_program(standalone_ptx SOURCES standalone_ptx.c USES umt_ptxrewrite)
+
   add_library(probe_rig STATIC rig.c)
   target_link_libraries(probe_rig PUBLIC umt_counters umt_ptxrewrite m)
   umt_test_program(check_probes SOURCES check_probes.c traffic.c USES probe_rig)

@@ -40,7 +40,7 @@ def test_a_second_run_makes_nothing_again_and_a_changed_module_does(fake, cache)
     first = entries(cache)
     record(fake)
     assert first and entries(cache) == first
-    record(fake, PTX.replace("1024", "1025"))
+    record(fake, PTX.replace(".b32", ".b16"))
     assert len(entries(cache)) == len(first) + 1
 
 
