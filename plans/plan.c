@@ -233,6 +233,10 @@ void umt_plan_append(struct umt_plan *plan, const struct umt_plan *from)
         umt_plan_add_group(plan, umt_strdup(pair->pattern), umt_strdup(pair->value));
     umt_vec_each (pair, &from->uses)
         umt_vec_push(&plan->uses, copy_pair(pair));
+    umt_vec_each (line, &from->reuses)
+        umt_vec_push(&plan->reuses,
+                     (struct umt_reuse_line){umt_strdup(line->pattern), umt_strdup(line->kernel),
+                                             line->crossings});
     umt_vec_each (pattern, &from->wrappers)
         umt_vec_push(&plan->wrappers, umt_strdup(*pattern));
     umt_vec_each (pattern, &from->exported)
@@ -265,6 +269,11 @@ void umt_plan_free(struct umt_plan *plan)
     free(plan->rules.items);
     free(plan->groups.items);
     free(plan->uses.items);
+    umt_vec_each (line, &plan->reuses) {
+        free(line->pattern);
+        free(line->kernel);
+    }
+    free(plan->reuses.items);
     free(plan->wrappers.items);
     free(plan->exported.items);
     *plan = (struct umt_plan){0};

@@ -46,6 +46,13 @@ struct umt_pair {
     char *pattern, *value;
 };
 
+/* What a kernel loses with an object on the host, as a multiple of copying that object once: 1 if
+ * it reads all of it once, far more if it reuses it, near 0 if it touches little. */
+struct umt_reuse_line {
+    char *pattern, *kernel;
+    double crossings;
+};
+
 struct umt_plan {
     enum umt_backend backend;
     uint64_t budget_bytes, peak_bytes; /* 0: unknown */
@@ -55,8 +62,9 @@ struct umt_plan {
     UMT_VEC(struct umt_rule) rules;
     UMT_VEC(struct umt_pair) groups; /* objects, and their group; outranks umtune.h */
     UMT_VEC(struct umt_pair) uses;   /* objects, and a kernel that uses them */
-    UMT_VEC(char *) wrappers;        /* functions to skip in naming a call site */
-    UMT_VEC(char *) exported;        /* objects shared through CUDA IPC: plain device memory */
+    UMT_VEC(struct umt_reuse_line) reuses;
+    UMT_VEC(char *) wrappers; /* functions to skip in naming a call site */
+    UMT_VEC(char *) exported; /* objects shared through CUDA IPC: plain device memory */
     /* Of `groups` and `exported`, which grow only through the functions below. */
     struct umt_pattern_index group_index, exported_index;
 };

@@ -1,2 +1,3 @@
 umt_unit_test(plan_test SOURCES plan_test.c USES umt_plans)
 umt_unit_test(placement_test SOURCES placement_test.c USES umt_plans)
+umt_unit_test(policy_test SOURCES policy_test.c USES umt_plans)

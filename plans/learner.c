@@ -1,0 +1,263 @@
+#include "plans/learner.h"
+
+#include <math.h>
+
+#include "support/numbers.h"
+
+enum {
+    MAX_UNEXPLAINED = 4,
+    MAX_MEASUREMENTS = 512, /* under way at once */
+    PROBE_AFTER = 8,        /* times what the probe is expected to cost has been spent on moves */
+};
+static const double MIN_LOST_SECONDS = 100e-6, SECONDS_PER_VISIT = 100e-9;
+
+struct measurement {
+    struct umt_reuse *reuse;
+    struct umt_exposure exposure;
+};
+
+static const struct umt_past_launch *present(const struct umt_learner *learner)
+{
+    return &learner->history.launches.items[learner->history.launches.count - 1];
+}
+
+/* Both directions at once run a little slower than one. */
+static double move_weight(const struct umt_learner *learner)
+{
+    return learner->seconds_per_byte * 1.05;
+}
+
+static double planned_crossings(const struct umt_plan *plan, const char *kernel, const char *object)
+{
+    if (kernel)
+        umt_vec_each (line, &plan->reuses)
+            if (umt_pattern_matches(line->kernel, kernel) &&
+                umt_pattern_matches(line->pattern, object))
+                return line->crossings;
+    return -1;
+}
+
+/* Launches of one kernel are of one kind if their sizes agree within a factor of two. */
+static struct umt_reuse *find_reuse(struct umt_learner *learner,
+                                    const struct umt_policy_launch *launch, unsigned first_guessed)
+{
+    struct umt_reuse_prior prior = {.first_guessed = first_guessed,
+                                    .threads = launch->threads,
+                                    .shared_bytes = launch->shared_bytes,
+                                    .seconds_per_byte = learner->seconds_per_byte};
+    const char *objects[UMT_MAX_SLOTS] = {0};
+    umt_vec_each (use, &learner->uses) {
+        prior.slot_count = UMT_MAX(prior.slot_count, use->slot + 1);
+        prior.bytes[use->slot] += use->bytes;
+        objects[use->slot] = learner->regions->all.items[use->region]->name;
+    }
+    uint64_t kind = umt_mix(launch->key) + (uint64_t)__builtin_clzll(launch->threads | 1);
+    for (unsigned slot = 0; slot < prior.slot_count; slot++)
+        kind = umt_mix(kind) + (uint64_t)__builtin_clzll(prior.bytes[slot] | UMT_MIB);
+    struct umt_reuse *reuse = umt_map_pointer(&learner->reuses, kind);
+    if (reuse)
+        return reuse;
+    for (unsigned slot = 0; slot < prior.slot_count; slot++)
+        prior.crossings[slot] =
+            objects[slot] ? planned_crossings(learner->plan, launch->kernel, objects[slot]) : -1;
+    reuse = umt_calloc(1, sizeof *reuse);
+    umt_reuse_start(reuse, &prior);
+    umt_map_put_pointer(&learner->reuses, kind, reuse);
+    return reuse;
+}
+
+/* Memory that no launch of a settled loop points to is idle, or is reached through pointers that
+ * lie on the device. Every launch is taken to use it, until its times show otherwise. */
+static void find_unexplained(struct umt_learner *learner)
+{
+    struct umt_loop loop = umt_history_find_loop(&learner->history);
+    learner->unexplained.count = 0;
+    if (loop.repeats < 3)
+        return;
+    struct umt_region **all = learner->regions->all.items;
+    umt_vec_each (each, &learner->regions->all) {
+        const struct umt_region *region = *each;
+        if (!region->is_live || region->was_used || region->is_shared ||
+            learner->launch_count - region->born < 2 * loop.period)
+            continue;
+        size_t place = learner->unexplained.count;
+        while (place && all[learner->unexplained.items[place - 1]]->bytes < region->bytes)
+            place--;
+        umt_vec_insert(&learner->unexplained, place, region->number);
+        learner->unexplained.count = UMT_MIN(learner->unexplained.count, MAX_UNEXPLAINED);
+    }
+}
+
+/* Returns the first slot that it took. */
+static unsigned add_unexplained(struct umt_learner *learner)
+{
+    unsigned first = 0;
+    umt_vec_each (use, &learner->uses)
+        first = UMT_MAX(first, use->slot + 1);
+    unsigned slot = first;
+    umt_vec_each (number, &learner->unexplained) {
+        const struct umt_region *region = learner->regions->all.items[*number];
+        if (region->is_live && !region->was_used && slot < UMT_MAX_SLOTS)
+            umt_vec_push(&learner->uses,
+                         (struct umt_region_use){0, region->bytes, *number, slot++});
+    }
+    return first;
+}
+
+bool umt_learner_add_launch(struct umt_learner *learner, const struct umt_policy_launch *launch)
+{
+    uint64_t number = ++learner->launch_count;
+    bool learns = !launch->is_copy && !learner->fixed_weight;
+    size_t pointed_count = learner->uses.count;
+    if (!launch->is_copy)
+        umt_vec_each (use, &learner->uses)
+            learner->regions->all.items[use->region]->was_used = true;
+    bool is_due = number % 256 == 0 || (number >= 4 && !(number & (number - 1)));
+    if (is_due && learner->history.launches.count)
+        find_unexplained(learner);
+    unsigned first_guessed = learns ? add_unexplained(learner) : 0;
+    struct umt_past_launch past = {
+        .key = launch->key,
+        .reuse = learns && learner->uses.count ? find_reuse(learner, launch, first_guessed) : NULL,
+        .weight = learner->fixed_weight ? learner->fixed_weight : learner->seconds_per_byte,
+        .use_count = learner->uses.count};
+    umt_history_add(&learner->history, past, learner->uses.items);
+
+    double lost_seconds = 0;
+    umt_vec_each (use, &learner->uses)
+        umt_each_chunk (chunk, learner->regions, use) {
+            double seconds = umt_past_weight(&past, use) * (double)umt_chunk_overlap(chunk, use);
+            if (use < learner->uses.items + pointed_count)
+                chunk->last_use = number;
+            if (!chunk->on_device)
+                lost_seconds += chunk->rule == UMT_POLICY_HOST || chunk->holds ? 0 : seconds;
+            else if (chunk->saved_seconds >= 0)
+                chunk->saved_seconds += seconds;
+        }
+    if (past.reuse)
+        past.reuse->unmeasured++;
+    learner->lost_seconds += lost_seconds;
+    double forecast_seconds = SECONDS_PER_VISIT * (double)(learner->forecast.visits.count +
+                                                           8 * learner->forecast.chunks.count);
+    return lost_seconds > 0 && learner->lost_seconds > fmax(MIN_LOST_SECONDS, forecast_seconds);
+}
+
+/* What is always fetched is never seen on the host, and a kernel that computes for long looks
+ * like one that reads often. So once moves have cost enough, one chunk is left behind. */
+static struct umt_chunk *choose_probe(struct umt_learner *learner)
+{
+    struct umt_reuse *reuse = present(learner)->reuse;
+    if (!reuse || reuse->is_tiled || !reuse->measurements)
+        return NULL;
+    umt_vec_each (use, &learner->uses) {
+        if (reuse->is_known[use->slot])
+            continue;
+        umt_each_chunk (chunk, learner->regions, use)
+            if (!chunk->on_device &&
+                reuse->spent_seconds[use->slot] >
+                    PROBE_AFTER * reuse->weight[use->slot] * (double)chunk->bytes)
+                return chunk;
+    }
+    return NULL;
+}
+
+void umt_learner_choose(struct umt_learner *learner, struct umt_move_terms terms,
+                        umt_chunk_list *moves)
+{
+    learner->lost_seconds = 0;
+    terms.caution = 1 + learner->caution;
+    terms.probe = choose_probe(learner);
+    umt_forecast_make(&learner->forecast, learner->regions, &learner->history,
+                      move_weight(learner));
+    umt_moves_choose(&learner->forecast, learner->regions, &terms, moves);
+}
+
+void umt_learner_make_room(struct umt_learner *learner, struct umt_move_terms terms, uint64_t bytes,
+                           umt_chunk_list *moves)
+{
+    umt_forecast_make(&learner->forecast, learner->regions, &learner->history,
+                      move_weight(learner));
+    umt_moves_make_room(&learner->forecast, learner->regions, &terms, bytes, moves);
+}
+
+/* Where forecasts keep failing, chunks leave before they have paid for coming, and the price of a
+ * move rises until moving stops. */
+static void settle_account(struct umt_learner *learner, const struct umt_chunk *chunk)
+{
+    double cost = umt_move_seconds(chunk, move_weight(learner));
+    learner->payback = 0.95 * learner->payback + (fmin(chunk->saved_seconds, 4 * cost) - cost);
+    learner->caution =
+        learner->payback < 0 ? fmin(learner->caution * 1.05 + 0.02, 16) : learner->caution * 0.9;
+}
+
+void umt_learner_note_move(struct umt_learner *learner, struct umt_chunk *chunk)
+{
+    if (!chunk->on_device && chunk->saved_seconds >= 0)
+        settle_account(learner, chunk);
+    chunk->saved_seconds = chunk->on_device ? 0 : -1;
+    if (!chunk->on_device || !learner->launch_count)
+        return;
+    const struct umt_past_launch *launch = present(learner);
+    umt_vec_each (use, &learner->uses) {
+        if (use->region != chunk->region || use->offset >= chunk->offset + chunk->bytes ||
+            use->offset + use->bytes <= chunk->offset)
+            continue;
+        chunk->saved_seconds +=
+            umt_past_weight(launch, use) * (double)umt_chunk_overlap(chunk, use);
+        if (launch->reuse)
+            launch->reuse->spent_seconds[use->slot] +=
+                umt_move_seconds(chunk, move_weight(learner));
+    }
+}
+
+uint64_t umt_learner_measure(struct umt_learner *learner)
+{
+    struct measurement measurement = {.reuse = present(learner)->reuse};
+    if (!measurement.reuse || learner->measurements.count >= MAX_MEASUREMENTS)
+        return 0;
+    struct umt_exposure *exposure = &measurement.exposure;
+    umt_vec_each (use, &learner->uses) {
+        exposure->bytes[use->slot] += (double)use->bytes;
+        umt_each_chunk (chunk, learner->regions, use)
+            if (!chunk->on_device)
+                exposure->host_bytes[use->slot] += (double)umt_chunk_overlap(chunk, use);
+    }
+    if (!umt_reuse_is_uncertain(measurement.reuse, exposure))
+        return 0;
+    measurement.reuse->unmeasured = 0;
+    struct measurement *kept = umt_calloc(1, sizeof *kept);
+    *kept = measurement;
+    umt_map_put_pointer(&learner->measurements, ++learner->measurement_count, kept);
+    return learner->measurement_count;
+}
+
+void umt_learner_take_time(struct umt_learner *learner, uint64_t number, double seconds)
+{
+    struct measurement *measurement = umt_map_pointer(&learner->measurements, number);
+    if (measurement && seconds > 0) {
+        umt_reuse_learn(measurement->reuse, &measurement->exposure, seconds);
+        for (unsigned slot = 0; slot < UMT_MAX_SLOTS; slot++)
+            if (measurement->exposure.host_bytes[slot])
+                measurement->reuse->spent_seconds[slot] = 0;
+    }
+    umt_map_remove(&learner->measurements, number);
+    free(measurement);
+}
+
+static void free_values(struct umt_map *map)
+{
+    for (size_t i = 0; i < map->capacity; i++)
+        if (map->entries[i].used)
+            free((void *)(uintptr_t)map->entries[i].value);
+    umt_map_free(map);
+}
+
+void umt_learner_free(struct umt_learner *learner)
+{
+    umt_history_free(&learner->history);
+    umt_forecast_free(&learner->forecast);
+    umt_vec_free(&learner->uses);
+    umt_vec_free(&learner->unexplained);
+    free_values(&learner->reuses);
+    free_values(&learner->measurements);
+}

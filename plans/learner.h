@@ -1,0 +1,40 @@
+/* learner.h: the part of the policy that follows launches: it keeps their history, learns their
+ * reuse, and says when moves would pay. */
+#pragma once
+
+#include "plans/moves.h"
+
+struct umt_learner {
+    /* Set by the owner. */
+    const struct umt_plan *plan;
+    struct umt_regions *regions;
+    double seconds_per_byte; /* of the link */
+    double fixed_weight;     /* if not 0, nothing is learned, and every use has this weight */
+
+    uint64_t launch_count, measurement_count;
+    struct umt_history history;
+    struct umt_forecast forecast;
+    UMT_VEC(struct umt_region_use) uses; /* of the present launch */
+    struct umt_map reuses;               /* by kind of launch */
+    struct umt_map measurements;         /* those under way */
+    UMT_VEC(uint32_t) unexplained;       /* regions that the loop may reach by hidden pointers */
+    double lost_seconds;                 /* on the link, since the last forecast */
+    double caution, payback;
+};
+
+/* Takes the present launch, whose ranges the caller has put in `uses`. True if enough time is being
+ * lost for a forecast to be worth making. */
+bool umt_learner_add_launch(struct umt_learner *learner, const struct umt_policy_launch *launch);
+/* Both fill in `caution` and `probe` of the terms, and replace `moves`. */
+void umt_learner_choose(struct umt_learner *learner, struct umt_move_terms terms,
+                        umt_chunk_list *moves);
+void umt_learner_make_room(struct umt_learner *learner, struct umt_move_terms terms, uint64_t bytes,
+                           umt_chunk_list *moves);
+/* After the chunk has changed sides. */
+void umt_learner_note_move(struct umt_learner *learner, struct umt_chunk *chunk);
+
+/* The number of a measurement of the present launch, as its data lie now; 0 if none is needed. */
+uint64_t umt_learner_measure(struct umt_learner *learner);
+/* 0 seconds drops the measurement. */
+void umt_learner_take_time(struct umt_learner *learner, uint64_t measurement, double seconds);
+void umt_learner_free(struct umt_learner *learner);

@@ -1,0 +1,42 @@
+/* reuse.h: learns, from the times of one kind of launch, what each of its pointers costs on the
+ * host.
+ *
+ * A launch takes its time in memory, plus for each slot a penalty times the share of that slot's
+ * bytes that lie on the host. An iterated Kalman filter follows the logarithms of these. Their
+ * prior is correlated, so a launch with all on the device already tells sparse use from heavy. */
+#pragma once
+
+#include "plans/policy.h"
+
+struct umt_reuse_prior {
+    unsigned slot_count;
+    uint64_t bytes[UMT_MAX_SLOTS];
+    /* What a plan knows of a slot, as in struct umt_reuse_line; negative if nothing. */
+    double crossings[UMT_MAX_SLOTS];
+    unsigned first_guessed; /* from this slot on, no pointer was seen */
+    uint64_t threads, shared_bytes;
+    double seconds_per_byte; /* of the link */
+};
+
+struct umt_reuse {
+    unsigned slot_count, measurements;
+    bool is_tiled;
+    double optimism;              /* until the first measurement */
+    double bytes[UMT_MAX_SLOTS];  /* to which the penalties refer */
+    double weight[UMT_MAX_SLOTS]; /* seconds that a byte costs on the host */
+    bool is_known[UMT_MAX_SLOTS]; /* from a plan, or from a launch with some of it on the host */
+    double spent_seconds[UMT_MAX_SLOTS]; /* on fetching it, since it was last left on the host */
+    /* The time in memory comes first, then the slots' penalties. */
+    double mean[UMT_MAX_SLOTS + 1], covariance[UMT_MAX_SLOTS + 1][UMT_MAX_SLOTS + 1];
+    unsigned unmeasured; /* launches since the last one that was timed */
+};
+
+/* Where one launch's data lay. */
+struct umt_exposure {
+    double bytes[UMT_MAX_SLOTS], host_bytes[UMT_MAX_SLOTS];
+};
+
+void umt_reuse_start(struct umt_reuse *reuse, const struct umt_reuse_prior *prior);
+/* Whether timing such a launch would teach enough to be worth its few microseconds. */
+bool umt_reuse_is_uncertain(const struct umt_reuse *reuse, const struct umt_exposure *exposure);
+void umt_reuse_learn(struct umt_reuse *reuse, const struct umt_exposure *exposure, double seconds);
