@@ -6,7 +6,7 @@ enum {
     MAX_LAUNCHES = 1 << 15, /* so the longest loop that is always seen has half as many */
     MAX_USES = 1 << 20,
     CONTEXT = 96,     /* launches that are compared to choose among periods */
-    MAX_MATCH = 2048, /* and to count repeats */
+    MAX_MATCH = 1024, /* and to count repeats */
 };
 
 static void note_feature(struct umt_history *history, uint64_t feature, size_t place)
@@ -96,10 +96,12 @@ static double likeness(const struct umt_history *history, size_t period)
 static double count_repeats(const struct umt_history *history, size_t period)
 {
     size_t count = history->launches.count, matched = 0;
-    const struct umt_past_launch *last = &history->launches.items[count - 1];
-    while (matched < UMT_MIN(count - period, MAX_MATCH) &&
-           (last - matched)->key == (last - matched - period)->key)
-        matched++;
+    double bytes = 0, alike_bytes = 0;
+    for (; matched < UMT_MIN(count - period, MAX_MATCH); matched++) {
+        compare(history, count - 1 - matched, period, &bytes, &alike_bytes);
+        if (alike_bytes < 0.75 * bytes)
+            break;
+    }
     return 1 + (double)matched / (double)period;
 }
 

@@ -7,13 +7,17 @@
 enum {
     MAX_UNEXPLAINED = 4,
     MAX_MEASUREMENTS = 512, /* under way at once */
-    PROBE_AFTER = 8,        /* times what the probe is expected to cost has been spent on moves */
+    MAX_CAUTION = 4,
+    PROBE_AFTER = 8, /* times what the probe is expected to cost has been spent on moves */
 };
 static const double MIN_LOST_SECONDS = 100e-6, SECONDS_PER_VISIT = 100e-9;
+/* Of umt_reuse_doubt. Timing a launch takes microseconds, and waiting for it a hundred. */
+static const double WORTH_MEASURING = 0.03, WORTH_AWAITING = 0.2;
 
 struct measurement {
     struct umt_reuse *reuse;
     struct umt_exposure exposure;
+    bool is_awaited;
 };
 
 static const struct umt_past_launch *present(const struct umt_learner *learner)
@@ -104,7 +108,8 @@ static unsigned add_unexplained(struct umt_learner *learner)
     return first;
 }
 
-bool umt_learner_add_launch(struct umt_learner *learner, const struct umt_policy_launch *launch)
+enum umt_verdict umt_learner_add_launch(struct umt_learner *learner,
+                                        const struct umt_policy_launch *launch)
 {
     uint64_t number = ++learner->launch_count;
     bool learns = !launch->is_copy && !learner->fixed_weight;
@@ -131,15 +136,18 @@ bool umt_learner_add_launch(struct umt_learner *learner, const struct umt_policy
                 chunk->last_use = number;
             if (!chunk->on_device)
                 lost_seconds += chunk->rule == UMT_POLICY_HOST || chunk->holds ? 0 : seconds;
-            else if (chunk->saved_seconds >= 0)
-                chunk->saved_seconds += seconds;
+            learner->saved_seconds += (chunk->on_device - chunk->was_on_device) * seconds;
         }
     if (past.reuse)
         past.reuse->unmeasured++;
     learner->lost_seconds += lost_seconds;
     double forecast_seconds = SECONDS_PER_VISIT * (double)(learner->forecast.visits.count +
                                                            8 * learner->forecast.chunks.count);
-    return lost_seconds > 0 && learner->lost_seconds > fmax(MIN_LOST_SECONDS, forecast_seconds);
+    if (past.reuse && past.reuse->awaited && lost_seconds > 10 * MIN_LOST_SECONDS)
+        return UMT_AWAIT_TIMES;
+    return lost_seconds > 0 && learner->lost_seconds > fmax(MIN_LOST_SECONDS, forecast_seconds)
+               ? UMT_CONSIDER_MOVES
+               : UMT_GO_ON;
 }
 
 /* What is always fetched is never seen on the host, and a kernel that computes for long looks
@@ -165,7 +173,7 @@ void umt_learner_choose(struct umt_learner *learner, struct umt_move_terms terms
                         umt_chunk_list *moves)
 {
     learner->lost_seconds = 0;
-    terms.caution = 1 + learner->caution;
+    terms.caution = exp2(learner->caution);
     terms.probe = choose_probe(learner);
     umt_forecast_make(&learner->forecast, learner->regions, &learner->history,
                       move_weight(learner));
@@ -180,34 +188,42 @@ void umt_learner_make_room(struct umt_learner *learner, struct umt_move_terms te
     umt_moves_make_room(&learner->forecast, learner->regions, &terms, bytes, moves);
 }
 
-/* Where forecasts keep failing, chunks leave before they have paid for coming, and the price of a
- * move rises until moving stops. */
-static void settle_account(struct umt_learner *learner, const struct umt_chunk *chunk)
+/* Where moves have cost more than they saved, their price rises, until moving stops. */
+static void take_stock(struct umt_learner *learner)
 {
-    double cost = umt_move_seconds(chunk, move_weight(learner));
-    learner->payback = 0.95 * learner->payback + (fmin(chunk->saved_seconds, 4 * cost) - cost);
-    learner->caution =
-        learner->payback < 0 ? fmin(learner->caution * 1.05 + 0.02, 16) : learner->caution * 0.9;
+    double change = learner->saved_seconds < learner->spent_seconds ? 0.5 : -0.5;
+    learner->caution = fmax(0, fmin(learner->caution + change, MAX_CAUTION));
+    learner->spent_seconds = learner->saved_seconds = 0;
+    umt_vec_each (region, &learner->regions->all)
+        umt_vec_each (chunk, &(*region)->chunks)
+            chunk->was_on_device = chunk->on_device;
 }
 
-void umt_learner_note_move(struct umt_learner *learner, struct umt_chunk *chunk)
+static void note_move(struct umt_learner *learner, const struct umt_chunk *chunk)
 {
-    if (!chunk->on_device && chunk->saved_seconds >= 0)
-        settle_account(learner, chunk);
-    chunk->saved_seconds = chunk->on_device ? 0 : -1;
-    if (!chunk->on_device || !learner->launch_count)
-        return;
     const struct umt_past_launch *launch = present(learner);
+    double cost = chunk->on_device ? umt_move_seconds(chunk, move_weight(learner)) : 0;
+    learner->spent_seconds += cost;
     umt_vec_each (use, &learner->uses) {
         if (use->region != chunk->region || use->offset >= chunk->offset + chunk->bytes ||
             use->offset + use->bytes <= chunk->offset)
             continue;
-        chunk->saved_seconds +=
-            umt_past_weight(launch, use) * (double)umt_chunk_overlap(chunk, use);
+        double seconds = umt_past_weight(launch, use) * (double)umt_chunk_overlap(chunk, use);
+        learner->saved_seconds += chunk->on_device ? seconds : -seconds;
         if (launch->reuse)
-            launch->reuse->spent_seconds[use->slot] +=
-                umt_move_seconds(chunk, move_weight(learner));
+            launch->reuse->spent_seconds[use->slot] += cost;
     }
+}
+
+void umt_learner_note_moves(struct umt_learner *learner, const umt_chunk_list *moves,
+                            uint64_t budget_bytes)
+{
+    if (!learner->launch_count)
+        return;
+    umt_vec_each (chunk, moves)
+        note_move(learner, *chunk);
+    if (learner->spent_seconds > (double)budget_bytes * move_weight(learner))
+        take_stock(learner);
 }
 
 uint64_t umt_learner_measure(struct umt_learner *learner)
@@ -222,8 +238,11 @@ uint64_t umt_learner_measure(struct umt_learner *learner)
             if (!chunk->on_device)
                 exposure->host_bytes[use->slot] += (double)umt_chunk_overlap(chunk, use);
     }
-    if (!umt_reuse_is_uncertain(measurement.reuse, exposure))
+    double doubt = umt_reuse_doubt(measurement.reuse, exposure);
+    if (doubt < WORTH_MEASURING)
         return 0;
+    measurement.is_awaited = doubt > WORTH_AWAITING;
+    measurement.reuse->awaited += measurement.is_awaited;
     measurement.reuse->unmeasured = 0;
     struct measurement *kept = umt_calloc(1, sizeof *kept);
     *kept = measurement;
@@ -234,7 +253,10 @@ uint64_t umt_learner_measure(struct umt_learner *learner)
 void umt_learner_take_time(struct umt_learner *learner, uint64_t number, double seconds)
 {
     struct measurement *measurement = umt_map_pointer(&learner->measurements, number);
-    if (measurement && seconds > 0) {
+    if (!measurement)
+        return;
+    measurement->reuse->awaited -= measurement->is_awaited;
+    if (seconds > 0) {
         umt_reuse_learn(measurement->reuse, &measurement->exposure, seconds);
         for (unsigned slot = 0; slot < UMT_MAX_SLOTS; slot++)
             if (measurement->exposure.host_bytes[slot])

@@ -19,19 +19,28 @@ struct umt_learner {
     struct umt_map measurements;         /* those under way */
     UMT_VEC(uint32_t) unexplained;       /* regions that the loop may reach by hidden pointers */
     double lost_seconds;                 /* on the link, since the last forecast */
-    double caution, payback;
+    /* Since it last took stock: what moves have cost, and saved against leaving all as it was. */
+    double spent_seconds, saved_seconds;
+    double caution; /* the logarithm of a factor on the price of moves */
 };
 
-/* Takes the present launch, whose ranges the caller has put in `uses`. True if enough time is being
- * lost for a forecast to be worth making. */
-bool umt_learner_add_launch(struct umt_learner *learner, const struct umt_policy_launch *launch);
+enum umt_verdict {
+    UMT_GO_ON,
+    UMT_CONSIDER_MOVES, /* enough time is being lost for a forecast to be worth making */
+    UMT_AWAIT_TIMES,    /* or else the program would queue more launches that may be very slow */
+};
+
+/* Takes the present launch, whose ranges the caller has put in `uses`. */
+enum umt_verdict umt_learner_add_launch(struct umt_learner *learner,
+                                        const struct umt_policy_launch *launch);
 /* Both fill in `caution` and `probe` of the terms, and replace `moves`. */
 void umt_learner_choose(struct umt_learner *learner, struct umt_move_terms terms,
                         umt_chunk_list *moves);
 void umt_learner_make_room(struct umt_learner *learner, struct umt_move_terms terms, uint64_t bytes,
                            umt_chunk_list *moves);
-/* After the chunk has changed sides. */
-void umt_learner_note_move(struct umt_learner *learner, struct umt_chunk *chunk);
+/* After the chunks have changed sides. */
+void umt_learner_note_moves(struct umt_learner *learner, const umt_chunk_list *moves,
+                            uint64_t budget_bytes);
 
 /* The number of a measurement of the present launch, as its data lie now; 0 if none is needed. */
 uint64_t umt_learner_measure(struct umt_learner *learner);

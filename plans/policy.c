@@ -244,9 +244,9 @@ static void move_chosen(struct umt_policy_state *state, umt_actions *actions)
 {
     umt_vec_each (chunk, &state->chosen) {
         flip(state, *chunk);
-        umt_learner_note_move(&state->learner, *chunk);
         umt_vec_push(actions, chunk_action(state, UMT_DO_MOVE, *chunk));
     }
+    umt_learner_note_moves(&state->learner, &state->chosen, state->options.budget_bytes);
 }
 
 static void ask_for_time(struct umt_policy_state *state, umt_actions *actions)
@@ -284,11 +284,12 @@ static void follow_launch(struct umt_policy_state *state, const struct umt_polic
     for (size_t i = 0; i < launch->use_count; i++)
         if (locate(state, launch->uses[i], &found))
             umt_vec_push(&learner->uses, found);
-    if (umt_learner_add_launch(learner, launch) && !launch->is_copy)
+    enum umt_verdict verdict = umt_learner_add_launch(learner, launch);
+    if (verdict == UMT_CONSIDER_MOVES && !launch->is_copy)
         umt_learner_choose(learner, terms_of(state), &state->chosen);
     if (state->adviser)
         move_chosen(state, actions);
-    else if (state->chosen.count)
+    else if (state->chosen.count || verdict == UMT_AWAIT_TIMES)
         umt_vec_push(actions, (struct umt_action){.type = UMT_DO_WAIT});
     ask_for_time(state, actions);
 }

@@ -62,7 +62,7 @@ enum umt_action_type {
     UMT_DO_REFUSE,  /* the allocation is exported, and the budget cannot hold it */
     UMT_DO_RELEASE, /* region: it is unused, and its number may come again */
     UMT_DO_ADVISE,  /* advice */
-    UMT_DO_WAIT,    /* moves would pay: bring about a quiet point before this launch */
+    UMT_DO_WAIT,    /* moves may pay: bring about a quiet point before this launch */
     /* region, chunk, offset, bytes, on_device. In their order, moves keep to the budget. Where
      * memory pages on demand they are prefetches, come with the launch, and have `address`. */
     UMT_DO_MOVE,

@@ -35,7 +35,7 @@ void umt_regions_extend(struct umt_regions *regions, struct umt_region *region, 
             chunk_bytes /= 2;
         umt_vec_push(&region->chunks,
                      (struct umt_chunk){offset, chunk_bytes, region->number, (uint32_t)count++,
-                                        on_device, rule, 0, region->born, -1});
+                                        on_device, rule, 0, region->born, on_device});
     }
     regions->host_bytes += on_device ? 0 : bytes;
 }

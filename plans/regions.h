@@ -10,9 +10,8 @@ struct umt_chunk {
     bool on_device;
     enum umt_policy rule; /* a `host` chunk never comes in, and a `device` chunk never leaves */
     uint32_t holds;
-    uint64_t last_use; /* a launch's number */
-    /* Since it was fetched: the time that this was expected to save. Negative if it never was. */
-    double saved_seconds;
+    uint64_t last_use;  /* a launch's number */
+    bool was_on_device; /* when the learner last took stock */
 };
 
 struct umt_region {

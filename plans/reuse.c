@@ -7,6 +7,7 @@
 enum {
     SIZE = UMT_MAX_SLOTS + 1,
     ITERATIONS = 4,
+    EXPLORED = 32, /* measurements */
     /* A kernel with so much shared memory works on tiles, so many blocks read the same data. */
     TILED_SHARED_BYTES = 32 << 10,
     FEW_THREADS = 4096,
@@ -16,14 +17,32 @@ enum {
 
 /* Variances of logarithms. */
 static const double COMMON = 4, OWN = 1, GUESSED = 4, PLANNED = 0.15;
-static const double NOISE = 0.01, DRIFT = 0.0005, WORTH_MEASURING = 0.03;
-static const double LAUNCH_SECONDS = 8e-6; /* what events measure around an empty kernel */
+static const double NOISE = 0.01, DRIFT = 0.0005;
+static const double SETTLED = 0.4, STRAY = 1.3; /* in standard deviations of those */
+static const double LAUNCH_SECONDS = 8e-6;      /* what events measure around an empty kernel */
 
+/* While it does, every launch is timed, and each time draws new weights. */
+static bool explores(const struct umt_reuse *reuse)
+{
+    return reuse->has_lost_time && reuse->measurements < EXPLORED;
+}
+
+/* Times tell only the sum over the slots that lay on the host. So where much is at stake, a weight
+ * strays from its estimate by a part of its doubt: that brings about other placements, which tell
+ * the slots apart. What has always lain on the device strays downwards. */
 static void set_weights(struct umt_reuse *reuse)
 {
     for (unsigned slot = 0; slot < reuse->slot_count; slot++) {
-        double optimism = reuse->measurements || reuse->is_known[slot] ? 1 : reuse->optimism;
-        reuse->weight[slot] = exp(reuse->mean[slot + 1]) / reuse->bytes[slot] * optimism;
+        double weight = exp(reuse->mean[slot + 1]) / reuse->bytes[slot];
+        double doubt = sqrt(fmin(reuse->covariance[slot + 1][slot + 1], OWN));
+        double lowest = fmin(weight, 2 * reuse->seconds_per_byte);
+        double draw = (double)umt_mix(reuse->measurements * SIZE + slot) / 0x1p63 - 1;
+        double stray = reuse->was_on_host[slot] ? STRAY * draw : -0.5 - fabs(draw);
+        if (!reuse->measurements)
+            weight *= reuse->is_known[slot] ? 1 : reuse->optimism;
+        else if (explores(reuse) && weight > lowest && doubt > SETTLED)
+            weight = fmax(lowest, weight * exp(stray * doubt));
+        reuse->weight[slot] = weight;
     }
 }
 
@@ -31,6 +50,7 @@ void umt_reuse_start(struct umt_reuse *reuse, const struct umt_reuse_prior *prio
 {
     bool has_few_threads = prior->threads && prior->threads < FEW_THREADS;
     *reuse = (struct umt_reuse){.slot_count = prior->slot_count,
+                                .seconds_per_byte = prior->seconds_per_byte,
                                 .is_tiled = prior->shared_bytes >= TILED_SHARED_BYTES};
     /* A needless move costs one crossing, and a missed one may cost a hundred. */
     reuse->optimism = reuse->is_tiled ? 10 : has_few_threads ? 1 : 3;
@@ -100,11 +120,12 @@ static double variance_along(const struct umt_reuse *reuse, const double *slope,
     return variance;
 }
 
-bool umt_reuse_is_uncertain(const struct umt_reuse *reuse, const struct umt_exposure *exposure)
+double umt_reuse_doubt(const struct umt_reuse *reuse, const struct umt_exposure *exposure)
 {
     double slope[SIZE], spread[SIZE];
     predict(reuse, reuse->mean, exposure, slope);
-    return variance_along(reuse, slope, spread) + DRIFT * reuse->unmeasured > WORTH_MEASURING;
+    return variance_along(reuse, slope, spread) + DRIFT * reuse->unmeasured +
+           explores(reuse) * 5 * NOISE;
 }
 
 void umt_reuse_learn(struct umt_reuse *reuse, const struct umt_exposure *exposure, double seconds)
@@ -129,9 +150,15 @@ void umt_reuse_learn(struct umt_reuse *reuse, const struct umt_exposure *exposur
         for (unsigned j = 0; j < size; j++)
             reuse->covariance[i][j] -= spread[i] * spread[j] / variance;
     memcpy(reuse->mean, mean, sizeof mean);
-    for (unsigned slot = 0; slot < reuse->slot_count; slot++)
-        reuse->is_known[slot] |=
-            exposure->host_bytes[slot] && reuse->covariance[slot + 1][slot + 1] < OWN / 2;
+    double lost_seconds = 0, host_bytes = 0;
+    for (unsigned slot = 0; slot < reuse->slot_count; slot++) {
+        bool is_on_host = exposure->host_bytes[slot] > 0;
+        reuse->was_on_host[slot] |= is_on_host;
+        reuse->is_known[slot] |= is_on_host && reuse->covariance[slot + 1][slot + 1] < OWN / 2;
+        lost_seconds += exp(mean[slot + 1]) * exposure->host_bytes[slot] / reuse->bytes[slot];
+        host_bytes += exposure->host_bytes[slot];
+    }
+    reuse->has_lost_time = lost_seconds > 2 * host_bytes * reuse->seconds_per_byte;
     reuse->measurements++;
     set_weights(reuse);
 }

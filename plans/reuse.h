@@ -21,14 +21,19 @@ struct umt_reuse_prior {
 struct umt_reuse {
     unsigned slot_count, measurements;
     bool is_tiled;
+    bool has_lost_time; /* when last timed, it read the host's part more than twice over */
+    double seconds_per_byte;
     double optimism;              /* until the first measurement */
     double bytes[UMT_MAX_SLOTS];  /* to which the penalties refer */
     double weight[UMT_MAX_SLOTS]; /* seconds that a byte costs on the host */
-    bool is_known[UMT_MAX_SLOTS]; /* from a plan, or from a launch with some of it on the host */
-    double spent_seconds[UMT_MAX_SLOTS]; /* on fetching it, since it was last left on the host */
+    bool was_on_host[UMT_MAX_SLOTS];
+    bool is_known[UMT_MAX_SLOTS]; /* from a plan, or from enough of it lying on the host */
     /* The time in memory comes first, then the slots' penalties. */
     double mean[UMT_MAX_SLOTS + 1], covariance[UMT_MAX_SLOTS + 1][UMT_MAX_SLOTS + 1];
-    unsigned unmeasured; /* launches since the last one that was timed */
+    /* The caller's. */
+    double spent_seconds[UMT_MAX_SLOTS]; /* on fetching it, since it was last left on the host */
+    unsigned unmeasured;                 /* launches since the last one that was timed */
+    unsigned awaited;                    /* measurements under way that may change much */
 };
 
 /* Where one launch's data lay. */
@@ -37,6 +42,6 @@ struct umt_exposure {
 };
 
 void umt_reuse_start(struct umt_reuse *reuse, const struct umt_reuse_prior *prior);
-/* Whether timing such a launch would teach enough to be worth its few microseconds. */
-bool umt_reuse_is_uncertain(const struct umt_reuse *reuse, const struct umt_exposure *exposure);
+/* The variance of the logarithm of such a launch's time, and so how much timing it would teach. */
+double umt_reuse_doubt(const struct umt_reuse *reuse, const struct umt_exposure *exposure);
 void umt_reuse_learn(struct umt_reuse *reuse, const struct umt_exposure *exposure, double seconds);
