@@ -229,7 +229,8 @@ void umt_learner_note_moves(struct umt_learner *learner, const umt_chunk_list *m
 uint64_t umt_learner_measure(struct umt_learner *learner)
 {
     struct measurement measurement = {.reuse = present(learner)->reuse};
-    if (!measurement.reuse || learner->measurements.count >= MAX_MEASUREMENTS)
+    learner->launch_seconds = 0;
+    if (!measurement.reuse)
         return 0;
     struct umt_exposure *exposure = &measurement.exposure;
     umt_vec_each (use, &learner->uses) {
@@ -238,8 +239,9 @@ uint64_t umt_learner_measure(struct umt_learner *learner)
             if (!chunk->on_device)
                 exposure->host_bytes[use->slot] += (double)umt_chunk_overlap(chunk, use);
     }
-    double doubt = umt_reuse_doubt(measurement.reuse, exposure);
-    if (doubt < WORTH_MEASURING)
+    double seconds, doubt = umt_reuse_doubt(measurement.reuse, exposure, &seconds);
+    learner->launch_seconds = seconds * exp(1.5 * sqrt(fmin(doubt, 5)));
+    if (doubt < WORTH_MEASURING || learner->measurements.count >= MAX_MEASUREMENTS)
         return 0;
     measurement.is_awaited = doubt > WORTH_AWAITING;
     measurement.reuse->awaited += measurement.is_awaited;

@@ -93,6 +93,11 @@ bool umt_policy_wants_launches(const struct umt_policy_state *state)
            (state->adviser && state->options.plan->rules.count);
 }
 
+double umt_policy_launch_seconds(const struct umt_policy_state *state)
+{
+    return state->learner.launch_seconds;
+}
+
 const char *umt_policy_advised(const struct umt_policy_state *state, uint64_t address)
 {
     return state->adviser ? umt_adviser_governed(state->adviser, address) : NULL;

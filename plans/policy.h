@@ -100,5 +100,7 @@ void umt_policy_step(struct umt_policy_state *state, const struct umt_policy_eve
 uint64_t umt_policy_device_bytes(const struct umt_policy_state *state);
 /* False while launches cannot lead to an action, so that the caller need not describe them. */
 bool umt_policy_wants_launches(const struct umt_policy_state *state);
+/* How long the last launch may well run, as its data lie now. */
+double umt_policy_launch_seconds(const struct umt_policy_state *state);
 /* The name of the allocation that holds this address, if the plan advises on it; else NULL. */
 const char *umt_policy_advised(const struct umt_policy_state *state, uint64_t address);

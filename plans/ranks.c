@@ -5,11 +5,12 @@
 
 #include "support/numbers.h"
 
-/* An MPI launcher comes before Slurm, inside whose job it may run. Slurm's counts are those of the
- * step, as a batch script has the job's too, and is one process. */
+/* Each launcher comes before those inside whose job it may run: torchrun, MPI, Slurm. Slurm's
+ * counts are those of the step, as a batch script has the job's too, and is one process. */
 static const struct launcher {
     const char *rank, *in_job, *on_node;
 } launchers[] = {
+    {"RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"},
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
     {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
     {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE"},
@@ -41,7 +42,8 @@ struct umt_ranks umt_ranks_find(void)
     struct umt_ranks ranks = {.gpus_on_node = number_in("SLURM_GPUS_ON_NODE")};
     for (size_t i = UMT_COUNT(launchers); i-- > 0;) {
         const struct launcher *launcher = &launchers[i];
-        if (!getenv(launcher->rank))
+        /* Alone, so plain a name as RANK may mean anything. */
+        if (!getenv(launcher->rank) || (!i && !getenv(launcher->on_node)))
             continue;
         const char *on_node = getenv(launcher->on_node);
         ranks.rank = number_in(launcher->rank);

@@ -120,10 +120,11 @@ static double variance_along(const struct umt_reuse *reuse, const double *slope,
     return variance;
 }
 
-double umt_reuse_doubt(const struct umt_reuse *reuse, const struct umt_exposure *exposure)
+double umt_reuse_doubt(const struct umt_reuse *reuse, const struct umt_exposure *exposure,
+                       double *seconds)
 {
     double slope[SIZE], spread[SIZE];
-    predict(reuse, reuse->mean, exposure, slope);
+    *seconds = predict(reuse, reuse->mean, exposure, slope);
     return variance_along(reuse, slope, spread) + DRIFT * reuse->unmeasured +
            explores(reuse) * 5 * NOISE;
 }

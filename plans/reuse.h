@@ -42,6 +42,8 @@ struct umt_exposure {
 };
 
 void umt_reuse_start(struct umt_reuse *reuse, const struct umt_reuse_prior *prior);
-/* The variance of the logarithm of such a launch's time, and so how much timing it would teach. */
-double umt_reuse_doubt(const struct umt_reuse *reuse, const struct umt_exposure *exposure);
+/* The variance of the logarithm of such a launch's time, and so how much timing it would teach.
+ * `seconds` gets the time that is expected. */
+double umt_reuse_doubt(const struct umt_reuse *reuse, const struct umt_exposure *exposure,
+                       double *seconds);
 void umt_reuse_learn(struct umt_reuse *reuse, const struct umt_exposure *exposure, double seconds);
