@@ -8,6 +8,6 @@ if(UMTUNE_CUDA)
 endif()
 
 add_executable(umtune ${sources} ${gpu_sources})
-foreach(library support plans recording model ptxrewrite driver cupti hints traffic_ptx selftest_kernel_ptx)
+foreach(library support plans recording import model ptxrewrite driver cupti hints traffic_ptx selftest_kernel_ptx)
   target_link_libraries(umtune PRIVATE $<TARGET_NAME_IF_EXISTS:umt_${library}>)
 endforeach()

@@ -34,12 +34,14 @@ struct umt_run {
     bool coherent_link;
     uint32_t ranks_per_gpu; /* that shared its budget; 0 if unknown */
     const char *wrappers;   /* the patterns of --wrapper, each ending in a newline */
+    const char *profiler;   /* that made the profile which this was imported from; else "" */
 };
 
 struct umt_object {
     uint32_t id;
     const char *name, *group; /* group "": none was given */
     const char *site;         /* file:line, or module+offset */
+    const char *stack;        /* of its first allocation, a line for each call, innermost first */
 };
 
 enum umt_memory_kind {

@@ -27,8 +27,10 @@ static const struct field *const event_fields[] = {
         E(run.command), E(run.backend), E(run.budget_bytes), E(run.probes), E(run.sample_rate),
         E(run.faults), E(run.locked), E(run.dry_run), E(run.process), E(run.rank), E(run.gpu),
         E(run.gpu_bytes), E(run.gpu_count), E(run.compute_capability), E(run.driver_release),
-        E(run.pcie_generation), E(run.pcie_lanes), E(run.coherent_link), E(run.ranks_per_gpu), E(run.wrappers)),
-    [UMT_EVENT_OBJECT] = FIELDS(E(object.id), E(object.name), E(object.group), E(object.site)),
+        E(run.pcie_generation), E(run.pcie_lanes), E(run.coherent_link), E(run.ranks_per_gpu), E(run.wrappers),
+        E(run.profiler)),
+    [UMT_EVENT_OBJECT] = FIELDS(
+        E(object.id), E(object.name), E(object.group), E(object.site), E(object.stack)),
     [UMT_EVENT_ALLOC] = FIELDS(
         E(alloc.id), E(alloc.object), E(alloc.kind), E(alloc.device), E(alloc.address),
         E(alloc.bytes), E(alloc.host_bytes)),

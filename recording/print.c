@@ -140,6 +140,8 @@ static void print_origin(const struct umt_summary *summary, FILE *out)
             umt_print_line(out, "%s: rank %u, peak %s: %s", process->path, process->run.rank,
                            umt_size_label(process->totals.peak_bytes).text, what);
     }
+    if (*run->profiler)
+        umt_print_line(out, "Measured by %s on %s", run->profiler, *run->gpu ? run->gpu : "a GPU");
     if (!*run->backend)
         return;
     struct umt_text details = {0};
@@ -167,6 +169,10 @@ static void print_totals(const struct umt_summary *summary, FILE *out)
     fputc('\n', out);
     if (*summary->run.backend)
         fprintf(out, "Managed requests: %" PRIu64 "\n", totals->managed_requests);
+    if (summary->run.faults)
+        fprintf(out, "%s migrated to the GPU, and %s to the host\n",
+                umt_size_label(totals->stats.of[UMT_STAT_H2D_BYTES]).text,
+                umt_size_label(totals->stats.of[UMT_STAT_D2H_BYTES]).text);
     if (summary->run.faults)
         fprintf(out,
                 "%" PRIu64 " GPU faults, %" PRIu64 " host-to-device coherence migrations, %" PRIu64
@@ -202,7 +208,16 @@ static void print_footnotes(const struct umt_summary *summary, enum umt_view vie
         guessed |= object->guessed;
     if (guessed && view == UMT_BY_OBJECT)
         fputs("~ An untraced kernel points to it, so all of it counts as touched.\n", out);
+}
 
+void umt_summary_print_head(const struct umt_summary *summary, FILE *out)
+{
+    print_origin(summary, out);
+    print_totals(summary, out);
+}
+
+void umt_summary_print_warnings(const struct umt_summary *summary, FILE *out)
+{
     struct umt_names warnings = {0};
     umt_summary_warnings(summary, &warnings);
     for (size_t i = 0; i < warnings.count; i++) {
@@ -219,8 +234,7 @@ void umt_summary_print(const struct umt_summary *summary, enum umt_view view, si
     size_t count;
     size_t *order = umt_summary_ranking(summary, view, &count);
     size_t rows = most_rows ? UMT_MIN(most_rows, count) : count;
-    print_origin(summary, out);
-    print_totals(summary, out);
+    umt_summary_print_head(summary, out);
     fputc('\n', out);
     add_row(&printer, view, SIZE_MAX);
     for (size_t row = 0; row < rows; row++)
@@ -231,5 +245,6 @@ void umt_summary_print(const struct umt_summary *summary, enum umt_view view, si
     if (view == UMT_BY_OBJECT)
         print_lines(summary, order, rows, out);
     print_footnotes(summary, view, out);
+    umt_summary_print_warnings(summary, out);
     free(order);
 }

@@ -7,6 +7,9 @@
 /* The busiest `most_rows` rows, or all if that is 0. */
 void umt_summary_print(const struct umt_summary *summary, enum umt_view view, size_t most_rows,
                        FILE *out);
+/* What stands above and below its table. */
+void umt_summary_print_head(const struct umt_summary *summary, FILE *out);
+void umt_summary_print_warnings(const struct umt_summary *summary, FILE *out);
 /* Writes members into an object that the caller has opened. */
 void umt_summary_json(const struct umt_summary *summary, struct umt_json *json);
 

@@ -60,6 +60,7 @@ static void put_object(const struct umt_summary *summary, const struct umt_objec
     put_usage(summary, &object->usage, json);
     umt_json_string(json, "group", summary->groups.items[object->group].name);
     umt_json_string(json, "site", object->site);
+    umt_json_string(json, "stack", object->stack);
     umt_json_string(json, "kind", umt_memory_kind_name(object->kind));
     umt_json_count(json, "allocations", object->allocations);
     umt_json_count(json, "allocated_bytes", object->allocated_bytes);
@@ -111,7 +112,8 @@ static void put_run(const struct umt_run *run, struct umt_json *json)
 {
     static const char *const probe_names[] = {"off", "pages", "exact"};
     umt_json_string(json, "source", "measured");
-    umt_json_bool(json, "imported", umt_run_imported(run));
+    umt_json_bool(json, "imported", umt_run_imported(run) || *run->profiler);
+    umt_json_string(json, "profiler", *run->profiler ? run->profiler : NULL);
     umt_json_string(json, "command", run->command);
     umt_json_string(json, "gpu", run->gpu);
     umt_json_string(json, "backend", run->backend);

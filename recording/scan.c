@@ -38,6 +38,7 @@ static void define_object(struct umt_scan *scan, const struct umt_object *object
         umt_vec_push(&summary->objects,
                      (struct umt_object_total){.usage.name = summary->object_names.names[number],
                                                .site = keep(scan, object->site),
+                                               .stack = keep(scan, object->stack),
                                                .group = define_group(scan, object)});
     umt_vec_push(&scan->objects, number);
 }
@@ -118,6 +119,7 @@ static void take_run(struct umt_scan *scan, const struct umt_run *run)
     kept->command = keep(scan, run->command);
     kept->backend = keep(scan, run->backend);
     kept->gpu = keep(scan, run->gpu);
+    kept->profiler = keep(scan, run->profiler);
     kept->wrappers = keep(scan, run->wrappers);
 }
 
@@ -223,7 +225,7 @@ bool umt_scan_recording(struct umt_summary *summary, struct umt_process *process
                             .process = process,
                             .options = options,
                             .live = {.on_end = umt_tally_end, .context = &scan}};
-    process->run = (struct umt_run){.command = "", .backend = "", .gpu = ""};
+    process->run = (struct umt_run){.command = "", .backend = "", .gpu = "", .profiler = ""};
     for (struct umt_event event; umt_reader_next(reader, &event);)
         take_event(&scan, &event);
     umt_attribution_replay(&scan.attribution, count_paging, &scan);

@@ -134,7 +134,7 @@ static void give_objects_their_lists(struct umt_summary *summary)
 }
 
 struct rank {
-    uint64_t keys[3];
+    uint64_t keys[4];
     size_t index;
 };
 
@@ -144,13 +144,15 @@ static struct rank rank_of(const struct umt_summary *summary, enum umt_view view
         const struct umt_kernel_total *kernel = &summary->kernels.items[index];
         const uint64_t *stats = kernel->stats.of;
         uint64_t nanoseconds = (uint64_t)UMT_MIN(kernel->seconds * 1e9, 0x1p63);
-        return (struct rank){{stats[UMT_STAT_FAULTS], nanoseconds, stats[UMT_STAT_ACCESSES]},
+        return (struct rank){{stats[UMT_STAT_FAULTS], stats[UMT_STAT_H2D_BYTES], nanoseconds,
+                              stats[UMT_STAT_ACCESSES]},
                              index};
     }
     const struct umt_usage *usage =
         view == UMT_BY_GROUP ? &summary->groups.items[index] : &summary->objects.items[index].usage;
     const uint64_t *stats = usage->stats.of;
-    return (struct rank){{stats[UMT_STAT_FAULTS], stats[UMT_STAT_ACCESSES], usage->bytes.peak},
+    return (struct rank){{stats[UMT_STAT_FAULTS], stats[UMT_STAT_H2D_BYTES],
+                          stats[UMT_STAT_ACCESSES], usage->bytes.peak},
                          index};
 }
 

@@ -54,7 +54,7 @@ struct umt_usage {
 
 struct umt_object_total {
     struct umt_usage usage;
-    const char *site;
+    const char *site, *stack;
     size_t group; /* in the summary's `groups` */
     enum umt_memory_kind kind;
     uint64_t allocations, allocated_bytes; /* over the whole run */
@@ -154,8 +154,8 @@ void umt_summary_free(struct umt_summary *summary);
 
 enum umt_view { UMT_BY_OBJECT, UMT_BY_GROUP, UMT_BY_KERNEL };
 
-/* The indices of one list, for the caller to free: by faults, then by accesses, then by size. For
- * kernels, time stands before accesses. */
+/* The indices of one list, for the caller to free: by faults, migrated bytes, accesses and size.
+ * For kernels, time stands before accesses. */
 size_t *umt_summary_ranking(const struct umt_summary *summary, enum umt_view view, size_t *count);
 
 bool umt_run_imported(const struct umt_run *run);

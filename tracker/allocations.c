@@ -12,7 +12,8 @@ struct umt_tracked_object *umt_tracker_object(struct umt_tracker *tracker, const
         return tracker->objects.items[id];
     struct umt_tracked_object *object = umt_calloc(1, sizeof *object);
     object->stated = (struct umt_object){(uint32_t)id, tracker->object_names.names[id],
-                                         umt_strdup(group ? group : ""), site->place};
+                                         umt_strdup(group ? group : ""), site->place,
+                                         umt_sites_stack(tracker->sites)};
     umt_vec_push(&tracker->objects, object);
     umt_timeline_add(tracker->timeline,
                      &(struct umt_event){UMT_EVENT_OBJECT, .object = object->stated});

@@ -10,7 +10,7 @@
 #include "support/vec.h"
 #include "tracker/symbols.h"
 
-enum { MAX_FRAMES = 48, FRAMES_THAT_TELL_STRIPPED_SITES_APART = 6 };
+enum { MAX_FRAMES = 48, FRAMES_KEPT = 12, FRAMES_THAT_TELL_STRIPPED_SITES_APART = 6 };
 
 static char *const skipped_modules[] = {
     "libumtune-preload*", "libasan*",     "libtsan*",  "libcuda.so*", "libcudart*", "libcublas*",
@@ -49,6 +49,7 @@ struct umt_sites {
     bool with_places;                     /* reading debug information takes milliseconds */
     struct umt_map by_stack, by_identity; /* the first only saves the walk */
     struct umt_map sites_in_function;
+    struct umt_map lines; /* of a stack, by return address */
 };
 
 struct umt_sites *umt_sites_create(char *const *wrappers, size_t wrapper_count, bool with_places)
@@ -134,4 +135,33 @@ const struct umt_site *umt_sites_here(struct umt_sites *sites)
         umt_map_put_pointer(&sites->by_stack, key, site);
     }
     return site;
+}
+
+static const char *line_at(struct umt_sites *sites, void *address)
+{
+    char *line = umt_map_pointer(&sites->lines, (uintptr_t)address);
+    if (line)
+        return line;
+    const struct umt_frame *frame = frame_at(sites, address);
+    char *place = umt_symbols_place(frame);
+    line = frame->function ? umt_format("%.200s (%s)", frame->function, place) : umt_strdup(place);
+    free(place);
+    umt_map_put_pointer(&sites->lines, (uintptr_t)address, line);
+    return line;
+}
+
+char *umt_sites_stack(struct umt_sites *sites)
+{
+    void *stack[MAX_FRAMES];
+    int depth = sites->with_places ? backtrace(stack, MAX_FRAMES) : 0, first = 0;
+    while (first < depth && is_skipped(sites, frame_at(sites, stack[first])))
+        first++;
+    struct umt_text text = {0};
+    for (int i = first; i < UMT_MIN(depth, first + FRAMES_KEPT); i++) {
+        umt_text_printf(&text, "%s%s", i > first ? "\n" : "", line_at(sites, stack[i]));
+        const char *function = frame_at(sites, stack[i])->function;
+        if (function && !strcmp(function, "main"))
+            break;
+    }
+    return text.chars ? text.chars : umt_strdup("");
 }

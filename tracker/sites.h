@@ -16,5 +16,8 @@ struct umt_site {
 
 /* `wrappers` are more globs of functions to skip, and must last. */
 struct umt_sites *umt_sites_create(char *const *wrappers, size_t wrapper_count, bool with_places);
+/* The calls that led here, from the site outwards, a line for each. For the caller to free; empty
+ * without places. */
+char *umt_sites_stack(struct umt_sites *sites);
 /* The site of the present call, kept for good. */
 const struct umt_site *umt_sites_here(struct umt_sites *sites);

@@ -10,6 +10,7 @@
     X(run)              \
     X(record)           \
     X(show)             \
+    X(compare)          \
     X(predict)          \
     X(sweep)            \
     X(report)           \

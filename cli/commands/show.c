@@ -2,30 +2,43 @@
 #include "cli/commands/commands.h"
 #include "cli/common/recordings.h"
 #include "recording/print.h"
+#include "recording/usage/peak.h"
 
 static struct {
     int view;
     uint64_t rows;
+    bool at_peak;
 } chosen = {.rows = 40};
 
-static void print_json(const struct umt_summary *summary)
+static void print_json(const struct umt_summary *summary, const struct umt_histories *histories)
 {
     struct umt_json json = {.out = stdout};
     umt_json_object(&json, NULL);
     umt_summary_json(summary, &json);
+    if (chosen.at_peak)
+        umt_peak_json(summary, histories, &json);
     umt_json_end(&json);
 }
 
 static int run_show(struct umt_call *call, struct umt_error *err)
 {
+    if (chosen.at_peak && chosen.view == UMT_BY_KERNEL)
+        return umt_wrong_call(err, "--at-peak lists objects or groups, not kernels");
     struct umt_summary summary;
+    struct umt_histories histories = {0};
+    struct umt_observer observer = umt_histories_observer(&histories);
     struct umt_summary_options options = umt_call_summary_options(call);
+    options.observer = chosen.at_peak ? &observer : NULL;
     bool loaded = umt_summary_load(&summary, call->files.items, call->files.count, &options, err);
+    umt_histories_finish(&histories);
     umt_check_groups(call, &summary.object_names);
     if (loaded && call->json)
-        print_json(&summary);
+        print_json(&summary, &histories);
+    else if (loaded && chosen.at_peak)
+        umt_peak_print(&summary, &histories, chosen.view, chosen.rows, stdout);
     else if (loaded)
         umt_summary_print(&summary, chosen.view, chosen.rows, stdout);
+    umt_histories_free(&histories);
     umt_summary_free(&summary);
     return loaded ? UMT_EXIT_OK : UMT_EXIT_FAILURE;
 }
@@ -38,11 +51,14 @@ const struct umt_command command_show = {
                    "recording that is cut or damaged shows all that came before. The JSON holds "
                    "all three lists, whole.",
     .example = "umtune show app.umt\n"
+               "umtune show --at-peak app.umt\n"
                "umtune show --by kernel --phase solve run.*.umt",
     .options =
         (const struct umt_option[]){
             {"by", "object|group|kernel", "what a row stands for (default: object)",
              .choice = &chosen.view},
+            {"at-peak", NULL, "list what is alive at the peak, largest first",
+             .flag = &chosen.at_peak},
             {"top", "N", "list the N busiest, or all with 0 (default: 40)", .count = &chosen.rows},
             {0},
         },

@@ -8,7 +8,7 @@
 #include "cli/common/terminal.h"
 #include "cli/gpu/selftest_program.h"
 #include "cli/process/runner.h"
-#include "recording/import.h"
+#include "recording/import/import.h"
 #include "support/numbers.h"
 
 #define RUN_TIMEOUT_SECONDS 60

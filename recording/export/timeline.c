@@ -7,6 +7,7 @@
 
 #include "recording/export/export.h"
 #include "recording/print.h"
+#include "recording/usage/peak.h"
 #include "support/numbers.h"
 
 #define PERIODS 160
@@ -271,8 +272,13 @@ static void put_timeline(const struct timeline *timeline, struct umt_json *json)
 
 bool umt_export_timeline(struct umt_export *export, struct umt_error *err)
 {
-    if (!umt_export_pass(export, NULL, err))
+    struct umt_histories histories = {0};
+    struct umt_observer first_observer = umt_histories_observer(&histories);
+    if (!umt_export_pass(export, &first_observer, err)) {
+        umt_histories_free(&histories);
         return false;
+    }
+    umt_histories_finish(&histories);
     struct timeline timeline = {0};
     choose_clock(&timeline, &export->summary);
     choose_objects(&timeline, &export->summary);
@@ -285,8 +291,11 @@ bool umt_export_timeline(struct umt_export *export, struct umt_error *err)
         umt_json_object(&json, NULL);
         umt_summary_json(&export->summary, &json);
         put_timeline(&timeline, &json);
+        umt_peak_json(&export->summary, &histories, &json);
+        umt_stack_json(&export->summary, &histories, &json);
         umt_json_end(&json);
     }
+    umt_histories_free(&histories);
     free(timeline.maps);
     umt_map_free(&timeline.map_by_object);
     umt_vec_free(&timeline.stretches);

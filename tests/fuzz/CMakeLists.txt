@@ -27,7 +27,7 @@ function(umt_fuzzer name)
   set_tests_properties(${target} PROPERTIES LABELS fuzz)
 endfunction()
 
-umt_fuzzer(log umt_recording)
+umt_fuzzer(log umt_import)
 umt_fuzzer(recording umt_recording)
 umt_fuzzer(image umt_image)
 umt_fuzzer(plan umt_plans)

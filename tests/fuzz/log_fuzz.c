@@ -1,7 +1,7 @@
 /* Any log is refused with a message, or gives a complete recording. */
 #include <unistd.h>
 
-#include "recording/import.h"
+#include "recording/import/import.h"
 #include "recording/summary.h"
 #include "tests/fuzz/fuzz.h"
 

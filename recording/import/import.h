@@ -1,0 +1,18 @@
+/* import.h: turn what another tool wrote into a recording. docs/import.md gives the formats.
+ *
+ * Each writes all events, from the run to the end. */
+#pragma once
+
+#include "recording/writer.h"
+
+/* Rows of op, object, offset and bytes. */
+bool umt_import_log(const char *log_path, struct umt_writer *writer, struct umt_error *err);
+/* Rows of address and time, with a table of the objects' ranges. */
+bool umt_import_addresses(const char *log_path, const char *objects_path, struct umt_writer *writer,
+                          struct umt_error *err);
+
+/* Whether the file begins as one of Nsight's does: an SQLite database, or its own report. */
+bool umt_is_nsight_file(const char *path);
+/* `pid` picks one process; with 0, all go into the recording. Opens libsqlite3. */
+bool umt_import_nsight(const char *path, uint64_t pid, struct umt_writer *writer,
+                       struct umt_error *err);

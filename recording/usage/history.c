@@ -1,0 +1,270 @@
+#include "recording/usage/history.h"
+
+#include "support/numbers.h"
+
+#define MOST_MILESTONES 4096
+#define NO_HOLDER UINT64_MAX
+
+/* `work` is nanoseconds of GPU work; a launch without a duration counts as one. */
+struct moment {
+    uint64_t call, work;
+};
+
+struct allocation {
+    size_t object;
+    uint64_t bytes; /* 0 if it is not in GPU memory */
+    uint64_t holder;
+    bool has_parts;
+    struct moment used; /* when its latest use ended */
+};
+
+struct gap {
+    uint64_t alloc, first_call, end_call, work;
+};
+
+/* The state of the process that is being read. */
+struct umt_history_pass {
+    struct umt_history history;
+    size_t process; /* from 1 */
+    struct umt_live live;
+    UMT_VEC(struct allocation) allocations; /* by id */
+    UMT_VEC(struct gap) gaps;
+    umt_stretches stretches;
+    struct moment now, blind; /* `blind`: after the latest launch that may have touched anything */
+    uint64_t part_bytes, part_bytes_at_peak, calls_per_milestone;
+};
+
+/* A gap that is short even for the run so far need not be kept. */
+static void end_gap(struct umt_history_pass *pass, uint64_t id)
+{
+    struct moment since = pass->allocations.items[id].used;
+    since = since.call > pass->blind.call ? since : pass->blind;
+    uint64_t work = pass->now.work - UMT_MIN(pass->now.work, since.work);
+    if (work && (double)work >= UMT_UNUSED_SHARE * (double)pass->now.work)
+        umt_vec_push(&pass->gaps, (struct gap){id, since.call, pass->now.call, work});
+}
+
+/* `sign` is 1 or -1. */
+static void book(struct umt_history_pass *pass, const struct allocation *allocation, uint64_t sign)
+{
+    if (!allocation->bytes)
+        return;
+    struct umt_change change = {pass->now.call, allocation->object, sign * allocation->bytes, 0,
+                                sign};
+    umt_vec_push(&pass->history.changes, change);
+    if (allocation->holder == NO_HOLDER)
+        return;
+    pass->part_bytes += change.bytes;
+    size_t holder = pass->allocations.items[allocation->holder].object;
+    umt_vec_push(&pass->history.changes,
+                 (struct umt_change){pass->now.call, holder, -change.bytes, 0, 0});
+}
+
+static void take_end(void *context, const struct umt_alloc *alloc)
+{
+    struct umt_history_pass *pass = context;
+    end_gap(pass, alloc->id);
+    book(pass, &pass->allocations.items[alloc->id], -1);
+}
+
+static void find_holder(struct umt_history_pass *pass, const struct umt_alloc *part,
+                        struct allocation *allocation)
+{
+    umt_live_split(&pass->live, part->address, 1, &pass->stretches);
+    const struct umt_alloc *holder = pass->stretches.count ? pass->stretches.items->holder : part;
+    allocation->bytes = 0;
+    if (holder->kind == UMT_MEMORY_PART || holder->kind == UMT_MEMORY_HOST)
+        return;
+    allocation->bytes = UMT_MIN(part->bytes, holder->address + holder->bytes - part->address);
+    allocation->holder = holder->id;
+    pass->allocations.items[holder->id].has_parts = true;
+}
+
+static void take_alloc(struct umt_history_pass *pass, const struct umt_alloc *alloc, size_t object)
+{
+    struct allocation allocation = {.object = object,
+                                    .bytes = alloc->kind == UMT_MEMORY_HOST ? 0 : alloc->bytes,
+                                    .holder = NO_HOLDER,
+                                    .used = pass->now};
+    if (alloc->kind == UMT_MEMORY_PART)
+        find_holder(pass, alloc, &allocation);
+    umt_vec_push(&pass->allocations, allocation);
+    umt_live_add(&pass->live, alloc);
+    book(pass, &allocation, 1);
+
+    /* A pool stays at its largest for long, so of those moments take that of its fullest. */
+    struct umt_history *history = &pass->history;
+    if (pass->live.bytes > history->peak_bytes ||
+        (pass->live.bytes == history->peak_bytes && pass->part_bytes > pass->part_bytes_at_peak)) {
+        history->peak_bytes = pass->live.bytes;
+        history->peak = history->end;
+        pass->part_bytes_at_peak = pass->part_bytes;
+    }
+}
+
+static void use_stretches(struct umt_history_pass *pass, struct moment end)
+{
+    umt_vec_each (stretch, &pass->stretches) {
+        struct allocation *allocation = &pass->allocations.items[stretch->alloc->id];
+        if (allocation->used.call == end.call)
+            continue;
+        end_gap(pass, stretch->alloc->id);
+        allocation->used = end;
+    }
+}
+
+static void use_range(struct umt_history_pass *pass, uint64_t address, uint64_t bytes,
+                      struct moment end)
+{
+    umt_live_split(&pass->live, address, bytes, &pass->stretches);
+    use_stretches(pass, end);
+}
+
+/* Runs of adjacent pages are looked up at once. */
+static void use_pages(struct umt_history_pass *pass, const struct umt_launch *launch,
+                      struct moment end)
+{
+    const struct umt_page_use *pages = launch->pages;
+    for (size_t first = 0, next = 1; first < launch->page_count; first = next++) {
+        while (next < launch->page_count && pages[next].page == pages[next - 1].page + 1)
+            next++;
+        use_range(pass, pages[first].page << UMT_PAGE_SHIFT, (next - first) << UMT_PAGE_SHIFT, end);
+    }
+}
+
+static struct moment begin_work(struct umt_history_pass *pass, uint64_t duration_ns)
+{
+    pass->history.end.seconds += (double)duration_ns * 1e-9;
+    return (struct moment){pass->now.call + 1, pass->now.work + UMT_MAX(duration_ns, 1)};
+}
+
+static void take_launch(struct umt_history_pass *pass, const struct umt_launch *launch,
+                        bool is_logged)
+{
+    struct moment end = begin_work(pass, launch->duration_ns);
+    pass->history.end.launches += !(launch->flags & UMT_LAUNCH_CONTINUED);
+    use_pages(pass, launch, end);
+    bool is_traced = is_logged || (launch->flags & (UMT_LAUNCH_PROBED | UMT_LAUNCH_REPEATED));
+    for (size_t i = 0; i < launch->pointed_count && !is_traced; i++) {
+        const struct umt_alloc *alloc = umt_live_find(&pass->live, launch->pointed[i]);
+        if (alloc)
+            use_range(pass, alloc->address, alloc->bytes, end);
+    }
+    if ((!is_traced && !launch->pointed_count) || (launch->flags & UMT_LAUNCH_OVERFLOWED))
+        pass->blind = end;
+    pass->now.work = end.work;
+}
+
+static void take_copy(struct umt_history_pass *pass, const struct umt_copy *copy)
+{
+    struct moment end = begin_work(pass, copy->duration_ns);
+    use_range(pass, copy->destination, copy->bytes, end);
+    if (copy->source)
+        use_range(pass, copy->source, copy->bytes, end);
+    pass->now.work = end.work;
+}
+
+static void keep_milestone(struct umt_history_pass *pass)
+{
+    struct umt_history *history = &pass->history;
+    if (history->end.call % pass->calls_per_milestone)
+        return;
+    if (history->milestones.count == MOST_MILESTONES) {
+        history->milestones.count /= 2;
+        for (size_t i = 0; i < history->milestones.count; i++)
+            history->milestones.items[i] = history->milestones.items[2 * i];
+        pass->calls_per_milestone *= 2;
+    }
+    umt_vec_push(&history->milestones, history->end);
+}
+
+static int by_call(const void *left, const void *right)
+{
+    const struct umt_change *a = left, *b = right;
+    return (a->call > b->call) - (a->call < b->call);
+}
+
+/* What is left of a pool beside its parts is free, not unused. */
+static void book_gaps(struct umt_history_pass *pass)
+{
+    for (size_t id = 0; id < pass->allocations.count; id++)
+        if (umt_live_find(&pass->live, id))
+            end_gap(pass, id);
+    umt_vec_each (gap, &pass->gaps) {
+        const struct allocation *allocation = &pass->allocations.items[gap->alloc];
+        if ((double)gap->work < UMT_UNUSED_SHARE * (double)pass->now.work || allocation->has_parts)
+            continue;
+        struct umt_change change = {gap->first_call, allocation->object, 0, allocation->bytes, 0};
+        umt_vec_push(&pass->history.changes, change);
+        change.call = gap->end_call;
+        change.unused_bytes = -change.unused_bytes;
+        umt_vec_push(&pass->history.changes, change);
+    }
+    umt_vec_sort(&pass->history.changes, by_call);
+}
+
+void umt_histories_finish(struct umt_histories *histories)
+{
+    struct umt_history_pass *pass = histories->pass;
+    if (!pass)
+        return;
+    if (pass->history.knows_use)
+        book_gaps(pass);
+    umt_vec_push(&pass->history.milestones, pass->history.end);
+    umt_vec_push(&histories->processes, pass->history);
+    umt_live_free(&pass->live);
+    umt_vec_free(&pass->allocations);
+    umt_vec_free(&pass->gaps);
+    umt_vec_free(&pass->stretches);
+    free(pass);
+    histories->pass = NULL;
+}
+
+static struct umt_history_pass *pass_for(struct umt_histories *histories,
+                                         const struct umt_scan *scan)
+{
+    size_t process = scan->summary->processes.count;
+    if (histories->pass && histories->pass->process == process)
+        return histories->pass;
+    umt_histories_finish(histories);
+    struct umt_history_pass *pass = umt_calloc(1, sizeof *pass);
+    *pass =
+        (struct umt_history_pass){.history.knows_use = scan->process->run.probes != UMT_PROBES_OFF,
+                                  .process = process,
+                                  .live = {.on_end = take_end, .context = pass},
+                                  .calls_per_milestone = 1};
+    umt_vec_push(&pass->history.milestones, (struct umt_milestone){0});
+    return histories->pass = pass;
+}
+
+static void take_event(void *context, const struct umt_scan *scan, const struct umt_event *event)
+{
+    struct umt_history_pass *pass = pass_for(context, scan);
+    if (event->type == UMT_EVENT_ALLOC)
+        take_alloc(pass, &event->alloc, scan->objects.items[event->alloc.object]);
+    else if (event->type == UMT_EVENT_FREE)
+        umt_live_remove(&pass->live, event->ref.id);
+    else if (event->type == UMT_EVENT_LAUNCH)
+        take_launch(pass, &event->launch, umt_run_imported(&scan->process->run));
+    else if (event->type == UMT_EVENT_COPY)
+        take_copy(pass, &event->copy);
+    else
+        return;
+    pass->history.end.call = ++pass->now.call;
+    keep_milestone(pass);
+}
+
+struct umt_observer umt_histories_observer(struct umt_histories *histories)
+{
+    return (struct umt_observer){.context = histories, .event = take_event};
+}
+
+void umt_histories_free(struct umt_histories *histories)
+{
+    umt_histories_finish(histories);
+    umt_vec_each (history, &histories->processes) {
+        umt_vec_free(&history->changes);
+        umt_vec_free(&history->milestones);
+    }
+    umt_vec_free(&histories->processes);
+}
