@@ -59,12 +59,12 @@ struct gp_algebra {
     /* sums[j] = the sum of the squares in column j. */
     void (*sum_squares)(struct gp_matrix a, double *sums);
 
-    /* k[i][j] = the covariance of row_x[i] and column_x[j], and sigma^2 more where i = j. */
+    /* k[i][j] = the covariance of points i of row_x and j of column_x, with noise where i = j. */
     void (*fill_covariance)(struct gp_matrix k, const double *row_x, const double *column_x,
-                            struct gp_parameters parameters);
-    /* sums[j] = the sum of gp_gradient_term over column j's part of the lower triangle. */
-    void (*sum_gradient)(struct gp_matrix adjoint, const double *x, struct gp_parameters parameters,
-                         struct gp_parameters *sums);
+                            const struct gp_covariance *covariance);
+    /* Column j of `sums` = gp_column_gradient of the whole of column j. */
+    void (*sum_gradient)(struct gp_matrix adjoint, const double *x,
+                         const struct gp_covariance *covariance, struct gp_matrix sums);
 };
 
 const struct gp_algebra *gp_algebra_cpu(void);

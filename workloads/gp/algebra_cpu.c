@@ -76,25 +76,22 @@ static void sum_squares(struct gp_matrix a, double *sums)
 }
 
 static void fill_covariance(struct gp_matrix k, const double *row_x, const double *column_x,
-                            struct gp_parameters parameters)
+                            const struct gp_covariance *covariance)
 {
 #pragma omp parallel for
     for (int j = 0; j < k.columns; j++)
         for (int i = 0; i < k.rows; i++)
-            *gp_at(k, i, j) = gp_covariance(parameters, row_x[i] - column_x[j], i == j);
+            *gp_at(k, i, j) = gp_covary(covariance, gp_point_at(covariance, row_x, i),
+                                        gp_point_at(covariance, column_x, j), i == j);
 }
 
-static void sum_gradient(struct gp_matrix adjoint, const double *x, struct gp_parameters parameters,
-                         struct gp_parameters *sums)
+static void sum_gradient(struct gp_matrix adjoint, const double *x,
+                         const struct gp_covariance *covariance, struct gp_matrix sums)
 {
 #pragma omp parallel for schedule(dynamic, 16)
-    for (int j = 0; j < adjoint.columns; j++) {
-        struct gp_parameters sum = {0};
-        for (int i = j; i < adjoint.rows; i++)
-            sum = gp_parameters_add(
-                sum, gp_gradient_term(parameters, x[i] - x[j], i == j, *gp_at(adjoint, i, j)));
-        sums[j] = sum;
-    }
+    for (int j = 0; j < adjoint.columns; j++)
+        gp_column_gradient(covariance, x, gp_at(adjoint, 0, j), j, j, 1, adjoint.rows,
+                           gp_at(sums, 0, j));
 }
 
 const struct gp_algebra *gp_algebra_cpu(void)

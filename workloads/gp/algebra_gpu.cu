@@ -124,15 +124,15 @@ static void sum_squares(gp_matrix a, double *sums)
 }
 
 static void fill_covariance(gp_matrix k, const double *row_x, const double *column_x,
-                            gp_parameters parameters)
+                            const gp_covariance *covariance)
 {
-    launch(fill_covariance_columns, k.columns, COLUMN_THREADS, k, row_x, column_x, parameters);
+    launch(fill_covariance_columns, k.columns, COLUMN_THREADS, k, row_x, column_x, *covariance);
 }
 
-static void sum_gradient(gp_matrix adjoint, const double *x, gp_parameters parameters,
-                         gp_parameters *sums)
+static void sum_gradient(gp_matrix adjoint, const double *x, const gp_covariance *covariance,
+                         gp_matrix sums)
 {
-    launch(sum_column_gradients, adjoint.columns, COLUMN_THREADS, adjoint, x, parameters, sums);
+    launch(sum_column_gradients, adjoint.columns, COLUMN_THREADS, adjoint, x, *covariance, sums);
 }
 
 const gp_algebra *gp_algebra_gpu(void)

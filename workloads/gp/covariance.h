@@ -1,10 +1,12 @@
-/* covariance.h: the squared-exponential kernel and its derivatives, for the CPU and the GPU.
+/* covariance.h: the kernels and their derivatives, for the CPU and the GPU.
  *
- *     K[i][j] = alpha^2 exp(-(x[i] - x[j])^2 / (2 rho^2)) + sigma^2 [i = j] */
+ *     K[i][j] = alpha^2 f(s) + sigma^2 [i = j],   s = the sum of ((x[i][d] - x[j][d]) / rho[d])^2
+ */
 #pragma once
 
 #include <math.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "support/linkage.h"
 
@@ -14,39 +16,87 @@
 #define GP_INLINE static inline
 #endif
 
-/* Also holds a gradient by them. */
-struct gp_parameters {
-    double alpha, rho, sigma;
+#define GP_MOST_DIMENSIONS 32
+/* The order of the parameters, and of a gradient by them. Each dimension has a rho. */
+enum { GP_ALPHA, GP_SIGMA, GP_RHO, GP_MOST_PARAMETERS = GP_RHO + GP_MOST_DIMENSIONS };
+
+#define GP_KERNELS "se|matern32|matern52"
+enum gp_kernel { GP_SQUARED_EXPONENTIAL, GP_MATERN_32, GP_MATERN_52 };
+
+struct gp_covariance {
+    enum gp_kernel kernel;
+    int dimensions;
+    double alpha, sigma, inverse_rho[GP_MOST_DIMENSIONS];
 };
 
-/* (distance / rho)^2, capped where the kernel is 0 anyway, so that its product with 0 stays 0. */
-GP_INLINE double gp_separation(struct gp_parameters parameters, double distance)
+struct gp_correlation {
+    double value, decay; /* f(s), and -2 f'(s) */
+};
+
+/* A point's coordinates lie side by side. */
+GP_INLINE const double *gp_point_at(const struct gp_covariance *k, const double *points, int i)
 {
-    double scaled = distance * (1 / parameters.rho);
-    return fmin(scaled * scaled, 1e4);
+    return points + (size_t)i * k->dimensions;
 }
 
-GP_INLINE double gp_covariance(struct gp_parameters parameters, double distance, bool on_diagonal)
+/* One term of s, capped where every f is 0 anyway, so that its product with 0 stays 0. */
+GP_INLINE double gp_squared_distance(const struct gp_covariance *k, const double *a,
+                                     const double *b, int dimension)
 {
-    return parameters.alpha * parameters.alpha * exp(-0.5 * gp_separation(parameters, distance)) +
-           (on_diagonal ? parameters.sigma * parameters.sigma : 0);
+    double scaled = (a[dimension] - b[dimension]) * k->inverse_rho[dimension];
+    return fmin(scaled * scaled, 1e6);
 }
 
-/* One entry's part in the gradient. `adjoint` is from gp_cholesky_reverse: an entry below the
- * diagonal stands for its mirror image too, and one on it is doubled. */
-GP_INLINE struct gp_parameters gp_gradient_term(struct gp_parameters parameters, double distance,
-                                                bool on_diagonal, double adjoint)
+GP_INLINE struct gp_correlation gp_correlate(const struct gp_covariance *k, const double *a,
+                                             const double *b)
 {
-    double separation = gp_separation(parameters, distance);
-    double signal = adjoint * parameters.alpha * exp(-0.5 * separation);
-    struct gp_parameters term = {on_diagonal ? signal : 2 * signal,
-                                 signal * separation * (parameters.alpha / parameters.rho),
-                                 on_diagonal ? adjoint * parameters.sigma : 0};
-    return term;
+    double s = 0;
+    for (int dimension = 0; dimension < k->dimensions; dimension++)
+        s += gp_squared_distance(k, a, b, dimension);
+    struct gp_correlation f;
+    if (k->kernel == GP_SQUARED_EXPONENTIAL) {
+        f.value = f.decay = exp(-0.5 * s);
+    } else if (k->kernel == GP_MATERN_32) {
+        double r = sqrt(3 * s), tail = exp(-r);
+        f.value = (1 + r) * tail;
+        f.decay = 3 * tail;
+    } else {
+        double r = sqrt(5 * s), tail = exp(-r);
+        f.value = (1 + r + 5.0 / 3 * s) * tail;
+        f.decay = 5.0 / 3 * (1 + r) * tail;
+    }
+    return f;
 }
 
-GP_INLINE struct gp_parameters gp_parameters_add(struct gp_parameters a, struct gp_parameters b)
+GP_INLINE double gp_covary(const struct gp_covariance *k, const double *a, const double *b,
+                           bool on_diagonal)
 {
-    struct gp_parameters sum = {a.alpha + b.alpha, a.rho + b.rho, a.sigma + b.sigma};
-    return sum;
+    return k->alpha * k->alpha * gp_correlate(k, a, b).value +
+           (on_diagonal ? k->sigma * k->sigma : 0);
+}
+
+/* The gradient's part from rows first, first + step, ... of column j of K's lower triangle.
+ * `adjoint` is that column from gp_cholesky_reverse: an entry below the diagonal stands for its
+ * mirror image too, and the one on it is doubled. */
+GP_INLINE void gp_column_gradient(const struct gp_covariance *k, const double *points,
+                                  const double *adjoint, int j, int first, int step, int end,
+                                  double *gradient)
+{
+    const double *b = gp_point_at(k, points, j);
+    double by_alpha = 0;
+    for (int dimension = 0; dimension < k->dimensions; dimension++)
+        gradient[GP_RHO + dimension] = 0;
+    for (int i = first; i < end; i += step) {
+        const double *a = gp_point_at(k, points, i);
+        double signal = adjoint[i] * k->alpha;
+        struct gp_correlation f = gp_correlate(k, a, b);
+        by_alpha += (i == j ? signal : 2 * signal) * f.value;
+        for (int dimension = 0; dimension < k->dimensions; dimension++)
+            gradient[GP_RHO + dimension] +=
+                signal * f.decay * gp_squared_distance(k, a, b, dimension);
+    }
+    for (int dimension = 0; dimension < k->dimensions; dimension++)
+        gradient[GP_RHO + dimension] *= k->alpha * k->inverse_rho[dimension];
+    gradient[GP_ALPHA] = by_alpha;
+    gradient[GP_SIGMA] = first == j ? adjoint[j] * k->sigma : 0;
 }

@@ -1,14 +1,15 @@
-/* fit.h: the parameters of the highest likelihood near a starting point.
- *
- * It is BFGS over their logarithms, which keeps them positive. The maximum is a local one. */
+/* fit.h: local maxima of a density, by BFGS from several length scales. */
 #pragma once
 
-#include "workloads/gp/process.h"
+#include "workloads/gp/density.h"
 
-struct gp_fit {
-    unsigned evaluations;
+struct gp_maximum {
+    struct gp_position position;
+    struct gp_square covariance; /* approximates the inverse of minus the Hessian */
     bool converged;
 };
 
-/* `best` holds the process's last evaluation, before and after. Its parameters are all above 0. */
-struct gp_fit gp_fit(struct gp_process *process, struct gp_evaluation *best);
+/* A maximum for each start, of which the first is the highest; the caller frees them. One start is
+ * `given`. The others differ in rho, which goes from the range of x down to the points' spacing. */
+struct gp_maximum *gp_fit(struct gp_density *density, const struct gp_series *series,
+                          struct gp_vector given, unsigned starts);

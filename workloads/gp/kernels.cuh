@@ -18,12 +18,12 @@ __global__ void copy_columns(gp_matrix to, gp_matrix from, gp_shape shape)
 }
 
 __global__ void fill_covariance_columns(gp_matrix k, const double *row_x, const double *column_x,
-                                        gp_parameters parameters)
+                                        gp_covariance covariance)
 {
     int j = blockIdx.x;
-    double own_x = column_x[j];
+    const double *own_x = gp_point_at(&covariance, column_x, j);
     for (int i = threadIdx.x; i < k.rows; i += COLUMN_THREADS)
-        *gp_at(k, i, j) = gp_covariance(parameters, row_x[i] - own_x, i == j);
+        *gp_at(k, i, j) = gp_covary(&covariance, gp_point_at(&covariance, row_x, i), own_x, i == j);
 }
 
 __global__ void subtract_diagonal_reciprocals(gp_matrix to, gp_matrix from)
@@ -45,20 +45,21 @@ __global__ void sum_column_squares(gp_matrix a, double *sums)
         sums[blockIdx.x] = sum;
 }
 
-__global__ void sum_column_gradients(gp_matrix adjoint, const double *x, gp_parameters parameters,
-                                     gp_parameters *sums)
+__global__ void sum_column_gradients(gp_matrix adjoint, const double *x, gp_covariance covariance,
+                                     gp_matrix sums)
 {
-    using Reduce = cub::BlockReduce<gp_parameters, COLUMN_THREADS>;
+    using Reduce = cub::BlockReduce<double, COLUMN_THREADS>;
     __shared__ Reduce::TempStorage storage;
     int j = blockIdx.x;
-    gp_parameters sum = {};
-    for (int i = j + threadIdx.x; i < adjoint.rows; i += COLUMN_THREADS)
-        sum = gp_parameters_add(
-            sum, gp_gradient_term(parameters, x[i] - x[j], i == j, *gp_at(adjoint, i, j)));
-    sum = Reduce(storage).Reduce(
-        sum, [](gp_parameters a, gp_parameters b) { return gp_parameters_add(a, b); });
-    if (threadIdx.x == 0)
-        sums[j] = sum;
+    double gradient[GP_MOST_PARAMETERS];
+    gp_column_gradient(&covariance, x, gp_at(adjoint, 0, j), j, j + threadIdx.x, COLUMN_THREADS,
+                       adjoint.rows, gradient);
+    for (int parameter = 0; parameter < sums.rows; parameter++) {
+        double sum = Reduce(storage).Sum(gradient[parameter]);
+        if (threadIdx.x == 0)
+            *gp_at(sums, parameter, j) = sum;
+        __syncthreads();
+    }
 }
 
 using leaf_tile = double[LEAF_TILE][LEAF_TILE];

@@ -1,92 +1,25 @@
-/* umtune-gp: exact Gaussian process regression with the squared-exponential kernel. */
+/* umtune-gp: exact Gaussian process regression. */
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "support/memory.h"
+#include "support/file.h"
 #include "support/numbers.h"
 #include "support/size.h"
-#include "workloads/common/workload.h"
+#include "workloads/gp/predict.h"
 #include "workloads/gp/report.h"
+#include "workloads/gp/request.h"
 #if UMTUNE_CUDA
 #include "workloads/common/gpu.h"
 #endif
 
-/* Their squares, and the ratios of those, must stay finite. */
-#define LEAST_PARAMETER 1e-100
-#define MOST_PARAMETER 1e100
-
-struct request {
-    struct umt_workload work;
-    const char *columns[2], *predict_path; /* columns: x and y */
-    struct umt_table_opts table;
-    struct gp_parameters parameters; /* NaN where the data are to suggest one */
-    uint64_t block, repeats;
-    bool standardize, fit;
-};
-
-static void check_request(const struct request *request)
-{
-    if (request->work.input && (!request->columns[0] || !request->columns[1]))
-        umt_wrong_call("give --x COL and --y COL, each a name from the header or a number from 1");
-    if (request->predict_path && !request->work.output)
-        umt_wrong_call("--predict needs -o FILE, to write the predictions to");
-    if (request->fit && request->parameters.sigma == 0)
-        umt_wrong_call("--fit cannot start from a sigma of 0; give a small one");
-}
-
-static struct request parse_request(int argc, char **argv)
-{
-    struct request request = {.parameters = {NAN, NAN, NAN}, .block = 512, .repeats = 1};
-    struct gp_parameters *parameters = &request.parameters;
-    const struct umt_option options[] = {
-        {"x", "COL", "a column's name, or its number from 1; dates count as years",
-         .text = &request.columns[0]},
-        {"y", "COL", "the same; rows that lack x or y are left out", .text = &request.columns[1]},
-        {"alpha", "A", "the signal's size (the root mean square of y)",
-         .number = &parameters->alpha, .least = LEAST_PARAMETER, .most = MOST_PARAMETER},
-        {"rho", "R", "its length scale (a tenth of the range of x)", .number = &parameters->rho,
-         .least = LEAST_PARAMETER, .most = MOST_PARAMETER},
-        {"sigma", "S", "the noise's size (a tenth of alpha)", .number = &parameters->sigma,
-         .most = MOST_PARAMETER},
-        {"standardize", NULL, "give y a mean of 0 and a deviation of 1",
-         .flag = &request.standardize},
-        {"fit", NULL, "maximise the likelihood, starting from A, R and S", .flag = &request.fit},
-        {"predict", "FILE", "-o predicts at that table's x, not at the data's",
-         .text = &request.predict_path},
-        UMT_TABLE_SETTINGS(request.table),
-        {"block", "N", "columns in a panel of the Cholesky factor (512)", .count = &request.block,
-         .least = 1, .most = GP_MOST_POINTS},
-        {"repeat", "N", "evaluate N times, and report the fastest one's stages (1)",
-         .count = &request.repeats, .least = 1, .most = 1e6},
-        {0},
-    };
-    const struct umt_command command = {
-        .name = "umtune-gp",
-        .usage = "DATA --x COL --y COL [OPTION]...",
-        .about =
-            "Exact Gaussian process regression, in double precision, with the covariance\n"
-            "A^2 exp(-d^2 / (2 R^2)) at a distance d, and noise of variance S^2. Prints the log\n"
-            "marginal likelihood and its gradient; -o writes predictions with their variances.",
-        .epilogue = "SPEC, with its defaults:\n"
-                    "  n=1024,noise=0.1,seed=1\n\n"
-                    "Example:\n"
-                    "  umtune-gp co2.csv --x date --y value --standardize --fit -o predictions.csv",
-        .options = options,
-        .operand = "DATA",
-    };
-    request.work = umt_workload_parse(&command, argc, argv);
-    check_request(&request);
-    return request;
-}
-
-static struct gp_series read_series(const char *path, struct umt_table_opts opts,
-                                    const char *const *columns, size_t column_count)
+static struct gp_series read_series(const struct gp_request *request, const char *path, bool with_y)
 {
     struct gp_series series;
     struct umt_error err;
-    opts.columns = columns;
-    opts.column_count = column_count;
-    if (!gp_series_read(path, &opts, &series, &err))
+    struct umt_table_opts opts = request->table;
+    opts.columns = request->columns;
+    opts.column_count = request->dimensions + with_y;
+    if (!gp_series_read(path, &opts, request->dimensions, &series, &err))
         umt_die("%s", err.message);
     if (series.skipped_rows)
         umt_warn("%s: left out %zu of %zu rows, for a missing value", path, series.skipped_rows,
@@ -94,12 +27,12 @@ static struct gp_series read_series(const char *path, struct umt_table_opts opts
     return series;
 }
 
-static struct gp_series load_observations(const struct request *request)
+static struct gp_series load_observations(const struct gp_request *request)
 {
     struct gp_series series;
     struct umt_error err;
     if (request->work.input)
-        series = read_series(request->work.input, request->table, request->columns, 2);
+        series = read_series(request, request->work.input, true);
     else if (!gp_series_generate(request->work.generate, &series, &err))
         umt_wrong_call("%s", err.message);
     if (request->standardize && !gp_series_standardize(&series, &err))
@@ -107,34 +40,22 @@ static struct gp_series load_observations(const struct request *request)
     return series;
 }
 
-/* Zeroed without --predict. */
-static struct gp_series load_targets(const struct request *request)
+static struct gp_vector complete_parameters(struct gp_vector given, const struct gp_series *series)
 {
-    const char *column = request->columns[0] ? request->columns[0] : "1";
-    return request->predict_path ? read_series(request->predict_path, request->table, &column, 1)
-                                 : (struct gp_series){0};
-}
-
-static struct gp_parameters complete_parameters(struct gp_parameters given,
-                                                const struct gp_series *series)
-{
-    double squares = 0, lowest = INFINITY, highest = -INFINITY;
-    for (int i = 0; i < series->count; i++) {
-        squares += series->y[i] * series->y[i];
-        lowest = fmin(lowest, series->x[i]);
-        highest = fmax(highest, series->x[i]);
+    double size = gp_series_size(series);
+    if (isnan(given.at[GP_ALPHA]))
+        given.at[GP_ALPHA] = size >= GP_LEAST_PARAMETER ? size : 1;
+    if (isnan(given.at[GP_SIGMA]))
+        given.at[GP_SIGMA] = given.at[GP_ALPHA] / 10;
+    for (int dimension = 0; dimension < series->dimensions; dimension++) {
+        double length = gp_series_range(series, dimension) / 10;
+        if (isnan(given.at[GP_RHO + dimension]))
+            given.at[GP_RHO + dimension] = length >= GP_LEAST_PARAMETER ? length : 1;
     }
-    double size = sqrt(squares / series->count), length = (highest - lowest) / 10;
-    if (isnan(given.alpha))
-        given.alpha = size >= LEAST_PARAMETER ? size : 1;
-    if (isnan(given.rho))
-        given.rho = length >= LEAST_PARAMETER ? length : 1;
-    if (isnan(given.sigma))
-        given.sigma = given.alpha / 10;
     return given;
 }
 
-static const struct gp_algebra *start_algebra(const struct request *request, int points)
+static const struct gp_algebra *start_algebra(const struct gp_request *request, int points)
 {
 #if UMTUNE_CUDA
     if (request->work.device == UMT_DEVICE_GPU) {
@@ -153,7 +74,7 @@ static const struct gp_algebra *start_algebra(const struct request *request, int
 }
 
 static struct gp_evaluation fastest_evaluation(struct gp_process *process,
-                                               struct gp_parameters parameters, uint64_t repeats)
+                                               struct gp_vector parameters, uint64_t repeats)
 {
     struct gp_evaluation fastest = {.seconds = INFINITY}, evaluation;
     struct umt_error err;
@@ -166,44 +87,85 @@ static struct gp_evaluation fastest_evaluation(struct gp_process *process,
     return fastest;
 }
 
-static void predict(struct gp_process *process, const struct gp_series *at,
-                    struct gp_report *report, FILE *out)
+/* Returns the posterior means. */
+static struct gp_vector sample(struct gp_process *process, const struct gp_request *request,
+                               struct gp_vector start, struct gp_report *report)
 {
-    double *means = umt_calloc(at->count, sizeof *means);
-    double *variances = umt_calloc(at->count, sizeof *variances);
-    double started = umt_monotonic_seconds();
-    gp_process_predict(process, at->x, at->count, means, variances);
-    report->seconds += umt_monotonic_seconds() - started;
-    gp_report_predictions(report, at->x, means, variances, at->count, out);
-    free(means);
-    free(variances);
+    struct umt_error err;
+    if (!gp_prior_suits(&request->prior, report->series, &err))
+        umt_warn("%s", err.message);
+    struct gp_density density = {process, GP_RHO + request->dimensions, .prior = &request->prior};
+    struct gp_maximum *maxima = gp_fit(&density, report->series, start, request->starts);
+    report->posterior = gp_sample(&density, request->sampling, maxima, request->starts);
+    free(maxima);
+    gp_report_doubts(&report->posterior);
+    struct gp_vector means = {0};
+    for (int i = 0; i < density.size; i++)
+        means.at[i] = report->posterior.summaries[i].mean;
+    return means;
+}
+
+static struct gp_vector fit(struct gp_process *process, const struct gp_request *request,
+                            struct gp_vector start, struct gp_report *report)
+{
+    struct gp_density density = {process, .size = GP_RHO + request->dimensions};
+    struct gp_maximum *maxima = gp_fit(&density, report->series, start, request->starts);
+    struct gp_vector best = gp_parameters_of(&density, maxima->position.logarithms);
+    report->fit.starts = request->starts;
+    report->fit.evaluations = density.evaluations;
+    report->fit.converged = maxima->converged;
+    free(maxima);
+    if (!report->fit.converged)
+        umt_warn("the fit reached no maximum, and these are the best parameters that it saw; "
+                 "try --standardize, or another --kernel");
+    return best;
+}
+
+/* Leaves the process with the factor of the parameters that it reports. */
+static void estimate(struct gp_process *process, const struct gp_request *request,
+                     struct gp_report *report)
+{
+    struct gp_vector start = complete_parameters(request->parameters, report->series), end = start;
+    report->evaluation = fastest_evaluation(process, start, request->repeats);
+    if (request->sampling.draws)
+        end = sample(process, request, start, report);
+    if (request->fit)
+        end = fit(process, request, start, report);
+    if (request->sampling.draws || request->fit)
+        report->evaluation = fastest_evaluation(process, end, 1);
 }
 
 int main(int argc, char **argv)
 {
-    struct request request = parse_request(argc, argv);
+    struct gp_request request = gp_request_parse(argc, argv);
     FILE *predictions = umt_workload_start(&request.work);
-    struct gp_series series = load_observations(&request), targets = load_targets(&request);
+    struct umt_output draws = {0};
+    struct umt_error err;
+    if (request.draws_path && !umt_output_open(&draws, request.draws_path, &err))
+        umt_die("%s", err.message);
+    struct gp_series series = load_observations(&request), targets = {0};
+    if (request.predict_path)
+        targets = read_series(&request, request.predict_path, false);
     const struct gp_algebra *algebra = start_algebra(&request, series.count);
 
     double started = umt_monotonic_seconds();
-    struct gp_process *process = gp_process_new(algebra, &series, (int)request.block);
-    struct gp_report report = {.series = &series};
-    report.evaluation = fastest_evaluation(
-        process, complete_parameters(request.parameters, &series), request.repeats);
-    struct gp_fit fit;
-    if (request.fit) {
-        fit = gp_fit(process, &report.evaluation);
-        report.fit = &fit;
-        if (!fit.converged)
-            umt_warn("the fit reached no maximum, and these are the best parameters that it saw; "
-                     "try --standardize, or start from another --rho");
-    }
-    report.seconds = umt_monotonic_seconds() - started;
+    struct gp_process *process =
+        gp_process_new(algebra, &series, request.kernel, (int)request.block);
+    struct gp_report report = {.series = &series, .kernel = request.kernel};
+    estimate(process, &request, &report);
     if (predictions)
-        predict(process, targets.count ? &targets : &series, &report, predictions);
+        gp_write_predictions(process, report.evaluation.parameters.at[GP_SIGMA],
+                             report.posterior.draws ? &report.posterior : NULL, &series,
+                             targets.count ? &targets : &series, predictions);
+    report.seconds = umt_monotonic_seconds() - started;
+    if (request.draws_path) {
+        gp_report_draws(&report.posterior, draws.stream);
+        if (!umt_output_commit(&draws, &err))
+            umt_die("%s", err.message);
+    }
     (request.work.json ? gp_report_json : gp_report_summary)(&report, stdout);
 
+    free(report.posterior.draws);
     gp_process_free(process);
     gp_series_free(&targets);
     gp_series_free(&series);

@@ -11,16 +11,15 @@
 #define PREDICTION_BATCH 2048
 /* A pivot below this share of K's diagonal is rounding error, whatever its sign. */
 #define SMALLEST_PIVOT (64 * DBL_EPSILON)
-#define PARAMETER_COUNT (sizeof(struct gp_parameters) / sizeof(double))
 
 struct gp_process {
     const struct gp_algebra *algebra;
-    int size;
+    int size, parameter_count;
     struct gp_cholesky cholesky;
     struct gp_matrix adjoint; /* free between evaluations, when predictions borrow it */
     struct gp_matrix x, y, whitened, weights; /* whitened = L^-1 y; weights = K^-1 y */
-    double *sums, *host_sums;                 /* PARAMETER_COUNT numbers for each point */
-    struct gp_parameters parameters;          /* of the last evaluation */
+    double *sums, *host_sums;                 /* parameter_count numbers for each point */
+    struct gp_covariance covariance;          /* of the last evaluation */
 };
 
 static struct gp_matrix vector_new(const struct gp_algebra *algebra, const char *name, int size)
@@ -29,23 +28,26 @@ static struct gp_matrix vector_new(const struct gp_algebra *algebra, const char 
 }
 
 struct gp_process *gp_process_new(const struct gp_algebra *algebra, const struct gp_series *series,
-                                  int block)
+                                  enum gp_kernel kernel, int block)
 {
-    int size = series->count;
+    int size = series->count, dimensions = series->dimensions;
     struct gp_process *process = umt_calloc(1, sizeof *process);
     process->algebra = algebra;
     process->size = size;
+    process->parameter_count = GP_RHO + dimensions;
+    process->covariance = (struct gp_covariance){.kernel = kernel, .dimensions = dimensions};
     process->cholesky = gp_cholesky_new(algebra, size, block);
     process->adjoint = process->cholesky.lower;
     process->adjoint.values =
         algebra->allocate("adjoint", "matrices", (size_t)process->adjoint.stride * size);
-    process->x = vector_new(algebra, "x", size);
+    process->x = vector_new(algebra, "x", size * dimensions);
     process->y = vector_new(algebra, "y", size);
     process->whitened = vector_new(algebra, "whitened", size);
     process->weights = vector_new(algebra, "weights", size);
-    process->sums = algebra->allocate("sums", "vectors", PARAMETER_COUNT * size);
-    process->host_sums = umt_calloc(PARAMETER_COUNT * size, sizeof(double));
-    algebra->transfer(process->x.values, series->x, size);
+    size_t sum_count = (size_t)process->parameter_count * size;
+    process->sums = algebra->allocate("sums", "vectors", sum_count);
+    process->host_sums = umt_calloc(sum_count, sizeof(double));
+    algebra->transfer(process->x.values, series->x, process->x.rows);
     algebra->transfer(process->y.values, series->y, size);
     return process;
 }
@@ -72,10 +74,15 @@ static const double *download_sums(struct gp_process *process, size_t count)
 static void fill_covariance(struct gp_process *process, struct gp_evaluation *evaluation)
 {
     const struct gp_cholesky *cholesky = &process->cholesky;
+    struct gp_covariance *covariance = &process->covariance;
+    covariance->alpha = evaluation->parameters.at[GP_ALPHA];
+    covariance->sigma = evaluation->parameters.at[GP_SIGMA];
+    for (int dimension = 0; dimension < covariance->dimensions; dimension++)
+        covariance->inverse_rho[dimension] = 1 / evaluation->parameters.at[GP_RHO + dimension];
     for (int start = 0; start < process->size; start += cholesky->block) {
-        const double *x = process->x.values + start;
+        const double *x = gp_point_at(covariance, process->x.values, start);
         process->algebra->fill_covariance(gp_cholesky_panel(cholesky, cholesky->lower, start), x, x,
-                                          evaluation->parameters);
+                                          covariance);
     }
 }
 
@@ -86,7 +93,8 @@ static void factor(struct gp_process *process, struct gp_evaluation *evaluation)
     process->algebra->copy(gp_dense(process->sums, 1, process->size),
                            gp_diagonal(process->cholesky.lower), GP_WHOLE);
     const double *diagonal = download_sums(process, process->size);
-    double least = sqrt(SMALLEST_PIVOT * gp_covariance(evaluation->parameters, 0, true));
+    double least =
+        sqrt(SMALLEST_PIVOT) * hypot(process->covariance.alpha, process->covariance.sigma);
     long double sum = 0;
     for (int i = 0; i < process->size; i++)
         sum += diagonal[i] > least ? log(diagonal[i]) : NAN;
@@ -123,12 +131,13 @@ static void differentiate(struct gp_process *process, struct gp_evaluation *eval
 {
     seed_adjoint(process);
     gp_cholesky_reverse(&process->cholesky, process->adjoint);
-    process->algebra->sum_gradient(process->adjoint, process->x.values, evaluation->parameters,
-                                   (struct gp_parameters *)process->sums);
-    const struct gp_parameters *of_column =
-        (const struct gp_parameters *)download_sums(process, PARAMETER_COUNT * process->size);
-    for (int i = 0; i < process->size; i++)
-        evaluation->gradient = gp_parameters_add(evaluation->gradient, of_column[i]);
+    int count = process->parameter_count;
+    process->algebra->sum_gradient(process->adjoint, process->x.values, &process->covariance,
+                                   gp_dense(process->sums, count, process->size));
+    const double *sums = download_sums(process, (size_t)count * process->size);
+    for (int column = 0; column < process->size; column++)
+        for (int i = 0; i < count; i++)
+            evaluation->gradient.at[i] += *sums++;
 }
 
 static const struct {
@@ -146,11 +155,10 @@ const char *gp_stage_name(enum gp_stage stage)
     return stages[stage].name;
 }
 
-bool gp_process_evaluate(struct gp_process *process, struct gp_parameters parameters,
+bool gp_process_evaluate(struct gp_process *process, struct gp_vector parameters,
                          struct gp_evaluation *evaluation, struct umt_error *err)
 {
     *evaluation = (struct gp_evaluation){.parameters = parameters};
-    process->parameters = parameters;
     for (int stage = 0; stage < GP_STAGES; stage++) {
         double started = umt_monotonic_seconds();
         umtune_phase_begin(stages[stage].name);
@@ -164,8 +172,8 @@ bool gp_process_evaluate(struct gp_process *process, struct gp_parameters parame
                             "the covariance matrix is not positive definite with alpha %g, rho "
                             "%g and sigma %g, as points lie too close for so little noise; raise "
                             "--sigma (try %g), or lower --rho",
-                            parameters.alpha, parameters.rho, parameters.sigma,
-                            fmax(10 * parameters.sigma, 1e-3 * parameters.alpha));
+                            parameters.at[GP_ALPHA], parameters.at[GP_RHO], parameters.at[GP_SIGMA],
+                            fmax(10 * parameters.at[GP_SIGMA], 1e-3 * parameters.at[GP_ALPHA]));
     }
     return true;
 }
@@ -175,17 +183,18 @@ static void predict_batch(struct gp_process *process, const double *x, int count
                           double *variances)
 {
     const struct gp_algebra *algebra = process->algebra;
-    struct gp_parameters noiseless = {process->parameters.alpha, process->parameters.rho, 0};
+    struct gp_covariance noiseless = process->covariance;
+    noiseless.sigma = 0;
     struct gp_matrix v = gp_block(process->adjoint, 0, 0, process->size, count);
-    algebra->transfer(process->sums, x, count);
-    algebra->fill_covariance(v, process->x.values, process->sums, noiseless);
+    algebra->transfer(process->sums, x, (size_t)count * noiseless.dimensions);
+    algebra->fill_covariance(v, process->x.values, process->sums, &noiseless);
     gp_cholesky_solve(&process->cholesky, v);
     algebra->multiply(1, gp_transposed(v), process->whitened, 0, gp_dense(process->sums, count, 1));
     algebra->transfer(means, process->sums, count);
     algebra->sum_squares(v, process->sums);
     algebra->transfer(variances, process->sums, count);
     for (int i = 0; i < count; i++)
-        variances[i] = fmax(0, gp_covariance(noiseless, 0, false) - variances[i]);
+        variances[i] = fmax(0, noiseless.alpha * noiseless.alpha - variances[i]);
 }
 
 void gp_process_predict(struct gp_process *process, const double *x, int count, double *means,
@@ -196,8 +205,8 @@ void gp_process_predict(struct gp_process *process, const double *x, int count, 
     umtune_phase_begin("predict");
     for (int done = 0; done < count; done += most) {
         umt_progress_update(&bar, (double)done / count);
-        predict_batch(process, x + done, UMT_MIN(most, count - done), means + done,
-                      variances + done);
+        predict_batch(process, gp_point_at(&process->covariance, x, done),
+                      UMT_MIN(most, count - done), means + done, variances + done);
     }
     umtune_phase_end();
     umt_progress_finish(&bar);

@@ -1,19 +1,24 @@
-/* report.h: a finished run, as JSON and as a summary for people, and its predictions as CSV. */
+/* report.h: a finished run, as JSON and as a summary for people, and its draws as CSV. */
 #pragma once
 
 #include <stdio.h>
 
-#include "workloads/gp/fit.h"
+#include "workloads/gp/sample.h"
 
 struct gp_report {
     const struct gp_series *series;
+    enum gp_kernel kernel;
     struct gp_evaluation evaluation;
-    const struct gp_fit *fit; /* NULL without --fit */
+    struct {
+        uint64_t starts, evaluations; /* 0 without --fit */
+        bool converged;
+    } fit;
+    struct gp_posterior posterior; /* has no draws without --sample */
     double seconds;
 };
 
 void gp_report_json(const struct gp_report *report, FILE *out);
 void gp_report_summary(const struct gp_report *report, FILE *out);
-/* The means and variances are in the series' units, and are written in the file's. */
-void gp_report_predictions(const struct gp_report *report, const double *x, const double *means,
-                           const double *variances, int count, FILE *out);
+void gp_report_draws(const struct gp_posterior *posterior, FILE *out);
+/* To standard error, if the draws cannot be trusted. */
+void gp_report_doubts(const struct gp_posterior *posterior);

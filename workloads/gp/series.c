@@ -1,6 +1,7 @@
 #include "workloads/gp/series.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "support/memory.h"
 #include "workloads/common/random.h"
@@ -12,9 +13,10 @@
 #define EXAMPLE_MEAN (100.0 / 3)
 #define EXAMPLE_DEVIATION 383.8064
 
-static struct gp_series series_with_room(size_t count)
+static struct gp_series series_with_room(size_t count, int dimensions)
 {
-    return (struct gp_series){.x = umt_calloc(count, sizeof(double)),
+    return (struct gp_series){.dimensions = dimensions,
+                              .x = umt_calloc(count * dimensions, sizeof(double)),
                               .y = umt_calloc(count, sizeof(double)),
                               .y_scale = 1};
 }
@@ -24,12 +26,16 @@ static bool take_rows(const struct umt_table *table, struct gp_series *series,
 {
     for (size_t row = 0; row < table->rows; row++) {
         const double *values = table->values + row * table->columns;
-        double x = values[0], y = table->columns > 1 ? values[1] : 0;
-        if (isnan(x) || isnan(y)) {
+        bool missing = false, too_large = false;
+        for (size_t column = 0; column < table->columns; column++) {
+            missing |= isnan(values[column]) != 0;
+            too_large |= fabs(values[column]) > LARGEST_VALUE;
+        }
+        if (missing) {
             series->skipped_rows++;
             continue;
         }
-        if (fabs(x) > LARGEST_VALUE || fabs(y) > LARGEST_VALUE)
+        if (too_large)
             return umt_fail(err, "line %llu holds a value beyond %g; use a larger unit",
                             (unsigned long long)table->lines[row], LARGEST_VALUE);
         if (series->count == GP_MOST_POINTS)
@@ -37,19 +43,20 @@ static bool take_rows(const struct umt_table *table, struct gp_series *series,
                             "it has more than %d rows, the most that can be used; take a "
                             "sample",
                             GP_MOST_POINTS);
-        series->x[series->count] = x;
-        series->y[series->count++] = y;
+        size_t dimensions = series->dimensions;
+        memcpy(series->x + series->count * dimensions, values, dimensions * sizeof *values);
+        series->y[series->count++] = table->columns > dimensions ? values[dimensions] : 0;
     }
     return series->count > 0 || umt_fail(err, "every row lacks a value; check --x and --y");
 }
 
-bool gp_series_read(const char *path, const struct umt_table_opts *opts, struct gp_series *series,
-                    struct umt_error *err)
+bool gp_series_read(const char *path, const struct umt_table_opts *opts, int dimensions,
+                    struct gp_series *series, struct umt_error *err)
 {
     struct umt_table table;
     if (!umt_table_read(path, opts, &table, err))
         return false;
-    *series = series_with_room(table.rows);
+    *series = series_with_room(table.rows, dimensions);
     bool ok = take_rows(&table, series, err) || umt_fail(err, "%s: %s", path, err->message);
     umt_table_free(&table);
     if (!ok)
@@ -70,7 +77,7 @@ bool gp_series_generate(const char *spec, struct gp_series *series, struct umt_e
     };
     if (!umt_spec_parse(spec, keys, err))
         return false;
-    *series = series_with_room(count);
+    *series = series_with_room(count, 1);
     series->count = (int)count;
     for (int i = 0; i < series->count; i++) {
         double x = series->x[i] = 20 * umt_random_uniform(&random) - 10;
@@ -97,6 +104,24 @@ bool gp_series_standardize(struct gp_series *series, struct umt_error *err)
     for (int i = 0; i < series->count; i++)
         series->y[i] = (series->y[i] - mean) / series->y_scale;
     return true;
+}
+
+double gp_series_size(const struct gp_series *series)
+{
+    double squares = 0;
+    for (int i = 0; i < series->count; i++)
+        squares += series->y[i] * series->y[i];
+    return sqrt(squares / series->count);
+}
+
+double gp_series_range(const struct gp_series *series, int dimension)
+{
+    double lowest = INFINITY, highest = -INFINITY;
+    for (int i = 0; i < series->count; i++) {
+        lowest = fmin(lowest, series->x[i * series->dimensions + dimension]);
+        highest = fmax(highest, series->x[i * series->dimensions + dimension]);
+    }
+    return highest - lowest;
 }
 
 void gp_series_free(struct gp_series *series)
