@@ -26,6 +26,7 @@ def runs(request, monkeypatch, tmp_path, tmp_path_factory):
         pytest.skip("needs a build with a CUDA toolkit")
     if not request.node.get_closest_marker("gpu"):
         variables |= request.getfixturevalue("fake").env | {"JOB_LOG": log, "PUPPET": PUPPET}
+        variables["FAKE_GPU_SPEED"] = 1000  # as job.py reckons
     for name, value in variables.items():
         monkeypatch.setenv(name, str(value))
 

@@ -1,5 +1,5 @@
 /* Graphs that are one line of nodes. An executable is a copy of its graph. */
-#include "tests/fake/work.h"
+#include "tests/fake/graphs.h"
 
 static size_t position_of(CUgraphNode node)
 {
@@ -17,35 +17,105 @@ CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
     return CUDA_SUCCESS;
 }
 
+CUresult cuGraphCreate(CUgraph *phGraph, unsigned flags)
+{
+    *phGraph = fake_keep(sizeof **phGraph);
+    return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
+CUresult cuGraphDestroy(CUgraph hGraph)
+{
+    umt_vec_free(&hGraph->nodes);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
+{
+    return cuGraphDestroy((CUgraph)hGraphExec);
+}
+
+static void set_work(CUgraphNode node, const struct fake_work *work)
+{
+    node->work = *work;
+    if (work->data)
+        node->work.data = memcpy(fake_keep(work->data_bytes + 1), work->data, work->data_bytes);
+}
+
+CUgraphNode fake_add_node(CUgraph graph, size_t position, const struct fake_work *work)
+{
+    CUgraphNode node = fake_keep(sizeof *node);
+    set_work(node, work);
+    node->graph = graph;
+    umt_vec_insert(&graph->nodes, position, node);
+    return node;
+}
+
+/* It goes after the last node that it depends on. */
+static CUgraphNode add_after(CUgraph graph, const CUgraphNode *dependencies, size_t count,
+                             const struct fake_work *work)
+{
+    size_t at = 0;
+    for (size_t i = 0; i < count; i++)
+        at = UMT_MAX(at, position_of(dependencies[i]) + 1);
+    return fake_add_node(graph, at, work);
+}
+
+static CUgraphNodeType type_of(CUgraphNode node)
+{
+    return node->work.kernel.func              ? CU_GRAPH_NODE_TYPE_KERNEL
+           : node->work.run == fake_run_copy   ? CU_GRAPH_NODE_TYPE_MEMCPY
+           : node->work.run == fake_run_memset ? CU_GRAPH_NODE_TYPE_MEMSET
+           : node->work.data                   ? CU_GRAPH_NODE_TYPE_HOST
+                                               : CU_GRAPH_NODE_TYPE_BATCH_MEM_OP;
+}
+
 CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)
 {
-    *type = hNode->type;
+    *type = type_of(hNode);
     return CUDA_SUCCESS;
 }
 
 CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)
 {
-    for (size_t i = 0; i < FAKE_MAX_PARAMETERS; i++)
-        hNode->value_addresses[i] = hNode->values[i];
-    *nodeParams = hNode->kernel;
-    nodeParams->kernelParams = hNode->value_addresses;
-    return hNode->type == CU_GRAPH_NODE_TYPE_KERNEL ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    if (type_of(hNode) != CU_GRAPH_NODE_TYPE_KERNEL)
+        return CUDA_ERROR_INVALID_VALUE;
+    fake_point_to_parameters(&hNode->work, hNode->parameters);
+    *nodeParams = hNode->work.kernel;
+    nodeParams->kernelParams = hNode->parameters;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)
 {
-    *nodeParams = (CUDA_MEMSET_NODE_PARAMS){
-        .dst = hNode->to, .elementSize = 1, .width = hNode->bytes, .height = 1};
-    return hNode->type == CU_GRAPH_NODE_TYPE_MEMSET ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    const struct fake_work *work = &hNode->work;
+    if (type_of(hNode) != CU_GRAPH_NODE_TYPE_MEMSET)
+        return CUDA_ERROR_INVALID_VALUE;
+    *nodeParams = (CUDA_MEMSET_NODE_PARAMS){.dst = work->to,
+                                            .value = (unsigned)work->from,
+                                            .elementSize = work->variant,
+                                            .width = work->bytes / work->variant,
+                                            .height = 1};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)
+{
+    *nodeParams = (CUDA_MEMCPY3D){.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                  .srcDevice = hNode->work.from,
+                                  .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                  .dstDevice = hNode->work.to,
+                                  .WidthInBytes = hNode->work.bytes,
+                                  .Height = 1,
+                                  .Depth = 1};
+    return type_of(hNode) == CU_GRAPH_NODE_TYPE_MEMCPY ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)
 {
-    char values[FAKE_MAX_PARAMETERS][FAKE_MAX_PARAMETER_BYTES] = {0};
-    for (size_t i = 0, bytes; (bytes = fake_parameter_bytes(nodeParams->func, i)); i++)
-        memcpy(values[i], nodeParams->kernelParams[i], bytes);
-    memcpy(hNode->values, values, sizeof values);
-    hNode->kernel = *nodeParams;
+    struct fake_work work;
+    char values[FAKE_MAX_PARAMETER_BYTES];
+    FAKE_TRY(fake_describe_launch(&work, nodeParams, values));
+    set_work(hNode, &work);
     return CUDA_SUCCESS;
 }
 
@@ -53,12 +123,46 @@ CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph,
                               const CUgraphNode *dependencies, size_t numDependencies,
                               const CUDA_KERNEL_NODE_PARAMS *nodeParams)
 {
-    CUgraphNode node = *phGraphNode = fake_keep(sizeof *node);
-    node->type = CU_GRAPH_NODE_TYPE_KERNEL;
-    node->graph = hGraph;
-    size_t at = numDependencies ? position_of(*dependencies) + 1 : 0;
-    umt_vec_insert(&hGraph->nodes, at, node);
-    return cuGraphKernelNodeSetParams(node, nodeParams);
+    struct fake_work work;
+    char values[FAKE_MAX_PARAMETER_BYTES];
+    FAKE_TRY(fake_describe_launch(&work, nodeParams, values));
+    *phGraphNode = add_after(hGraph, dependencies, numDependencies, &work);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph,
+                              const CUgraphNode *dependencies, size_t numDependencies,
+                              const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)
+{
+    FAKE_LOCKED;
+    struct fake_work work;
+    FAKE_TRY(fake_check_context(ctx));
+    if (memsetParams->height != 1)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    FAKE_TRY(fake_describe_memset(&work, memsetParams->dst, memsetParams->value,
+                                  memsetParams->elementSize, memsetParams->width));
+    *phGraphNode = add_after(hGraph, dependencies, numDependencies, &work);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph,
+                              const CUgraphNode *dependencies, size_t numDependencies,
+                              const CUDA_MEMCPY3D *copyParams, CUcontext ctx)
+{
+    FAKE_LOCKED;
+    struct fake_work work;
+    const CUDA_MEMCPY3D *copy = copyParams;
+    FAKE_TRY(fake_check_context(ctx));
+    if (copy->Height != 1 || copy->Depth != 1)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    uint64_t to =
+        copy->dstMemoryType == CU_MEMORYTYPE_HOST ? (uintptr_t)copy->dstHost : copy->dstDevice;
+    uint64_t from =
+        copy->srcMemoryType == CU_MEMORYTYPE_HOST ? (uintptr_t)copy->srcHost : copy->srcDevice;
+    FAKE_TRY(fake_describe_copy(&work, to + copy->dstXInBytes, from + copy->srcXInBytes,
+                                copy->WidthInBytes));
+    *phGraphNode = add_after(hGraph, dependencies, numDependencies, &work);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuGraphDestroyNode(CUgraphNode hNode)
@@ -94,7 +198,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
     CUgraph executable = fake_keep(sizeof *executable);
     *phGraphExec = (CUgraphExec)executable;
     umt_vec_each (node, &hGraph->nodes) {
-        if ((*node)->type == CU_GRAPH_NODE_TYPE_KERNEL && (*node)->kernel.func->is_instrumented &&
+        if ((*node)->work.kernel.func && (*node)->work.kernel.func->is_instrumented &&
             fake_quirk("graphs-refuse-probes"))
             return CUDA_ERROR_INVALID_VALUE;
         CUgraphNode copy = fake_keep(sizeof *copy);
@@ -116,8 +220,8 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
 {
-    CUresult result = CUDA_SUCCESS;
+    FAKE_LOCKED;
     umt_vec_each (node, &((CUgraph)hGraphExec)->nodes)
-        result = result ? result : fake_submit(hStream, *node);
-    return result;
+        FAKE_TRY(fake_submit(hStream, &(*node)->work));
+    return CUDA_SUCCESS;
 }

@@ -37,11 +37,12 @@ static CUresult check_location(CUmemLocation location, CUmemLocationType last_ty
 
 static CUresult check_stream(CUstream stream, unsigned long long flags)
 {
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    FAKE_LOCKED;
     if (flags)
         return reject(CUDA_ERROR_INVALID_VALUE, "flags must be 0");
-    if (cuStreamIsCapturing(stream, &status) || status)
-        return reject(fake_forbid_in_capture("a prefetch", true), "the stream is capturing");
+    FAKE_TRY(fake_resolve(&stream));
+    if (stream->capture)
+        return reject(fake_forbid_captured(stream, "a prefetch"), "the stream is capturing");
     return CUDA_SUCCESS;
 }
 
@@ -78,6 +79,12 @@ CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice,
     return CUDA_SUCCESS;
 }
 
+static bool run_prefetch(struct fake_work *work)
+{
+    fake_pager_prefetch(work->to, work->bytes);
+    return true;
+}
+
 CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location,
                                unsigned flags, CUstream hStream)
 {
@@ -89,9 +96,10 @@ CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation l
         return result;
     log_hint("prefetch", devPtr, count, hStream == CU_STREAM_PER_THREAD ? " per-thread" : "",
              &location);
-    if (location.type == CU_MEM_LOCATION_TYPE_DEVICE)
-        fake_pager_prefetch(devPtr, count);
-    return CUDA_SUCCESS;
+    if (location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+        return CUDA_SUCCESS;
+    return fake_submit(
+        hStream, &(struct fake_work){run_prefetch, "a prefetch", .to = devPtr, .bytes = count});
 }
 
 static CUmemLocation location_of(CUdevice device)

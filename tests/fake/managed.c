@@ -26,46 +26,9 @@ size_t fake_managed_number(uint64_t address)
     return number;
 }
 
-static CUresult pool_call(const char *call, CUmemAllocationType type)
+void fake_log_pool_call(const char *call, CUmemAllocationType type)
 {
     fake_log("%s%s", call, (int)type == MANAGED_ALLOCATION_TYPE ? " MANAGED" : "");
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)
-{
-    *pool = memcpy(fake_keep(sizeof *poolProps), poolProps, sizeof *poolProps);
-    return pool_call("cuMemPoolCreate", poolProps->allocType);
-}
-
-CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool,
-                                 CUstream hStream)
-{
-    (void)hStream;
-    fake_log("cuMemAllocFromPoolAsync %zu", bytesize);
-    bool on_device = ((CUmemPoolProps *)pool)->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
-    return fake_allocate(dptr, bytesize, on_device ? FAKE_DEVICE : FAKE_HOST);
-}
-
-FAKE_SYMBOL(get_default_pool, "cuMemGetDefaultMemPool", CUmemoryPool *pool, CUmemLocation *location,
-            CUmemAllocationType type)
-{
-    *pool = (CUmemoryPool)location;
-    return pool_call("cuMemGetDefaultMemPool", type);
-}
-
-FAKE_SYMBOL(get_pool, "cuMemGetMemPool", CUmemoryPool *pool, CUmemLocation *location,
-            CUmemAllocationType type)
-{
-    *pool = (CUmemoryPool)location;
-    return pool_call("cuMemGetMemPool", type);
-}
-
-FAKE_SYMBOL(set_pool, "cuMemSetMemPool", CUmemLocation *location, CUmemAllocationType type,
-            CUmemoryPool pool)
-{
-    (void)pool, (void)location;
-    return pool_call("cuMemSetMemPool", type);
 }
 
 CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph,
@@ -73,5 +36,6 @@ CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph,
                                 CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)
 {
     (void)phGraphNode, (void)hGraph, (void)dependencies, (void)numDependencies;
-    return pool_call("cuGraphAddMemAllocNode", nodeParams->poolProps.allocType);
+    fake_log_pool_call("cuGraphAddMemAllocNode", nodeParams->poolProps.allocType);
+    return CUDA_SUCCESS;
 }

@@ -4,10 +4,12 @@
  * that UMTUNE_CUPTI names is told. That is a toy, written apart from umtune's model. */
 #pragma once
 
-#include "tests/fake/fake.h"
+#include "tests/fake/memory.h"
+#include "tests/fake/queue.h"
 
 /* Which managed allocation holds the address, counting from 1 in order of birth; 0 if none. */
 size_t fake_managed_number(uint64_t address);
+void fake_log_pool_call(const char *call, CUmemAllocationType type);
 
 void fake_pager_advise(uint64_t address, uint64_t bytes, CUmem_advise advice, bool about_host);
 void fake_pager_prefetch(uint64_t address, uint64_t bytes);

@@ -1,38 +1,120 @@
-/* Plain, pinned and mapped memory. */
+/* Ranges of addresses, the accounts, and plain and pinned memory. */
+#include "tests/fake/memory.h"
+
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
-#include "tests/fake/fake.h"
+#include "tests/fake/queue.h"
 
-struct physical {
-    CUmemAllocationProp properties;
-    uint64_t bytes;
-};
+enum { PRIVATE = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
 
-static UMT_VEC(struct fake_range) ranges;
-static UMT_VEC(struct physical) physicals; /* a handle is an index, from 1 */
-static uint64_t used_bytes[8];
+static struct umt_range_index ranges;
+static uint64_t used_bytes[FAKE_ON_HOST + 1], peak_bytes[FAKE_ON_HOST + 1];
 
-static CUresult charge(CUdevice device, uint64_t bytes)
+static void log_peaks(void)
 {
-    if (bytes > fake_card_bytes() - used_bytes[device])
+    char line[32 * FAKE_MAX_GPUS] = "";
+    for (int gpu = 0, at = 0; fake_check_device(gpu) == CUDA_SUCCESS; gpu++)
+        at += snprintf(line + at, sizeof line - at, " gpu%d=%" PRIu64, gpu, peak_bytes[gpu]);
+    fake_log("peak pid=%d host=%" PRIu64 "%s", getpid(), peak_bytes[FAKE_ON_HOST], line);
+}
+
+CUresult fake_charge(int place, uint64_t bytes)
+{
+    uint64_t limit =
+        place == FAKE_ON_HOST ? fake_setting("FAKE_HOST_BYTES", UINT64_MAX) : fake_card_bytes();
+    if (bytes > limit - used_bytes[place])
         return CUDA_ERROR_OUT_OF_MEMORY;
-    used_bytes[device] += bytes;
-    fake_log("device %d holds %" PRIu64, device, used_bytes[device]);
+    used_bytes[place] += bytes;
+    if (place != FAKE_ON_HOST)
+        fake_log("device %d holds %" PRIu64, place, used_bytes[place]);
+    if (used_bytes[place] > peak_bytes[place]) {
+        peak_bytes[place] = used_bytes[place];
+        log_peaks();
+    }
     return CUDA_SUCCESS;
 }
 
-static uint64_t map_anywhere(uint64_t bytes, int protection)
+void fake_refund(int place, uint64_t bytes)
 {
-    bytes = umt_round_up(bytes, UMT_PAGE_BYTES);
-    char *start = mmap(NULL, bytes + UMT_BLOCK_BYTES, protection,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    used_bytes[place] -= bytes;
+}
+
+int fake_place_of(CUmemLocation location)
+{
+    return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? location.id : FAKE_ON_HOST;
+}
+
+uint64_t fake_free_bytes(CUdevice device)
+{
+    return fake_card_bytes() / (fake_quirk("busy-neighbour") ? 2 : 1) - used_bytes[device];
+}
+
+CUresult cuMemGetInfo(size_t *free, size_t *total)
+{
+    FAKE_LOCKED;
+    FAKE_TRY(fake_check_current());
+    *total = fake_card_bytes();
+    *free = fake_free_bytes(fake_context()->device);
+    return CUDA_SUCCESS;
+}
+
+int fake_new_file(uint64_t bytes, CUmemLocation location)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
+        return -1;
+    char name[64];
+    snprintf(name, sizeof name, "fake-cuda %d %d", location.type, location.id);
+    int file = memfd_create(name, MFD_CLOEXEC);
+    if (file < 0 || ftruncate(file, (off_t)umt_round_up(bytes, UMT_PAGE_BYTES))) {
+        perror("fake driver: memfd");
+        abort();
+    }
+    return file;
+}
+
+uint64_t fake_reserve(uint64_t bytes, uint64_t alignment)
+{
+    char *start = mmap(NULL, bytes + alignment, PROT_NONE, PRIVATE, -1, 0);
     if (start == MAP_FAILED)
         return 0;
-    uint64_t head = umt_round_up((uintptr_t)start, UMT_BLOCK_BYTES) - (uintptr_t)start;
+    uint64_t head = umt_round_up((uintptr_t)start, alignment) - (uintptr_t)start;
     munmap(start, head);
-    munmap(start + head + bytes, UMT_BLOCK_BYTES - head);
+    munmap(start + head + bytes, alignment - head);
     return (uintptr_t)start + head;
+}
+
+void fake_map_file(uint64_t address, uint64_t bytes, int file)
+{
+    if (mmap((void *)address, bytes, file < 0 ? PROT_NONE : PROT_READ | PROT_WRITE,
+             MAP_FIXED | (file < 0 ? PRIVATE : MAP_SHARED), file, 0) == MAP_FAILED) {
+        perror("fake driver: mmap");
+        abort();
+    }
+}
+
+struct fake_range *fake_add_range(const struct fake_range *range)
+{
+    struct fake_range *added = umt_calloc(1, sizeof *added);
+    *added = *range;
+    added->id = fake_new_id();
+    for (int gpu = 0; !range->handle && gpu < FAKE_MAX_GPUS; gpu++)
+        added->access[gpu] = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+    if (range->file >= 0)
+        added->is_poisoned = umt_calloc(umt_ceil_div(range->bytes, UMT_PAGE_BYTES), sizeof(bool));
+    umt_range_insert(&ranges, &added->node, range->address, range->bytes, added);
+    return added;
+}
+
+void fake_remove_range(struct fake_range *range)
+{
+    umt_range_remove(&ranges, &range->node);
+    free(range->is_poisoned);
+    free(range);
 }
 
 /* The last range to be freed stays reserved, so that the next allocation of its size gets the same
@@ -41,67 +123,105 @@ static struct {
     uint64_t address, bytes;
 } last_freed;
 
-static void set_aside(uint64_t address, uint64_t bytes)
+struct fake_range *fake_place_range(struct fake_range range)
+{
+    uint64_t bytes = umt_round_up(range.bytes, UMT_PAGE_BYTES);
+    if (last_freed.bytes == bytes) {
+        range.address = last_freed.address;
+        last_freed.bytes = 0;
+    } else if (!(range.address = fake_reserve(bytes, UMT_BLOCK_BYTES))) {
+        return NULL;
+    }
+    if (range.file >= 0)
+        fake_map_file(range.address, bytes, range.file);
+    else if (mprotect((void *)range.address, bytes, PROT_READ | PROT_WRITE))
+        return NULL;
+    return fake_add_range(&range);
+}
+
+void fake_free_range(struct fake_range *range)
 {
     if (last_freed.bytes)
         munmap((void *)last_freed.address, last_freed.bytes);
-    last_freed.address = address;
-    last_freed.bytes = umt_round_up(bytes, UMT_PAGE_BYTES);
-    if (mmap((void *)address, last_freed.bytes, PROT_NONE,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED)
-        abort();
+    last_freed.address = range->address;
+    last_freed.bytes = umt_round_up(range->bytes, UMT_PAGE_BYTES);
+    fake_map_file(last_freed.address, last_freed.bytes, -1);
+    if (range->file >= 0)
+        close(range->file);
+    fake_remove_range(range);
 }
 
-static uint64_t map_plain(uint64_t bytes)
+struct fake_range *fake_range_within(uint64_t address, uint64_t bytes)
 {
-    if (last_freed.bytes != umt_round_up(bytes, UMT_PAGE_BYTES) ||
-        mprotect((void *)last_freed.address, last_freed.bytes, PROT_READ | PROT_WRITE))
-        return map_anywhere(bytes, PROT_READ | PROT_WRITE);
-    last_freed.bytes = 0;
-    return last_freed.address;
+    return umt_range_find(&ranges, address, bytes);
+}
+
+struct fake_range *fake_range_at(uint64_t address)
+{
+    return fake_range_within(address, 1);
 }
 
 CUresult fake_allocate(CUdeviceptr *address, size_t bytes, enum fake_kind kind)
 {
     FAKE_LOCKED;
-    CUresult result = !fake_context() ? CUDA_ERROR_INVALID_CONTEXT
-                      : !bytes        ? CUDA_ERROR_INVALID_VALUE
-                                      : fake_forbid_in_capture("an allocation", false);
-    if (!result && kind == FAKE_DEVICE)
-        result = charge(fake_context()->device, bytes);
-    if (result)
-        return result;
-    *address = map_plain(bytes);
-    umt_vec_push(&ranges, (struct fake_range){*address, bytes, kind, fake_context(), 0, true});
-    return *address ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+    FAKE_TRY(fake_check_current());
+    if (!bytes)
+        return CUDA_ERROR_INVALID_VALUE;
+    FAKE_TRY(fake_forbid_in_capture("an allocation"));
+    CUdevice device = fake_context()->device;
+    if (kind != FAKE_MANAGED)
+        FAKE_TRY(fake_charge(kind == FAKE_HOST ? FAKE_ON_HOST : device, bytes));
+    CUmemLocation location = {CU_MEM_LOCATION_TYPE_DEVICE, device};
+    const struct fake_range *range = fake_place_range(
+        (struct fake_range){.bytes = bytes,
+                            .kind = kind,
+                            .device = device,
+                            .owner = fake_context(),
+                            .file = kind == FAKE_DEVICE ? fake_new_file(bytes, location) : -1});
+    *address = range ? range->address : 0;
+    return range ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-struct fake_range *fake_range_at(uint64_t address)
+void fake_free_plain(struct fake_range *range)
 {
-    umt_vec_each (range, &ranges)
-        if (address - range->address < range->bytes)
-            return range;
-    return NULL;
+    if (range->kind != FAKE_MANAGED && !range->imports)
+        fake_refund(range->kind == FAKE_HOST ? FAKE_ON_HOST : range->device, range->bytes);
+    if (range->is_registered)
+        fake_remove_range(range);
+    else
+        fake_free_range(range);
+}
+
+void fake_free_context_memory(CUcontext context)
+{
+    uint64_t cursor = 0;
+    for (struct fake_range *range; (range = umt_range_next(&ranges, &cursor));)
+        if (range->owner == context)
+            fake_free_plain(range);
+}
+
+static CUresult wait_and_free(struct fake_range *range)
+{
+    uint64_t address = range->address, id = range->id;
+    FAKE_TRY(fake_forbid_in_capture("a free"));
+    FAKE_TRY(fake_wait_for_context(range->owner));
+    range = fake_range_at(address); /* another thread may have freed it meanwhile */
+    if (!range || range->id != id)
+        return CUDA_ERROR_INVALID_VALUE;
+    fake_free_plain(range);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemFree(CUdeviceptr dptr)
 {
     FAKE_LOCKED;
     struct fake_range *range = fake_range_at(dptr);
-    if (!range || range->address != dptr || !range->owner)
+    if (!dptr)
+        return CUDA_SUCCESS;
+    if (!range || range->address != dptr || range->handle || range->is_registered ||
+        range->freed_in)
         return CUDA_ERROR_INVALID_VALUE;
-    if (range->kind == FAKE_DEVICE)
-        used_bytes[range->owner->device] -= range->bytes;
-    set_aside(dptr, range->bytes);
-    umt_vec_remove(&ranges, (size_t)(range - ranges.items));
-    return CUDA_SUCCESS;
-}
-
-void fake_free_context_memory(CUcontext context)
-{
-    for (size_t i = ranges.count; i--;)
-        if (ranges.items[i].owner == context && cuMemFree(ranges.items[i].address))
-            abort();
+    return range->pool ? fake_free_pooled(range) : wait_and_free(range);
 }
 
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
@@ -110,22 +230,23 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
     return fake_allocate(dptr, bytesize, FAKE_DEVICE);
 }
 
-CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
+CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height,
+                         unsigned ElementSizeBytes)
 {
-    (void)hStream;
-    return cuMemAlloc(dptr, bytesize);
-}
-
-CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
-{
-    (void)hStream;
-    return cuMemFree(dptr);
+    (void)ElementSizeBytes;
+    *pPitch = umt_round_up(WidthInBytes, 512);
+    return cuMemAlloc(dptr, *pPitch * Height);
 }
 
 CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags)
 {
     (void)Flags;
     return fake_allocate((CUdeviceptr *)pp, bytesize, FAKE_HOST);
+}
+
+CUresult cuMemAllocHost(void **pp, size_t bytesize)
+{
+    return cuMemHostAlloc(pp, bytesize, 0);
 }
 
 CUresult cuMemFreeHost(void *p)
@@ -137,9 +258,13 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags)
 {
     FAKE_LOCKED;
     (void)Flags;
-    if (fake_range_at((uintptr_t)p))
+    FAKE_TRY(fake_check_current());
+    if (fake_range_within((uintptr_t)p, bytesize))
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-    umt_vec_push(&ranges, (struct fake_range){(uintptr_t)p, bytesize, FAKE_HOST, NULL, 0, true});
+    FAKE_TRY(fake_charge(FAKE_ON_HOST, bytesize));
+    fake_add_range(&(struct fake_range){(uintptr_t)p, bytesize, .kind = FAKE_HOST,
+                                        .device = fake_context()->device, .file = -1,
+                                        .is_registered = true, .owner = fake_context()});
     return CUDA_SUCCESS;
 }
 
@@ -147,120 +272,13 @@ CUresult cuMemHostUnregister(void *p)
 {
     FAKE_LOCKED;
     struct fake_range *range = fake_range_at((uintptr_t)p);
-    if (!range)
-        return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
-    umt_vec_remove(&ranges, (size_t)(range - ranges.items));
-    return CUDA_SUCCESS;
+    return range && range->is_registered ? wait_and_free(range)
+                                         : CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
 }
 
 CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned Flags)
 {
+    FAKE_LOCKED;
     *pdptr = (uintptr_t)p;
-    return Flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
-}
-
-CUresult cuMemGetInfo(size_t *free, size_t *total)
-{
-    FAKE_LOCKED;
-    if (!fake_context())
-        return CUDA_ERROR_INVALID_CONTEXT;
-    *total = fake_card_bytes();
-    *free = *total / (fake_quirk("busy-neighbour") ? 2 : 1) - used_bytes[fake_context()->device];
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr,
-                             unsigned long long flags)
-{
-    if (size % UMT_BLOCK_BYTES || alignment > UMT_BLOCK_BYTES || addr || flags)
-        return CUDA_ERROR_INVALID_VALUE;
-    *ptr = map_anywhere(size, PROT_NONE);
-    return *ptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-}
-
-CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
-{
-    return munmap((void *)ptr, size) ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
-}
-
-CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
-                     const CUmemAllocationProp *prop, unsigned long long flags)
-{
-    FAKE_LOCKED;
-    bool on_device = prop->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
-    fake_log("cuMemCreate %zu %s %d%s", size, on_device ? "device" : "host", prop->location.id,
-             prop->type == CU_MEM_ALLOCATION_TYPE_PINNED ? "" : " MANAGED");
-    if (!size || size % UMT_BLOCK_BYTES || flags || prop->location.id < 0)
-        return CUDA_ERROR_INVALID_VALUE;
-    if (on_device && charge(prop->location.id, size))
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    umt_vec_push(&physicals, (struct physical){*prop, size});
-    *handle = physicals.count;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
-{
-    FAKE_LOCKED;
-    struct physical *physical = &physicals.items[handle - 1];
-    if (!physical->bytes)
-        abort();
-    if (physical->properties.location.type == CU_MEM_LOCATION_TYPE_DEVICE)
-        used_bytes[physical->properties.location.id] -= physical->bytes;
-    physical->bytes = 0;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop,
-                                                CUmemGenericAllocationHandle handle)
-{
-    FAKE_LOCKED;
-    *prop = physicals.items[handle - 1].properties;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
-                  unsigned long long flags)
-{
-    FAKE_LOCKED;
-    const struct physical *physical = &physicals.items[handle - 1];
-    if (ptr % UMT_BLOCK_BYTES || size != physical->bytes || offset || flags || fake_range_at(ptr))
-        return CUDA_ERROR_INVALID_VALUE;
-    bool on_device = physical->properties.location.type == CU_MEM_LOCATION_TYPE_DEVICE;
-    umt_vec_push(&ranges, (struct fake_range){ptr, size, on_device ? FAKE_DEVICE : FAKE_HOST, NULL,
-                                              handle, false});
-    return mprotect((void *)ptr, size, PROT_READ | PROT_WRITE) ? CUDA_ERROR_INVALID_VALUE
-                                                               : CUDA_SUCCESS;
-}
-
-CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)
-{
-    FAKE_LOCKED;
-    for (uint64_t at = ptr; at < ptr + size;) {
-        struct fake_range *range = fake_range_at(at);
-        if (!range || !range->handle || count != 1)
-            return CUDA_ERROR_INVALID_VALUE;
-        range->accessible = desc->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
-        at += range->bytes;
-    }
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
-{
-    FAKE_LOCKED;
-    struct fake_range *range = fake_range_at(ptr);
-    if (!range || !range->handle || range->address != ptr || range->bytes != size)
-        return CUDA_ERROR_INVALID_VALUE;
-    umt_vec_remove(&ranges, (size_t)(range - ranges.items));
-    return mprotect((void *)ptr, size, PROT_NONE) ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
-}
-
-CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)
-{
-    FAKE_LOCKED;
-    const struct fake_range *range = fake_range_at(dptr);
-    *pHandle = (CUipcMemHandle){0};
-    bool is_plain = range && range->owner && range->kind == FAKE_DEVICE && range->address == dptr;
-    return is_plain ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    return Flags || !fake_range_at(*pdptr) ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }

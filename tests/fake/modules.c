@@ -1,13 +1,11 @@
 /* Modules and their kernels. A binary image has every kernel that is asked for, but none with
  * probes. */
 #include "ptxrewrite/instrument.h"
-#include "ptxrewrite/probe_args.h"
 #include "support/elf.h"
 #include "support/file.h"
-#include "tests/fake/fake.h"
-#include "tracker/drain.h"
+#include "tests/fake/kernels.h"
 
-enum { DEFAULT_SHARED_BYTES = 48 * 1024, VARIABLE_BYTES = 4096, PROGRAM_PARAMETERS = 3 };
+enum { DEFAULT_SHARED_BYTES = 48 * 1024, VARIABLE_BYTES = 4096 };
 
 struct CUmod_st {
     char *ptx; /* NULL for a binary image */
@@ -211,22 +209,23 @@ CUresult cuFuncLoad(CUfunction function)
     return check_function(function);
 }
 
-size_t fake_parameter_bytes(CUfunction function, size_t index)
+CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset,
+                              size_t *paramSize)
 {
-    if (strcmp(function->name, UMT_DRAIN_KERNEL) == 0)
-        return index == 0 ? sizeof(struct umt_drain_args) : 0;
-    if (index < PROGRAM_PARAMETERS)
-        return sizeof(uint64_t);
-    return index == PROGRAM_PARAMETERS && function->is_instrumented ? sizeof(struct umt_probe_args)
-                                                                    : 0;
+    struct fake_layout layout = fake_layout_of((CUfunction)kernel);
+    if (paramIndex >= layout.count)
+        return CUDA_ERROR_INVALID_VALUE;
+    *paramOffset = layout.offsets[paramIndex];
+    if (paramSize)
+        *paramSize = layout.sizes[paramIndex];
+    return CUDA_SUCCESS;
 }
 
 CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
                             size_t *paramSize)
 {
-    *paramOffset = paramIndex * sizeof(uint64_t);
-    *paramSize = fake_parameter_bytes(func, paramIndex);
-    return *paramSize ? check_function(func) : CUDA_ERROR_INVALID_VALUE;
+    FAKE_TRY(check_function(func));
+    return cuKernelGetParamInfo((CUkernel)func, paramIndex, paramOffset, paramSize);
 }
 
 CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)

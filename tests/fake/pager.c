@@ -28,8 +28,8 @@ static void report(CUpti_ActivityUnifiedMemoryCounterKind kind, uint64_t block, 
 
 static void bring_in(uint64_t block, uint32_t cause)
 {
-    size_t room, total;
-    if (!cuMemGetInfo(&room, &total) && (resident.count + 1) * UMT_BLOCK_BYTES > room) {
+    uint64_t room = fake_free_bytes(fake_running()->stream->context->device);
+    if ((resident.count + 1) * UMT_BLOCK_BYTES > room) {
         uint64_t victim = resident.items[0], *flags = umt_map_at(&blocks, victim);
         umt_vec_remove(&resident, 0);
         *flags &= ~IS_MAPPED;

@@ -115,7 +115,9 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaM
                             cudaStream_t stream)
 {
     (void)kind;
-    PASS(cuMemcpyAsync((uintptr_t)dst, (uintptr_t)src, count, stream));
+    /* The kernels run at once, on the CPU, so all else must too. */
+    CUresult result = cuMemcpyAsync((uintptr_t)dst, (uintptr_t)src, count, stream);
+    PASS(result ? result : cuStreamSynchronize(stream));
 }
 
 cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
@@ -136,7 +138,8 @@ cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t 
 
 cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)
 {
-    PASS(cuMemsetD8Async((uintptr_t)devPtr, (unsigned char)value, count, stream));
+    CUresult result = cuMemsetD8Async((uintptr_t)devPtr, (unsigned char)value, count, stream);
+    PASS(result ? result : cuStreamSynchronize(stream));
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags)

@@ -1,4 +1,5 @@
-/* The script: `repeat N` and `threads N` and `fork` each run the steps up to their `end`. */
+/* The script: `repeat N` and `threads N` and `fork` each run the steps up to their `end`.
+ * So does `meanwhile`, on a thread that knows the buffers so far, and is waited for at `join`. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,10 +22,18 @@ uint64_t size_or(const char *word, uint64_t otherwise)
     return otherwise;
 }
 
+bool has_word(char **words, const char *word)
+{
+    while (*words && strcmp(*words, word) != 0)
+        words++;
+    return *words;
+}
+
 static const struct verb *verb_named(const char *name)
 {
-    const struct verb *tables[] = {memory_verbs, work_verbs, process_verbs, route_verbs,
-                                   unified_verbs};
+    const struct verb *tables[] = {memory_verbs, work_verbs,    process_verbs,
+                                   route_verbs,  unified_verbs, mapping_verbs,
+                                   pool_verbs,   pointer_verbs, order_verbs};
     for (size_t i = 0; i < UMT_COUNT(tables); i++)
         for (const struct verb *verb = tables[i]; verb->name; verb++)
             if (strcmp(verb->name, name) == 0)
@@ -57,7 +66,8 @@ static bool starts(const char *step, const char *word)
 static char **end_of_block(char **steps)
 {
     for (; *steps && strcmp(*steps, "end") != 0; steps++)
-        if (starts(*steps, "repeat ") || starts(*steps, "threads ") || starts(*steps, "fork"))
+        if (starts(*steps, "repeat ") || starts(*steps, "threads ") || starts(*steps, "fork") ||
+            starts(*steps, "meanwhile"))
             steps = end_of_block(steps + 1);
     return steps;
 }
@@ -76,6 +86,33 @@ static void run_threads(char **steps, size_t count)
         pthread_create(&threads[i], NULL, run_thread, steps);
     for (size_t i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
+}
+
+struct inheritance {
+    char **steps;
+    struct buffer buffers[MAX_BUFFERS];
+};
+
+static _Thread_local pthread_t beside[MAX_THREADS];
+static _Thread_local size_t beside_count;
+
+static void *inherit_and_run(void *data)
+{
+    struct inheritance *inheritance = data;
+    char **steps = inheritance->steps;
+    memcpy(buffers, inheritance->buffers, sizeof buffers);
+    free(inheritance);
+    return run_thread(steps);
+}
+
+static void run_beside(char **steps)
+{
+    struct inheritance *inheritance = malloc(sizeof *inheritance);
+    inheritance->steps = steps;
+    memcpy(inheritance->buffers, buffers, sizeof buffers);
+    if (beside_count == MAX_THREADS ||
+        pthread_create(&beside[beside_count++], NULL, inherit_and_run, inheritance))
+        abort();
 }
 
 static bool is_child;
@@ -110,6 +147,12 @@ static char **run_block(char **steps)
             run_threads(steps + 1, UMT_MIN(size_or(count + 1, 0), (uint64_t)MAX_THREADS));
         } else if (starts(*steps, "fork")) {
             run_child(steps + 1);
+        } else if (starts(*steps, "meanwhile")) {
+            run_beside(steps + 1);
+        } else if (starts(*steps, "join")) {
+            while (beside_count)
+                pthread_join(beside[--beside_count], NULL);
+            continue;
         } else {
             run_step(*steps);
             continue;

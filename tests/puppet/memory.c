@@ -7,9 +7,9 @@
 #include "include/umtune.h"
 #include "tests/puppet/puppet.h"
 
-enum { MAX_BUFFERS = 256, MANAGED_ALLOCATION_TYPE = 2 };
+enum { MANAGED_ALLOCATION_TYPE = 2 };
 
-static _Thread_local struct buffer buffers[MAX_BUFFERS];
+_Thread_local struct buffer buffers[MAX_BUFFERS];
 
 struct buffer *buffer_named(const char *name)
 {
@@ -20,8 +20,21 @@ struct buffer *buffer_named(const char *name)
     return buffer;
 }
 
-/* From NAME SIZE [GROUP]. A name that starts with _ is not told to umtune. */
-static struct buffer *declare(char **words)
+struct buffer part_of(char **words)
+{
+    struct buffer part = *buffer_named(words[0]);
+    uint64_t offset = size_or(words[1], 0);
+    part.address += offset;
+    part.bytes = size_or(words[2], part.bytes - offset);
+    return part;
+}
+
+CUresult finish_stream(void)
+{
+    return DRIVER(cuStreamSynchronize)(stream);
+}
+
+struct buffer *declare(char **words)
 {
     struct buffer *buffer = buffer_named(words[0]);
     buffer->bytes = size_or(words[1], 0);
@@ -80,10 +93,10 @@ static CUresult allocate_mapped(char **words)
                                       .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
     CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     CUmemGenericAllocationHandle handle;
-    CUresult result = cuMemAddressReserve(&buffer->address, buffer->bytes, 0, 0, 0);
+    CUresult result = DRIVER(cuMemAddressReserve)(&buffer->address, buffer->bytes, 0, 0, 0);
     result = result ? result : DRIVER(cuMemCreate)(&handle, buffer->bytes, &properties, 0);
     result = result ? result : DRIVER(cuMemMap)(buffer->address, buffer->bytes, 0, handle, 0);
-    return result ? result : cuMemSetAccess(buffer->address, buffer->bytes, &access, 1);
+    return result ? result : DRIVER(cuMemSetAccess)(buffer->address, buffer->bytes, &access, 1);
 }
 
 #if CUDA_VERSION < 13000
@@ -130,10 +143,11 @@ static CUresult name_part(char **words)
 static CUresult upload(char **words)
 {
     const struct buffer *buffer = buffer_named(words[0]);
+    TRY(finish_stream());
     void *zeros = calloc(buffer->bytes, 1);
     CUresult result = DRIVER(cuMemcpyHtoD)(buffer->address, zeros, buffer->bytes);
     free(zeros);
-    return result;
+    return result ? result : cuStreamSynchronize(CU_STREAM_LEGACY);
 }
 
 static CUresult clear(char **words)
@@ -145,11 +159,12 @@ static CUresult clear(char **words)
 static CUresult print_sum(char **words)
 {
     const struct buffer *buffer = buffer_named(words[0]);
+    TRY(finish_stream());
     uint32_t *copy = malloc(buffer->bytes);
     uint64_t sum = 0;
     CUresult result = DRIVER(cuMemcpyDtoH)(copy, buffer->address, buffer->bytes);
     for (size_t i = 0; !result && i < buffer->bytes / sizeof *copy; i++)
-        sum += copy[i];
+        sum += (uint16_t)copy[i]; /* new memory is poisoned in the other half */
     free(copy);
     printf("%s: %" PRIu64 "\n", buffer->name, sum);
     return result;
@@ -159,6 +174,7 @@ static CUresult write_on_cpu(char **words)
 {
     const struct buffer *buffer = buffer_named(words[0]);
     uint64_t offset = size_or(words[1], 0);
+    TRY(finish_stream());
     memset((char *)buffer->address + offset, 0, size_or(words[2], buffer->bytes - offset));
     return CUDA_SUCCESS;
 }
@@ -180,10 +196,35 @@ static CUresult prefetch(char **words)
     return DRIVER(cuMemPrefetchAsync_v2)(buffer->address, buffer->bytes, location, 0, stream);
 }
 
-static CUresult export(char **words)
+static CUresult print_word(char **words)
 {
-    CUipcMemHandle handle;
-    return DRIVER(cuIpcGetMemHandle)(&handle, buffer_named(words[0])->address);
+    uint32_t word;
+    TRY(finish_stream());
+    TRY(DRIVER(cuMemcpyDtoH)(&word, part_of(words).address, sizeof word));
+    printf("%#x\n", word);
+    return CUDA_SUCCESS;
+}
+
+static CUresult fill(char **words)
+{
+    struct buffer part = part_of(words + 1);
+    return DRIVER(cuMemsetD32Async)(part.address, size_or(words[0], 0),
+                                    part.bytes / sizeof(uint32_t), stream);
+}
+
+static CUresult copy(char **words)
+{
+    struct buffer from = part_of(words + 1);
+    return DRIVER(cuMemcpyAsync)(buffer_named(words[0])->address, from.address, from.bytes, stream);
+}
+
+static CUresult print_card_size(char **words)
+{
+    (void)words;
+    size_t bytes;
+    TRY(DRIVER(cuDeviceTotalMem)(&bytes, 0));
+    printf("%zu\n", bytes);
+    return CUDA_SUCCESS;
 }
 
 static CUresult print_memory(char **words)
@@ -203,16 +244,19 @@ const struct verb memory_verbs[] = {
     {"alloc-mapped", allocate_mapped},
     {"alloc-pooled", allocate_from_pool}, /* NAME SIZE device|host|exportable|managed */
     {"ask-managed", ask_for_managed},     /* pool|default-pool|current-pool|graph-node|mapping */
-    {"free", release},                    /* NAME, as the next five */
+    {"free", release},                    /* NAME, as the next four */
     {"free-async", release_in_stream},
     {"upload", upload},
     {"clear", clear},
     {"sum", print_sum},
-    {"export", export},
+    {"word", print_word},        /* NAME [OFFSET] */
+    {"fill", fill},              /* WORD NAME [OFFSET [BYTES]] */
+    {"copy", copy},              /* TO FROM [OFFSET [BYTES]] */
     {"name-part", name_part},    /* NAME OFFSET BYTES PART */
     {"cpu-write", write_on_cpu}, /* NAME [OFFSET [BYTES]] */
     {"advise", advise},          /* NAME CUmem_advise [host] */
     {"prefetch", prefetch},      /* NAME [host] */
     {"memory", print_memory},
+    {"card-size", print_card_size},
     {0},
 };

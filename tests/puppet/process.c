@@ -1,8 +1,10 @@
 /* The process, and its choice of GPU. */
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/puppet/puppet.h"
@@ -10,7 +12,7 @@
 CUresult use_device(int device)
 {
     CUcontext context;
-    CUresult result = cuDevicePrimaryCtxRetain(&context, device);
+    CUresult result = DRIVER(cuDevicePrimaryCtxRetain)(&context, device);
     return result ? result : cuCtxSetCurrent(context);
 }
 
@@ -18,6 +20,22 @@ static CUresult choose_device(char **words)
 {
     stream = NULL;
     return use_device((int)size_or(words[0], 0));
+}
+
+static CUresult release_context(char **words)
+{
+    (void)words;
+    return DRIVER(cuDevicePrimaryCtxRelease)(0);
+}
+
+static CUresult print_context_state(char **words)
+{
+    (void)words;
+    unsigned flags;
+    int is_active;
+    TRY(DRIVER(cuDevicePrimaryCtxGetState)(0, &flags, &is_active));
+    puts(is_active ? "active" : "inactive");
+    return CUDA_SUCCESS;
 }
 
 static CUresult say(char **words)
@@ -47,11 +65,26 @@ static CUresult leave(char **words)
 }
 
 /* Steps cannot hold steps, so a comma stands for a space. */
-static CUresult become_another(char **words)
+static void restore_spaces(char **words)
 {
     for (char **word = words; *word; word++)
         for (char *c = *word; *c; c++)
             *c = (char)(*c == ',' ? ' ' : *c);
+}
+
+static CUresult run_another(char **words)
+{
+    pid_t child;
+    int status;
+    restore_spaces(words);
+    bool ran = posix_spawn(&child, "/proc/self/exe", NULL, NULL, words - 1, environ) == 0 &&
+               waitpid(child, &status, 0) == child;
+    return ran && status == 0 ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
+}
+
+static CUresult become_another(char **words)
+{
+    restore_spaces(words);
     execv("/proc/self/exe", words - 1);
     return CUDA_ERROR_UNKNOWN;
 }
@@ -67,11 +100,14 @@ static CUresult print_peak_memory(char **words)
 
 const struct verb process_verbs[] = {
     {"device", choose_device}, /* NUMBER */
-    {"say", say},              /* WORD */
-    {"sleep", nap},            /* MILLISECONDS */
+    {"release-context", release_context},
+    {"context-state", print_context_state},
+    {"say", say},    /* WORD */
+    {"sleep", nap},  /* MILLISECONDS */
     {"signal", die}, /* NUMBER [PROCESS]: for another process, it waits to be signalled back */
     {"exit", leave}, /* STATUS */
-    {"exec", become_another}, /* STEP... */
+    {"exec", become_another}, /* STEP..., as the next */
+    {"child", run_another},
     {"resident", print_peak_memory},
     {0},
 };

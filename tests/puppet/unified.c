@@ -14,19 +14,10 @@ enum { MAX_BATCH = 8, LIST_ROOM = 3 };
 /* Headers of one version of CUDA or the other lack these names. */
 #define BY_NAME(name, ...) ((CUresult(*)(__VA_ARGS__))dlsym(RTLD_DEFAULT, name))
 
-/* From NAME [OFFSET [BYTES]]. */
-static struct buffer part_of(char **words)
-{
-    struct buffer part = *buffer_named(words[0]);
-    uint64_t offset = size_or(words[1], 0);
-    part.address += offset;
-    part.bytes = size_or(words[2], part.bytes - offset);
-    return part;
-}
-
 static CUresult read_on_cpu(char **words)
 {
     struct buffer part = part_of(words);
+    TRY(finish_stream());
     for (uint64_t i = 0; i < part.bytes; i++)
         (void)((volatile const char *)part.address)[i];
     return CUDA_SUCCESS;
@@ -35,6 +26,7 @@ static CUresult read_on_cpu(char **words)
 static CUresult fill_by_system_call(char **words)
 {
     struct buffer part = part_of(words);
+    TRY(finish_stream());
     int zeros = open("/dev/zero", O_RDONLY);
     ssize_t got = read(zeros, (void *)part.address, part.bytes);
     close(zeros);

@@ -62,9 +62,9 @@ static CUresult load(char **words)
                              : cuModuleGetFunction(&kernel->function, module, kernel->name);
 }
 
-static CUresult launch(char **words, uint64_t kind)
+CUresult launch_kernel(const char *name, uint64_t address, uint64_t bytes, uint64_t kind)
 {
-    struct kernel *kernel = kernel_named(words[0]);
+    struct kernel *kernel = kernel_named(name);
     if (!kernel->function) {
         char ptx[512];
         snprintf(ptx, sizeof ptx, KERNEL_PTX, kernel->name);
@@ -72,12 +72,23 @@ static CUresult launch(char **words, uint64_t kind)
         if (result)
             return result;
     }
-    const struct buffer *buffer = buffer_named(words[1]);
-    uint64_t offset = size_or(words[2], 0), address = buffer->address + offset;
-    uint64_t bytes = size_or(words[3], buffer->bytes - offset);
     unsigned blocks = bytes / sizeof(uint32_t) / BLOCK_THREADS + 1;
     return DRIVER(cuLaunchKernel)(kernel->function, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream,
                                   (void *[]){&address, &bytes, &kind}, NULL);
+}
+
+static CUresult launch(char **words, uint64_t kind)
+{
+    struct buffer part = part_of(words + 1);
+    return launch_kernel(words[0], part.address, part.bytes, kind);
+}
+
+static CUresult launch_indirectly(char **words)
+{
+    struct buffer part = part_of(words + 1);
+    CUdeviceptr holder = buffer_named(words[0])->address;
+    TRY(DRIVER(cuMemcpyHtoDAsync)(holder, &part.address, sizeof part.address, stream));
+    return launch_kernel("follow_pointer", holder, part.bytes, UMT_WRITE);
 }
 
 static CUresult launch_reads(char **words)
@@ -104,13 +115,13 @@ static CUresult new_stream(char **words)
 static CUresult begin_capture(char **words)
 {
     CUresult result = new_stream(words);
-    return result ? result : cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    return result ? result : DRIVER(cuStreamBeginCapture)(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
 }
 
 static CUresult instantiate(char **words)
 {
     (void)words;
-    CUresult result = cuStreamEndCapture(stream, &captured);
+    CUresult result = DRIVER(cuStreamEndCapture)(stream, &captured);
     return result ? result : DRIVER(cuGraphInstantiateWithFlags)(&graph, captured, 0);
 }
 
@@ -150,7 +161,7 @@ static CUresult reset(char **words)
     (void)words;
     memset(kernels, 0, sizeof kernels);
     stream = NULL;
-    CUresult result = cuDevicePrimaryCtxReset(0);
+    CUresult result = DRIVER(cuDevicePrimaryCtxReset)(0);
     return result ? result : use_device(0);
 }
 
@@ -158,6 +169,7 @@ const struct verb work_verbs[] = {
     {"read", launch_reads}, /* KERNEL NAME [OFFSET [BYTES]], as the next two */
     {"write", launch_writes},
     {"atomic", launch_atomics},
+    {"write-through", launch_indirectly}, /* HOLDER NAME [OFFSET [BYTES]]: only HOLDER is passed */
     {"load", load}, /* KERNEL library|module|file PATH: in place of the usual PTX */
     {"stream", new_stream},
     {"capture", begin_capture},

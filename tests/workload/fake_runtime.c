@@ -62,7 +62,8 @@ cudaError_t cudaFree(void *devPtr)
 cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
 {
     (void)kind;
-    return (cudaError_t)cuMemcpyAsync((CUdeviceptr)dst, (CUdeviceptr)src, count, NULL);
+    CUresult status = cuMemcpyAsync((CUdeviceptr)dst, (CUdeviceptr)src, count, NULL);
+    return (cudaError_t)(status ? status : cuStreamSynchronize(NULL));
 }
 
 static CUmemLocation place_of(int card)

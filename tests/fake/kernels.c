@@ -1,0 +1,77 @@
+#include "tests/fake/kernels.h"
+
+#include <sys/mman.h>
+
+#include "ptxrewrite/instrument.h"
+#include "tests/fake/probes.h"
+#include "tests/fake/queue.h"
+#include "tracker/drain.h"
+
+/* A GPU leaves no trace in the CPU's page tables, so write the program's own shared memory by
+ * another mapping. */
+static void add_one(uint64_t address, uint64_t bytes)
+{
+    uint64_t start = umt_round_down(address, UMT_PAGE_BYTES), skipped = address - start;
+    char *other = fake_range_at(address)->is_registered
+                      ? mremap((void *)start, 0, skipped + bytes, MREMAP_MAYMOVE)
+                      : MAP_FAILED;
+    uint32_t *words =
+        other == MAP_FAILED ? fake_reach(address, bytes, FAKE_WRITE) : other + skipped;
+    for (uint64_t i = 0; i < bytes / sizeof *words; i++)
+        words[i]++;
+    if (other != MAP_FAILED)
+        munmap(other, skipped + bytes);
+}
+
+static bool sweep(void **parameters)
+{
+    uint64_t address = FAKE_PARAMETER(uint64_t, 0), bytes = FAKE_PARAMETER(uint64_t, 1);
+    enum umt_access_kind kind = FAKE_PARAMETER(uint64_t, 2);
+    fake_sweep(address, bytes, kind);
+    if (kind != UMT_READ && bytes)
+        add_one(address, bytes);
+    return true;
+}
+
+/* The same, for the address that it finds at its first parameter. */
+static bool follow_pointer(void **parameters)
+{
+    void *address = fake_touch(FAKE_PARAMETER(uint64_t, 0), sizeof(uint64_t), FAKE_READ);
+    return sweep((void *[]){address, parameters[1], parameters[2]});
+}
+
+/* Stays until the word at its address reaches its second parameter. */
+static bool await_flag(void **parameters)
+{
+    uint32_t *flag = fake_reach(FAKE_PARAMETER(uint64_t, 0), sizeof *flag, FAKE_READ);
+    return __atomic_load_n(flag, __ATOMIC_ACQUIRE) >= FAKE_PARAMETER(uint64_t, 1);
+}
+
+static void drain_unlocked(void *parameters)
+{
+    fake_probe_kernel(UMT_DRAIN_KERNEL, parameters);
+}
+
+static bool drain(void **parameters)
+{
+    fake_call_unlocked(drain_unlocked, parameters);
+    return true;
+}
+
+/* A row is the kernel's name, its host function, and the size of each parameter. */
+static const struct fake_kernel kernels[] = {
+    {UMT_DRAIN_KERNEL, drain, {sizeof(struct umt_drain_args)}},
+    {"follow_pointer", follow_pointer, {8, 8, 8}},
+    {"await_flag", await_flag, {8, 8, 8}},
+};
+
+const struct fake_kernel *fake_kernel_of(CUfunction function)
+{
+    static const struct fake_kernel other = {"", sweep, {8, 8, 8}};
+    const char *suffix = strstr(function->name, UMT_INSTRUMENTED_SUFFIX);
+    size_t length = suffix ? (size_t)(suffix - function->name) : strlen(function->name);
+    for (size_t i = 0; i < UMT_COUNT(kernels); i++)
+        if (strncmp(kernels[i].name, function->name, length) == 0 && !kernels[i].name[length])
+            return &kernels[i];
+    return &other;
+}
