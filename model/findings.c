@@ -106,18 +106,6 @@ static struct coverage *measure_coverage(const struct umt_trace *trace)
     return all;
 }
 
-double umt_seconds_within(const struct umt_scenario *scenario, const struct umt_plan *plan,
-                          uint64_t budget_bytes)
-{
-    struct umt_scenario other = *scenario;
-    other.budget_bytes = budget_bytes;
-    struct umt_prediction prediction;
-    double seconds =
-        umt_predict(&other, plan, &prediction, NULL) ? prediction.total.seconds : INFINITY;
-    umt_prediction_free(&prediction);
-    return seconds;
-}
-
 static void find_cliff(struct umt_findings *findings, const struct umt_scenario *scenario,
                        const struct umt_plan *plan)
 {

@@ -20,7 +20,3 @@ struct umt_findings {
 void umt_findings_collect(struct umt_findings *findings, const struct umt_prediction *prediction,
                           const struct umt_plan *plan);
 void umt_findings_free(struct umt_findings *findings);
-
-/* The predicted seconds under another budget; infinity if that is too small to run in. */
-double umt_seconds_within(const struct umt_scenario *scenario, const struct umt_plan *plan,
-                          uint64_t budget_bytes);

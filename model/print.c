@@ -10,6 +10,7 @@
 #include "support/text.h"
 
 #define MOST_ROWS 12
+#define LEAST_OVERLAP_SHOWN 0.99
 #define MOST_RULES 40
 #define MOST_FINDINGS_OF_A_KIND 3
 
@@ -94,12 +95,16 @@ static void print_scenario(const struct umt_prediction *prediction, FILE *out)
     for (size_t i = 0; i < notes.count; i++)
         umt_print_line(out, "%s", notes.names[i]);
     umt_names_free(&notes);
+    if (scenario->trace->has_untraced)
+        umt_print_line(out, "By what those kernels really do, the run takes from %s to %s.",
+                       umt_duration_label(prediction->least_elapsed_seconds).text,
+                       umt_duration_label(prediction->most_elapsed_seconds).text);
 }
 
 void umt_prediction_print(const struct umt_prediction *prediction, FILE *out)
 {
     const struct umt_trace *trace = prediction->scenario.trace;
-    bool pages = prediction->scenario.backend == UMT_BACKEND_MANAGED;
+    bool pages = umt_backend_traits(prediction->scenario.backend)->needs_managed_memory;
     struct umt_columns table = {0};
     print_scenario(prediction, out);
     add_heading(&table, "", "time", pages);
@@ -109,6 +114,9 @@ void umt_prediction_print(const struct umt_prediction *prediction, FILE *out)
         add_rows(&table, "group", &trace->group_names, prediction->groups, pages);
     add_rows(&table, "kernel", &trace->kernel_names, prediction->kernels, pages);
     umt_columns_print(&table, out);
+    if (prediction->elapsed_seconds < LEAST_OVERLAP_SHOWN * prediction->total.seconds)
+        umt_print_line(out, "\nSome of this work runs at once, so %s elapse.",
+                       umt_duration_label(prediction->elapsed_seconds).text);
 }
 
 /* Findings of one kind share their fix. */
@@ -174,18 +182,18 @@ void umt_tuning_print(const struct umt_tuning *tuning, size_t best, FILE *out)
 {
     const struct umt_choice *choice = &tuning->choices.items[best];
     const struct umt_scenario *scenario = &tuning->baseline.scenario;
-    double seconds = choice->prediction.total.seconds;
+    double seconds = choice->prediction.elapsed_seconds;
     print_scenario(&choice->prediction, out);
     umt_findings_print(&tuning->findings, "Without a plan", out);
     print_rules(&choice->plan, out);
     fprintf(out, "\nPredicted time (%" PRIu64 " plans tried%s)\n", tuning->candidates,
             tuning->cut_short ? "; no more, as the recording is long" : "");
     struct umt_columns table = {0};
-    add_rival(&table, "no plan",
-              scenario->backend == UMT_BACKEND_PINNED ? "first come, first served" : "no advice",
-              tuning->baseline.total.seconds, seconds);
+    add_rival(&table, "no plan", umt_backend_traits(scenario->backend)->without_plan,
+              tuning->baseline.elapsed_seconds, seconds);
     if (!isinf(tuning->simple_seconds))
-        add_rival(&table, "best by group", tuning->simple_label, tuning->simple_seconds, seconds);
+        add_rival(&table, "best by group", tuning->simple_label, tuning->simple_elapsed_seconds,
+                  seconds);
     add_rival(&table, "this plan", choice->label, seconds, seconds);
     add_rival(&table, "lower bound", "for any plan", tuning->lower_bound_seconds, seconds);
     umt_columns_print(&table, out);

@@ -61,6 +61,9 @@ void umt_prediction_json(const struct umt_prediction *prediction, struct umt_jso
     write_scenario(json, &prediction->scenario);
     umt_json_count(json, "device_peak_bytes", prediction->device_peak_bytes);
     umt_json_number(json, "seconds", prediction->total.seconds);
+    umt_json_number(json, "elapsed_seconds", prediction->elapsed_seconds);
+    umt_json_number(json, "least_elapsed_seconds", prediction->least_elapsed_seconds);
+    umt_json_number(json, "most_elapsed_seconds", prediction->most_elapsed_seconds);
     umt_json_object(json, "totals");
     write_cost(json, &prediction->total);
     umt_json_end(json);
@@ -127,6 +130,7 @@ void umt_tuning_json(const struct umt_tuning *tuning, size_t best, struct umt_js
     umt_json_string(json, "source", "predicted");
     umt_json_string(json, "label", tuning->simple_label);
     umt_json_number(json, "seconds", tuning->simple_seconds);
+    umt_json_number(json, "elapsed_seconds", tuning->simple_elapsed_seconds);
     umt_json_end(json);
     umt_json_number(json, "lower_bound_seconds", tuning->lower_bound_seconds);
     umt_json_count(json, "candidates", tuning->candidates);

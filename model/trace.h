@@ -6,18 +6,7 @@
 
 #include <stdint.h>
 
-#include "plans/plan.h"
-
-struct umt_trace;
-
-struct umt_trace_options {
-    const struct umt_plan *plan; /* its groups outrank the recorded ones; may be NULL */
-    const char *phase;           /* count only the work inside this phase; NULL: all */
-    /* NULL, or for each recording one of the same program without probes, to give its times. */
-    const char *const *base_paths;
-    unsigned ranks_per_gpu; /* 0: spread evenly over the recorded machine's GPUs */
-    bool sizes_only; /* leave out all work, for the peak and a size profile; needs no probes */
-};
+#include "model/trace/load.h"
 
 /* options may be NULL. */
 struct umt_trace *umt_trace_load(const char *const *paths, size_t count,
@@ -29,6 +18,8 @@ void umt_trace_free(struct umt_trace *trace);
 uint64_t umt_trace_peak_bytes(const struct umt_trace *trace);
 /* The budget that the recording ran under, else its card's memory, else the peak. */
 uint64_t umt_trace_default_budget(const struct umt_trace *trace);
+/* The names of its objects. */
+const struct umt_names *umt_trace_object_names(const struct umt_trace *trace);
 /* Whether a rule matches any allocation. */
 bool umt_trace_matches(const struct umt_trace *trace, const struct umt_rule *rule);
 /* The same by rule of the plan, for the caller to free. */

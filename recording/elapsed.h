@@ -15,6 +15,7 @@ struct umt_elapsed {
     struct umt_map stream_ends; /* by stream */
 };
 
-/* Takes launches and copies in the recording's order, and ignores other events. */
-void umt_elapsed_add(struct umt_elapsed *elapsed, const struct umt_event *event);
+/* Takes launches and copies in the recording's order, and ignores other events. Returns the
+ * nanoseconds that this one adds. */
+uint64_t umt_elapsed_add(struct umt_elapsed *elapsed, const struct umt_event *event);
 void umt_elapsed_free(struct umt_elapsed *elapsed);

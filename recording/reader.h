@@ -12,7 +12,7 @@ struct umt_reader;
 struct umt_reader *umt_reader_open(const char *path, struct umt_error *err);
 /* False at the end. What *event points to lasts until the next call. */
 bool umt_reader_next(struct umt_reader *reader, struct umt_event *event);
-/* At the end: NULL if the recording is complete, else why it is not. */
+/* At the end: NULL if the recording is complete, else why it is not, as a constant. */
 const char *umt_reader_damage(const struct umt_reader *reader);
 /* Accepts NULL. */
 void umt_reader_close(struct umt_reader *reader);

@@ -1,6 +1,5 @@
 #include "recording/scan.h"
 
-#include "recording/reader.h"
 #include "recording/tally.h"
 #include "support/numbers.h"
 #include "support/text.h"
@@ -13,8 +12,7 @@ static const char *keep(struct umt_scan *scan, const char *text)
 
 static bool in_phase(const struct umt_scan *scan)
 {
-    return !scan->options->phase ||
-           (scan->phases.count && scan->phases.items[scan->phases.count - 1]);
+    return umt_walk_in_phase(&scan->walk);
 }
 
 static size_t define_group(struct umt_scan *scan, const struct umt_object *object)
@@ -123,13 +121,6 @@ static void take_run(struct umt_scan *scan, const struct umt_run *run)
     kept->wrappers = keep(scan, run->wrappers);
 }
 
-static void begin_phase(struct umt_scan *scan, const char *name)
-{
-    bool inside = in_phase(scan) || strcmp(name, scan->options->phase) == 0;
-    umt_vec_push(&scan->phases, inside);
-    umt_names_intern(&scan->summary->phases, name);
-}
-
 static void take_fact(struct umt_scan *scan, const struct umt_event *event)
 {
     struct umt_totals *totals = &scan->process->totals;
@@ -154,10 +145,7 @@ static void take_fact(struct umt_scan *scan, const struct umt_event *event)
         umt_tally_export(scan, event->ref.id);
         break;
     case UMT_EVENT_PHASE_BEGIN:
-        begin_phase(scan, event->message.text);
-        break;
-    case UMT_EVENT_PHASE_END:
-        scan->phases.count -= scan->phases.count > 0;
+        umt_names_intern(&scan->summary->phases, event->message.text);
         break;
     case UMT_EVENT_KERNEL_SPAN:
         totals->kernel_records++;
@@ -181,8 +169,10 @@ static void take_fact(struct umt_scan *scan, const struct umt_event *event)
     }
 }
 
-static void take_event(struct umt_scan *scan, const struct umt_event *event)
+static bool take_event(void *visitor, const struct umt_event *event, struct umt_error *err)
 {
+    (void)err;
+    struct umt_scan *scan = visitor;
     struct umt_process *process = scan->process;
     const struct umt_observer *observer = scan->options->observer;
     process->first_ns = process->first_ns ? process->first_ns : event->time_ns;
@@ -200,6 +190,7 @@ static void take_event(struct umt_scan *scan, const struct umt_event *event)
     }
     if (observer && observer->event && (!is_work || in_phase(scan)))
         observer->event(observer->context, scan, event);
+    return true;
 }
 
 static void free_scan(struct umt_scan *scan)
@@ -210,7 +201,6 @@ static void free_scan(struct umt_scan *scan)
     umt_attribution_free(&scan->attribution);
     umt_vec_free(&scan->objects);
     umt_vec_free(&scan->kernels);
-    umt_vec_free(&scan->phases);
     umt_vec_free(&scan->owners);
     umt_vec_free(&scan->stretches);
 }
@@ -218,24 +208,21 @@ static void free_scan(struct umt_scan *scan)
 bool umt_scan_recording(struct umt_summary *summary, struct umt_process *process,
                         const struct umt_summary_options *options, struct umt_error *err)
 {
-    struct umt_reader *reader = umt_reader_open(process->path, err);
-    if (!reader)
-        return false;
     struct umt_scan scan = {.summary = summary,
                             .process = process,
                             .options = options,
+                            .walk = {process->path, options->phase, take_event, .visitor = &scan},
                             .live = {.on_end = umt_tally_end, .context = &scan}};
     process->run = (struct umt_run){.command = "", .backend = "", .gpu = "", .profiler = ""};
-    for (struct umt_event event; umt_reader_next(reader, &event);)
-        take_event(&scan, &event);
+    if (!umt_walk_recording(&scan.walk, err))
+        return false;
     umt_attribution_replay(&scan.attribution, count_paging, &scan);
-    process->damage = umt_reader_damage(reader) ? keep(&scan, umt_reader_damage(reader)) : NULL;
+    process->damage = scan.walk.damage;
     process->totals.immovable_bytes = scan.immovable.peak;
     process->totals.seconds = process->totals.kernel_seconds + process->totals.copy_seconds;
     /* The held time is that of the whole run, so a phase cannot claim it. */
     uint64_t held_ns = options->phase ? 0 : process->end.held_ns;
     process->totals.elapsed_seconds = (double)(scan.elapsed.ns + held_ns) * 1e-9;
-    umt_reader_close(reader);
     free_scan(&scan);
     return true;
 }

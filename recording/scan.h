@@ -1,50 +1,7 @@
-/* scan.h: one pass over one recording, which adds it to a summary.
- *
- * An observer sees what the scan sees, with addresses and ids resolved: exports and plots are built
- * that way, so they agree with the totals. With a phase, it sees only the work inside it. */
+/* scan.h: one pass over one recording, which adds it to a summary. */
 #pragma once
 
-#include "recording/attribution.h"
-#include "recording/elapsed.h"
-#include "recording/live.h"
-#include "recording/summary.h"
-
-struct umt_scan {
-    struct umt_summary *summary;
-    struct umt_process *process;
-    const struct umt_summary_options *options;
-    struct umt_live live;
-    UMT_VEC(size_t) objects, kernels; /* from the recording's ids to the summary's lists */
-    uint64_t launches;                /* so far, whatever the phase */
-    size_t kernel;                    /* of the latest launch */
-    uint64_t working_set_bytes;       /* of the latest launch in the phase */
-
-    UMT_VEC(bool) phases;   /* the open ones: it, or one around it, is the phase asked for */
-    struct umt_map touches; /* by live allocation: which of its pages kernels have touched */
-    struct umt_gauge immovable;
-    struct umt_elapsed elapsed;
-    UMT_VEC(uint32_t) owners; /* each allocation's object: source lines may come after its free */
-    struct umt_attribution attribution;
-    umt_stretches stretches;
-};
-
-/* Any function may be NULL. Objects and kernels are indices into the summary's lists. */
-struct umt_observer {
-    void *context;
-    /* Each event, once the scan has taken it in. */
-    void (*event)(void *context, const struct umt_scan *scan, const struct umt_event *event);
-    /* Each stretch of each page of a launch, with its part of the counts, before the launch. */
-    void (*page)(void *context, const struct umt_scan *scan, const struct umt_stretch *stretch,
-                 const struct umt_stats *stats);
-    /* Each paging record, in order of time, after the last event. */
-    void (*paging)(void *context, const struct umt_scan *scan, const struct umt_attributed *paging);
-};
-
-static inline struct umt_object_total *umt_scan_object(const struct umt_scan *scan,
-                                                       const struct umt_alloc *alloc)
-{
-    return &scan->summary->objects.items[scan->objects.items[alloc->object]];
-}
+#include "recording/scan_state.h"
 
 /* Fills in `process`, whose path is set, and adds to the summary's lists. */
 bool umt_scan_recording(struct umt_summary *summary, struct umt_process *process,

@@ -144,12 +144,9 @@ struct umt_summary_options {
     /* An object's group. By default it is `declared`, or "other" if that is empty. */
     const char *(*group_of)(const void *groups, const char *name, const char *declared);
     const void *groups;
-    const struct umt_observer *observer; /* scan.h */
+    const struct umt_observer *observer; /* scan_state.h */
 };
 
-/* `options` may be NULL. An incomplete recording is no failure. Free the summary in any case. */
-bool umt_summary_load(struct umt_summary *summary, const char *const *paths, size_t path_count,
-                      const struct umt_summary_options *options, struct umt_error *err);
 void umt_summary_free(struct umt_summary *summary);
 
 enum umt_view { UMT_BY_OBJECT, UMT_BY_GROUP, UMT_BY_KERNEL };
@@ -164,3 +161,9 @@ const char *umt_memory_kind_name(enum umt_memory_kind kind);
 enum umt_stat umt_stats_known(const struct umt_run *run);
 const char *umt_stat_name(enum umt_stat stat);
 void umt_stats_add(struct umt_stats *sum, const struct umt_stats *more);
+
+/* For qsort: the larger first. */
+static inline int umt_falling(uint64_t a, uint64_t b)
+{
+    return (a < b) - (a > b);
+}

@@ -1,7 +1,7 @@
 /* tally.h: how a scan books allocations and work to objects, groups and kernels. */
 #pragma once
 
-#include "recording/scan.h"
+#include "recording/scan_state.h"
 
 void umt_tally_alloc(struct umt_scan *scan, const struct umt_alloc *alloc);
 /* For the `on_end` of the scan's live index; `context` is the scan. */

@@ -4,6 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/common/recordings.h"
 #include "cli/common/terminal.h"
+#include "recording/summary_load.h"
 #include "recording/usage/comparison.h"
 #include "support/size.h"
 

@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/common/recordings.h"
 #include "recording/print.h"
+#include "recording/summary_load.h"
 #include "recording/usage/peak.h"
 
 static struct {

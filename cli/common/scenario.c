@@ -1,7 +1,6 @@
 #include "cli/common/scenario.h"
 
 #include "cli/common/recordings.h"
-#include "model/trace/operations.h"
 
 struct umt_trace_options umt_call_trace_options(const struct umt_call *call)
 {
@@ -18,7 +17,7 @@ struct umt_trace *umt_call_trace(const struct umt_call *call, struct umt_error *
     struct umt_trace_options options = umt_call_trace_options(call);
     struct umt_trace *trace = umt_trace_load(call->files.items, call->files.count, &options, err);
     if (trace)
-        umt_check_groups(call, &trace->object_names);
+        umt_check_groups(call, umt_trace_object_names(trace));
     return trace;
 }
 

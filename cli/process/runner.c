@@ -12,6 +12,7 @@
 #include "support/size.h"
 #if UMTUNE_CUDA
 #include "driver/driver.h"
+#include "recording/summary_load.h"
 #endif
 
 #define LIBRARY_NAME "libumtune-preload.so"

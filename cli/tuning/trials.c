@@ -5,6 +5,7 @@
 #include "cli/common/paths.h"
 #include "cli/common/scenario.h"
 #include "cli/common/terminal.h"
+#include "recording/summary_load.h"
 #include "support/numbers.h"
 #include "support/size.h"
 #include "support/text.h"

@@ -1,5 +1,8 @@
 /* managed.c: replay a trace through the Unified Memory driver, with a plan's advice. */
 #include "model/replay/uvm.h"
+#include "model/search/bound.h"
+#include "model/search/local_search.h"
+#include "model/search/strategies.h"
 #include "plans/advice.h"
 
 #define GRAIN_BYTES (UMT_PAGE_BYTES / UMT_PAGE_GRAINS)
@@ -242,8 +245,8 @@ static void take_op(struct replay *replay, const struct umt_trace_op *op)
     }
 }
 
-void umt_replay_managed(struct umt_cost_accumulator *costs, const struct umt_plan *plan,
-                        uint64_t budget)
+static void replay_trace(struct umt_cost_accumulator *costs, const struct umt_plan *plan,
+                         uint64_t budget)
 {
     struct umt_prediction *prediction = costs->prediction;
     const struct umt_trace *trace = prediction->scenario.trace;
@@ -272,3 +275,60 @@ void umt_replay_managed(struct umt_cost_accumulator *costs, const struct umt_pla
     umt_vec_free(&replay.waiting);
     umt_vec_free(&replay.pointed);
 }
+
+/* ---- Plans ---- */
+
+/* By object: some rule acts on it before a launch, and so must know which kernels use it. */
+static bool *find_launch_bound(const struct umt_plan *plan, const struct umt_trace *trace)
+{
+    bool *bound = umt_calloc(trace->objects.count, sizeof *bound);
+    struct umt_pattern_index rules = umt_plan_index(plan);
+    umt_vec_each (allocation, &trace->allocations) {
+        struct umt_subject subject = umt_subject_of(trace, allocation);
+        const umt_positions *positions = umt_rules_to_try(&rules, &subject);
+        umt_vec_each (position, positions) {
+            const struct umt_rule *rule = &plan->rules.items[*position];
+            bound[allocation->object] |=
+                (rule->policy == UMT_POLICY_DEVICE || rule->policy == UMT_POLICY_PREFETCH ||
+                 rule->policy == UMT_POLICY_READ_MOSTLY) &&
+                umt_rule_matches(rule, &subject);
+        }
+    }
+    umt_pattern_index_free(&rules);
+    return bound;
+}
+
+static void add_uses(struct umt_plan *plan, const struct umt_scenario *scenario)
+{
+    const struct umt_trace *trace = scenario->trace;
+    bool *bound = find_launch_bound(plan, trace);
+    umt_vec_each (user, &trace->users)
+        if (bound[user->object]) {
+            struct umt_pair pair = {umt_pattern_literal(trace->object_names.names[user->object]),
+                                    umt_strdup(trace->kernel_names.names[user->kernel])};
+            umt_vec_push(&plan->uses, pair);
+        }
+    free(bound);
+}
+
+/* However long the trace, the paper's configurations and two packings are tried. */
+static void search(struct umt_candidates *candidates)
+{
+    uint64_t plans = umt_affordable_plans(candidates->scenario->trace), configs = 0;
+    while (umt_config_name(configs))
+        configs++;
+    candidates->most_tried = UMT_MAX(plans, configs);
+    umt_try_configs(candidates);
+    candidates->most_tried = UMT_MAX(plans, candidates->tried + 2);
+    umt_try_hottest_ranges(candidates);
+    umt_try_other_guesses(candidates);
+    umt_local_search(candidates);
+    candidates->cut_short = plans < UMT_MOST_PLANS && candidates->tried >= candidates->most_tried;
+}
+
+const struct umt_backend_model umt_managed_model = {
+    .replay = replay_trace,
+    .search = search,
+    .lower_bound = umt_paging_bound,
+    .complete = add_uses,
+};

@@ -1,7 +1,7 @@
 #include "model/replay/cost_accumulator.h"
 
-#include "model/pcie_maps.h"
 #include "model/replay/pcie.h"
+#include "model/replay/pcie_marks.h"
 
 #define TIMELINE_POINTS 128
 
@@ -44,6 +44,7 @@ void umt_costs_begin(struct umt_cost_accumulator *costs, const struct umt_trace_
 {
     costs->op = op;
     costs->weight = op->counted;
+    costs->traffic_scale = umt_traffic_scale(&costs->prediction->scenario, op);
     costs->op_cost = (struct umt_cost){0};
     costs->remote.count = 0;
 }
@@ -87,7 +88,7 @@ static void mark_remote(const struct umt_cost_accumulator *costs, const struct u
 
 void umt_costs_remote(struct umt_cost_accumulator *costs, const struct umt_use *use, double share)
 {
-    umt_vec_push(&costs->remote, (struct umt_remote_use){use, share});
+    umt_vec_push(&costs->remote, (struct umt_remote_use){use, share * costs->traffic_scale});
 }
 
 /* Returns how long the operation's remote uses hold PCIe. Each object is charged what its own would
@@ -136,9 +137,14 @@ void umt_costs_end(struct umt_cost_accumulator *costs)
     const struct umt_trace_op *op = costs->op;
     if (!op->counted)
         return;
-    if (umt_is_gpu_work(scenario->trace, op, scenario->backend))
-        costs->op_cost.seconds += umt_overlap(
-            umt_base_seconds(scenario->machine, scenario->trace, op), settle_remote(costs));
+    prediction->elapsed_seconds += costs->op_cost.seconds;
+    if (umt_is_gpu_work(scenario->trace, op, scenario->backend)) {
+        double base = umt_base_seconds(scenario->machine, scenario->trace, op);
+        double pcie = settle_remote(costs);
+        costs->op_cost.seconds += umt_overlap(base, pcie);
+        /* Streams overlap as they did when recorded, but all share one link. */
+        prediction->elapsed_seconds += umt_overlap((1 - op->overlapped) * base, pcie);
+    }
     for (size_t i = 0; scenario->maps && i < costs->remote.count; i++)
         mark_remote(costs, costs->remote.items[i].use);
     add_cost(&prediction->total, &costs->op_cost, 1);

@@ -1,7 +1,7 @@
 /* cost_accumulator.h: what a replay writes its costs into, operation by operation. */
 #pragma once
 
-#include "model/predict.h"
+#include "model/prediction.h"
 #include "model/trace/operations.h"
 
 struct umt_remote_use {
@@ -12,7 +12,8 @@ struct umt_remote_use {
 struct umt_cost_accumulator {
     struct umt_prediction *prediction;
     const struct umt_trace_op *op;
-    double weight;           /* of what is charged now: 0 outside the phase */
+    double weight; /* of what is charged now: 0 outside the phase */
+    double traffic_scale;
     struct umt_cost op_cost; /* its seconds are stalls, which nothing overlaps */
     UMT_VEC(struct umt_remote_use) remote;
     double timeline_spacing;
@@ -29,9 +30,3 @@ void umt_costs_remote(struct umt_cost_accumulator *costs, const struct umt_use *
 void umt_costs_end(struct umt_cost_accumulator *costs);
 /* Sums the groups, and ends the timeline. */
 void umt_costs_close(struct umt_cost_accumulator *costs);
-
-/* The two replays. The budget is that of one process. */
-void umt_replay_pinned(struct umt_cost_accumulator *costs, const struct umt_plan *plan,
-                       uint64_t budget);
-void umt_replay_managed(struct umt_cost_accumulator *costs, const struct umt_plan *plan,
-                        uint64_t budget);

@@ -4,6 +4,11 @@
 
 /* The least that a launch or a copy takes. */
 #define START_SECONDS 4e-6
+/* Of an untraced kernel: how much faster than the card's memory L2 can feed it, the most passes
+ * that it is trusted to make, and how much slower than whole lines its accesses may cross PCIe. */
+#define CACHE_GAIN 2
+#define MOST_PASSES 64
+#define SCATTERING_LOSS 3
 
 static double share_past(double reach_bytes, double bytes)
 {
@@ -84,4 +89,23 @@ double umt_base_seconds(const struct umt_machine *machine, const struct umt_trac
     if (pcie > op->seconds / 2)
         return fmin(estimate, op->seconds);
     return sqrt(op->seconds * op->seconds - pcie * pcie);
+}
+
+/* Library kernels keep the card's memory busy, so their time tells their traffic. A time that was
+ * taken with data on the host tells only that the traffic was no greater. */
+double umt_traffic_scale(const struct umt_scenario *scenario, const struct umt_trace_op *op)
+{
+    if (!op->untraced)
+        return 1;
+    double passes = 1;
+    if (op->seconds && op->bytes) {
+        double per_second = scenario->machine->device_bytes / op->bytes;
+        double busy = (op->seconds - START_SECONDS) * op->occupancy * per_second;
+        passes = fmin(1, op->seconds * CACHE_GAIN * per_second);
+        if (!op->host_placed || scenario->guess == UMT_GUESS_MOST)
+            passes = fmax(passes, fmin(busy, MOST_PASSES));
+    }
+    if (scenario->guess == UMT_GUESS_LEAST)
+        return fmin(1, passes / 2);
+    return scenario->guess == UMT_GUESS_MOST ? SCATTERING_LOSS * passes : passes;
 }

@@ -1,7 +1,7 @@
 /* pcie.h: the time that an operation takes, with some of its data in host memory. */
 #pragma once
 
-#include "model/machine.h"
+#include "model/prediction.h"
 #include "model/trace/operations.h"
 
 /* PCIe carries bytes both ways at once, and takes only so many requests, of any size. */
@@ -22,6 +22,9 @@ double umt_pcie_seconds(struct umt_pcie_load load);
 /* An operation's time with all its data on the device. */
 double umt_base_seconds(const struct umt_machine *machine, const struct umt_trace *trace,
                         const struct umt_trace_op *op);
+
+/* How many times its uses' traffic the operation makes: 1, unless it is untraced. */
+double umt_traffic_scale(const struct umt_scenario *scenario, const struct umt_trace_op *op);
 
 /* The time of an operation that keeps the card busy for `base`, and PCIe for `pcie`. It is convex,
  * and scales with its arguments, so applied to two sums it bounds the sum over operations from

@@ -211,7 +211,7 @@ static double managed_pcie_seconds(const struct umt_scenario *scenario, enum umt
     return windows.seconds;
 }
 
-double umt_lower_bound(const struct umt_scenario *scenario)
+double umt_fixed_bound(const struct umt_scenario *scenario)
 {
     double pcie = 0, base = 0, copying = 0;
     for (enum umt_pcie_limit limit = 0; limit < UMT_PCIE_LIMITS; limit++)
@@ -225,4 +225,8 @@ double umt_lower_bound(const struct umt_scenario *scenario)
             *(umt_on_cpu(op) ? &copying : &base) +=
                 umt_base_seconds(scenario->machine, scenario->trace, op);
     return copying + umt_overlap(base, pcie);
+}
+double umt_paging_bound(const struct umt_scenario *s)
+{
+    return umt_fixed_bound(s);
 }

@@ -2,94 +2,113 @@
 
 #include <math.h>
 
+#include "model/replay/replay.h"
 #include "model/search/rules.h"
 
 #define MOST_CHOICES 3
 /* Plans this close are one choice; one this far behind the best is none. */
 #define ALIKE 1.02
 #define HOPELESS 1.5
+/* What a plan may lose against none, at either end of what untraced kernels may do. */
+#define MOST_RISK 1.05
 
 bool umt_candidates_exhausted(const struct umt_candidates *candidates)
 {
-    const struct umt_tuning *tuning = candidates->tuning;
     bool stopped = candidates->options->stop && *candidates->options->stop;
-    return tuning->choices.count && (stopped || tuning->candidates >= candidates->most_candidates);
+    return candidates->choices.count && (stopped || candidates->tried >= candidates->most_tried);
 }
 
-static void free_choice(struct umt_choice *choice)
+void umt_choice_free(struct umt_choice *choice)
 {
     free(choice->label);
     umt_plan_free(&choice->plan);
     umt_prediction_free(&choice->prediction);
 }
 
-static double seconds_of(const struct umt_tuning *tuning, size_t index)
+static double seconds_of(const umt_choices *choices, size_t index)
 {
-    return tuning->choices.items[index].prediction.total.seconds;
+    return choices->items[index].prediction.elapsed_seconds;
 }
 
 /* Of two equals, the earlier stays. */
-static void rank_choice(struct umt_tuning *tuning, const struct umt_choice *choice)
+static void rank_choice(umt_choices *choices, const struct umt_choice *choice)
 {
     size_t place = 0;
-    while (place < tuning->choices.count &&
-           seconds_of(tuning, place) * (1 - 1e-9) <= choice->prediction.total.seconds)
+    while (place < choices->count &&
+           seconds_of(choices, place) * (1 - 1e-9) <= choice->prediction.elapsed_seconds)
         place++;
-    umt_vec_insert(&tuning->choices, place, *choice);
-    for (size_t i = 1; i < tuning->choices.count;) {
-        double seconds = seconds_of(tuning, i);
-        if (i < MOST_CHOICES && seconds > ALIKE * seconds_of(tuning, i - 1) &&
-            seconds < HOPELESS * seconds_of(tuning, 0)) {
+    umt_vec_insert(choices, place, *choice);
+    for (size_t i = 1; i < choices->count;) {
+        double seconds = seconds_of(choices, i);
+        if (i < MOST_CHOICES && seconds > ALIKE * seconds_of(choices, i - 1) &&
+            seconds < HOPELESS * seconds_of(choices, 0)) {
             i++;
         } else {
-            free_choice(&tuning->choices.items[i]);
-            umt_vec_remove(&tuning->choices, i);
+            umt_choice_free(&choices->items[i]);
+            umt_vec_remove(choices, i);
         }
     }
 }
 
-double umt_candidates_try(struct umt_candidates *candidates, const char *label,
-                          struct umt_plan *plan)
+static bool fits(const struct umt_prediction *prediction)
+{
+    return !prediction->prefetches_too_much &&
+           prediction->device_peak_bytes <= prediction->scenario.budget_bytes;
+}
+
+/* A plan that promises a gain must not turn into a loss if the guess is wrong. */
+static bool is_safe(const struct umt_candidates *candidates, struct umt_choice *choice)
+{
+    const struct umt_prediction *none = candidates->baseline, *ours = &choice->prediction;
+    if (candidates->choices.count &&
+        ours->elapsed_seconds >= HOPELESS * seconds_of(&candidates->choices, 0))
+        return true; /* it will not be kept, so spare the replays */
+    umt_replay_range(candidates->model, &choice->plan, &choice->prediction);
+    return !fits(none) || ours->elapsed_seconds >= none->elapsed_seconds ||
+           (ours->least_elapsed_seconds <= MOST_RISK * none->least_elapsed_seconds &&
+            ours->most_elapsed_seconds <= MOST_RISK * none->most_elapsed_seconds);
+}
+
+static double try_plan(struct umt_candidates *candidates, const char *label, struct umt_plan *plan,
+                       bool is_simple)
 {
     struct umt_choice choice = {.label = umt_strdup(label), .plan = *plan};
     *plan = (struct umt_plan){0};
     double seconds = INFINITY;
     if (!umt_candidates_exhausted(candidates)) {
-        umt_rules_complete(&choice.plan, candidates->scenario, candidates->options->given);
-        if (umt_predict(candidates->scenario, &choice.plan, &choice.prediction, NULL) &&
-            !choice.prediction.prefetches_too_much &&
-            choice.prediction.device_peak_bytes <= candidates->scenario->budget_bytes)
-            seconds = choice.prediction.total.seconds;
-        candidates->tuning->candidates++;
-        umt_progress_update(&candidates->bar, (double)candidates->tuning->candidates /
-                                                  (double)candidates->most_candidates);
+        const struct umt_scenario *scenario = candidates->scenario;
+        umt_rules_complete(&choice.plan, candidates->model, scenario, candidates->options->given);
+        if (umt_replay(candidates->model, scenario, &choice.plan, &choice.prediction, NULL) &&
+            fits(&choice.prediction) && is_safe(candidates, &choice))
+            seconds = choice.prediction.elapsed_seconds;
+        candidates->tried++;
+        umt_progress_update(&candidates->bar,
+                            (double)candidates->tried / (double)candidates->most_tried);
+    }
+    if (is_simple && seconds < candidates->simple_elapsed_seconds) {
+        candidates->simple_elapsed_seconds = seconds;
+        candidates->simple_seconds = choice.prediction.total.seconds;
+        snprintf(candidates->simple_label, sizeof candidates->simple_label, "%s", label);
     }
     if (isinf(seconds))
-        free_choice(&choice);
+        umt_choice_free(&choice);
     else
-        rank_choice(candidates->tuning, &choice);
+        rank_choice(&candidates->choices, &choice);
     return seconds;
 }
 
-bool umt_tuning_insert(struct umt_tuning *tuning, size_t place, const char *label,
-                       struct umt_plan plan)
+double umt_candidates_try(struct umt_candidates *candidates, const char *label,
+                          struct umt_plan *plan)
 {
-    const struct umt_scenario *scenario = &tuning->baseline.scenario;
-    struct umt_choice choice = {.label = umt_strdup(label), .plan = plan};
-    umt_rules_complete(&choice.plan, scenario, &tuning->choices.items[0].plan);
-    if (!umt_predict(scenario, &choice.plan, &choice.prediction, NULL)) {
-        free_choice(&choice);
-        return false;
-    }
-    umt_vec_insert(&tuning->choices, place, choice);
-    return true;
+    return try_plan(candidates, label, plan, false);
 }
 
-void umt_tuning_free(struct umt_tuning *tuning)
+void umt_candidates_try_simple(struct umt_candidates *candidates, const char *label,
+                               struct umt_plan *plan)
 {
-    umt_vec_each (choice, &tuning->choices)
-        free_choice(choice);
-    umt_vec_free(&tuning->choices);
-    umt_prediction_free(&tuning->baseline);
-    umt_findings_free(&tuning->findings);
+    umt_vec_each (rule, &plan->rules) {
+        free(rule->reason);
+        rule->reason = umt_strdup("no finer placement is predicted to be faster");
+    }
+    try_plan(candidates, label, plan, true);
 }

@@ -1,25 +1,32 @@
 /* candidates.h: the plans that a search has tried, of which it keeps the best few. */
 #pragma once
 
-#include "model/search.h"
+#include "model/backend_model.h"
+#include "model/search/choice.h"
 #include "model/search/knapsack_items.h"
 #include "support/progress.h"
 
 struct umt_candidates {
+    const struct umt_backend_model *model;
     const struct umt_scenario *scenario;
     const struct umt_search_options *options;
-    struct umt_tuning *tuning;
+    const struct umt_prediction *baseline; /* without a plan */
     struct umt_knapsack knapsack;
     struct umt_progress bar;
-    uint64_t most_candidates;
+    umt_choices choices; /* fastest first */
+    uint64_t tried, most_tried;
+    bool cut_short;
+    char simple_label[128]; /* the best of the simple plans, and its times */
+    double simple_seconds, simple_elapsed_seconds;
 };
 
 /* No more plans will be tried: the search was stopped, or has done its share of work. */
 bool umt_candidates_exhausted(const struct umt_candidates *candidates);
-/* Completes, predicts and takes over a plan that holds rules alone. Returns its seconds, or
+/* Completes, predicts and takes over a plan that holds rules alone. Returns its elapsed seconds, or
  * infinity if it is not allowed or no more are tried. */
 double umt_candidates_try(struct umt_candidates *candidates, const char *label,
                           struct umt_plan *plan);
-
-/* Tries policies for groups and objects, around a packing of the rest. For `managed`. */
-void umt_local_search(struct umt_candidates *candidates);
+/* The same for a plan of whole groups, which is also a rival to show beside the best. */
+void umt_candidates_try_simple(struct umt_candidates *candidates, const char *label,
+                               struct umt_plan *plan);
+void umt_choice_free(struct umt_choice *choice);

@@ -100,6 +100,7 @@ static void add_heat(double **changes, const struct umt_knapsack *knapsack, cons
     double lasting_blocks = -(double)scenario->budget_bytes / UMT_BLOCK_BYTES;
     umt_each_use (use, trace, op)
         lasting_blocks += use->lasting;
+    double scale = umt_traffic_scale(scenario, op);
     umt_each_use (use, trace, op) {
         size_t target = target_of[use->visit.allocation];
         if (target == NO_TARGET)
@@ -108,7 +109,8 @@ static void add_heat(double **changes, const struct umt_knapsack *knapsack, cons
         uint64_t begin = use->visit.block * knapsack->targets.items[target].blocks / blocks;
         uint64_t end =
             (use->visit.block + UINT64_C(1)) * knapsack->targets.items[target].blocks / blocks;
-        double heat = umt_pcie_seconds(umt_pcie_load_of(scenario->machine, use, lasting_blocks)) /
+        double heat = scale *
+                      umt_pcie_seconds(umt_pcie_load_of(scenario->machine, use, lasting_blocks)) /
                       (double)(end - begin);
         changes[target][begin] += heat;
         changes[target][end] -= heat;

@@ -5,7 +5,7 @@
  * into a few slices of about even heat, which is the time that a slice costs on the host. */
 #pragma once
 
-#include "model/predict.h"
+#include "model/prediction.h"
 #include "model/trace/operations.h"
 
 struct umt_target {

@@ -1,9 +1,8 @@
-/* local_search.c: under `managed`, change one group's or object's policy at a time, and keep each
- * change that helps. The objects without a policy of their own are packed into the budget. */
+#include "model/search/local_search.h"
+
 #include <inttypes.h>
 #include <math.h>
 
-#include "model/search/candidates.h"
 #include "model/search/rules.h"
 #include "support/text.h"
 
@@ -61,7 +60,7 @@ static void evaluate(struct umt_candidates *candidates, struct point *point)
                 umt_rules_add(&plan, move->policy, trace->object_names.names[i],
                               umt_strdup(move->reason));
     free(left_out);
-    char *label = umt_format("advice by object, try %" PRIu64, candidates->tuning->candidates + 1);
+    char *label = umt_format("advice by object, try %" PRIu64, candidates->tried + 1);
     point->seconds = umt_candidates_try(candidates, label, &plan);
     free(label);
 }
@@ -131,7 +130,7 @@ static bool try_paging_shares(struct umt_candidates *candidates, struct point *p
 /* The object with the longest stalls in the best plan so far, of those not yet tried. */
 static size_t worst_object(const struct umt_candidates *candidates, bool *tried)
 {
-    const struct umt_cost *costs = candidates->tuning->choices.items[0].prediction.objects;
+    const struct umt_cost *costs = candidates->choices.items[0].prediction.objects;
     size_t count = candidates->scenario->trace->objects.count, worst = count;
     for (size_t i = 0; i < count; i++)
         if (!tried[i] && (worst == count || costs[i].seconds > costs[worst].seconds))
@@ -173,7 +172,7 @@ static int fastest_first(const void *left, const void *right)
 
 void umt_local_search(struct umt_candidates *candidates)
 {
-    if (umt_candidates_exhausted(candidates))
+    if (umt_candidates_exhausted(candidates) || !candidates->choices.count)
         return;
     struct point starts[4];
     starts[0] = start_from(candidates, PACKED, PACKED);

@@ -229,40 +229,8 @@ void umt_rules_add_packed(struct umt_plan *plan, const struct umt_trace *trace,
     free(kept);
 }
 
-/* By object: some rule acts on it before a launch, and so must know which kernels use it. */
-static bool *find_launch_bound(const struct umt_plan *plan, const struct umt_trace *trace)
-{
-    bool *bound = umt_calloc(trace->objects.count, sizeof *bound);
-    struct umt_pattern_index rules = umt_plan_index(plan);
-    umt_vec_each (allocation, &trace->allocations) {
-        struct umt_subject subject = umt_subject_of(trace, allocation);
-        const umt_positions *positions = umt_rules_to_try(&rules, &subject);
-        umt_vec_each (position, positions) {
-            const struct umt_rule *rule = &plan->rules.items[*position];
-            bound[allocation->object] |=
-                (rule->policy == UMT_POLICY_DEVICE || rule->policy == UMT_POLICY_PREFETCH ||
-                 rule->policy == UMT_POLICY_READ_MOSTLY) &&
-                umt_rule_matches(rule, &subject);
-        }
-    }
-    umt_pattern_index_free(&rules);
-    return bound;
-}
-
-static void add_uses(struct umt_plan *plan, const struct umt_trace *trace)
-{
-    bool *bound = find_launch_bound(plan, trace);
-    umt_vec_each (user, &trace->users)
-        if (bound[user->object]) {
-            struct umt_pair pair = {umt_pattern_literal(trace->object_names.names[user->object]),
-                                    umt_strdup(trace->kernel_names.names[user->kernel])};
-            umt_vec_push(&plan->uses, pair);
-        }
-    free(bound);
-}
-
-void umt_rules_complete(struct umt_plan *plan, const struct umt_scenario *scenario,
-                        const struct umt_plan *given)
+void umt_rules_complete(struct umt_plan *plan, const struct umt_backend_model *model,
+                        const struct umt_scenario *scenario, const struct umt_plan *given)
 {
     const struct umt_trace *trace = scenario->trace;
     if (given)
@@ -274,7 +242,7 @@ void umt_rules_complete(struct umt_plan *plan, const struct umt_scenario *scenar
     for (size_t i = 0; i < trace->objects.count; i++)
         if (trace->objects.items[i].exported)
             umt_plan_add_exported(plan, umt_pattern_literal(trace->object_names.names[i]));
-    if (scenario->backend == UMT_BACKEND_MANAGED)
-        add_uses(plan, trace);
+    if (model->complete)
+        model->complete(plan, scenario);
     umt_trace_profile_sizes(trace, plan);
 }

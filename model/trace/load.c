@@ -1,25 +1,26 @@
-/* load.c: read recordings into a trace. */
+#include "model/trace/load.h"
+
 #include "model/trace/condense.h"
 #include "model/trace/repeats.h"
 #include "model/trace/timing.h"
-#include "recording/reader.h"
+#include "model/trace/traffic.h"
+#include "recording/walk.h"
 #include "support/size.h"
 #include "support/text.h"
 
 #define LARGEST_ALLOCATION (UINT64_C(16) << 40)
-#define SELDOM 32 /* one launch in so many */
 
 /* One recording, while it is read. */
 struct loader {
     struct umt_trace *trace;
     const struct umt_trace_options *options;
-    const char *path;
+    struct umt_walk walk;
+    struct umt_elapsed elapsed;
     struct umt_condenser condenser;
     struct umt_map objects, kernels, allocations; /* the trace's numbers, by the recording's */
     struct umt_map shapes;
     UMT_VEC(uint64_t) pointed;
-    unsigned phase_depth; /* 0 outside the chosen phase */
-    bool saw_phase, is_log, lacks_probes;
+    bool is_log, lacks_probes;
 };
 
 static struct umt_trace_op *add_op(struct loader *loader, enum umt_trace_op_kind kind,
@@ -30,7 +31,7 @@ static struct umt_trace_op *add_op(struct loader *loader, enum umt_trace_op_kind
     struct umt_trace_op op = {
         .kind = kind,
         .subject = subject,
-        .counted = !loader->options->phase || loader->phase_depth,
+        .counted = umt_walk_in_phase(&loader->walk),
         .first_use = trace->uses.count,
         .first_visit = trace->visits.count,
     };
@@ -74,7 +75,7 @@ static bool take_alloc(struct loader *loader, const struct umt_alloc *alloc, str
         return true;
     if (alloc->bytes > LARGEST_ALLOCATION)
         return umt_fail(err, "%s has an allocation of %s, but the model takes up to %s",
-                        loader->path, umt_size_label(alloc->bytes).text,
+                        loader->walk.path, umt_size_label(alloc->bytes).text,
                         umt_size_label(LARGEST_ALLOCATION).text);
     struct umt_trace *trace = loader->trace;
     if (alloc->device > 0 && trace->run.gpu_count > 1)
@@ -121,11 +122,16 @@ static void take_reference(struct loader *loader, const struct umt_event *event)
     }
 }
 
-static void guess_launch(struct loader *loader)
+static void guess_launch(struct loader *loader, struct umt_trace_op *op,
+                         const struct umt_launch *launch)
 {
     struct umt_trace *trace = loader->trace;
-    umt_names_intern(&trace->notes, "Some kernels are untraced (`umtune show` lists them): each is "
-                                    "taken to read, once, all that its parameters point to.");
+    umt_names_intern(&trace->notes,
+                     "Some kernels are untraced (`umtune show` lists them): each is "
+                     "taken to read what its parameters point to, as often as its time allows.");
+    op->untraced = true;
+    op->occupancy = (float)umt_occupancy_of(launch);
+    trace->has_untraced |= op->counted && loader->pointed.count;
     umt_vec_each (number, &loader->pointed) {
         const struct umt_trace_allocation *allocation = &trace->allocations.items[*number];
         umt_condense_range(&loader->condenser, allocation->address, allocation->bytes, UMT_READ);
@@ -133,11 +139,13 @@ static void guess_launch(struct loader *loader)
     }
 }
 
-static void take_launch(struct loader *loader, struct umt_launch launch)
+static void take_launch(struct loader *loader, const struct umt_event *event)
 {
+    struct umt_launch launch = event->launch;
     struct umt_trace_op *op =
         add_op(loader, UMT_OP_LAUNCH, *umt_map_at(&loader->kernels, launch.kernel));
     op->seconds = (double)launch.duration_ns * 1e-9;
+    op->overlapped = umt_overlapped_share(&loader->elapsed, event);
     op->probed = launch.flags & UMT_LAUNCH_PROBED && launch.duration_ns;
     op->host_placed = launch.flags & UMT_LAUNCH_HOST_PLACED;
     if (launch.flags & UMT_LAUNCH_OVERFLOWED)
@@ -152,7 +160,7 @@ static void take_launch(struct loader *loader, struct umt_launch launch)
     launch.pointed = loader->pointed.items;
     launch.pointed_count = loader->pointed.count;
     if (launch.flags & UMT_LAUNCH_GUESSED)
-        guess_launch(loader);
+        guess_launch(loader, op, &launch);
     else
         umt_condense_launch(&loader->condenser, &launch);
 }
@@ -168,13 +176,15 @@ static void take_rows(struct loader *loader, const struct umt_accesses *rows)
         umt_condense_row(&loader->condenser, &rows->items[i]);
 }
 
-static void take_copy(struct loader *loader, const struct umt_copy *copy)
+static void take_copy(struct loader *loader, const struct umt_event *event)
 {
+    const struct umt_copy *copy = &event->copy;
     const struct umt_live *live = &loader->condenser.live;
     bool inside =
         umt_live_at(live, copy->destination) && (!copy->source || umt_live_at(live, copy->source));
     struct umt_trace_op *op = add_op(loader, inside ? UMT_OP_DEVICE_COPY : UMT_OP_HOST_COPY, 0);
     op->seconds = (double)copy->duration_ns * 1e-9;
+    op->overlapped = umt_overlapped_share(&loader->elapsed, event);
     op->host_placed = inside;
     if (copy->source)
         umt_condense_range(&loader->condenser, copy->source, copy->bytes, UMT_READ);
@@ -198,17 +208,9 @@ static void take_hint(struct loader *loader, const struct umt_hint *hint)
     umt_vec_push(&trace->hints, traced);
 }
 
-static void begin_phase(struct loader *loader, const char *name)
+static bool take_event(void *visitor, const struct umt_event *event, struct umt_error *err)
 {
-    const char *wanted = loader->options->phase;
-    if (loader->phase_depth || (wanted && strcmp(name, wanted) == 0)) {
-        loader->phase_depth++;
-        loader->saw_phase = true;
-    }
-}
-
-static bool take_event(struct loader *loader, const struct umt_event *event, struct umt_error *err)
-{
+    struct loader *loader = visitor;
     bool is_work = event->type == UMT_EVENT_LAUNCH || event->type == UMT_EVENT_COPY ||
                    event->type == UMT_EVENT_CPU_TOUCH;
     if (is_work && loader->options->sizes_only)
@@ -235,14 +237,14 @@ static bool take_event(struct loader *loader, const struct umt_event *event, str
             return umt_fail(err,
                             "%s was recorded without probes, so it holds no accesses; record "
                             "again without --faults, or add --probes",
-                            loader->path);
-        take_launch(loader, event->launch);
+                            loader->walk.path);
+        take_launch(loader, event);
         break;
     case UMT_EVENT_ACCESSES:
         take_rows(loader, &event->accesses);
         break;
     case UMT_EVENT_COPY:
-        take_copy(loader, &event->copy);
+        take_copy(loader, event);
         break;
     case UMT_EVENT_CPU_TOUCH:
         add_op(loader, UMT_OP_CPU_TOUCH, 0);
@@ -251,12 +253,6 @@ static bool take_event(struct loader *loader, const struct umt_event *event, str
         break;
     case UMT_EVENT_HINT:
         take_hint(loader, &event->hint);
-        break;
-    case UMT_EVENT_PHASE_BEGIN:
-        begin_phase(loader, event->message.text);
-        break;
-    case UMT_EVENT_PHASE_END:
-        loader->phase_depth -= loader->phase_depth > 0;
         break;
     default:
         break;
@@ -273,6 +269,7 @@ static void end_process(struct loader *loader)
     umt_vec_each (object, &loader->trace->objects)
         object->allocations = 0;
     umt_live_free(live);
+    umt_elapsed_free(&loader->elapsed);
     umt_vec_free(&loader->condenser.pieces);
     umt_vec_free(&loader->pointed);
     umt_map_free(&loader->shapes);
@@ -281,121 +278,21 @@ static void end_process(struct loader *loader)
     umt_map_free(&loader->allocations);
 }
 
-static bool load_one(struct umt_trace *trace, const char *path,
-                     const struct umt_trace_options *options, struct umt_error *err)
+bool umt_trace_add_recording(struct umt_trace *trace, const char *path,
+                             const struct umt_trace_options *options, struct umt_error *err)
 {
-    struct umt_reader *reader = umt_reader_open(path, err);
-    if (!reader)
-        return false;
-    struct loader loader = {.trace = trace, .options = options, .path = path};
+    struct loader loader = {.trace = trace, .options = options};
+    loader.walk = (struct umt_walk){path, options->phase, take_event, .visitor = &loader};
     loader.condenser = (struct umt_condenser){trace, {.on_end = release, .context = &loader}, {0}};
-    bool ok = true;
-    for (struct umt_event event; ok && umt_reader_next(reader, &event);)
-        ok = take_event(&loader, &event, err);
-    if (ok && umt_reader_damage(reader))
+    bool ok = umt_walk_recording(&loader.walk, err);
+    if (ok && loader.walk.damage)
         umt_note_add(&trace->notes,
                      umt_format("%s is incomplete (%s): only what it holds is predicted.", path,
-                                umt_reader_damage(reader)));
-    umt_reader_close(reader);
+                                loader.walk.damage));
     end_process(&loader);
-    if (ok && options->phase && !loader.saw_phase)
+    if (ok && options->phase && !loader.walk.saw_phase)
         return umt_fail(err,
                         "%s has no phase \"%s\"; a program marks its phases with umtune.h or NVTX",
                         path, options->phase);
     return ok;
-}
-
-static int by_object(const void *left, const void *right)
-{
-    const struct umt_user *a = left, *b = right;
-    if (a->object != b->object)
-        return a->object < b->object ? -1 : 1;
-    return (a->kernel > b->kernel) - (a->kernel < b->kernel);
-}
-
-static void list_users(struct umt_trace *trace)
-{
-    struct umt_map seen = {0};
-    umt_vec_each (op, &trace->ops)
-        umt_each_use (use, trace, op) {
-            uint32_t object = trace->allocations.items[use->visit.allocation].object;
-            if (op->kind == UMT_OP_LAUNCH &&
-                !(*umt_map_at(&seen, (uint64_t)object << 32 | op->subject))++)
-                umt_vec_push(&trace->users, (struct umt_user){object, op->subject});
-        }
-    umt_vec_sort(&trace->users, by_object);
-    umt_map_free(&seen);
-}
-
-/* Sets the bytes of the allocations that launches use against those that `prefetch` would ask for.
- */
-static void mark_seldom_used(struct umt_trace *trace)
-{
-    double *launches = umt_calloc(trace->kernel_names.count, sizeof *launches);
-    double *balances = umt_calloc(trace->objects.count, sizeof *balances);
-    umt_vec_each (op, &trace->ops) {
-        if (op->kind != UMT_OP_LAUNCH)
-            continue;
-        launches[op->subject]++;
-        const struct umt_trace_allocation *latest = NULL;
-        umt_each_use (use, trace, op) {
-            const struct umt_trace_allocation *allocation =
-                &trace->allocations.items[use->visit.allocation];
-            if (allocation != latest)
-                balances[allocation->object] += SELDOM * (double)allocation->bytes;
-            latest = allocation;
-        }
-    }
-    umt_vec_each (user, &trace->users)
-        balances[user->object] -=
-            launches[user->kernel] * (double)trace->objects.items[user->object].bytes;
-    for (size_t i = 0; i < trace->objects.count; i++)
-        trace->objects.items[i].used_seldom = balances[i] < 0;
-    free(balances);
-    free(launches);
-}
-
-static void finish(struct umt_trace *trace, size_t processes, unsigned ranks_per_gpu)
-{
-    uint64_t spread = umt_ceil_div(processes, UMT_MAX(1, trace->run.gpu_count));
-    ranks_per_gpu = ranks_per_gpu ? ranks_per_gpu : trace->run.ranks_per_gpu;
-    trace->sharers = ranks_per_gpu ? ranks_per_gpu : UMT_MAX(1, spread);
-    if (processes > 1)
-        umt_note_add(&trace->notes,
-                     umt_format("The figures of %zu processes are added up, %u to a GPU.",
-                                processes, trace->sharers));
-    umt_vec_each (allocation, &trace->allocations)
-        allocation->exported = trace->objects.items[allocation->object].exported;
-    umt_vec_each (op, &trace->ops)
-        if (op->probed) {
-            umt_names_intern(&trace->notes, "Kernel times were taken with probes, which slow them; "
-                                            "`umtune tune -- COMMAND` takes them without.");
-            break;
-        }
-    list_users(trace);
-    mark_seldom_used(trace);
-    umt_trace_find_peaks(trace);
-}
-
-struct umt_trace *umt_trace_load(const char *const *paths, size_t count,
-                                 const struct umt_trace_options *options, struct umt_error *err)
-{
-    static const struct umt_trace_options defaults;
-    if (!options)
-        options = &defaults;
-    struct umt_trace *trace = umt_calloc(1, sizeof *trace);
-    trace->gpu = umt_strdup("");
-    umt_vec_reserve(&trace->uses, 1);
-    umt_vec_reserve(&trace->ops, 1);
-    for (size_t i = 0; i < count; i++) {
-        size_t first_op = trace->ops.count, first_allocation = trace->allocations.count;
-        if (!load_one(trace, paths[i], options, err) ||
-            (options->base_paths &&
-             !umt_timing_adopt(trace, first_op, first_allocation, options->base_paths[i], err))) {
-            umt_trace_free(trace);
-            return NULL;
-        }
-    }
-    finish(trace, count, options->ranks_per_gpu);
-    return trace;
 }

@@ -5,7 +5,6 @@
  * recordings. */
 #pragma once
 
-#include "model/trace.h"
 #include "plans/shared_blocks.h"
 #include "recording/events.h"
 #include "support/map.h"
@@ -62,6 +61,9 @@ struct umt_trace_op {
     bool counted;     /* inside the chosen phase */
     bool host_placed; /* `seconds` was taken with some data in host memory */
     bool probed;      /* `seconds` was taken with probes */
+    bool untraced;    /* its uses are one pass over all that its parameters point to */
+    float occupancy;  /* of an untraced launch: the share of the card that its blocks can fill */
+    float overlapped; /* the share of its time in which earlier work ran too */
     double seconds;   /* as recorded; 0 if unknown */
     double bytes;
     size_t first_use, use_count;
@@ -110,6 +112,8 @@ struct umt_trace {
 
     char *gpu;
     struct umt_run run; /* of the first recording, without its strings */
+    bool has_untraced;  /* launches, inside the phase */
+    unsigned gpus;      /* that its processes take */
     unsigned sharers;   /* processes on one GPU */
     /* Of one process, in mapped blocks: everything, and what cannot leave the device. */
     uint64_t peak_bytes, fixed_peak_bytes;
@@ -130,8 +134,8 @@ static inline bool umt_is_fixed(const struct umt_trace_allocation *allocation)
 static inline bool umt_is_movable(const struct umt_trace_allocation *allocation,
                                   enum umt_backend backend)
 {
-    return !umt_is_fixed(allocation) &&
-           (allocation->kind == UMT_MEMORY_DEVICE || backend == UMT_BACKEND_MANAGED);
+    return !umt_is_fixed(allocation) && (allocation->kind == UMT_MEMORY_DEVICE ||
+                                         umt_backend_traits(backend)->needs_managed_memory);
 }
 
 static inline bool umt_on_cpu(const struct umt_trace_op *op)
@@ -146,7 +150,7 @@ static inline bool umt_is_gpu_work(const struct umt_trace *trace, const struct u
 {
     if (op->kind != UMT_OP_CPU_TOUCH)
         return op->kind >= UMT_OP_LAUNCH;
-    if (!op->use_count || backend == UMT_BACKEND_MANAGED)
+    if (!op->use_count || umt_backend_traits(backend)->needs_managed_memory)
         return false;
     uint32_t allocation = trace->uses.items[op->first_use].visit.allocation;
     return trace->allocations.items[allocation].kind != UMT_MEMORY_MANAGED;
@@ -200,5 +204,3 @@ static inline uint64_t umt_whole(double value)
 void umt_note_add(struct umt_names *notes, char *note);
 struct umt_subject umt_subject_of(const struct umt_trace *trace,
                                   const struct umt_trace_allocation *allocation);
-/* Fills the two peaks, once all operations are there. */
-void umt_trace_find_peaks(struct umt_trace *trace);

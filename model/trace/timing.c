@@ -1,9 +1,10 @@
 #include "model/trace/timing.h"
 
-#include "recording/reader.h"
+#include "recording/walk.h"
 
 struct timed {
     double seconds;
+    float overlapped;
     bool host_placed;
 };
 
@@ -14,6 +15,8 @@ struct queue {
 };
 
 struct base_run {
+    const struct umt_trace *trace;
+    struct umt_elapsed elapsed;
     struct queue *queues; /* by the trace's kernel; then copies; then all that it lacks */
     size_t copies, strangers;
     UMT_VEC(size_t) queue_of_kernel;
@@ -28,13 +31,22 @@ static uint64_t allocation_key(size_t name, uint64_t nth)
     return (uint64_t)name << 32 ^ nth;
 }
 
-static void take_event(struct base_run *base, const struct umt_trace *trace,
-                       const struct umt_event *event)
+float umt_overlapped_share(struct umt_elapsed *elapsed, const struct umt_event *event)
 {
+    uint64_t whole =
+        event->type == UMT_EVENT_LAUNCH ? event->launch.duration_ns : event->copy.duration_ns;
+    uint64_t added = umt_elapsed_add(elapsed, event);
+    return added < whole ? (float)(whole - added) / (float)whole : 0;
+}
+
+static bool take_event(void *visitor, const struct umt_event *event, struct umt_error *err)
+{
+    (void)err;
+    struct base_run *base = visitor;
     size_t number = base->strangers;
     switch (event->type) {
     case UMT_EVENT_KERNEL:
-        umt_names_find(&trace->kernel_names, event->kernel.name, &number);
+        umt_names_find(&base->trace->kernel_names, event->kernel.name, &number);
         umt_vec_push(&base->queue_of_kernel, number);
         break;
     case UMT_EVENT_OBJECT:
@@ -52,15 +64,18 @@ static void take_event(struct base_run *base, const struct umt_trace *trace,
             number = base->queue_of_kernel.items[event->launch.kernel];
         umt_vec_push(&base->queues[number].times,
                      (struct timed){(double)event->launch.duration_ns * 1e-9,
+                                    umt_overlapped_share(&base->elapsed, event),
                                     (event->launch.flags & UMT_LAUNCH_HOST_PLACED) != 0});
         break;
     case UMT_EVENT_COPY:
         umt_vec_push(&base->queues[base->copies].times,
-                     (struct timed){(double)event->copy.duration_ns * 1e-9, false});
+                     (struct timed){(double)event->copy.duration_ns * 1e-9,
+                                    umt_overlapped_share(&base->elapsed, event), false});
         break;
     default:
         break;
     }
+    return true;
 }
 
 static void adopt_op(struct base_run *base, struct umt_trace_op *op)
@@ -74,6 +89,7 @@ static void adopt_op(struct base_run *base, struct umt_trace_op *op)
     const struct timed *timed = &queue->times.items[queue->next++];
     if (timed->seconds > 0) {
         op->seconds = timed->seconds;
+        op->overlapped = timed->overlapped;
         op->host_placed |= timed->host_placed;
         op->probed = false;
     }
@@ -110,6 +126,7 @@ static void free_base_run(struct base_run *base)
     for (size_t i = 0; i <= base->strangers; i++)
         umt_vec_free(&base->queues[i].times);
     free(base->queues);
+    umt_elapsed_free(&base->elapsed);
     umt_vec_free(&base->queue_of_kernel);
     umt_vec_free(&base->name_of_object);
     umt_names_free(&base->objects);
@@ -120,22 +137,18 @@ static void free_base_run(struct base_run *base)
 bool umt_timing_adopt(struct umt_trace *trace, size_t first_op, size_t first_allocation,
                       const char *path, struct umt_error *err)
 {
-    struct umt_reader *reader = umt_reader_open(path, err);
-    if (!reader)
-        return false;
     size_t kernels = trace->kernel_names.count;
-    struct base_run base = {.queues = umt_calloc(kernels + 2, sizeof *base.queues),
+    struct base_run base = {.trace = trace,
+                            .queues = umt_calloc(kernels + 2, sizeof *base.queues),
                             .copies = kernels,
                             .strangers = kernels + 1};
-    for (struct umt_event event; umt_reader_next(reader, &event);)
-        take_event(&base, trace, &event);
-    umt_reader_close(reader);
-
+    bool ok =
+        umt_walk_recording(&(struct umt_walk){path, .visit = take_event, .visitor = &base}, err);
     for (size_t i = first_op; i < trace->ops.count; i++)
         adopt_op(&base, &trace->ops.items[i]);
     share_graph_time(&base, trace->ops.items + first_op, trace->ops.count - first_op);
     for (size_t i = first_allocation; i < trace->allocations.count; i++)
         adopt_placement(&base, trace, &trace->allocations.items[i]);
     free_base_run(&base);
-    return true;
+    return ok;
 }

@@ -3,6 +3,10 @@
 #pragma once
 
 #include "model/trace/operations.h"
+#include "recording/elapsed.h"
+
+/* Adds a launch or copy, and returns the share of its time in which earlier work ran too. */
+float umt_overlapped_share(struct umt_elapsed *elapsed, const struct umt_event *event);
 
 /* Applies to the operations and allocations from the given ones on: those of the latest recording.
  */

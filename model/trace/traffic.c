@@ -33,6 +33,12 @@ struct umt_launch_shape umt_launch_shape_of(const struct umt_launch *launch)
         .sms = fmin(blocks, SMS)};
 }
 
+double umt_occupancy_of(const struct umt_launch *launch)
+{
+    double sms = umt_launch_shape_of(launch).sms;
+    return sms ? sms / SMS : 1;
+}
+
 /* A read hits if its line came up among the last that its SM touched. Each SM fetches it once. */
 static double shared_miss_share(double requests, uint64_t bytes,
                                 const struct umt_launch_shape *shape)

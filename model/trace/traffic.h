@@ -16,6 +16,9 @@ struct umt_launch_shape {
 
 struct umt_launch_shape umt_launch_shape_of(const struct umt_launch *launch);
 
+/* The share of a large card that the launch can keep busy; 1 if its grid is unknown. */
+double umt_occupancy_of(const struct umt_launch *launch);
+
 /* Adds `share` of the page's traffic, which falls on `bytes` of it. */
 void umt_traffic_add(struct umt_traffic *traffic, const struct umt_page_use *page, double share,
                      uint64_t bytes, const struct umt_launch_shape *shape);

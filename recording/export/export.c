@@ -1,5 +1,6 @@
 #include "recording/export/export.h"
 
+#include "recording/summary_load.h"
 #include "support/numbers.h"
 
 bool umt_export_pass(struct umt_export *export, const struct umt_observer *observer,

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "recording/scan.h"
+#include "recording/scan_state.h"
 
 struct umt_export {
     const char *const *paths;

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "recording/import/import.h"
-#include "recording/summary.h"
+#include "recording/summary_load.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

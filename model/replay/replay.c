@@ -1,0 +1,71 @@
+#include "model/replay/replay.h"
+
+#include "model/replay/cost_accumulator.h"
+#include "plans/size_profile.h"
+#include "support/size.h"
+
+static bool check_budget(const struct umt_scenario *scenario, struct umt_error *err)
+{
+    const struct umt_trace *trace = scenario->trace;
+    bool pages = umt_backend_traits(scenario->backend)->needs_managed_memory;
+    uint64_t least = trace->fixed_peak_bytes + (pages ? UMT_BLOCK_BYTES : 0);
+    least = UMT_MIN(least, trace->peak_bytes) * trace->sharers;
+    return scenario->budget_bytes >= least ||
+           umt_fail(err,
+                    "a budget of %s is too small: this program needs %s, for memory that cannot "
+                    "leave the GPU%s",
+                    umt_size_label(scenario->budget_bytes).text, umt_size_label(least).text,
+                    pages ? " and one block to page through" : "");
+}
+
+bool umt_replay(const struct umt_backend_model *model, const struct umt_scenario *scenario,
+                const struct umt_plan *plan, struct umt_prediction *prediction,
+                struct umt_error *err)
+{
+    const struct umt_trace *trace = scenario->trace;
+    *prediction = (struct umt_prediction){.scenario = *scenario};
+    if (!check_budget(scenario, err))
+        return false;
+    prediction->objects = umt_calloc(trace->objects.count, sizeof(struct umt_cost));
+    prediction->causes = umt_calloc(trace->objects.count, sizeof(struct umt_cause));
+    prediction->groups = umt_calloc(trace->group_names.count, sizeof(struct umt_cost));
+    prediction->kernels = umt_calloc(trace->kernel_names.count, sizeof(struct umt_cost));
+
+    struct umt_plan counted = {0};
+    umt_plan_append(&counted, plan);
+    counted.backend = scenario->backend;
+    if (umt_plan_needs_size_profile(&counted))
+        umt_trace_profile_sizes(trace, &counted);
+    struct umt_cost_accumulator costs = {.prediction = prediction};
+    model->replay(&costs, &counted, scenario->budget_bytes / trace->sharers);
+    umt_plan_free(&counted);
+    umt_costs_close(&costs);
+    prediction->elapsed_seconds /= trace->gpus;
+    prediction->least_elapsed_seconds = prediction->most_elapsed_seconds =
+        prediction->elapsed_seconds;
+    prediction->device_peak_bytes *= trace->sharers;
+    return true;
+}
+
+static double elapsed_if(enum umt_guess guess, const struct umt_backend_model *model,
+                         struct umt_scenario scenario, const struct umt_plan *plan)
+{
+    scenario.guess = guess;
+    scenario.maps = NULL;
+    struct umt_prediction prediction;
+    umt_replay(model, &scenario, plan, &prediction, NULL);
+    double seconds = prediction.elapsed_seconds;
+    umt_prediction_free(&prediction);
+    return seconds;
+}
+
+void umt_replay_range(const struct umt_backend_model *model, const struct umt_plan *plan,
+                      struct umt_prediction *prediction)
+{
+    if (!prediction->scenario.trace->has_untraced)
+        return;
+    double least = elapsed_if(UMT_GUESS_LEAST, model, prediction->scenario, plan);
+    double most = elapsed_if(UMT_GUESS_MOST, model, prediction->scenario, plan);
+    prediction->least_elapsed_seconds = UMT_MIN(least, prediction->elapsed_seconds);
+    prediction->most_elapsed_seconds = UMT_MAX(most, prediction->elapsed_seconds);
+}

@@ -1,0 +1,12 @@
+/* replay.h: one prediction, by a back end's model. */
+#pragma once
+
+#include "model/backend_model.h"
+
+/* Fails if the budget cannot hold what must stay on the device. */
+bool umt_replay(const struct umt_backend_model *model, const struct umt_scenario *scenario,
+                const struct umt_plan *plan, struct umt_prediction *prediction,
+                struct umt_error *err);
+/* Widens the prediction's range to what untraced kernels may do, by two more replays. */
+void umt_replay_range(const struct umt_backend_model *model, const struct umt_plan *plan,
+                      struct umt_prediction *prediction);
