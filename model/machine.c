@@ -5,12 +5,13 @@
 #include <unistd.h>
 
 #include "model/trace/operations.h"
+#include "support/decoder.h"
 #include "support/file.h"
 #include "support/size.h"
 
 #define FORMAT_WORD "umtune-machine"
 #define FORMAT_NEWEST 1
-#define BLANKS " \t\r"
+#define BLANKS " \t"
 
 static const struct field {
     const char *key, *meaning;
@@ -83,6 +84,17 @@ static bool read_format(const char *key, const char *value, struct umt_error *er
     return true;
 }
 
+static bool parse_value(const char *key, const char *value, double *number)
+{
+    uint64_t bytes;
+    if (umt_number_parse(value, number, NULL))
+        return true;
+    if (!strstr(key, "_bytes") || !umt_size_parse(value, &bytes, NULL))
+        return false;
+    *number = (double)bytes;
+    return true;
+}
+
 static bool read_setting(struct umt_machine *machine, const char *key, const char *value,
                          struct umt_error *err)
 {
@@ -94,7 +106,7 @@ static bool read_setting(struct umt_machine *machine, const char *key, const cha
         if (strcmp(key, fields[i].key) != 0)
             continue;
         double *number = value_of(machine, &fields[i]);
-        return (umt_number_parse(value, number, NULL) && *number >= 1e-3 && *number <= 1e18) ||
+        return (parse_value(key, value, number) && *number >= 1e-3 && *number <= 1e18) ||
                umt_fail(err, "%s must be a number from 0.001 to 1e18, not \"%s\"", key, value);
     }
     return umt_fail(err, "unknown setting \"%s\"; docs/model.md lists them", key);
@@ -116,13 +128,13 @@ static char *split_line(char *line, char **value)
 /* What the file leaves out is as in pcie4. */
 static bool read_profile(struct umt_machine *machine, const char *path, struct umt_error *err)
 {
-    struct umt_text text = {0};
-    bool ok = umt_file_read(path, UMT_MIB, &text, err), started = false;
+    struct umt_text bytes = {0}, text = {0};
+    bool ok = umt_file_read(path, UMT_MIB, &bytes, err) &&
+              umt_decode_utf8(path, bytes.chars, bytes.length, &text, err);
+    bool started = false;
     built_in(machine, 4, 16);
     snprintf(machine->name, sizeof machine->name, "%s", path);
     char *rest = text.chars, *value;
-    if (rest && strncmp(rest, "\xef\xbb\xbf", 3) == 0)
-        rest += 3;
     for (unsigned line = 1; ok && rest; line++) {
         const char *key = split_line(strsep(&rest, "\n"), &value);
         if (!key)
@@ -132,6 +144,7 @@ static bool read_profile(struct umt_machine *machine, const char *path, struct u
         if (!ok)
             umt_error_set(err, "%s:%u: %s", path, line, err->message);
     }
+    umt_text_free(&bytes);
     umt_text_free(&text);
     return ok && (started || umt_fail(err, "%s is empty; `umtune calibrate` writes it", path));
 }

@@ -2,9 +2,11 @@
 
 #include <ctype.h>
 
+#include "support/decoder.h"
+
 enum { MAX_LINE_BYTES = 1 << 16 };
 
-static const char byte_order_mark[] = "\xef\xbb\xbf", no_break_space[] = "\xc2\xa0";
+static const char no_break_space[] = "\xc2\xa0";
 
 static size_t blank_length(const char *at)
 {
@@ -70,37 +72,27 @@ static bool split_line(char *at, struct umt_line *line, struct umt_error *err)
     return true;
 }
 
-static bool read_line(const char *chars, size_t length, umt_line_reader *read, void *context,
-                      struct umt_error *err)
+static bool read_line(char *chars, umt_line_reader *read, void *context, struct umt_error *err)
 {
-    if (length > MAX_LINE_BYTES)
+    if (strlen(chars) > MAX_LINE_BYTES)
         return umt_fail(err, "the line is longer than the limit of 64 KiB");
-    char *copy = umt_strndup(chars, length);
-    char *start = copy + (strncmp(copy, byte_order_mark, 3) == 0 ? 3 : 0);
     struct umt_line line = {0};
-    bool ok = split_line(start, &line, err) && (!line.words.count || read(&line, context, err));
+    bool ok = split_line(chars, &line, err) && (!line.words.count || read(&line, context, err));
     umt_vec_free(&line.words);
-    free(copy);
     return ok;
 }
 
 bool umt_lines_each(const char *text, size_t length, const char *origin, umt_line_reader *read,
                     void *context, struct umt_error *err)
 {
-    if (length >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2)))
-        return umt_fail(err, "%s is in UTF-16; save it as UTF-8", origin);
-    if (length && memchr(text, '\0', length))
-        return umt_fail(err, "%s is not text; if it is compressed or in UTF-16, save it as UTF-8",
-                        origin);
-    for (size_t begin = 0, number = 1; begin < length; number++) {
-        size_t end = begin;
-        while (end < length && text[end] != '\n' && text[end] != '\r')
-            end++;
-        if (!read_line(text + begin, end - begin, read, context, err))
-            return umt_fail(err, "%s:%zu: %s", origin, number, err->message);
-        begin = end + 1 + (end + 1 < length && text[end] == '\r' && text[end + 1] == '\n');
-    }
-    return true;
+    struct umt_text decoded = {0};
+    bool ok = umt_decode_utf8(origin, text, length, &decoded, err);
+    char *rest = decoded.chars;
+    for (size_t number = 1; ok && rest; number++)
+        ok = read_line(strsep(&rest, "\n"), read, context, err) ||
+             umt_fail(err, "%s:%zu: %s", origin, number, err->message);
+    umt_text_free(&decoded);
+    return ok;
 }
 
 static bool is_control(char byte)

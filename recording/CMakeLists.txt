@@ -1,4 +1,3 @@
-find_package(ZLIB REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED) # libiberty-dev, or binutils-devel
 
 umt_library(recording
@@ -13,6 +12,5 @@ find_path(SQLITE3_INCLUDE_DIR sqlite3.h REQUIRED) # libsqlite3-dev, or sqlite-de
 umt_library(import
   SOURCES import/access_log.c import/address_log.c import/builder.c import/database.c
           import/nsight.c import/nsight_names.c import/table.c
-          ../workloads/common/input.c ../workloads/table/cells.c
-  USES umt_recording ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  USES umt_input umt_recording ${CMAKE_DL_LIBS})
 target_include_directories(umt_import SYSTEM PRIVATE ${SQLITE3_INCLUDE_DIR})

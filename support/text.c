@@ -74,3 +74,10 @@ size_t umt_utf8_length(const char *chars)
     unsigned least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
     return code < least || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ? 0 : length;
 }
+
+bool umt_is_utf8(const char *chars)
+{
+    while (*chars && umt_utf8_length(chars))
+        chars += umt_utf8_length(chars);
+    return !*chars;
+}

@@ -1,6 +1,7 @@
 /* text.h: a growing string. A zeroed one is empty; once appended to, `chars` ends in a NUL. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "support/linkage.h"
@@ -21,5 +22,6 @@ char *umt_format(const char *format, ...) UMT_PRINTF(1) __attribute__((returns_n
 
 /* The bytes of the UTF-8 character at `chars`, or 0 if it is malformed. */
 size_t umt_utf8_length(const char *chars);
+bool umt_is_utf8(const char *chars);
 
 UMT_END_C

@@ -8,7 +8,7 @@
 #include "support/file.h"
 
 static struct {
-    const char *output, *objects;
+    const char *output, *objects, *encoding;
     uint64_t pid;
 } chosen;
 
@@ -16,8 +16,8 @@ static bool import_as_it_is(const char *path, struct umt_writer *writer, struct 
 {
     if (umt_is_nsight_file(path))
         return umt_import_nsight(path, chosen.pid, writer, err);
-    return chosen.objects ? umt_import_addresses(path, chosen.objects, writer, err)
-                          : umt_import_log(path, writer, err);
+    return chosen.objects ? umt_import_addresses(path, chosen.objects, chosen.encoding, writer, err)
+                          : umt_import_log(path, chosen.encoding, writer, err);
 }
 
 static bool import_into(const char *log_path, const struct umt_output *output,
@@ -61,6 +61,8 @@ const struct umt_command command_import = {
             {"o|output", "F.umt", "the recording to write", .text = &chosen.output},
             {"objects", "FILE", "for a log of addresses: a table of object, start and bytes",
              .text = &chosen.objects},
+            {"encoding", "NAME", "of a log and its objects, such as UTF-16 (UTF-8)",
+             .text = &chosen.encoding},
             {"pid", "PID", "take one process of a profile (default: all together)",
              .count = &chosen.pid},
             {0},

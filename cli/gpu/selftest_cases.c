@@ -34,7 +34,7 @@ static struct umt_trace *load_log(const struct bench *bench, struct umt_error *e
         if (umt_output_commit(&log, err))
             writer = umt_writer_open(creat(path, 0600), path, err);
     }
-    bool ok = writer && umt_import_log(log_path, writer, err);
+    bool ok = writer && umt_import_log(log_path, NULL, writer, err);
     ok = umt_writer_close(writer, ok ? err : NULL) && ok;
     struct umt_trace *trace = ok ? umt_trace_load((const char *[]){path}, 1, NULL, err) : NULL;
     free(log_path);

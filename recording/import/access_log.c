@@ -35,6 +35,8 @@ static bool parse_row(struct umt_table *log, struct umt_log_row *row, struct umt
                         "'%.40s' is no op; use alloc, free, launch, read, write, atomic, cpu-read "
                         "or cpu-write, or begin a comment with #",
                         umt_table_text(log, OP));
+    if (!umt_table_check_name(log, OBJECT, err) || !umt_table_check_name(log, GROUP, err))
+        return false;
     *row = (struct umt_log_row){
         .op = op, .object = umt_table_text(log, OBJECT), .group = "", .count = 1};
     if (!*row->object)
@@ -53,9 +55,10 @@ static bool parse_row(struct umt_table *log, struct umt_log_row *row, struct umt
     return umt_table_number(log, BYTES, &row->bytes, err);
 }
 
-bool umt_import_log(const char *log_path, struct umt_writer *writer, struct umt_error *err)
+bool umt_import_log(const char *log_path, const char *encoding, struct umt_writer *writer,
+                    struct umt_error *err)
 {
-    struct umt_table *log = umt_table_open(log_path, &layout, err);
+    struct umt_table *log = umt_table_open(log_path, encoding, &layout, err);
     if (!log)
         return false;
     struct umt_builder *builder = umt_builder_open(writer, log, err);

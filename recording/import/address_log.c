@@ -86,6 +86,8 @@ static bool read_range(struct umt_table *table, struct range *range, struct umt_
         return umt_fail(err, "the object is freed before it is allocated; check its columns");
     if (!*umt_table_text(table, NAME))
         return umt_fail(err, "the row has no name; give one in the column object");
+    if (!umt_table_check_name(table, NAME, err) || !umt_table_check_name(table, GROUP, err))
+        return false;
     range->name = umt_strdup(umt_table_text(table, NAME));
     range->group = umt_strdup(umt_table_lacks(table, GROUP) ? "" : umt_table_text(table, GROUP));
     return true;
@@ -102,7 +104,7 @@ static int by_time(const void *left, const void *right)
     return (a->range > b->range) - (a->range < b->range);
 }
 
-static bool read_objects(struct reading *reading, const char *path)
+static bool read_objects(struct reading *reading, const char *path, const char *encoding)
 {
     static const struct umt_table_layout layout = {
         .columns = {"object|name", "start|address|begin|base", "bytes|size", "end", "group",
@@ -110,7 +112,7 @@ static bool read_objects(struct reading *reading, const char *path)
         .required = BYTES,
         .header = "a table of objects begins with the line object,start,bytes,group",
     };
-    struct umt_table *table = umt_table_open(path, &layout, reading->err);
+    struct umt_table *table = umt_table_open(path, encoding, &layout, reading->err);
     int got = -1;
     while (table && (got = umt_table_next(table, reading->err)) > 0) {
         struct range range = {.freed_ns = UINT64_MAX};
@@ -234,8 +236,8 @@ static bool is_row(struct umt_table *log, bool first)
            isdigit((unsigned char)*umt_table_text(log, TIME));
 }
 
-bool umt_import_addresses(const char *log_path, const char *objects_path, struct umt_writer *writer,
-                          struct umt_error *err)
+bool umt_import_addresses(const char *log_path, const char *objects_path, const char *encoding,
+                          struct umt_writer *writer, struct umt_error *err)
 {
     static const struct umt_table_layout layout = {
         .columns = {"address|addr", "time|time_ns|timestamp", "count", "op", "bytes|size",
@@ -246,8 +248,8 @@ bool umt_import_addresses(const char *log_path, const char *objects_path, struct
         .is_row = is_row,
     };
     struct reading reading = {.err = err};
-    bool ok = read_objects(&reading, objects_path);
-    reading.log = ok ? umt_table_open(log_path, &layout, err) : NULL;
+    bool ok = read_objects(&reading, objects_path, encoding);
+    reading.log = ok ? umt_table_open(log_path, encoding, &layout, err) : NULL;
     if (reading.log) {
         reading.builder = umt_builder_open(writer, reading.log, err);
         int got;

@@ -1,15 +1,16 @@
 /* import.h: turn what another tool wrote into a recording. docs/import.md gives the formats.
  *
- * Each writes all events, from the run to the end. */
+ * Each writes all events, from the run to the end. `encoding` is NULL for UTF-8. */
 #pragma once
 
 #include "recording/writer.h"
 
 /* Rows of op, object, offset and bytes. */
-bool umt_import_log(const char *log_path, struct umt_writer *writer, struct umt_error *err);
+bool umt_import_log(const char *log_path, const char *encoding, struct umt_writer *writer,
+                    struct umt_error *err);
 /* Rows of address and time, with a table of the objects' ranges. */
-bool umt_import_addresses(const char *log_path, const char *objects_path, struct umt_writer *writer,
-                          struct umt_error *err);
+bool umt_import_addresses(const char *log_path, const char *objects_path, const char *encoding,
+                          struct umt_writer *writer, struct umt_error *err);
 
 /* Whether the file begins as one of Nsight's does: an SQLite database, or its own report. */
 bool umt_is_nsight_file(const char *path);

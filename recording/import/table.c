@@ -5,10 +5,10 @@
 #include <math.h>
 #include <strings.h>
 
+#include "support/cells.h"
+#include "support/input.h"
 #include "support/numbers.h"
 #include "support/size.h"
-#include "workloads/common/input.h"
-#include "workloads/table/cells.h"
 
 #define LINE_MAX_BYTES UMT_MIB
 #define TITLE_MAX_LINES 100
@@ -19,7 +19,7 @@ struct umt_table {
     char *path;
     const struct umt_table_layout *layout;
     struct umt_input *input;
-    struct umt_line line;
+    struct umt_text_line line;
     cell_list cells;
     char delimiter;         /* 0 until the header is found */
     size_t places[COLUMNS]; /* SIZE_MAX: no such column */
@@ -28,10 +28,10 @@ struct umt_table {
     char *texts[COLUMNS];
 };
 
-struct umt_table *umt_table_open(const char *path, const struct umt_table_layout *layout,
-                                 struct umt_error *err)
+struct umt_table *umt_table_open(const char *path, const char *encoding,
+                                 const struct umt_table_layout *layout, struct umt_error *err)
 {
-    struct umt_input *input = umt_input_open(path, err);
+    struct umt_input *input = umt_input_open(path, encoding, err);
     if (!input)
         return NULL;
     struct umt_table *table = umt_calloc(1, sizeof *table);
@@ -87,6 +87,12 @@ const char *umt_table_text(struct umt_table *table, size_t column)
     free(table->texts[column]);
     table->texts[column] = cell_name(cell_at(table, column));
     return table->texts[column] ? table->texts[column] : "";
+}
+
+bool umt_table_check_name(struct umt_table *table, size_t column, struct umt_error *err)
+{
+    return umt_is_utf8(umt_table_text(table, column)) ||
+           umt_fail(err, "a name is not UTF-8; give the file's --encoding, such as CP1252");
 }
 
 bool umt_table_lacks(const struct umt_table *table, size_t column)
@@ -177,7 +183,7 @@ static bool parse_spelt_out(const struct umt_table *table, struct cell cell, con
         point &= !strchr(text, ',');
         comma &= !strchr(text, '.');
     }
-    if ((!point && !comma) || strpbrk(text, "-/"))
+    if ((!point && !comma) || strpbrk(text, "-%"))
         return umt_fail(err, "'%.40s' is not a whole number from 0 up; write bytes, as in 4096",
                         text);
     if (point && comma && by_point != by_comma && (table->delimiter != ',' || strchr(text, '.')))

@@ -23,8 +23,8 @@ struct umt_table_layout {
     bool (*is_row)(struct umt_table *table, bool first);
 };
 
-struct umt_table *umt_table_open(const char *path, const struct umt_table_layout *layout,
-                                 struct umt_error *err);
+struct umt_table *umt_table_open(const char *path, const char *encoding,
+                                 const struct umt_table_layout *layout, struct umt_error *err);
 /* Moves to the next row. Returns 1, 0 at the end, or -1 and fills *err. */
 int umt_table_next(struct umt_table *table, struct umt_error *err);
 /* Accepts NULL. */
@@ -42,6 +42,8 @@ bool umt_table_number(struct umt_table *table, size_t column, uint64_t *number,
 /* Whether 1,024 without quotes has spilt from the column into the next. */
 bool umt_table_spills(struct umt_table *table, size_t column, size_t next);
 
+/* Whether the cell is UTF-8. It ends the life of that column's last text. */
+bool umt_table_check_name(struct umt_table *table, size_t column, struct umt_error *err);
 /* Puts the path and the present line before the message. Returns false. */
 bool umt_table_blame(const struct umt_table *table, struct umt_error *err);
 double umt_table_share_read(const struct umt_table *table);

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct fuzz_file log = fuzz_file_of(data, size), recording = fuzz_file_of("", 0);
     struct umt_error err = {0};
     struct umt_writer *writer = umt_writer_open(dup(recording.fd), recording.path, &err);
-    bool imported = umt_import_log(log.path, writer, &err);
+    bool imported = umt_import_log(log.path, NULL, writer, &err);
     if (!umt_writer_close(writer, &err) || imported == (err.message[0] != '\0'))
         abort();
 

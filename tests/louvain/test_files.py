@@ -32,6 +32,10 @@ def read(tmp_path):
     return read_file
 
 
+def rows(form):
+    return "".join(form.format(*triple, n=n) + "\n" for n, triple in enumerate(TRIPLES, 1))
+
+
 SAME_GRAPH = {
     "plain.txt": EDGES,
     "snap.txt": "# Nodes: 6 Edges: 7\n# From\tTo\n" + EDGES.replace(" ", "\t"),
@@ -45,6 +49,16 @@ SAME_GRAPH = {
     "gephi.csv": 'Source,Target,Type,Label,Note,"Weight"\n'
     + "".join(f'{a},{b},Undirected,"x, ""y""",,{w}\n' for a, b, w in TRIPLES),
     "indexed.csv": ";src;dst;value\n" + "".join(f"7;{a};{b};{w},0\n;;;\n" for a, b, w in TRIPLES),
+    "r.csv": '"","V1","V2","V3"\n' + rows('"{n}",{0},{1},{2}'),
+    "r.txt": '"from" "to" "weight"\n' + rows('"{n}" {0} {1} {2}'),
+    "unquoted-r.txt": "from to weight\n" + rows("{n} {0} {1} {2}"),
+    "pandas.csv": ",a,b,weight\n" + rows("{n},{0},{1},{2}"),
+    "unnamed.csv": ",0,1,2\n" + rows("{n},{0},{1},{2}"),
+    "timed.csv": "node_1,node_2,timestamp,weight\n" + rows("{0},{1},{n},{2}"),
+    "konect.txt": "% sym positive\n% 7 6 6\n" + rows("{0} {1} {2} 99{n}"),
+    "networkx.txt": rows("{0} {1} {{'a': 'x, y', 'weight': {2}}}").replace(", 'weight': 1", ""),
+    "numpy.txt": rows("{0} {1} {{'weight': np.float64({2}.0)}}"),
+    "blanks.txt": rows("{0} {1} {2},0"),
     "split.txt": EDGES.replace("1 2 2", "1 2 0.5\n2 1 1.5e0") + "1 6 0\n",
     "zipped.gz": gzip.compress(EDGES.encode()),
     "matrix.mtx": MTX,
@@ -71,6 +85,85 @@ def test_unweighted(name, read):
     assert read(name, content, "--unweighted")["modularity"] == pytest.approx(6 / 7 - 1 / 2)
 
 
+PEOPLE = {"1": "=Ann", "2": "Bo b", "3": "Cy", "4": "source", "5": "u", "6": "émile"}
+NAMED = [(PEOPLE[a], PEOPLE[b], w) for a, b, w in TRIPLES]
+
+
+@pytest.mark.parametrize(
+    ("header", "form"),
+    [
+        ("", "{}\t{}\t{}"),
+        ("Friends\nwho;whom;weight\n", "{};{};{},0"),
+        ("Source,Target,Type,Id,Label,Weight\n", "{},{},Undirected,7,,{}"),
+        ('"from" "to" "weight"\n', '"9" "{}" "{}" {}'),
+        ("# by networkx\n", "{},{},{{'weight': {}}}"),
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_names_are_kept_in_byte_order(read, tmp_path, header, form, order):
+    text = header + "".join(form.format(*edge) + "\n" for edge in NAMED[::order])
+    found = read("a.txt", text, "-o", tmp_path / "out", "--save", tmp_path / "a.umg")
+    assert found["modularity"] == pytest.approx(MODULARITY)
+    louvain(tmp_path / "a.umg", "-o", tmp_path / "again")
+    expected = "'=Ann\t0\nBo b\t0\nCy\t0\nsource\t1\nu\t1\némile\t1\n"
+    assert (tmp_path / "out").read_text() == (tmp_path / "again").read_text() == expected
+
+
+def test_a_saved_graph_with_names(read, tmp_path):
+    saved = (SAVED.parent / "names-v2.umg").read_bytes()
+    read("a.umg", saved, "-o", tmp_path / "out")
+    assert (tmp_path / "out").read_text() == "ann\t0\nbob\t0\ncy\t0\n"
+    assert "is truncated" in read("a.umg", saved[:-1], status=1)
+    assert "is damaged" in read("a.umg", saved.replace(b"ann", b"zoe"), status=1)
+
+
+@pytest.mark.parametrize(
+    ("text", "vertices"),
+    [("u v\nv w\n", 3), ("u v\na b\nu v\n", 2), ("007 7\n7 8\n", 3), ("0,1\n0,2\n", 3)],
+)
+def test_headers_and_names_that_look_like_something_else(read, text, vertices):
+    assert read("a.txt", text)["vertices"] == vertices
+
+
+STAR = "".join(f"{n} 20 {30 + n % 2}\n" for n in range(9))
+
+
+@pytest.mark.parametrize(
+    ("text", "one", "other"),
+    [
+        ("0,1\n1,2\n2,3\n", ("--header yes", 3), ("--header no", 4)),
+        ("who whom\na b\nb c\n", ("--header yes", 3), ("--header no", 5)),
+        ("a,b\n#c,a\nb,d\n", ("--comments yes", 3), ("--comments no", 4)),
+        ("from,to,cost\n1,2,3\n", ("--columns 1,2,3", 2), ("--unweighted", 2)),
+        ("1 2 1700000000\n", ("--columns 1,2,3", 2), ("--unweighted", 2)),
+    ],
+)
+def test_a_list_with_two_readings_names_the_option_for_each(read, text, one, other):
+    for option, vertices in one, other:
+        assert option in read("a.txt", text, status=1)
+        assert read("a.txt", text, *option.split())["vertices"] == vertices
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "vertices"),
+    [(STAR, "2,3", 3), ("a pp b\na pp c\n", "1,3", 3), ("% bip unweighted\n1 2\n", "1,2", 2)],
+)
+def test_unclear_columns_are_left_to_the_user(read, text, columns, vertices):
+    assert "--columns" in read("a.txt", text, status=1)
+    assert read("a.txt", text, "--columns", columns)["vertices"] == vertices
+
+
+def test_it_says_what_it_took_for_what(read, tmp_path):
+    found = read("a.csv", "Mail\nsource,target,timestamp\n1,2,5\n")
+    assert [note.removeprefix(f"{tmp_path}/a.csv: ") for note in found["input"]] == [
+        "an edge list, whose header is line 2",
+        "vertex numbers: columns 1 (source), 2 (target)",
+        "no weights",
+        "passed over: columns 3 (timestamp)",
+        "passed over as titles: lines 1",
+    ]
+
+
 def test_a_loop_counts_twice_in_its_vertex(read):
     result = read("loop.txt", EDGES + "1 1 3\n")
     assert (result["edges"], result["self_loops"]) == (7, 1)
@@ -94,13 +187,13 @@ def test_a_blank_metis_row_is_a_vertex(text, read):
         ("a.txt", "1 2\n3", "line 2: a vertex is missing; is the file truncated?"),
         ("a.txt", "1 2 1\n3 4\n", "line 2: the weight is missing"),
         ("a.txt", "1 2\n3 4 5\n", "line 2: more than the 2 fields"),
-        ("a.txt", "1 2 1 1999\n", "a heading with the names source, target and weight"),
+        ("a.txt", "1 2 1 1999\n", "give --columns FROM,TO"),
         ("a.csv", "id,from,to,weight\n1,2,3,\n", "line 2: the weight is missing"),
         ("a.csv", 'id,from,to,weight\n1,2,3,"1,015"\n', "line 2: the weight is more than one"),
         ("a.txt", "1 2\n-3 4\n", "line 2: a vertex must be a whole number"),
         ("a.txt", f"1 {2**64}\n", "line 1: a vertex must be a whole number"),
-        ("a.txt", "ann bob\nbob cy\ncy di\ndi ed\ned ann\n", "a vertex must be a whole number"),
-        ("a.txt", "", "line 1: the file ends before its first edge"),
+        ("a.txt", "a b\nb c d\nc a\n", "line 2: more than the 2 cells"),
+        ("a.txt", "", "the file ends before its first edge"),
         ("a.txt", "l 2\n3 4\n", "line 1: a vertex must be a whole number"),
         ("a.txt", "# Nodes: 6 Edges: 9\n" + EDGES, "line 8: the file ends after 7 edges"),
         ("a.mtx", "6 6 7\n" + EDGES, "line 1: the header of a graph in Matrix Market must be"),
@@ -122,7 +215,7 @@ def test_a_blank_metis_row_is_a_vertex(text, read):
         ("a.umg", SAVED.read_bytes() + b"1", "is damaged"),
         ("a.umg.gz", gzip.compress(SAVED.read_bytes()[:-1], mtime=0), "is truncated"),
         ("a.umg.gz", gzip.compress(SAVED.read_bytes() + b"1", mtime=0), "is damaged"),
-        ("a.umg", SAVED.read_bytes().replace(b"GRAPH\1", b"GRAPH\2"), "newer format"),
+        ("a.umg", SAVED.read_bytes().replace(b"GRAPH\1", b"GRAPH\3"), "newer format"),
     ],
 )
 def test_names_the_line_and_the_cause(name, content, message, read):

@@ -242,6 +242,15 @@ def test_a_maf_counts_only_the_classes_that_change_a_protein():
         "gene donor\nA 1\nB 1\nA 2\nB 2\n",
         "donor gene\n1 A\n1 B\n2 A\n2 B\n",
         "Our mutations\n\ngene\tsample\nA\t1\nB\t1\nA\t2\nB\t2\n",
+        "case_id,hgnc\n1,A\n1,B\n2,A\n2,B\n",
+        "V1 V2\nA 1\nB 1\nA 2\nB 2\n",
+        "0,1\nA,1\nB,1\nA,2\nB,2\n",
+        '"","V1","V2"\n"1","A",1\n"2","B",1\n"3","A",2\n"4","B",2\n',
+        '"gene" "sample"\n"1" "A" 1\n"2" "B" 1\n"3" "A" 2\n"4" "B" 2\n',
+        ",gene,sample\n0,A,1\n1,B,1\n2,A,2\n3,B,2\n4,Unknown,2\n5,C,NA\n",
+        "gene,sample,mutated\nA,1,1\nB,1,1\nC,1,0\nA,2,TRUE\nB,2,2\nC,2,FALSE\n",
+        "#sample\tgene\teffect\n1\tA\tmissense_variant\n1\tB\tintron_variant&stop_gained\n"
+        "1\tC\tsynonymous_variant\n2\tA\tNonsense_Mutation\n2\tB\tstopgain\n2\tC\tSilent\n",
         "2 2 -1 2 0\n0 0 1 A s\n0 1 1 A t\n1 0 1 B s\n1 1 1 B t\n\n",
     ],
 )
@@ -249,6 +258,52 @@ def test_forms_of_one_cohort(text):
     found = result("--tumor", "-", "--hits", 2, input=text)
     assert (found["genes"], found["tumors"], found["covered"]) == (2, 2, 2)
     assert found["combinations"][0]["genes"] == ["A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("text", "one", "other"),
+    [
+        ("gene,sample,x\nA,1,1\nB,1,0\n", ("--columns 1,2,3", 1, 1), ("--columns 1,2", 2, 1)),
+        (
+            "gene,sample,x\nA,1,Silent\nB,1,Splice_Site\n",
+            ("--columns 1,2,3", 1, 1),
+            ("--columns 1,2", 2, 1),
+        ),
+        ("s TP53\ns A\ns B\n", ("--columns 2,1", 3, 1), ("--columns 1,2", 1, 3)),
+        ("what who\nA 1\nB 1\nA 2\nB 2\n", ("--header yes", 2, 2), ("--header no", 3, 3)),
+        ("sample,gene\n#1,A\n2,A\n", ("--comments yes", 1, 1), ("--comments no", 1, 2)),
+    ],
+)
+def test_a_file_with_two_readings_names_the_option_for_each(text, one, other):
+    call = ["--tumor", "-", "--hits", 2]
+    for option, genes, tumors in one, other:
+        assert option in multihit(*call, input=text, status=1).stderr
+        found = result(*call, *option.split(), input=text)
+        assert (found["genes"], found["tumors"]) == (genes, tumors)
+
+
+def test_the_normals_have_options_of_their_own():
+    call = ["--tumor", SAMPLES / "tumors.maf", "--normal", "-", "--hits", 2]
+    assert "--normal-columns 2,1" in multihit(*call, input="n TP53\n", status=1).stderr
+    assert result(*call, "--normal-columns", "2,1", input="n TP53\nn APC\n")["normals"] == 1
+
+
+def test_a_sample_whose_rows_all_say_no_is_still_a_sample():
+    text = "gene,sample,mutated\nA,1,1\nA,2,0\n"
+    assert result("--tumor", "-", "--hits", 2, input=text)["tumors"] == 2
+
+
+def test_it_says_what_it_took_for_what():
+    text = "sample,gene,Mutation Type\n1,A,snv\n1,B,indel\n1,C,Silent\n1,Unknown,snv\n"
+    printed = multihit("--tumor", "-", "--hits", 2, "--classes", "SNV,indel", input=text).stdout
+    assert printed.split("\n\n")[1].splitlines() == [
+        "-: the header is line 1",
+        "-: genes: column 2 (gene)",
+        "-: samples: column 1 (sample)",
+        "-: classes: column 3 (Mutation Type)",
+        "-: rows that count: 2",
+        "-: rows that do not: 1 of another class, 1 of an unknown gene or sample",
+    ]
 
 
 @pytest.mark.parametrize(

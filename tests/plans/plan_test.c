@@ -75,7 +75,6 @@ static void mistakes_name_their_line_and_cause(void **state)
         {"budget lots", "not a size"},
         {"backend gpu", "pinned|managed|moving"},
         {"umtune-plan 2", "upgrade"},
-        {"\xff\xfeh", "UTF-16"},
     };
     for (size_t i = 0; i < UMT_COUNT(cases); i++) {
         struct umt_plan plan = {0};

@@ -38,7 +38,7 @@ def each_line(change):
 VARIANTS = {
     "bom and crlf": "\ufeff" + LOG.replace("\n", "\r\n"),
     "cr, and none at the end": LOG.replace("\n", "\r").strip(),
-    "utf-16 and tabs": LOG.replace(",", "\t").encode("utf-16"),
+    "tabs": LOG.replace(",", "\t"),
     "gzip": gzip.compress(LOG.encode()),
     "semicolons": "sep=;\n" + LOG.replace(",", ";").replace("268435456", "268.435.456"),
     "quotes": each_line(lambda cells: ",".join(f'"{cell}"' for cell in cells)),
@@ -64,6 +64,16 @@ VARIANTS = {
 def test_as_people_save_it_a_log_gives_the_same_recording(tmp_path, variant):
     clean = imported(tmp_path, LOG, "clean")
     assert imported(tmp_path, VARIANTS[variant]).read_bytes() == clean.read_bytes()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_another_encoding_is_named_by_the_user(tmp_path, encoding):
+    log, output = tmp_path / "saved.csv", tmp_path / "saved.umt"
+    text = LOG.replace("csr", "größe")
+    log.write_text(text, encoding)
+    assert "--encoding" in umtune("import", log, "-o", output, status=1).stderr
+    umtune("import", log, "-o", output, "--encoding", encoding)
+    assert output.read_bytes() == imported(tmp_path, text).read_bytes()
 
 
 def test_a_launch_that_other_rows_cut_counts_once(tmp_path):

@@ -20,6 +20,7 @@ static void print_table(const struct umt_table *table)
         umt_json_end(&json);
     }
     umt_json_end(&json);
+    umt_notes_json(&json);
     umt_json_end(&json);
 }
 
@@ -30,6 +31,7 @@ int main(int argc, char **argv)
     const struct umt_option options[] = {
         UMT_TABLE_SETTINGS(opts),
         {"row-names", "auto|yes|no", "", .choice = &opts.row_names},
+        {"ignore", "COL,...", "", .text = &opts.ignored},
         {"transpose", NULL, "", .flag = &opts.transpose},
         {"x", "COL", "", .text = &columns[0]},
         {"y", "COL", "", .text = &columns[1]},

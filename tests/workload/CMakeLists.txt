@@ -1,6 +1,3 @@
-if(TARGET umt_workload)
-  umt_test_program(print_input SOURCES print_input.c USES umt_workload)
-endif()
 if(TARGET umt_workload AND UMTUNE_CUDA)
   umt_test_program(use_allocator SOURCES fake_runtime.c use_allocator.c USES umt_workload fake_cuda)
 endif()

@@ -7,6 +7,7 @@
 
 #include "support/file.h"
 #include "support/vec.h"
+#include "workloads/common/reading.h"
 #if UMTUNE_CUDA
 #include "workloads/common/gpu.h"
 #endif
@@ -181,6 +182,7 @@ int umt_workload_finish(void)
     struct umt_error err;
     if (output.stream && !umt_output_commit(&output, &err))
         umt_die("%s", err.message);
+    umt_notes_print(stdout);
     if (fflush(stdout) != 0 || ferror(stdout))
         umt_die("cannot write to standard output: %s", strerror(errno));
     return UMT_EXIT_OK;

@@ -85,6 +85,7 @@ void gp_report_json(const struct gp_report *report, FILE *out)
     umt_json_string(&json, "source", "measured");
     umt_json_count(&json, "observations", report->series->count);
     umt_json_count(&json, "skipped_rows", report->series->skipped_rows);
+    umt_notes_json(&json);
     umt_json_number(&json, "y_offset", report->series->y_offset);
     umt_json_number(&json, "y_scale", report->series->y_scale);
     umt_json_string(&json, "kernel",

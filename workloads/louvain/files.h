@@ -6,6 +6,7 @@
 
 #include "support/error.h"
 #include "support/numbers.h"
+#include "workloads/common/reading.h"
 #include "workloads/louvain/graph.h"
 
 #define GRAPH_FORMATS "auto|edges|mtx|metis"
@@ -14,7 +15,20 @@ enum graph_format { FORMAT_AUTO, FORMAT_EDGES, FORMAT_MTX, FORMAT_METIS };
 struct read_options {
     int format; /* an enum graph_format. The binary form is known by its content alone */
     bool unweighted;
+    struct umt_text_opts text;
+    const char *columns; /* FROM,TO[,WEIGHT]; may be NULL */
+    int vertices;        /* an enum umt_answer: whether they have names */
 };
+
+/* Rows for the table of options. */
+/* clang-format off */
+#define READ_SETTINGS(opts)                                                                        \
+    {"columns", "FROM,TO[,WEIGHT]", "of an edge list, by name or by number from 1",                \
+     .text = &(opts).columns},                                                                     \
+    {"vertices", "auto|names|numbers", "what stands for a vertex in an edge list (auto)",          \
+     .choice = &(opts).vertices},                                                                  \
+    UMT_TEXT_SETTINGS((opts).text)
+/* clang-format on */
 
 bool graph_read(const char *path, struct read_options options, struct graph *graph,
                 struct umt_error *err);
@@ -28,6 +42,8 @@ bool has_suffix(const char *path, const char *suffix);
 /* The caller checks the stream for errors. Matrix Market numbers the vertices from 1. */
 void graph_write_binary(const struct graph *graph, FILE *out);
 void graph_write_mtx(const struct graph *graph, FILE *out);
+/* As the file had it: its name, or its number. */
+void graph_write_vertex(const struct graph *graph, uint32_t vertex, FILE *out);
 
 /* The fingerprints of an arc and its reverse cancel, so over an undirected graph they sum to 0. */
 static inline uint64_t arc_fingerprint(uint64_t from, uint64_t to, double weight)

@@ -15,6 +15,13 @@ void *graph_array(size_t count, size_t size)
     return array;
 }
 
+void graph_free_names(char **names)
+{
+    for (char **name = names; name && *name; name++)
+        free(*name);
+    free((void *)names);
+}
+
 void graph_free(struct graph *graph)
 {
     free(graph->offsets);
@@ -22,6 +29,7 @@ void graph_free(struct graph *graph)
     free(graph->weights);
     free(graph->loops);
     free(graph->ids);
+    graph_free_names(graph->names);
     *graph = (struct graph){0};
 }
 

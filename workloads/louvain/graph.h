@@ -23,6 +23,7 @@ struct graph {
     double *weights; /* by arc, positive. NULL: all are 1 */
     double *loops;   /* by vertex. NULL: there are none */
     uint64_t *ids;   /* by vertex, rising: the file's own numbers. NULL: they count from first_id */
+    char **names;    /* by vertex, in byte order, and then NULL. NULL: vertices have numbers */
     uint32_t first_id;
 };
 
@@ -46,6 +47,7 @@ struct edge_source {
 /* The result depends neither on the order of the edges nor on the number of threads. */
 struct graph graph_build(const struct edge_source *source);
 void graph_free(struct graph *graph);
+void graph_free_names(char **names);
 /* Zeroed, and in huge pages, which spare random accesses most of their TLB misses. */
 void *graph_array(size_t count, size_t size);
 

@@ -124,6 +124,12 @@ bool take_count(struct line *line, const char *what, uint64_t *value, struct umt
     return true;
 }
 
+bool take_vertex_id(struct line *line, uint64_t *id, struct umt_error *err)
+{
+    return take_count(line, "a vertex", id, err) ||
+           (has_field(line) && umt_fail(err, "%s; --vertices names takes any text", err->message));
+}
+
 bool take_weight(struct line *line, bool ignored, double *weight, struct umt_error *err)
 {
     uint64_t whole;
@@ -136,7 +142,7 @@ bool take_weight(struct line *line, bool ignored, double *weight, struct umt_err
     double value = parse_real(*line);
     const char *fault = NULL;
     if (isnan(value))
-        fault = "is not a number";
+        fault = "is not a number; correct it, or leave out the column with --columns";
     else if (!ignored && value < 0)
         fault = "is negative, and modularity is not defined for that; --unweighted ignores weights";
     else if (!ignored && value > MOST_WEIGHT)

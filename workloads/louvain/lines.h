@@ -45,6 +45,11 @@ uint64_t *number_vertices(struct parsed *parsed, uint64_t *count);
 bool take_line(struct line *text, struct line *line);
 bool is_comment(struct line line);
 
+static inline bool lines_equal(struct line one, struct line other)
+{
+    return one.end - one.at == other.end - other.at && !memcmp(one.at, other.at, one.end - one.at);
+}
+
 /* Fields are set apart by blanks, commas or semicolons, and may stand in quotes. */
 bool has_field(struct line *line);
 const char *field_end(struct line line);
@@ -52,6 +57,8 @@ unsigned count_fields(struct line line);
 bool comma_follows_field(struct line line);
 /* `what` is the field's meaning, for the message. */
 bool take_count(struct line *line, const char *what, uint64_t *value, struct umt_error *err);
+/* Of an edge list. */
+bool take_vertex_id(struct line *line, uint64_t *id, struct umt_error *err);
 /* Gives 1 for any number if `ignored`. */
 bool take_weight(struct line *line, bool ignored, double *weight, struct umt_error *err);
 

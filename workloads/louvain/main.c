@@ -156,6 +156,7 @@ static void print_json(const struct graph *graph, double read_seconds, const str
     umt_json_count(&json, "edges", graph_arcs(graph) / 2);
     umt_json_count(&json, "self_loops", graph_count_loops(graph));
     umt_json_number(&json, "read_seconds", read_seconds);
+    umt_notes_json(&json);
     if (report->result.communities)
         print_report(&json, graph, report, device);
     umt_json_end(&json);
@@ -183,6 +184,7 @@ int main(int argc, char **argv)
         {"no-self-loops", NULL, "drop edges from a vertex to itself", .flag = &options.no_loops},
         {"format", GRAPH_FORMATS, "of GRAPH; auto goes by its content and name",
          .choice = &options.read.format},
+        READ_SETTINGS(options.read),
         {"save", "FILE",
          "also write the graph, in a binary form that is quick to read,\n"
          "or as Matrix Market if FILE ends in .mtx",
@@ -222,9 +224,10 @@ int main(int argc, char **argv)
     struct report report = {0};
     if (!options.no_clustering) {
         report = median_of(options.repeat, &graph, work.device);
-        for (uint32_t vertex = 0; out && vertex < graph.vertices; vertex++)
-            fprintf(out, "%" PRIu64 "\t%" PRIu32 "\n", graph_id(&graph, vertex),
-                    report.result.communities[vertex]);
+        for (uint32_t vertex = 0; out && vertex < graph.vertices; vertex++) {
+            graph_write_vertex(&graph, vertex, out);
+            fprintf(out, "\t%" PRIu32 "\n", report.result.communities[vertex]);
+        }
     }
     if (work.json)
         print_json(&graph, read_seconds, &report, work.device);

@@ -2,25 +2,26 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "support/input.h"
 #include "support/numbers.h"
-#include "workloads/common/input.h"
-#include "workloads/louvain/columns.h"
+#include "workloads/louvain/edge_layout.h"
 #include "workloads/louvain/files.h"
 #include "workloads/louvain/lines.h"
 
 #define MOST_TEXT_BYTES (256 * UMT_GIB)
-#define MOST_HEADINGS 4
 #define MTX_BANNER "%%MatrixMarket"
 
 /* What the first lines of a file say, and the entries of the rest. */
 struct reading {
-    bool ignore_weights, has_weights, decimal_comma;
+    const char *path;
+    struct read_options options;
+    bool has_weights, decimal_comma;
     uint64_t vertices, promised; /* by the header: vertices, and entries or edges */
     uint64_t header_line;
     uint64_t vertex_fields; /* METIS: the sizes and weights of a vertex, before its neighbours */
     bool both_ends;         /* METIS: each edge is listed twice */
     uint64_t *ids;          /* edge lists */
-    struct columns columns; /* edge lists that name them */
+    char **names;           /* edge lists */
     struct parsed parsed;
 };
 
@@ -69,14 +70,12 @@ static bool finish_entry(const struct reading *reading, struct line line, struct
                          entry_list *entries, struct umt_error *err)
 {
     entry.weight = 1;
-    if (reading->has_weights && !take_weight(&line, reading->ignore_weights, &entry.weight, err))
+    if (reading->has_weights &&
+        !take_weight(&line, reading->options.unweighted, &entry.weight, err))
         return false;
     if (has_field(&line))
-        return fail_at(err, line.number, "more than the %d fields of an edge in this file%s",
-                       2 + reading->has_weights,
-                       reading->vertices ? ""
-                                         : "; a heading with the names source, target and "
-                                           "weight picks those columns among others");
+        return fail_at(err, line.number, "more than the %d fields of an edge in this file",
+                       2 + reading->has_weights);
     umt_vec_push(entries, entry);
     return true;
 }
@@ -88,23 +87,9 @@ static bool parse_edge(const void *reading, struct line line, uint64_t index, en
     struct entry entry;
     (void)index;
     line.decimal_comma = ((const struct reading *)reading)->decimal_comma;
-    return !has_field(&line) || (take_count(&line, "a vertex", &entry.from, err) &&
-                                 take_count(&line, "a vertex", &entry.to, err) &&
-                                 finish_entry(reading, line, entry, entries, err));
-}
-
-static bool parse_named_edge(const void *format, struct line line, uint64_t index,
-                             entry_list *entries, struct umt_error *err)
-{
-    const struct reading *reading = format;
-    struct entry entry = {0};
-    (void)index;
-    if (!has_field(&(struct line){line.at, line.end, 0, false}))
-        return true;
-    if (!read_columns(&reading->columns, line, reading->ignore_weights, &entry, err))
-        return false;
-    umt_vec_push(entries, entry);
-    return true;
+    return !has_field(&line) ||
+           (take_vertex_id(&line, &entry.from, err) && take_vertex_id(&line, &entry.to, err) &&
+            finish_entry(reading, line, entry, entries, err));
 }
 
 /* SNAP's files open with "# Nodes: 5242 Edges: 28980". */
@@ -120,46 +105,39 @@ static void find_snap_header(struct line text, struct reading *reading)
     }
 }
 
-static bool opens_with_words(struct line line)
+static bool parse_plain_edges(struct line body, struct reading *reading, struct umt_error *err)
 {
-    for (int field = 0; field < 2 && has_field(&line); field++, line.at = field_end(line))
-        if (strchr("0123456789+-.", *line.at))
-            return false;
-    return true;
-}
-
-/* Takes a title and the names of the columns off the text. Returns whether those are needed. */
-static bool take_headings(struct line *text, struct columns *columns)
-{
-    struct line rest = *text, line;
-    for (int i = 0; i < MOST_HEADINGS && take_content(&rest, &line) && opens_with_words(line);
-         i++) {
-        *text = rest;
-        if (find_columns(line, columns))
-            return true;
-    }
-    return false;
+    struct line rest = body, first = body;
+    take_content(&rest, &first);
+    /* Where something else sets the first two fields apart, a comma is part of a number. */
+    has_field(&first);
+    reading->decimal_comma = !comma_follows_field(first);
+    return parse_lines(body, parse_edge, reading, &reading->parsed, err);
 }
 
 static bool read_edges(struct line text, struct reading *reading, struct umt_error *err)
 {
+    struct edge_layout layout = {.options = reading->options};
+    struct parsed *parsed = &reading->parsed;
     find_snap_header(text, reading);
-    bool named = take_headings(&text, &reading->columns);
-    struct line rest = text, first;
-    if (!take_content(&rest, &first))
-        return fail_at(err, UMT_MAX(rest.number - 1, 1), "%s",
-                       "the file ends before its first edge, which is a line of two vertex "
-                       "numbers; is it empty or truncated?");
-    /* Where something else sets the first two fields apart, a comma is part of a number. */
-    has_field(&first);
-    reading->decimal_comma = first.decimal_comma = !comma_follows_field(first);
-    reading->has_weights = named ? reading->columns.places[COLUMN_WEIGHT] : count_fields(first) > 2;
-    if (!parse_lines(text, named ? parse_named_edge : parse_edge, reading, &reading->parsed, err))
-        return false;
-    if (reading->parsed.count < reading->promised)
-        return fail_count(reading, reading->parsed.count, "edges", err);
-    reading->ids = number_vertices(&reading->parsed, &reading->vertices);
-    return true;
+    bool good = edge_layout_find(text, &layout, err);
+    reading->has_weights = layout.has_weights;
+    good =
+        good &&
+        (edge_layout_is_plain(&layout) ? parse_plain_edges(layout.body, reading, err)
+                                       : edge_cells_parse(&layout, parsed, &reading->names, err)) &&
+        (parsed->count >= reading->promised || fail_count(reading, parsed->count, "edges", err));
+    if (good && reading->names) {
+        while (reading->names[reading->vertices])
+            reading->vertices++;
+        umt_check_names(reading->path, reading->names, reading->vertices);
+    } else if (good) {
+        reading->ids = number_vertices(parsed, &reading->vertices);
+    }
+    if (good)
+        edge_layout_note(reading->path, &layout);
+    edge_layout_free(&layout);
+    return good;
 }
 
 /* entry = ROW COLUMN [VALUE] */
@@ -253,7 +231,7 @@ static bool parse_metis_row(const void *format, struct line line, uint64_t index
     while (has_field(&line)) {
         if (!take_vertex(reading, &line, &entry.to, err) ||
             (reading->has_weights &&
-             !take_weight(&line, reading->ignore_weights, &entry.weight, err)))
+             !take_weight(&line, reading->options.unweighted, &entry.weight, err)))
             return false;
         umt_vec_push(entries, entry);
     }
@@ -335,10 +313,12 @@ static bool build(struct reading *reading, struct graph *graph, struct umt_error
     if (reading->vertices <= GRAPH_MOST_VERTICES) {
         *graph = graph_build(&(struct edge_source){
             fill_from_entries, reading, umt_ceil_div(reading->parsed.count, EDGE_BATCH),
-            reading->vertices, reading->has_weights && !reading->ignore_weights});
+            reading->vertices, reading->has_weights && !reading->options.unweighted});
         graph->first_id = 1;
         graph->ids = reading->ids;
+        graph->names = reading->names;
         reading->ids = NULL;
+        reading->names = NULL;
         if (graph_arcs(graph) <= GRAPH_MOST_ARCS)
             return true;
         graph_free(graph);
@@ -347,13 +327,17 @@ static bool build(struct reading *reading, struct graph *graph, struct umt_error
                     GRAPH_MOST_VERTICES, GRAPH_MOST_ARCS);
 }
 
-static bool read_as(int format, struct line text, bool unweighted, struct graph *graph,
-                    struct umt_error *err)
+static bool read_as(int format, const char *path, struct line text, struct read_options options,
+                    struct graph *graph, struct umt_error *err)
 {
     static bool (*const readers[])(struct line, struct reading *, struct umt_error *) = {
         [FORMAT_EDGES] = read_edges, [FORMAT_MTX] = read_mtx, [FORMAT_METIS] = read_metis};
-    struct reading reading = {.ignore_weights = unweighted};
+    struct reading reading = {.path = path, .options = options};
     bool good = readers[format](text, &reading, err) && build(&reading, graph, err);
+    if (good && format != FORMAT_EDGES)
+        umt_note(path, "%s, %s weights", format == FORMAT_MTX ? "Matrix Market" : "METIS",
+                 reading.has_weights && !options.unweighted ? "with" : "without");
+    graph_free_names(reading.names);
     free(reading.parsed.entries);
     free(reading.ids);
     return good;
@@ -367,19 +351,19 @@ bool has_suffix(const char *path, const char *suffix)
     return length >= wanted && strncasecmp(path + length - wanted, suffix, wanted) == 0;
 }
 
-static bool read_any_format(const char *path, struct line text, bool unweighted,
+static bool read_any_format(const char *path, struct line text, struct read_options options,
                             struct graph *graph, struct umt_error *err)
 {
     struct line rest = text, line;
     if (accept_banner(&rest, &line) || has_suffix(path, ".mtx"))
-        return read_as(FORMAT_MTX, text, unweighted, graph, err);
+        return read_as(FORMAT_MTX, path, text, options, graph, err);
     if (has_suffix(path, ".graph") || has_suffix(path, ".metis"))
-        return read_as(FORMAT_METIS, text, unweighted, graph, err) ||
+        return read_as(FORMAT_METIS, path, text, options, graph, err) ||
                umt_fail(err, "%s (read as METIS for its name; --format overrules that)",
                         err->message);
     /* METIS has no mark of its own, but its checks are too strict to pass by chance. */
-    return read_as(FORMAT_EDGES, text, unweighted, graph, err) ||
-           read_as(FORMAT_METIS, text, unweighted, graph, NULL);
+    return read_as(FORMAT_EDGES, path, text, options, graph, err) ||
+           read_as(FORMAT_METIS, path, text, options, graph, NULL);
 }
 
 bool graph_read(const char *path, struct read_options options, struct graph *graph,
@@ -393,12 +377,12 @@ bool graph_read(const char *path, struct read_options options, struct graph *gra
         return true;
     }
     struct umt_text whole = {0};
-    bool good = umt_input_whole(path, MOST_TEXT_BYTES, &whole, err);
+    bool good = umt_input_whole(path, options.text.encoding, MOST_TEXT_BYTES, &whole, err);
     if (good) {
         struct line text = {whole.chars, whole.chars + whole.length, 1, false};
         good = (options.format == FORMAT_AUTO
-                    ? read_any_format(path, text, options.unweighted, graph, err)
-                    : read_as(options.format, text, options.unweighted, graph, err)) ||
+                    ? read_any_format(path, text, options, graph, err)
+                    : read_as(options.format, path, text, options, graph, err)) ||
                umt_fail(err, "%s: %s", path, err->message);
     }
     umt_text_free(&whole);

@@ -14,12 +14,12 @@
 #include "workloads/louvain/files.h"
 
 #define MAGIC "UMTGRAPH"
-#define VERSION 1
+#define VERSION 2 /* a graph without names is still written as 1 */
 #define SHARE_BYTES (8 * UMT_MIB)
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the binary form is little-endian");
 
-enum { HAS_WEIGHTS = 1, HAS_LOOPS = 2, HAS_IDS = 4, ALL_FLAGS = 7 };
+enum { HAS_WEIGHTS = 1, HAS_LOOPS = 2, HAS_IDS = 4, HAS_NAMES = 8, ALL_FLAGS = 15 };
 
 struct header {
     char magic[8];
@@ -42,18 +42,31 @@ static void write_array(const void *items, uint64_t count, size_t size, FILE *ou
         fwrite(items, size, count, out);
 }
 
+/* Their length in bytes, and then each with its NUL. */
+static void write_names(char *const *names, FILE *out)
+{
+    uint64_t bytes = 0;
+    for (char *const *name = names; *name; name++)
+        bytes += strlen(*name) + 1;
+    write_array(&bytes, 1, sizeof bytes, out);
+    for (; *names; names++)
+        write_array(*names, strlen(*names) + 1, 1, out);
+}
+
 void graph_write_binary(const struct graph *graph, FILE *out)
 {
     uint32_t flags = (graph->weights ? HAS_WEIGHTS : 0) | (graph->loops ? HAS_LOOPS : 0) |
-                     (graph->ids ? HAS_IDS : 0);
-    struct header header = {MAGIC,           VERSION,         flags,
-                            graph->vertices, graph->first_id, graph_arcs(graph)};
+                     (graph->ids ? HAS_IDS : 0) | (graph->names ? HAS_NAMES : 0);
+    struct header header = {MAGIC,           graph->names ? VERSION : 1, flags, graph->vertices,
+                            graph->first_id, graph_arcs(graph)};
     write_array(&header, 1, sizeof header, out);
     write_array(graph->offsets, graph->vertices + 1, sizeof *graph->offsets, out);
     write_array(graph->targets, header.arcs, sizeof *graph->targets, out);
     write_array(graph->weights, header.arcs, sizeof *graph->weights, out);
     write_array(graph->loops, graph->vertices, sizeof *graph->loops, out);
     write_array(graph->ids, graph->vertices, sizeof *graph->ids, out);
+    if (graph->names)
+        write_names(graph->names, out);
 }
 
 /* Looks only into regular files, as a pipe cannot be read twice. */
@@ -117,6 +130,28 @@ static void read_arrays(struct source *source, const struct header *header, stru
         graph->ids = read_array(source, header->vertices, sizeof *graph->ids);
 }
 
+/* False if they are not as graph.h promises. */
+static bool read_names(struct source *source, struct graph *graph)
+{
+    uint64_t *length = read_array(source, 1, sizeof *length), bytes = source->whole ? *length : 0;
+    char *text = read_array(source, bytes, 1), *at = text;
+    bool sound = source->whole && bytes >= graph->vertices;
+    graph->names = sound ? (char **)umt_calloc(graph->vertices + 1, sizeof *graph->names) : NULL;
+    for (uint32_t vertex = 0; sound && vertex < graph->vertices; vertex++) {
+        char *end = memchr(at, '\0', text + bytes - at);
+        sound =
+            end && !strpbrk(at, "\t\n") && strcmp(vertex ? graph->names[vertex - 1] : "", at) < 0;
+        if (sound) {
+            graph->names[vertex] = umt_strdup(at);
+            at = end + 1;
+        }
+    }
+    sound = sound && at == text + bytes;
+    free(text);
+    free(length);
+    return sound;
+}
+
 static bool is_at_end(const struct source *source)
 {
     return gzdirect(source->stream) ? source->at == source->size : gzgetc(source->stream) < 0;
@@ -162,9 +197,10 @@ static const char *load(struct source *source, struct graph *graph)
         header.arcs > GRAPH_MOST_ARCS)
         return "has a damaged header";
     read_arrays(source, &header, graph);
+    bool named = !(header.flags & HAS_NAMES) || read_names(source, graph);
     if (!source->whole)
         return "is truncated";
-    return is_sound(graph, header.arcs) && is_at_end(source) ? NULL : "is damaged";
+    return named && is_sound(graph, header.arcs) && is_at_end(source) ? NULL : "is damaged";
 }
 
 bool graph_read_binary(const char *path, struct graph *graph, struct umt_error *err)
@@ -186,6 +222,14 @@ bool graph_read_binary(const char *path, struct graph *graph, struct umt_error *
         return true;
     graph_free(graph);
     return umt_fail(err, "%s %s; make it again with --save", path, fault);
+}
+
+void graph_write_vertex(const struct graph *graph, uint32_t vertex, FILE *out)
+{
+    if (graph->names)
+        umt_print_name(graph->names[vertex], out);
+    else
+        fprintf(out, "%" PRIu64, graph_id(graph, vertex));
 }
 
 static void write_entry(uint32_t row, uint32_t column, double weight, bool weighted, FILE *out)

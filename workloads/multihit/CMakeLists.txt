@@ -5,9 +5,9 @@ if(UMTUNE_MPI)
 endif()
 
 umt_library(multihit
-  SOURCES checkpoint.c classifier.c cohort.c cover.c engine_cpu.c generate.c mutations.c pack.c
-          report.c schedule.c search.c
-  USES umt_workload umt_table OpenMP::OpenMP_C)
+  SOURCES checkpoint.c classes.c classifier.c cohort.c cover.c engine_cpu.c generate.c layout.c
+          mutations.c pack.c report.c schedule.c search.c
+  USES umt_workload OpenMP::OpenMP_C)
 if(UMTUNE_CUDA)
   target_sources(umt_multihit PRIVATE engine_gpu.cu)
 endif()

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 
 #include "support/file.h"
+#include "support/input.h"
 #include "support/numbers.h"
 #include "support/size.h"
-#include "workloads/common/input.h"
 
 #define TITLE "umtune-multihit checkpoint "
 #define VERSION "1"
@@ -88,7 +88,7 @@ bool mh_checkpoint_load(const char *path, uint64_t most_steps, struct mh_cover *
     if (stat(path, &status) != 0 ? errno == ENOENT : S_ISREG(status.st_mode) && !status.st_size)
         return true;
     struct umt_text content = {0};
-    bool ok = umt_input_whole(path, LARGEST_FILE, &content, err);
+    bool ok = umt_input_whole(path, NULL, LARGEST_FILE, &content, err);
     char *text = content.chars;
     if (ok && !(check_head(&text, cover, err) && take_steps(text, most_steps, cover, err)))
         ok = umt_fail(err, "%s: %s", path, err->message);

@@ -53,9 +53,11 @@ struct mh_matrix mh_matrix_select(const struct mh_matrix *matrix, const bool *ma
                                   bool splice);
 
 bool mh_cohort_fits(uint64_t genes, uint64_t tumors, uint64_t normals, struct umt_error *err);
+struct mh_read_opts;
 /* Each path is a MAF file or a gene-sample list. `normal_path` may be NULL, and must be if
- * `tumor_path` is a combined matrix. */
-bool mh_cohort_read(const char *tumor_path, const char *normal_path, struct mh_cohort *cohort,
+ * `tumor_path` is a combined matrix. `opts` has one item for each. */
+bool mh_cohort_read(const char *tumor_path, const char *normal_path,
+                    const struct mh_read_opts *opts, struct mh_cohort *cohort,
                     struct umt_error *err);
 bool mh_cohort_generate(const char *spec, struct mh_cohort *cohort, struct umt_error *err);
 /* Changes with any name or bit. Checkpoints store it, so its definition is fixed. */

@@ -2,6 +2,7 @@
 #include "support/numbers.h"
 #include "workloads/common/workload.h"
 #include "workloads/multihit/checkpoint.h"
+#include "workloads/multihit/mutations.h"
 #include "workloads/multihit/report.h"
 #if UMTUNE_CUDA
 #include "workloads/common/gpu.h"
@@ -13,7 +14,9 @@ struct request {
     struct umt_workload work;
     struct mh_method method;
     const char *tumor_path, *normal_path, *checkpoint_path;
-    int reduction;
+    struct mh_read_opts reading;
+    const char *normal_columns;
+    int normal_header, reduction;
     uint64_t most_steps, seed;
     bool classify;
 };
@@ -38,6 +41,16 @@ static struct request parse_request(int argc, char **argv)
         {"tumor", "FILE", "a MAF file, a gene-sample list, or a combined matrix",
          .text = &request.tumor_path},
         {"normal", "FILE", "a MAF file or a gene-sample list", .text = &request.normal_path},
+        {"columns", "GENE,SAMPLE[,CLASS]",
+         "of --tumor, by name or by number from 1; CLASS may hold 0 and 1",
+         .text = &request.reading.columns},
+        {"classes", "WORD,...", "the classes that count (those that change the protein)",
+         .text = &request.reading.classes},
+        UMT_TEXT_SETTINGS(request.reading.text),
+        {"normal-columns", "GENE,SAMPLE[,CLASS]", "--columns, for --normal",
+         .text = &request.normal_columns},
+        {"normal-header", "auto|yes|no", "--header, for --normal (auto)",
+         .choice = &request.normal_header},
         {"hits", "H", "genes in a combination, 2 to 5", .count = &hits, .least = 2,
          .most = MH_MOST_HITS},
         {"max-steps", "N", "stop after N combinations", .count = &request.most_steps},
@@ -86,11 +99,16 @@ static struct request parse_request(int argc, char **argv)
 static struct mh_cohort load_cohort(const struct request *request)
 {
     struct mh_cohort cohort = {0};
+    struct mh_read_opts opts[] = {request->reading, request->reading};
+    opts[1].columns = request->normal_columns;
+    opts[1].text.header = request->normal_header;
+    opts[1].prefix = "normal-";
+    opts[0].prefix = "";
     struct umt_error err;
     if (request->work.generate) {
         if (!mh_cohort_generate(request->work.generate, &cohort, &err))
             umt_wrong_call("%s", err.message);
-    } else if (!mh_cohort_read(request->tumor_path, request->normal_path, &cohort, &err)) {
+    } else if (!mh_cohort_read(request->tumor_path, request->normal_path, opts, &cohort, &err)) {
         umt_die("%s", err.message);
     }
     return cohort;
@@ -196,6 +214,8 @@ int main(int argc, char **argv)
     FILE *table = umt_workload_start(&request.work);
 
     struct mh_cohort cohort = load_cohort(&request);
+    if (ranks.own != 0)
+        umt_notes_forget();
     struct mh_test_set test = {0};
     if (request.classify)
         test = mh_test_set_split(&cohort, request.seed);

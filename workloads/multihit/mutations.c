@@ -1,86 +1,35 @@
 #include "workloads/multihit/mutations.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "support/numbers.h"
 #include "support/progress.h"
-#include "workloads/common/input.h"
 #include "workloads/common/workload.h"
+#include "workloads/multihit/classes.h"
 #include "workloads/multihit/cohort.h"
-#include "workloads/table/cells.h"
+#include "workloads/multihit/layout.h"
 
-#define NOWHERE UINT32_MAX
-#define DELIMITERS "\t;,|" /* by preference; or else spaces */
-#define MOST_TITLES 8      /* rows above a header */
-
-enum form { FORM_LIST, FORM_HEADED, FORM_COMBINED };
-enum combined_head { HEAD_GENES, HEAD_SAMPLES, HEAD_MARK, HEAD_TUMORS, HEAD_NORMALS, HEAD_CELLS };
-enum combined_row {
-    ROW_GENE_NUMBER,
-    ROW_SAMPLE_NUMBER,
-    ROW_MUTATED,
-    ROW_GENE,
-    ROW_SAMPLE,
-    ROW_CELLS
-};
-
-static const char *const gene_titles[] = {"Hugo_Symbol", "gene",        "genes",  "gene_id",
-                                          "gene_name",   "gene_symbol", "symbol", NULL};
-static const char *const sample_titles[] = {
-    "Tumor_Sample_Barcode", "sample",  "samples",    "sample_id",
-    "sample_name",          "patient", "patient_id", NULL};
-static const char *const class_titles[] = {"Variant_Classification", NULL};
-static const char *const summary_titles[] = {"total", "totals", "total:", "grand total", NULL};
-/* The classes that change the protein. */
-static const char *const counted_classes[] = {"Missense_Mutation",      "Nonsense_Mutation",
-                                              "Nonstop_Mutation",       "Splice_Site",
-                                              "Translation_Start_Site", "Frame_Shift_Del",
-                                              "Frame_Shift_Ins",        "In_Frame_Del",
-                                              "In_Frame_Ins",           NULL};
-
-static const char *const harmless_classes[] = {
-    "Silent",        "Intron",          "RNA", "IGR", "3'UTR", "5'UTR", "3'Flank", "5'Flank",
-    "Splice_Region", "Targeted_Region", NULL};
+#define COMBINED_SAMPLE_NUMBER 1 /* its column */
 
 _Static_assert(MH_MOST_GENES == MH_MOST_SAMPLES, "number_name has one limit for both");
 
-struct layout {
-    enum form form;
-    uint32_t gene_column, sample_column, class_column;
+/* What a column that is not read has held, in a file with no column of classes or flags. */
+struct spare_column {
+    bool has_no, has_other; /* a 0, false or WT; anything that is no flag */
+    bool has_harmless_class;
 };
 
 struct file {
     const char *path;
+    const struct mh_read_opts *opts;
     struct mh_mutations *found;
     struct mh_side *side;
-    bool may_be_combined;
-    struct layout layout;
-    char delimiter;
-    cell_list cells; /* of the current row */
-    uint64_t head[HEAD_CELLS], combined_rows;
-    uint64_t unknown_classes; /* rows that were left out for one */
+    struct mh_layout layout;
+    cell_list cells, chosen_classes;
+    struct spare_column *spare; /* by column; NULL if none can be in doubt */
+    uint64_t rows[MH_UNKNOWN + 1], nameless_rows, comments;
+    struct umt_names unknown_classes;
 };
-
-/* Case and the marks between words do not matter: "Hugo symbol" spells Hugo_Symbol. */
-static bool spells(struct cell cell, const char *word)
-{
-    for (size_t i = 0; i < cell.length; i++) {
-        if (strchr(" _.-", cell.chars[i]))
-            continue;
-        word += *word == '_';
-        if (tolower((unsigned char)cell.chars[i]) != tolower(*word++))
-            return false;
-    }
-    return *word == '\0';
-}
-
-static bool spells_any(struct cell cell, const char *const *words)
-{
-    while (*words && !spells(cell, *words))
-        words++;
-    return *words != NULL;
-}
 
 static bool number_name(struct umt_names *names, struct cell cell, const char *kind,
                         uint32_t *number, struct umt_error *err)
@@ -95,198 +44,200 @@ static bool number_name(struct umt_names *names, struct cell cell, const char *k
     return true;
 }
 
-static bool add_pair(struct file *file, struct mh_side *side, bool mutated, struct umt_error *err)
+static struct cell cell_of(const struct file *file, enum mh_role role)
 {
-    struct mh_mutation mutation;
-    const struct cell *cells = file->cells.items;
-    if (!number_name(&file->found->genes, cells[file->layout.gene_column], "gene", &mutation.gene,
-                     err) ||
-        !number_name(&side->samples, cells[file->layout.sample_column], "sample", &mutation.sample,
-                     err))
-        return false;
-    if (mutated)
-        umt_vec_push(&side->mutations, mutation);
-    return true;
+    size_t place = file->layout.places[role];
+    return place < file->cells.count ? file->cells.items[place] : (struct cell){.chars = ""};
 }
 
-static bool read_count(struct cell cell, uint64_t *count)
+/* MAF writes Unknown for a mutation between genes. */
+static bool is_nameless(struct cell cell)
 {
-    double value;
-    if (cell_read(cell, '.', &value) != CELL_VALUE || value < 0 || value > UINT32_MAX)
+    return cell_kind(cell) == CELL_MISSING || cell_spells(cell, "Unknown");
+}
+
+static bool add_pair(struct file *file, struct mh_side *side, enum mh_verdict verdict,
+                     struct umt_error *err)
+{
+    struct mh_mutation mutation;
+    struct cell gene = cell_of(file, MH_GENE), sample = cell_of(file, MH_SAMPLE);
+    bool nameless = !file->layout.is_combined && (is_nameless(gene) || is_nameless(sample));
+    ++*(nameless ? &file->nameless_rows : &file->rows[verdict]);
+    if (nameless)
+        return true;
+    if (!number_name(&file->found->genes, gene, "gene", &mutation.gene, err) ||
+        !number_name(&side->samples, sample, "sample", &mutation.sample, err))
         return false;
-    *count = (uint64_t)value;
-    return (double)*count == value;
+    if (verdict == MH_COUNTS)
+        umt_vec_push(&side->mutations, mutation);
+    return true;
 }
 
 static bool read_combined_row(struct file *file, struct umt_error *err)
 {
     uint64_t sample, mutated;
-    const struct cell *cells = file->cells.items;
-    if (file->cells.count != ROW_CELLS || !read_count(cells[ROW_SAMPLE_NUMBER], &sample) ||
-        sample >= file->head[HEAD_SAMPLES] || !read_count(cells[ROW_MUTATED], &mutated))
+    const uint64_t *head = file->layout.head;
+    if (file->cells.count != MH_HEAD_CELLS ||
+        !mh_read_count(file->cells.items[COMBINED_SAMPLE_NUMBER], &sample) ||
+        sample >= head[MH_HEAD_SAMPLES] || !mh_read_count(cell_of(file, MH_FLAG), &mutated))
         return umt_fail(err,
                         "expected 'GENE-NUMBER SAMPLE-NUMBER 0|1 GENE SAMPLE', with a sample "
                         "number below %" PRIu64,
-                        file->head[HEAD_SAMPLES]);
-    file->combined_rows++;
+                        head[MH_HEAD_SAMPLES]);
     struct mh_mutations *found = file->found;
-    return add_pair(file, sample < file->head[HEAD_TUMORS] ? &found->tumors : &found->normals,
-                    mutated > 0, err);
+    return add_pair(file, sample < head[MH_HEAD_TUMORS] ? &found->tumors : &found->normals,
+                    mutated ? MH_COUNTS : MH_UNMUTATED, err);
 }
 
-static bool read_headed_row(struct file *file, struct umt_error *err)
+/* Either column may hold either kind, as --columns names only one. */
+static enum mh_verdict judge_row(struct file *file)
 {
+    enum mh_verdict verdict = MH_COUNTS;
+    for (enum mh_role role = MH_FLAG; role >= MH_CLASS && verdict == MH_COUNTS; role--) {
+        if (file->layout.places[role] == MH_NO_COLUMN)
+            continue;
+        struct cell cell = cell_of(file, role);
+        verdict = role == MH_CLASS ? mh_judge_class(cell, &file->chosen_classes) : MH_UNKNOWN;
+        if (verdict == MH_UNKNOWN)
+            verdict = mh_judge_flag(cell);
+        char *name = verdict == MH_UNKNOWN ? cell_name(cell) : NULL;
+        if (name)
+            umt_names_intern(&file->unknown_classes, name);
+        free(name);
+    }
+    return verdict;
+}
+
+static void watch_spare_columns(struct file *file)
+{
+    for (size_t i = 0; i < file->cells.count; i++) {
+        struct cell cell = file->cells.items[i];
+        if (i == file->layout.places[MH_GENE] || i == file->layout.places[MH_SAMPLE] ||
+            !cell.length)
+            continue;
+        struct spare_column *spare = &file->spare[i];
+        enum mh_verdict flag = mh_judge_flag(cell);
+        spare->has_no |= flag == MH_UNMUTATED;
+        spare->has_other |= flag == MH_UNKNOWN && cell_kind(cell) != CELL_MISSING;
+        if (flag == MH_UNKNOWN && !spare->has_harmless_class)
+            spare->has_harmless_class = mh_judge_class(cell, &(cell_list){0}) == MH_HARMLESS;
+    }
+}
+
+/* Files that were joined repeat their header. */
+static bool repeats_header(const struct file *file)
+{
+    const struct mh_layout *layout = &file->layout;
+    bool repeats = true;
+    for (enum mh_role role = MH_GENE; role <= MH_SAMPLE; role++)
+        repeats &= layout->places[role] < layout->titles.count &&
+                   cells_equal(cell_of(file, role), layout->titles.items[layout->places[role]]);
+    return repeats;
+}
+
+static bool read_listed_row(struct file *file, struct umt_error *err)
+{
+    const struct mh_layout *layout = &file->layout;
     size_t count = file->cells.count;
-    bool classified = file->layout.class_column != NOWHERE;
-    if (file->layout.gene_column >= count || file->layout.sample_column >= count ||
-        (classified && file->layout.class_column >= count))
-        return umt_fail(err, "the row ends before its gene, sample or class; is a cell empty, does "
-                             "one hold a line break, or is the file cut short?");
-    const struct cell *cells = file->cells.items;
-    if (classified && !spells_any(cells[file->layout.class_column], counted_classes)) {
-        file->unknown_classes += !spells_any(cells[file->layout.class_column], harmless_classes);
+    if (!layout->titles.count && !file->opts->columns && count != layout->width)
+        return umt_fail(err, "expected 'GENE SAMPLE', as on the first line");
+    if (layout->places[MH_GENE] >= count || layout->places[MH_SAMPLE] >= count)
+        return umt_fail(err, "the row ends before its gene or sample; is a cell empty, does one "
+                             "hold a line break, or is the file cut short?");
+    if (count > layout->width && !file->opts->columns)
+        return umt_fail(err,
+                        "the row has more cells than the header; put a name that holds the "
+                        "delimiter in quotes, or give --%scolumns",
+                        file->opts->prefix);
+    if (repeats_header(file))
         return true;
-    }
-    /* Files that were joined repeat their header. */
-    if (spells_any(cells[file->layout.gene_column], gene_titles) &&
-        spells_any(cells[file->layout.sample_column], sample_titles))
+    if (file->spare)
+        watch_spare_columns(file);
+    enum mh_verdict verdict = judge_row(file);
+    if (verdict == MH_COUNTS || verdict == MH_UNMUTATED)
+        return add_pair(file, file->side, verdict, err);
+    file->rows[verdict]++;
+    return true;
+}
+
+/* Samples are often called #1, #2 and so on. */
+static bool skip_comment(struct file *file, const char *line, struct umt_error *err)
+{
+    const struct mh_layout *layout = &file->layout;
+    file->comments++;
+    return file->opts->text.comments == UMT_YES || layout->places[MH_SAMPLE] != 0 ||
+           file->cells.count <= layout->places[MH_GENE] || strchr(" \t#", strchr(line, '#')[1]) ||
+           (layout->delimiter == ' ' && file->cells.count != layout->width) ||
+           umt_fail(err, "this may be a comment, or a sample whose name begins with #; give "
+                         "--comments yes or --comments no");
+}
+
+static bool read_row(struct file *file, const struct umt_text_line *line, struct umt_error *err)
+{
+    static const char *const summaries[] = {"total", "totals", "total:", "grand total", NULL};
+    mh_layout_split(&file->layout, line->chars, &file->cells);
+    if (file->cells.count > 0 && cell_is_among(file->cells.items[0], summaries))
         return true;
-    return add_pair(file, file->side, true, err);
+    bool ok = file->opts->text.comments != UMT_NO && mh_is_comment(line->chars)
+                  ? skip_comment(file, line->chars, err)
+                  : (file->layout.is_combined ? read_combined_row : read_listed_row)(file, err);
+    return ok || umt_fail(err, "%s:%" PRIu64 ": %s", file->path, line->number, err->message);
 }
 
-static bool read_list_row(struct file *file, struct umt_error *err)
-{
-    if (file->cells.count != 2)
-        return umt_fail(err, "expected 'GENE SAMPLE', or a first row that names the columns "
-                             "Hugo_Symbol and Tumor_Sample_Barcode, or gene and sample");
-    /* A header of which only one title is known. */
-    const struct cell *cells = file->cells.items;
-    bool first_row = file->side->mutations.count == 0;
-    if (first_row && (spells_any(cells[0], sample_titles) || spells_any(cells[1], gene_titles))) {
-        file->layout = (struct layout){FORM_LIST, 1, 0, NOWHERE};
-        return true;
-    }
-    if (first_row && (spells_any(cells[0], gene_titles) || spells_any(cells[1], sample_titles)))
-        return true;
-    return add_pair(file, file->side, true, err);
-}
-
-/* An earlier title wins: a MAF file may have both Hugo_Symbol and Gene. */
-static uint32_t find_column(const cell_list *cells, const char *const *titles)
-{
-    for (; *titles; titles++)
-        for (uint32_t column = 0; column < cells->count; column++)
-            if (spells(cells->items[column], *titles))
-                return column;
-    return NOWHERE;
-}
-
-static bool read_combined_head(struct file *file)
-{
-    bool found = file->cells.count == HEAD_CELLS;
-    for (int i = 0; found && i < HEAD_CELLS; i++)
-        found = i == HEAD_MARK
-                    ? cell_is_among(file->cells.items[i], (const char *const[]){"-1", NULL})
-                    : read_count(file->cells.items[i], &file->head[i]);
-    return found;
-}
-
-/* Whether the current row is a header, or opens a combined matrix. If so, takes its form. */
-static bool read_head(struct file *file)
-{
-    uint32_t gene_column = find_column(&file->cells, gene_titles);
-    uint32_t sample_column = find_column(&file->cells, sample_titles);
-    if (gene_column != NOWHERE && sample_column != NOWHERE)
-        file->layout = (struct layout){FORM_HEADED, gene_column, sample_column,
-                                       find_column(&file->cells, class_titles)};
-    else if (read_combined_head(file))
-        file->layout = (struct layout){FORM_COMBINED, ROW_GENE, ROW_SAMPLE, NOWHERE};
-    return file->layout.form != FORM_LIST;
-}
-
-static char delimiter_of(const char *line)
-{
-    for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
-        const char *at = strchr(line + strspn(line, " \t"), *delimiter);
-        if (at && at[strspn(at, " \t")])
-            return *delimiter;
-    }
-    return ' ';
-}
-
-static void split(struct file *file, const struct umt_line *line)
-{
-    cell_list *cells = &file->cells;
-    cells_split(line->chars, line->length, file->delimiter, cells);
-    while (cells->count > 0 && cells->items[cells->count - 1].length == 0)
-        cells->count--;
-}
-
-static bool read_row(struct file *file, const struct umt_line *line, struct umt_error *err)
-{
-    static bool (*const readers[])(struct file *, struct umt_error *) = {
-        [FORM_LIST] = read_list_row,
-        [FORM_HEADED] = read_headed_row,
-        [FORM_COMBINED] = read_combined_row,
-    };
-    split(file, line);
-    if (file->cells.count > 0 && cell_is_among(file->cells.items[0], summary_titles))
-        return true;
-    return readers[file->layout.form](file, err) ||
-           umt_fail(err, "%s:%" PRIu64 ": %s", file->path, line->number, err->message);
-}
-
-/* As umt_input_line, but passes over comments, Markdown's fences, rows without a word, and Excel's
- * note of its delimiter. */
-static int next_row(struct umt_input *input, struct umt_line *line, struct umt_error *err)
+/* As umt_input_line, but passes over Markdown's fences, rows without a word, and Excel's note of
+ * its delimiter. */
+static int next_row(struct umt_input *input, struct umt_text_line *line, struct umt_error *err)
 {
     int status;
     while ((status = umt_input_line(input, line, err)) > 0) {
         const char *start = line->chars + strspn(line->chars, " \t\"");
-        if (!strchr("#`", *start) && start[strspn(start, " \"-" DELIMITERS)] &&
+        if (*start != '`' && start[strspn(start, " \"-\t;,|")] &&
             (line->number > 1 || strncmp(start, "sep=", 4) != 0))
             break;
     }
     return status;
 }
 
-/* Reads up to the head, and drops the titles above it. If none comes, those rows begin a list. */
-static bool read_opening(struct file *file, struct umt_input *input, struct umt_error *err)
+typedef UMT_VEC(struct umt_text_line) line_list;
+
+/* Copies the first rows, and the comments among them. */
+static bool read_opening(struct umt_input *input, line_list *rows, struct umt_error *err)
 {
-    struct umt_line rows[MOST_TITLES + 1], line;
-    size_t count = 0;
+    struct umt_text_line line;
     int status = 0;
-    while (count < UMT_COUNT(rows) && (status = next_row(input, &line, err)) > 0) {
-        file->delimiter = delimiter_of(line.chars);
-        split(file, &line);
-        if (read_head(file))
-            break;
-        rows[count++] = (struct umt_line){umt_strdup(line.chars), line.length, line.number};
+    for (size_t count = 0; count < MH_OPENING_ROWS && (status = next_row(input, &line, err)) > 0;) {
+        count += !mh_is_comment(line.chars);
+        line.chars = umt_strdup(line.chars);
+        umt_vec_push(rows, line);
     }
-    bool ok = status >= 0;
-    for (size_t i = 0; i < count; i++) {
-        ok = ok && (file->layout.form != FORM_LIST || read_row(file, &rows[i], err));
-        free(rows[i].chars);
-    }
-    return ok;
+    return status >= 0;
 }
 
-static bool check_combined_head(const struct file *file, struct umt_error *err)
+static bool find_layout(struct file *file, const line_list *rows, bool may_be_combined,
+                        struct umt_error *err)
 {
-    const uint64_t *head = file->head;
-    if (!file->may_be_combined)
-        return umt_fail(err,
-                        "%s is a combined matrix, of tumours and normals; give it as --tumor, "
-                        "without --normal",
-                        file->path);
-    return mh_cohort_fits(head[HEAD_GENES], head[HEAD_TUMORS], head[HEAD_NORMALS], err) ||
-           umt_fail(err, "%s: %s", file->path, err->message);
+    struct mh_layout *layout = &file->layout;
+    if (!mh_layout_find(rows->items, rows->count, file->opts, layout, err))
+        return false;
+    if (layout->is_combined && !may_be_combined)
+        return umt_fail(err, "it is a combined matrix, of tumours and normals; give it as --tumor, "
+                             "without --normal");
+    if (!file->opts->columns && layout->width > 2 && layout->places[MH_CLASS] == MH_NO_COLUMN &&
+        layout->places[MH_FLAG] == MH_NO_COLUMN)
+        file->spare = umt_calloc(layout->width, sizeof *file->spare);
+    return !layout->is_combined ||
+           mh_cohort_fits(layout->head[MH_HEAD_GENES], layout->head[MH_HEAD_TUMORS],
+                          layout->head[MH_HEAD_NORMALS], err);
 }
 
-static bool read_rest(struct file *file, struct umt_input *input, struct umt_error *err)
+static bool read_rows(struct file *file, const line_list *opening, struct umt_input *input,
+                      struct umt_error *err)
 {
+    for (size_t i = file->layout.first_row; i < opening->count; i++)
+        if (!read_row(file, &opening->items[i], err))
+            return false;
     struct umt_progress bar = umt_progress_start("reading mutations");
-    struct umt_line line;
+    struct umt_text_line line;
     int status;
     while ((status = next_row(input, &line, err)) > 0 && read_row(file, &line, err))
         if (line.number % 4096 == 0)
@@ -295,40 +246,118 @@ static bool read_rest(struct file *file, struct umt_input *input, struct umt_err
     return status == 0;
 }
 
-static bool check_whole(const struct file *file, struct umt_error *err)
+static bool check_spare_columns(const struct file *file, struct umt_error *err)
 {
-    const char *path = file->path;
-    const uint64_t *head = file->head;
-    const struct mh_mutations *found = file->found;
-    if (file->layout.form == FORM_COMBINED &&
-        (file->combined_rows != head[HEAD_GENES] * head[HEAD_SAMPLES] ||
-         found->tumors.samples.count != head[HEAD_TUMORS] ||
-         found->normals.samples.count != head[HEAD_NORMALS]))
+    const struct mh_layout *layout = &file->layout;
+    for (size_t i = 0; file->spare && i < layout->width; i++) {
+        struct spare_column spare = file->spare[i];
+        struct cell title = layout->titles.items[i];
+        if (umt_is_untitled(title) ||
+            !(spare.has_harmless_class || (spare.has_no && !spare.has_other)))
+            continue;
+        size_t gene = layout->places[MH_GENE] + 1, sample = layout->places[MH_SAMPLE] + 1;
         return umt_fail(err,
-                        "%s has %" PRIu64 " rows, for %zu tumours and %zu normals, which is "
-                        "not what its first line says; is the file cut short?",
-                        path, file->combined_rows, found->tumors.samples.count,
-                        found->normals.samples.count);
-    bool classified = file->layout.form == FORM_HEADED && file->layout.class_column != NOWHERE;
-    if (file->side->mutations.count == 0)
-        return umt_fail(err, "%s holds no mutation%s; is this the right file?", path,
-                        classified ? " of a class that counts, such as Missense_Mutation" : "");
+                        "%s: column %zu (%.*s) may say which rows are mutations that count; give "
+                        "--%scolumns %zu,%zu,%zu if it does, or else --%scolumns %zu,%zu",
+                        file->path, i + 1, (int)UMT_MIN(title.length, 40), title.chars,
+                        file->opts->prefix, gene, sample, i + 1, file->opts->prefix, gene, sample);
+    }
     return true;
 }
 
-bool mh_mutations_read(const char *path, struct mh_mutations *found, struct mh_side *side,
-                       bool may_be_combined, struct umt_error *err)
+static char *list_unknown_classes(const struct file *file)
 {
-    struct file file = {path, found, side, may_be_combined, .layout = {FORM_LIST, 0, 1, NOWHERE}};
-    struct umt_input *input = umt_input_open(path, err);
-    bool ok = input && read_opening(&file, input, err) &&
-              (file.layout.form != FORM_COMBINED || check_combined_head(&file, err)) &&
-              read_rest(&file, input, err) && check_whole(&file, err);
-    if (ok && file.unknown_classes)
-        umt_warn("%s: rows left out for an unknown Variant_Classification: %" PRIu64 "; to count "
-                 "them, give them a class such as Missense_Mutation",
-                 path, file.unknown_classes);
+    struct umt_listing listing = {0};
+    for (size_t i = 0; i < file->unknown_classes.count; i++)
+        umt_list(&listing, "%.40s", file->unknown_classes.names[i]);
+    return umt_listing_take(&listing);
+}
+
+static bool check_whole(const struct file *file, struct umt_error *err)
+{
+    const uint64_t *head = file->layout.head;
+    const struct mh_mutations *found = file->found;
+    uint64_t rows = file->rows[MH_COUNTS] + file->rows[MH_UNMUTATED];
+    if (file->layout.is_combined && (rows != head[MH_HEAD_GENES] * head[MH_HEAD_SAMPLES] ||
+                                     found->tumors.samples.count != head[MH_HEAD_TUMORS] ||
+                                     found->normals.samples.count != head[MH_HEAD_NORMALS]))
+        return umt_fail(err,
+                        "%s has %" PRIu64 " rows, for %zu tumours and %zu normals, which is "
+                        "not what its first line says; is the file cut short?",
+                        file->path, rows, found->tumors.samples.count,
+                        found->normals.samples.count);
+    if (file->rows[MH_UNKNOWN]) {
+        char *classes = list_unknown_classes(file);
+        umt_warn("%s: rows left out for an unknown Variant_Classification: %" PRIu64 "; --classes "
+                 "names all that are to count. Unknown: %s",
+                 file->path, file->rows[MH_UNKNOWN], *classes ? classes : "an empty cell");
+        free(classes);
+    }
+    if (!file->side->mutations.count && file->layout.places[MH_CLASS] != MH_NO_COLUMN)
+        return umt_fail(err,
+                        "%s holds no mutation of a class that counts, such as Missense_Mutation; "
+                        "give --classes, or --%scolumns GENE,SAMPLE to count every row",
+                        file->path, file->opts->prefix);
+    if (!file->side->mutations.count)
+        return umt_fail(err, "%s holds no mutation; is this the right file?", file->path);
+    return check_spare_columns(file, err);
+}
+
+static void note_layout(const struct file *file, const line_list *opening)
+{
+    static const char *const roles[] = {"genes: column", "samples: column", "classes: column",
+                                        "mutated or not: column"};
+    const struct mh_layout *layout = &file->layout;
+    struct umt_listing listing = {0};
+    if (layout->first_row)
+        umt_note(file->path, "%s is line %" PRIu64,
+                 layout->is_combined ? "a combined matrix, whose header" : "the header",
+                 opening->items[layout->first_row - 1].number);
+    else
+        umt_note(file->path, "no header");
+    for (enum mh_role role = 0; role < MH_ROLES; role++) {
+        if (layout->places[role] != MH_NO_COLUMN)
+            umt_list_column(&listing, &layout->titles, layout->places[role]);
+        umt_note_listing(file->path, roles[role], &listing);
+    }
+    umt_note(file->path, "rows that count: %" PRIu64, file->rows[MH_COUNTS]);
+    const struct {
+        uint64_t count;
+        const char *why;
+    } others[] = {{file->rows[MH_HARMLESS] + file->rows[MH_UNKNOWN], "of another class"},
+                  {file->rows[MH_UNMUTATED], "not mutated"},
+                  {file->nameless_rows, "of an unknown gene or sample"},
+                  {file->comments + (layout->first_row ? layout->first_row - 1 : 0),
+                   "of comments or titles"}};
+    for (size_t i = 0; i < UMT_COUNT(others); i++)
+        if (others[i].count)
+            umt_list(&listing, "%" PRIu64 " %s", others[i].count, others[i].why);
+    umt_note_listing(file->path, "rows that do not:", &listing);
+}
+
+bool mh_mutations_read(const char *path, const struct mh_read_opts *opts,
+                       struct mh_mutations *found, struct mh_side *side, bool may_be_combined,
+                       struct umt_error *err)
+{
+    struct file file = {.path = path, .opts = opts, .found = found, .side = side};
+    if (opts->classes)
+        cells_split(opts->classes, strlen(opts->classes), ',', &file.chosen_classes);
+    line_list opening = {0};
+    struct umt_input *input = umt_input_open(path, opts->text.encoding, err);
+    bool ok = input && read_opening(input, &opening, err) &&
+              (find_layout(&file, &opening, may_be_combined, err) ||
+               umt_fail(err, "%s: %s", path, err->message)) &&
+              read_rows(&file, &opening, input, err) && check_whole(&file, err);
+    if (ok)
+        note_layout(&file, &opening);
     umt_input_close(input);
+    umt_vec_each (line, &opening)
+        free(line->chars);
+    umt_vec_free(&opening);
+    umt_vec_free(&file.layout.titles);
     umt_vec_free(&file.cells);
+    umt_vec_free(&file.chosen_classes);
+    umt_names_free(&file.unknown_classes);
+    free(file.spare);
     return ok;
 }

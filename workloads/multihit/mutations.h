@@ -1,12 +1,4 @@
-/* mutations.h: read a file of mutations, a line at a time, as a MAF file may hold gigabytes.
- *
- * Its first rows show which of three forms it has:
- *
- *     Hugo_Symbol ... Variant_Classification ... Tumor_Sample_Barcode     a header, as in MAF
- *     TP53 patient-7                                                      a list without one
- *     17 309 -1 55 254        a combined matrix: genes, samples, -1, tumours, normals; then a row
- *                             "GENE-NUMBER SAMPLE-NUMBER 0|1 GENE SAMPLE" for each pair, with the
- *                             tumours numbered first */
+/* mutations.h: read a file of mutations, a line at a time, as a MAF file may hold gigabytes. */
 #pragma once
 
 #include <stdint.h>
@@ -14,6 +6,14 @@
 #include "support/error.h"
 #include "support/map.h"
 #include "support/vec.h"
+#include "workloads/common/reading.h"
+
+struct mh_read_opts {
+    struct umt_text_opts text;
+    const char *columns; /* GENE,SAMPLE[,CLASS]; may be NULL */
+    const char *classes; /* those that count, with commas between; NULL: the usual ones */
+    const char *prefix;  /* before "columns" and "header" in the options that a message names */
+};
 
 struct mh_mutation {
     uint32_t gene, sample; /* numbered in order of first sight */
@@ -31,5 +31,6 @@ struct mh_mutations {
 };
 
 /* Adds to `side`, which is one of `found`'s; a combined matrix adds to both. */
-bool mh_mutations_read(const char *path, struct mh_mutations *found, struct mh_side *side,
-                       bool may_be_combined, struct umt_error *err);
+bool mh_mutations_read(const char *path, const struct mh_read_opts *opts,
+                       struct mh_mutations *found, struct mh_side *side, bool may_be_combined,
+                       struct umt_error *err);

@@ -92,15 +92,17 @@ static void side_free(struct mh_side *side)
     umt_vec_free(&side->mutations);
 }
 
-bool mh_cohort_read(const char *tumor_path, const char *normal_path, struct mh_cohort *cohort,
+bool mh_cohort_read(const char *tumor_path, const char *normal_path,
+                    const struct mh_read_opts *opts, struct mh_cohort *cohort,
                     struct umt_error *err)
 {
     struct mh_mutations found = {0};
-    bool ok =
-        mh_mutations_read(tumor_path, &found, &found.tumors, !normal_path, err) &&
-        (!normal_path || mh_mutations_read(normal_path, &found, &found.normals, false, err)) &&
-        build_cohort(&found, cohort, err);
+    bool ok = mh_mutations_read(tumor_path, &opts[0], &found, &found.tumors, !normal_path, err) &&
+              (!normal_path ||
+               mh_mutations_read(normal_path, &opts[1], &found, &found.normals, false, err)) &&
+              build_cohort(&found, cohort, err);
     if (ok) {
+        umt_check_names(tumor_path, cohort->gene_names, cohort->tumors.genes);
         warn_of_dates(&found.genes);
         warn_of_unrelated_normals(&cohort->normals);
     }

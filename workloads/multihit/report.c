@@ -4,7 +4,7 @@
 
 #include "support/json.h"
 #include "support/size.h"
-#include "support/text.h"
+#include "workloads/common/reading.h"
 
 static uint32_t true_negatives(const struct mh_cover *cover, const struct mh_step *step)
 {
@@ -21,10 +21,9 @@ static double weight(const struct mh_cover *cover, const struct mh_step *step, u
 static void write_genes(const struct mh_cover *cover, const struct mh_step *step, FILE *out)
 {
     char *const *names = cover->cohort->gene_names;
-    if (strchr("=+-@\"", names[step->genes[0]][0]))
-        fputc('\'', out);
-    for (uint32_t hit = 0; hit < cover->hits; hit++)
-        fprintf(out, "%s%s", hit ? "," : "", names[step->genes[hit]]);
+    umt_print_name(names[step->genes[0]], out);
+    for (uint32_t hit = 1; hit < cover->hits; hit++)
+        fprintf(out, ",%s", names[step->genes[hit]]);
 }
 
 void mh_report_table(const struct mh_cover *cover, FILE *out)
@@ -93,6 +92,7 @@ void mh_report_json(const struct mh_report *report, FILE *out)
     umt_json_count(&json, "covered", cohort->tumors.samples - cover->left_count);
     umt_json_count(&json, "resumed_steps", report->resumed_steps);
     umt_json_number(&json, "seconds", report->seconds);
+    umt_notes_json(&json);
     json_parts(&json, report->search);
     if (report->accuracy) {
         json_rate(&json, "sensitivity", report->accuracy->sensitivity);

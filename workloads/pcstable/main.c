@@ -139,6 +139,7 @@ static void print_json(const struct run *run)
     umt_json_number(&json, "correlation_seconds", run->correlation_seconds);
     umt_json_number(&json, "seconds", run->seconds);
     umt_json_count(&json, "device_peak_bytes", run->device_peak_bytes);
+    umt_notes_json(&json);
     umt_json_end(&json);
 }
 

@@ -8,41 +8,30 @@
 #include "support/vec.h"
 #include "workloads/common/workload.h"
 
-#define LISTED_COLUMNS 10
 #define STRIPE_COLUMNS 64
 /* Below this many values, waking threads costs more than standardizing. */
 #define PARALLEL_VALUES (1 << 18)
 
-/* The first few columns that a warning is about. */
-struct column_list {
-    struct umt_text text;
-    size_t count;
-};
-
-static void name_column(struct umt_text *text, const struct umt_table *table, size_t column)
+/* For the caller to free. */
+static char *name_column(const struct umt_table *table, size_t column)
 {
-    umt_text_printf(text, "%zu", column);
-    if (table->names[column])
-        umt_text_printf(text, " (%.40s)", table->names[column]);
+    return table->names[column] ? umt_format("%zu (%.40s)", column, table->names[column])
+                                : umt_format("%zu", column);
 }
 
-/* Returns whether the column is among those shown. */
-static bool list_column(struct column_list *list, const struct umt_table *table, size_t column)
+static void list_column(struct umt_listing *list, const struct umt_table *table, size_t column)
 {
-    if (++list->count > LISTED_COLUMNS)
-        return false;
-    umt_text_printf(&list->text, "%s", list->count > 1 ? ", " : "");
-    name_column(&list->text, table, column);
-    return true;
+    char *name = name_column(table, column);
+    umt_list(list, "%s", name);
+    free(name);
 }
 
-static void warn_of(struct column_list *list, const char *fault, const char *rule)
+static void warn_of(struct umt_listing *list, const char *fault, const char *rule)
 {
-    if (list->count > LISTED_COLUMNS)
-        umt_text_printf(&list->text, " and %zu more", list->count - LISTED_COLUMNS);
-    if (list->count)
-        umt_warn("%s, counted from 0: %s; %s", fault, list->text.chars, rule);
-    umt_text_free(&list->text);
+    char *columns = umt_listing_take(list);
+    if (*columns)
+        umt_warn("%s, counted from 0: %s; %s", fault, columns, rule);
+    free(columns);
 }
 
 static void set_aside(struct umt_table *table, size_t column)
@@ -74,7 +63,7 @@ static void treat_missing(struct umt_table *table, enum pc_missing rule, bool *i
     for (size_t row = 0; row < table->rows; row++)
         for (size_t column = 0; column < table->columns; column++)
             missing[column] += isnan(table->values[row * table->columns + column]) != 0;
-    struct column_list aside = {0}, kept = {0};
+    struct umt_listing aside = {0}, kept = {0};
     for (size_t column = 0; column < table->columns; column++) {
         if (!missing[column])
             continue;
@@ -95,7 +84,7 @@ static void treat_missing(struct umt_table *table, enum pc_missing rule, bool *i
 
 static void treat_constant(struct umt_table *table, bool *is_aside)
 {
-    struct column_list constant = {0};
+    struct umt_listing constant = {0};
     for (size_t column = 0; column < table->columns; column++) {
         size_t row = 1;
         while (row < table->rows &&
@@ -122,14 +111,16 @@ static void report_identical(const struct umt_table *table, const bool *is_aside
             hashes[column] = umt_mix(hashes[column] + bits);
         }
     struct umt_map first_plus_one = {0};
-    struct column_list identical = {0};
+    struct umt_listing identical = {0};
     for (size_t column = 0; column < table->columns; column++) {
         uint64_t *first = umt_map_at(&first_plus_one, hashes[column]);
         if (!*first) {
             *first = column + 1;
-        } else if (!is_aside[column] && list_column(&identical, table, *first - 1)) {
-            umt_text_printf(&identical.text, " = ");
-            name_column(&identical.text, table, column);
+        } else if (!is_aside[column]) {
+            char *one = name_column(table, *first - 1), *other = name_column(table, column);
+            umt_list(&identical, "%s = %s", one, other);
+            free(one);
+            free(other);
         }
     }
     warn_of(&identical, "identical columns",
@@ -149,9 +140,6 @@ struct umt_table pc_observations_read(const char *path, const struct umt_table_o
         umt_die("%s has %zu variables, but a search takes from 2 to %d; variables are columns, or "
                 "rows with --transpose",
                 path, table.columns, PC_MOST_VARIABLES);
-    if (table.text_columns)
-        umt_warn("%s: columns of text are left out and not counted; it has %zu", path,
-                 table.text_columns);
     bool *is_aside = umt_calloc(table.columns, sizeof *is_aside);
     treat_missing(&table, missing, is_aside);
     if (table.rows < PC_LEAST_OBSERVATIONS)

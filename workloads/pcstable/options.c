@@ -83,6 +83,8 @@ struct pc_options pc_options_parse(int argc, char **argv)
         UMT_TABLE_SETTINGS(options.table),
         {"row-names", "auto|yes|no", "the first column names the rows (auto)",
          .choice = &options.table.row_names},
+        {"ignore", "COL,...", "columns that are no data, by name or by number from 1",
+         .text = &options.table.ignored},
         {"missing", "rows|columns", "leave out observations or variables with a gap (rows)",
          .choice = &options.missing},
         {"gpus", "LIST", "share the work between these cards, such as 0,1 (0)", .text = &gpus},

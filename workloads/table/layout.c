@@ -1,100 +1,91 @@
 #include "workloads/table/layout.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "support/numbers.h"
-
-#define DECIMAL_SEARCH_ROWS 1000
-
-struct tally {
-    size_t of[CELL_TEXT + 1]; /* cells, by kind */
-};
+#include "workloads/table/labels.h"
 
 struct survey {
-    const struct records *records;
-    UMT_VEC(struct tally) columns; /* over the sampled rows that hold a value */
+    struct layout *layout;
     size_t numeric_columns;
     cell_list cells; /* of the row at hand */
 };
 
-static size_t filled(struct tally tally)
+static void count_cell(const struct survey *survey, size_t column, struct tally *tally)
 {
-    return tally.of[CELL_MISSING] + tally.of[CELL_VALUE] + tally.of[CELL_TEXT];
+    struct cell cell = survey->cells.items[column];
+    tally->of[records_kind(survey->layout->records, cell)]++;
+    tally->whole += cell_is_whole(cell);
 }
 
-static struct tally column_tally(const struct survey *survey, size_t column)
-{
-    return column < survey->columns.count ? survey->columns.items[column] : (struct tally){0};
-}
-
-static bool holds_text(const struct survey *survey, size_t column)
-{
-    struct tally tally = column_tally(survey, column);
-    return tally.of[CELL_TEXT] > tally.of[CELL_VALUE];
-}
-
-static struct tally tally_cells(const cell_list *cells)
-{
-    struct tally tally = {0};
-    for (size_t i = 0; i < cells->count; i++)
-        tally.of[cell_kind(cells->items[i])]++;
-    return tally;
-}
-
-/* Of the row at hand, in the columns that hold numbers. */
-static struct tally tally_numeric_cells(const struct survey *survey)
+/* Of the row at hand, in all columns or in those that hold numbers. */
+static struct tally tally_row(const struct survey *survey, bool numeric_only)
 {
     struct tally tally = {0};
     for (size_t i = 0; i < survey->cells.count; i++)
-        if (!holds_text(survey, i))
-            tally.of[cell_kind(survey->cells.items[i])]++;
+        if (!numeric_only || !layout_holds_text(survey->layout, i))
+            count_cell(survey, i, &tally);
     return tally;
 }
 
-static void survey_columns(struct survey *survey)
+static void survey_columns(struct survey *survey, size_t first_row, size_t end_row)
 {
-    const struct records *records = survey->records;
-    for (size_t row = records_first_sample(records); row < records->rows.count; row++) {
-        records_split(records, row, &survey->cells);
-        if (!tally_cells(&survey->cells).of[CELL_VALUE])
+    struct layout *layout = survey->layout;
+    layout->tallies.count = survey->numeric_columns = 0;
+    for (size_t row = UMT_MAX(first_row, records_first_sample(layout->records)); row < end_row;
+         row++) {
+        records_split(layout->records, row, &survey->cells);
+        if (!tally_row(survey, false).of[CELL_VALUE])
             continue;
-        while (survey->columns.count < survey->cells.count)
-            umt_vec_push(&survey->columns, (struct tally){0});
+        while (layout->tallies.count < survey->cells.count)
+            umt_vec_push(&layout->tallies, (struct tally){0});
         for (size_t i = 0; i < survey->cells.count; i++)
-            survey->columns.items[i].of[cell_kind(survey->cells.items[i])]++;
+            count_cell(survey, i, &layout->tallies.items[i]);
     }
-    for (size_t i = 0; i < survey->columns.count; i++)
-        survey->numeric_columns += column_tally(survey, i).of[CELL_VALUE] && !holds_text(survey, i);
+    for (size_t i = 0; i < layout->tallies.count; i++)
+        survey->numeric_columns +=
+            layout_tally(layout, i).of[CELL_VALUE] && !layout_holds_text(layout, i);
 }
 
-/* Whether the row at hand could name the columns. A row of units in brackets cannot. */
-static bool could_be_header(struct survey *survey)
+/* How well the row at hand could name the columns: 0 for a title or for units in brackets. Units
+ * without brackets, and the names of groups of columns, repeat themselves. */
+static size_t rate_as_header(const struct survey *survey)
 {
-    size_t names = filled(tally_cells(&survey->cells)), bracketed = 0;
-    umt_vec_each (cell, &survey->cells)
-        bracketed += cell->length && strchr("([", cell->chars[0]);
-    return 2 * names > survey->numeric_columns && 2 * bracketed < names;
+    const cell_list *cells = &survey->cells;
+    size_t names = tally_filled(tally_row(survey, false)), bracketed = 0, repeats = 0;
+    for (size_t i = 0; i < cells->count; i++) {
+        struct cell cell = cells->items[i];
+        bracketed += cell.length && strchr("([", cell.chars[0]);
+        repeats += i && cell.length && cells_equal(cell, cells->items[i - 1]);
+    }
+    return 2 * names > survey->numeric_columns && 2 * bracketed < names ? 2 * names - repeats : 0;
 }
 
-/* Walks down to the first row that is mostly values. The data start after the last row of text
- * above it, and the header is the fullest such row. Returns that, or SIZE_MAX. */
-static size_t pass_titles(struct survey *survey, struct layout *layout)
+/* Walks down to the first row that is mostly values, or that has any below a full header. The data
+ * start after the last row of text above it. Returns the best of those as the header, or SIZE_MAX.
+ */
+static size_t pass_titles(struct survey *survey)
 {
-    size_t header = SIZE_MAX, most_names = 0;
+    struct layout *layout = survey->layout;
+    size_t header = SIZE_MAX, best = 1, header_names = 0;
     for (size_t row = 0; row < layout->end_row; row++) {
-        records_split(survey->records, row, &survey->cells);
-        struct tally all = tally_cells(&survey->cells), numeric = tally_numeric_cells(survey);
+        records_split(layout->records, row, &survey->cells);
+        struct tally all = tally_row(survey, false), numeric = tally_row(survey, true);
         size_t texts = numeric.of[CELL_TEXT], values = numeric.of[CELL_VALUE];
         bool is_text = texts > values || (texts && texts == values && header == SIZE_MAX) ||
-                       (all.of[CELL_TEXT] && !filled(numeric) && header == SIZE_MAX);
-        if (!is_text && 2 * (values + texts) > survey->numeric_columns)
+                       (all.of[CELL_TEXT] && !tally_filled(numeric) && header == SIZE_MAX);
+        if ((!is_text && 2 * (values + texts) > survey->numeric_columns) ||
+            (values && header_names >= survey->numeric_columns))
             break;
         if (!is_text)
             continue;
         layout->first_row = row + 1;
-        if (could_be_header(survey) && filled(all) >= most_names) {
+        size_t rating = rate_as_header(survey);
+        if (rating >= best) {
             header = row;
-            most_names = filled(all);
+            best = rating;
+            header_names = tally_filled(all);
         }
     }
     return header;
@@ -105,184 +96,164 @@ static bool is_footer(struct survey *survey, size_t row)
 {
     static const char *const summaries[] = {"total", "totals", "total:",  "grand total",
                                             "sum",   "mean",   "average", NULL};
-    records_split(survey->records, row, &survey->cells);
-    struct tally all = tally_cells(&survey->cells);
+    records_split(survey->layout->records, row, &survey->cells);
+    struct tally all = tally_row(survey, false);
     struct cell first = survey->cells.items[0];
-    bool is_note = all.of[CELL_TEXT] == filled(all) && memchr(first.chars, ' ', first.length);
+    bool is_note = all.of[CELL_TEXT] == tally_filled(all) && memchr(first.chars, ' ', first.length);
     return is_note || cell_is_among(first, summaries);
 }
 
-/* Headers made of numbers: those of pandas (0, 1, 2, ...), and one with a gap over row names. */
-static bool is_numeric_header(const struct survey *survey)
+/* What sets a row of numbered samples, time points or ids apart from a row of data. */
+struct traits {
+    bool rises, whole, named_by_word;
+    size_t values;
+};
+
+static struct traits traits_of(const struct survey *survey)
 {
     const cell_list *cells = &survey->cells;
-    size_t gap = cells->items[0].length == 0;
-    if (gap && holds_text(survey, 0))
-        return true;
-    for (size_t i = gap; i < cells->count; i++) {
-        double value;
-        cell_read(cells->items[i], '.', &value);
-        if (value != (double)(i - gap) ||
-            memchr(cells->items[i].chars, '.', cells->items[i].length))
-            return false;
+    struct traits traits = {.rises = true, .whole = true};
+    double last = -INFINITY, value;
+    for (size_t i = 0; i < cells->count; i++) {
+        if (cell_kind(cells->items[i]) != CELL_VALUE)
+            continue;
+        if (cell_read(cells->items[i], '.', &value) != CELL_VALUE)
+            cell_read(cells->items[i], ',', &value);
+        traits.rises &= value > last;
+        traits.whole &= cell_is_whole(cells->items[i]) && value != last;
+        traits.values++;
+        last = value;
     }
-    return cells->count >= 3;
+    traits.named_by_word =
+        cell_kind(cells->items[0]) == CELL_TEXT && !cell_has_digit(cells->items[0]);
+    return traits;
+}
+
+/* Whether the first row has a trait of a header that no sampled row shares. */
+static bool stands_out(struct survey *survey)
+{
+    const struct layout *layout = survey->layout;
+    struct traits first = traits_of(survey);
+    size_t end = UMT_MIN(layout->end_row, layout->first_row + SAMPLE_RECORDS);
+    first.rises &= first.values >= 5;
+    first.named_by_word &= first.whole;
+    for (size_t row = layout->first_row + 1; row < end; row++) {
+        records_split(layout->records, row, &survey->cells);
+        struct traits other = traits_of(survey);
+        first.rises &= !other.rises;
+        first.whole &= !other.whole;
+        first.named_by_word &= !other.named_by_word;
+    }
+    return first.values >= 3 && end > layout->first_row + 2 &&
+           (first.rises || first.whole || first.named_by_word);
+}
+
+/* Whether the first row, which is mostly numbers, names the columns. UMT_AUTO: it may. */
+static enum umt_answer judge_numeric_header(struct survey *survey)
+{
+    const struct layout *layout = survey->layout;
+    records_split(layout->records, layout->first_row, &survey->cells);
+    struct cell corner = survey->cells.items[0];
+    if ((!corner.length && layout_holds_text(layout, 0)) || is_label_title(corner) ||
+        (corner.length && umt_is_untitled(corner)))
+        return UMT_YES;
+    if (umt_are_numbered_titles(&survey->cells)) {
+        if (survey->cells.count >= 3 || !corner.length)
+            return UMT_YES;
+        if (layout->records->delimiter != ' ')
+            return UMT_AUTO;
+    }
+    return stands_out(survey) ? UMT_AUTO : UMT_NO;
 }
 
 /* NumPy writes the header as a comment, just above the data. */
-static void take_header_from_comment(const struct survey *survey, struct layout *layout)
+static void take_header_from_comment(struct survey *survey)
 {
-    const struct records *records = survey->records;
-    for (size_t i = 0; i < records->comments.count; i++) {
-        struct record comment = records->comments.items[i];
-        if (comment.line + 1 == records->rows.items[layout->first_row].line)
-            cells_split(comment.chars, comment.length, records->delimiter, &layout->header);
-    }
-    if (layout->header.count != survey->cells.count)
-        layout->header.count = 0;
-}
-
-static void find_rows(struct survey *survey, int has_header, struct layout *layout)
-{
-    layout->end_row = survey->records->rows.count;
-    while (layout->end_row && is_footer(survey, layout->end_row - 1))
-        layout->end_row--;
-    size_t header = pass_titles(survey, layout);
-    if (header != SIZE_MAX && has_header == UMT_TABLE_NO)
-        layout->first_row = header;
-    if (layout->first_row == layout->end_row || has_header == UMT_TABLE_NO)
-        return;
-    records_split(survey->records, layout->first_row, &survey->cells);
-    if (header == SIZE_MAX && (has_header == UMT_TABLE_YES || is_numeric_header(survey)))
-        header = layout->first_row++;
-    if (header != SIZE_MAX)
-        records_split(survey->records, header, &layout->header);
-    else
-        take_header_from_comment(survey, layout);
-}
-
-static bool is_named(const struct layout *layout, size_t column)
-{
-    static const char *const no_names[] = {"", "Unnamed: 0", NULL};
-    return column < layout->header.count && !cell_is_among(layout->header.items[column], no_names);
-}
-
-static bool is_margin(const struct survey *survey, const struct layout *layout, size_t column)
-{
-    return !is_named(layout, column) && !filled(column_tally(survey, column)) &&
-           (column >= survey->cells.count || !survey->cells.items[column].length);
-}
-
-/* R's write.table puts nothing over the row names, which are text, quoted, or count from 1. */
-static bool header_lacks_corner(const struct survey *survey, const struct layout *layout)
-{
-    static const char *const one[] = {"1", NULL};
-    const cell_list *cells = &survey->cells;
-    return layout->header.count && layout->header.count + 1 == cells->count &&
-           !is_margin(survey, layout, cells->count - 1) &&
-           (holds_text(survey, 0) || cell_is_among(cells->items[0], one) ||
-            (cells->items[0].quoted && !cells->items[1].quoted));
-}
-
-/* Whether a leading column labels the rows though it reads as numbers, by the first row of data. */
-static bool holds_labels(const struct survey *survey, const struct layout *layout, size_t column)
-{
-    static const char *const labels[] = {"id",        "id_ref",    "index", "gene",     "gene_id",
-                                         "geneid",    "entrez_id", "probe", "probe_id", "sample",
-                                         "sample_id", "name",      NULL};
-    if (column < survey->cells.count && cell_is_date(survey->cells.items[column]))
-        return true;
-    return column < layout->header.count &&
-           (!is_named(layout, column) || cell_is_among(layout->header.items[column], labels));
-}
-
-static void find_columns(struct survey *survey, int has_row_names, struct layout *layout)
-{
-    records_split(survey->records, layout->first_row, &survey->cells);
-    if (header_lacks_corner(survey, layout))
-        umt_vec_insert(&layout->header, 0, (struct cell){.chars = ""});
-    size_t first = 0, end = layout->header.count ? layout->header.count : survey->cells.count;
-    while (end && is_margin(survey, layout, end - 1))
-        end--;
-    while (first < end && is_margin(survey, layout, first))
-        first++;
-    layout->name_column = first;
-    if (has_row_names == UMT_TABLE_YES ||
-        (has_row_names == UMT_TABLE_AUTO && holds_labels(survey, layout, first)))
-        first++;
-    while (has_row_names != UMT_TABLE_NO && first < end && holds_text(survey, first))
-        first++;
-    layout->first_column = UMT_MIN(first, end);
-    layout->end_column = end;
-    for (size_t column = first; column < end; column++)
-        if (holds_text(survey, column) && !column_tally(survey, column).of[CELL_VALUE])
-            umt_vec_push(&layout->text_columns, column);
-}
-
-/* A number such as 1,500 or 1.500, whose mark could stand for decimals or for thousands. */
-struct doubt {
-    struct cell cell;
-    uint64_t line;
-    char mark;
-};
-
-/* Semicolons suggest decimal commas, and any other delimiter decimal points. */
-static bool settle_doubt(struct doubt doubt, char delimiter, struct layout *layout,
-                         struct umt_error *err)
-{
-    layout->decimal_mark = doubt.mark ? doubt.mark : '.';
-    if (!doubt.mark || doubt.mark == (delimiter == ';' ? ',' : '.'))
-        return true;
-    return umt_fail(err,
-                    "line %" PRIu64 ": the %s in %.*s may mark decimals or thousands; give "
-                    "--decimal comma or --decimal point",
-                    doubt.line, doubt.mark == ',' ? "comma" : "point", (int)doubt.cell.length,
-                    doubt.cell.chars);
-}
-
-/* The first cell that reads with only one of the marks decides. */
-static bool find_decimal_mark(struct survey *survey, struct layout *layout, struct umt_error *err)
-{
-    const struct records *records = survey->records;
-    struct doubt doubt = {0};
-    size_t end_row = UMT_MIN(layout->end_row, layout->first_row + DECIMAL_SEARCH_ROWS);
-    for (size_t row = layout->first_row; row < end_row; row++) {
-        records_split(records, row, &survey->cells);
-        for (size_t i = layout->first_column; i < survey->cells.count; i++) {
-            struct cell cell = survey->cells.items[i];
-            double by_point, by_comma;
-            bool with_point = cell_read(cell, '.', &by_point) == CELL_VALUE;
-            bool with_comma = cell_read(cell, ',', &by_comma) == CELL_VALUE;
-            layout->decimal_mark = with_point ? '.' : ',';
-            if (with_point != with_comma)
-                return true;
-            if (with_point && by_point != by_comma && doubt.mark != ',')
-                doubt = (struct doubt){cell, records->rows.items[row].line,
-                                       memchr(cell.chars, ',', cell.length) ? ',' : '.'};
+    struct layout *layout = survey->layout;
+    const struct records *records = layout->records;
+    umt_vec_each (comment, &records->comments) {
+        if (comment->line + 1 != records->rows.items[layout->first_row].line)
+            continue;
+        cells_split(comment->chars + 1, comment->length - 1, records->delimiter, &survey->cells);
+        if (survey->cells.count == layout->first_cells.count &&
+            tally_row(survey, true).of[CELL_TEXT]) {
+            cells_split(comment->chars + 1, comment->length - 1, records->delimiter,
+                        &layout->header);
+            layout->header_line = comment->line;
         }
     }
-    return settle_doubt(doubt, records->delimiter, layout, err);
 }
 
-static bool survey_table(struct survey *survey, const struct umt_table_opts *opts,
-                         struct layout *layout, struct umt_error *err)
+static bool find_header(struct survey *survey, int has_header, struct umt_error *err)
 {
-    survey_columns(survey);
-    find_rows(survey, opts->header, layout);
-    if (layout->first_row == layout->end_row || !survey->numeric_columns)
+    struct layout *layout = survey->layout;
+    const struct records *records = layout->records;
+    size_t header = pass_titles(survey);
+    if (header != SIZE_MAX && has_header == UMT_NO)
+        layout->first_row = header;
+    if (layout->first_row == layout->end_row || has_header == UMT_NO)
+        return true;
+    if (header == SIZE_MAX) {
+        has_header = has_header == UMT_YES ? UMT_YES : judge_numeric_header(survey);
+        if (has_header == UMT_AUTO)
+            return umt_fail(err,
+                            "line %" PRIu64 " may be data, or name the columns by numbers; give "
+                            "--header no or --header yes",
+                            records->rows.items[layout->first_row].line);
+        if (has_header == UMT_NO)
+            return true;
+        header = layout->first_row++;
+    }
+    records_split(records, header, &layout->header);
+    layout->header_line = records->rows.items[header].line;
+    return true;
+}
+
+/* "#b,1,2" among named rows may be a row that was taken out, or the row of "#b". */
+static bool check_comments(struct survey *survey, struct umt_error *err)
+{
+    const struct layout *layout = survey->layout;
+    umt_vec_each (comment, &layout->records->comments) {
+        if (comment->line <= layout->header_line || strchr(" \t#", comment->chars[1]))
+            continue;
+        cells_split(comment->chars, comment->length, layout->records->delimiter, &survey->cells);
+        struct tally numeric = tally_row(survey, true);
+        if (survey->cells.count == layout->first_cells.count && layout_holds_text(layout, 0) &&
+            numeric.of[CELL_VALUE] && !numeric.of[CELL_TEXT])
+            return umt_fail(err,
+                            "line %" PRIu64 " may be a comment, or a row whose name begins with "
+                            "%c; give --comments yes or --comments no",
+                            comment->line, comment->chars[0]);
+    }
+    return true;
+}
+
+static bool survey_table(struct survey *survey, const struct umt_text_opts *opts,
+                         struct umt_error *err)
+{
+    struct layout *layout = survey->layout;
+    layout->end_row = layout->records->rows.count;
+    survey_columns(survey, 0, layout->end_row);
+    while (layout->end_row && is_footer(survey, layout->end_row - 1))
+        layout->end_row--;
+    if (survey->numeric_columns && !find_header(survey, opts->header, err))
+        return false;
+    survey_columns(survey, layout->first_row, layout->end_row);
+    if (!survey->numeric_columns)
         return umt_fail(err, "it has no row of numbers; give a table with commas, tabs, semicolons "
                              "or spaces between its cells");
-    find_columns(survey, opts->row_names, layout);
-    layout->decimal_mark = opts->decimal == UMT_DECIMAL_COMMA ? ',' : '.';
-    return opts->decimal != UMT_DECIMAL_AUTO || find_decimal_mark(survey, layout, err);
+    records_split(layout->records, layout->first_row, &layout->first_cells);
+    if (!layout->header.count && opts->header != UMT_NO)
+        take_header_from_comment(survey);
+    return opts->comments != UMT_AUTO || check_comments(survey, err);
 }
 
-bool layout_find(const struct records *records, const struct umt_table_opts *opts,
+bool layout_find(const struct records *records, const struct umt_text_opts *opts,
                  struct layout *layout, struct umt_error *err)
 {
-    struct survey survey = {.records = records};
-    bool ok = survey_table(&survey, opts, layout, err);
-    umt_vec_free(&survey.columns);
+    struct survey survey = {.layout = layout};
+    layout->records = records;
+    bool ok = survey_table(&survey, opts, err);
     umt_vec_free(&survey.cells);
     return ok;
 }
@@ -290,5 +261,6 @@ bool layout_find(const struct records *records, const struct umt_table_opts *opt
 void layout_free(struct layout *layout)
 {
     umt_vec_free(&layout->header);
-    umt_vec_free(&layout->text_columns);
+    umt_vec_free(&layout->first_cells);
+    umt_vec_free(&layout->tallies);
 }

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "workloads/table/dates.h"
+
 #define DELIMITERS "\t;|, " /* in the order of trial: those that cells hold least often first */
 
 /* Returns NULL if a quoted cell never ends. A quote within a cell, as in 5" disk, opens nothing. */
@@ -25,13 +27,34 @@ static const char *end_of_record(const char *start, uint64_t *line)
 }
 
 /* GEO's series matrices mark theirs with '!'. A spreadsheet's errors, such as #N/A, #REF! and
- * #DIV/0!, are cells. */
-static bool is_comment(const char *start)
+ * #DIV/0!, are cells. With `numbered_rows`, so is #12. */
+static bool is_comment(const char *start, bool numbered_rows)
 {
     size_t word = strcspn(start, DELIMITERS "\n");
     bool is_error = word > 3 && isupper((unsigned char)start[1]) &&
                     (!strncmp(start, "#N/A", 4) || strchr("!?", start[word - 1]));
-    return (*start == '#' && !is_error) || *start == '!';
+    bool is_number = word > 1 && start[word] != '\n' && strspn(start + 1, "0123456789") == word - 1;
+    return (*start == '#' && !is_error && !(numbered_rows && is_number)) || *start == '!';
+}
+
+bool records_is_missing(const struct records *records, struct cell cell)
+{
+    umt_vec_each (word, &records->missing_words)
+        if (cells_equal(*word, cell))
+            return true;
+    return false;
+}
+
+enum cell_kind records_kind(const struct records *records, struct cell cell)
+{
+    static const char *const undetected[] = {"n.d.", "n.d",  "ND",   "n.q.", "n.a.", "BDL",
+                                             "BLQ",  "<LOD", "<LOQ", "inf",  "-inf", NULL};
+    enum cell_kind kind = records_is_missing(records, cell) ? CELL_MISSING : cell_kind(cell);
+    if (kind != CELL_TEXT)
+        return kind;
+    bool is_bound = strchr("<>", *cell.chars) &&
+                    cell_kind((struct cell){cell.chars + 1, cell.length - 1, false}) == CELL_VALUE;
+    return is_bound || cell_is_among(cell, undetected) || is_date(cell) ? CELL_VALUE : CELL_TEXT;
 }
 
 /* Or only a rule under the header, or the fence of a table pasted from Markdown. */
@@ -47,6 +70,9 @@ static size_t count_rows_cut(const struct records *records)
     cell_list cells = {0};
     size_t count = 0;
     for (size_t row = records_first_sample(records); row < records->rows.count; row++) {
+        struct record record = records->rows.items[row];
+        if (is_date((struct cell){record.chars, record.length, false}))
+            continue;
         records_split(records, row, &cells);
         size_t filled = 0, values = 0;
         for (size_t i = 0; i < cells.count && (filled < 2 || !values); i++) {
@@ -75,16 +101,19 @@ static char find_delimiter(struct records records)
     return DELIMITERS[chosen];
 }
 
-bool records_find(const char *text, struct records *records, struct umt_error *err)
+static bool cut_text(const char *text, bool has_comments, bool numbered_rows,
+                     struct records *records, struct umt_error *err)
 {
+    records->rows.count = records->comments.count = 0;
     for (uint64_t line = 1; *text; line++) {
-        struct record record = {.chars = text + is_comment(text), .line = line};
-        const char *end = record.chars > text ? strchrnul(text, '\n') : end_of_record(text, &line);
+        struct record record = {.chars = text, .line = line};
+        bool comment = has_comments && is_comment(text, numbered_rows);
+        const char *end = comment ? strchrnul(text, '\n') : end_of_record(text, &line);
         if (!end)
             return umt_fail(err, "line %" PRIu64 " opens a quote that never ends; close it",
                             record.line);
-        record.length = end - record.chars;
-        if (record.chars > text)
+        record.length = end - text;
+        if (comment)
             umt_vec_push(&records->comments, record);
         else if (!is_empty(record))
             umt_vec_push(&records->rows, record);
@@ -94,8 +123,36 @@ bool records_find(const char *text, struct records *records, struct umt_error *e
     return true;
 }
 
+/* Among rows that begin with numbers, "#12,..." is a row that was taken out, and no name. */
+static bool has_rows_taken_out(const struct records *records)
+{
+    size_t marked = 0, numeric = 0, named = 0;
+    cell_list cells = {0};
+    umt_vec_each (row, &records->rows)
+        marked += row->chars[0] == '#';
+    for (size_t row = records_first_sample(records); marked && row < records->rows.count; row++) {
+        records_split(records, row, &cells);
+        if (records->rows.items[row].chars[0] != '#')
+            ++*(records_kind(records, cells.items[0]) == CELL_VALUE ? &numeric : &named);
+    }
+    umt_vec_free(&cells);
+    return numeric > named;
+}
+
+bool records_find(const char *text, const struct umt_table_opts *opts, struct records *records,
+                  struct umt_error *err)
+{
+    int comments = opts->text.comments;
+    if (opts->missing)
+        cells_split(opts->missing, strlen(opts->missing), ',', &records->missing_words);
+    return cut_text(text, comments != UMT_NO, comments == UMT_AUTO, records, err) &&
+           (comments != UMT_AUTO || !has_rows_taken_out(records) ||
+            cut_text(text, true, false, records, err));
+}
+
 void records_free(struct records *records)
 {
     umt_vec_free(&records->rows);
     umt_vec_free(&records->comments);
+    umt_vec_free(&records->missing_words);
 }

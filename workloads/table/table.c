@@ -1,112 +1,34 @@
 #include "workloads/table/table.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
+#include "support/input.h"
 #include "support/numbers.h"
-#include "support/size.h"
-#include "workloads/common/input.h"
-#include "workloads/table/layout.h"
+#include "workloads/table/dates.h"
+#include "workloads/table/notation.h"
 
 #define LARGEST_TEXT (64 * UMT_GIB)
 #define QUOTED_CHARS 40 /* of a cell, in a message */
-#define LISTED_NAMES 12
 
 struct reader {
     struct umt_table_opts opts;
     struct records records;
     struct layout layout;
-    UMT_VEC(char *) names;  /* from the header, by the file's column */
-    UMT_VEC(size_t) chosen; /* the file's column, for each that is read */
+    struct columns columns;
+    struct notation notation;
 };
-
-static const char *name_of(const struct reader *reader, size_t column)
-{
-    return column < reader->names.count ? reader->names.items[column] : NULL;
-}
-
-static size_t count_matches(const struct reader *reader, const char *wanted,
-                            int (*compare)(const char *, const char *), size_t *column)
-{
-    size_t matches = 0;
-    for (size_t i = 0; i < reader->names.count; i++)
-        if (name_of(reader, i) && compare(name_of(reader, i), wanted) == 0) {
-            *column = i;
-            matches++;
-        }
-    return matches;
-}
-
-static bool fail_unknown_column(const struct reader *reader, const char *wanted,
-                                struct umt_error *err)
-{
-    struct umt_text names = {0};
-    for (size_t i = 0; i < UMT_MIN(reader->names.count, LISTED_NAMES); i++)
-        if (name_of(reader, i))
-            umt_text_printf(&names, "%s'%.*s'", names.length ? ", " : ", or one of ", QUOTED_CHARS,
-                            name_of(reader, i));
-    umt_error_set(err, "it has no column '%s'; give a number from 1 to %zu%s%s", wanted,
-                  reader->layout.end_column, names.length ? names.chars : "",
-                  reader->names.count > LISTED_NAMES ? ", ..." : "");
-    umt_text_free(&names);
-    return false;
-}
-
-/* A name that is a number too counts as the number, where there is such a column. */
-static bool find_column(const struct reader *reader, const char *wanted, size_t *column,
-                        struct umt_error *err)
-{
-    uint64_t number = 0;
-    bool is_number = umt_count_parse(wanted, &number, NULL) && number >= 1;
-    *column = number - 1;
-    if (is_number && number <= reader->layout.end_column)
-        return true;
-    size_t matches = count_matches(reader, wanted, strcmp, column);
-    if (!matches)
-        matches = count_matches(reader, wanted, strcasecmp, column);
-    if (matches > 1)
-        return umt_fail(err, "%zu columns are named '%s'; give the number of one, from 1", matches,
-                        wanted);
-    /* Rows may be longer than the header, so a larger number is checked against each row. */
-    return matches || is_number || fail_unknown_column(reader, wanted, err);
-}
-
-static void choose_numeric_columns(struct reader *reader)
-{
-    const struct layout *layout = &reader->layout;
-    for (size_t column = layout->first_column, texts = 0; column < layout->end_column; column++) {
-        if (texts < layout->text_columns.count && layout->text_columns.items[texts] == column)
-            texts++;
-        else
-            umt_vec_push(&reader->chosen, column);
-    }
-}
-
-static bool choose_columns(struct reader *reader, struct umt_error *err)
-{
-    umt_vec_each (cell, &reader->layout.header)
-        umt_vec_push(&reader->names, cell_name(*cell));
-    for (size_t i = 0, column; i < reader->opts.column_count; i++) {
-        if (!find_column(reader, reader->opts.columns[i], &column, err))
-            return false;
-        umt_vec_push(&reader->chosen, column);
-    }
-    if (!reader->opts.column_count)
-        choose_numeric_columns(reader);
-    return reader->chosen.count || umt_fail(err, "it has row names, but no column of numbers");
-}
 
 static bool check_length(const struct reader *reader, size_t row, const cell_list *cells,
                          struct umt_error *err)
 {
     uint64_t line = reader->records.rows.items[row].line;
-    size_t length = cells->count, expected = reader->layout.end_column;
+    size_t length = cells->count, expected = reader->columns.width;
     for (size_t i = 0; i < reader->opts.column_count; i++)
-        if (reader->chosen.items[i] >= length)
+        if (reader->columns.data.items[i] >= length)
             return umt_fail(err,
                             "line %" PRIu64 " has %zu cells, and so no column %zu; choose another "
                             "column, or complete the line",
-                            line, length, reader->chosen.items[i] + 1);
+                            line, length, reader->columns.data.items[i] + 1);
     while (length > expected && !cells->items[length - 1].length)
         length--;
     if (reader->opts.column_count || length == expected)
@@ -120,18 +42,23 @@ static bool check_length(const struct reader *reader, size_t row, const cell_lis
 static bool fail_cell(const struct reader *reader, size_t row, size_t column, struct cell cell,
                       struct umt_error *err)
 {
-    const char *cure = "correct it, or write NA for a missing value";
+    const char *cure = "correct it, or name it with --na if it stands for a missing value";
     if (cell_kind(cell) == CELL_VALUE)
         cure = "use one decimal mark throughout, or name it with --decimal";
+    else if (is_date(cell))
+        cure = "write all dates alike, and name their order with --dates";
     else if (row == reader->layout.first_row && !reader->layout.header.count)
-        cure = "correct it, or give --header yes if this line names the columns";
-    const char *name = name_of(reader, column);
-    return umt_fail(err,
-                    "line %" PRIu64 ", column %zu%s%s%s: '%.*s' is neither a finite number nor a "
-                    "date such as 2024-12-31; %s",
-                    reader->records.rows.items[row].line, column + 1, name ? " (" : "",
-                    name ? name : "", name ? ")" : "", (int)UMT_MIN(cell.length, QUOTED_CHARS),
-                    cell.chars, cure);
+        cure = "correct it, name it with --na, or give --header yes if this line names the columns";
+    struct umt_listing listing = {0};
+    umt_list_column(&listing, &reader->layout.header, column);
+    char *place = umt_listing_take(&listing);
+    umt_error_set(err,
+                  "line %" PRIu64 ", column %s: '%.*s' is neither a finite number nor a date with "
+                  "a year of four digits; %s",
+                  reader->records.rows.items[row].line, place,
+                  (int)UMT_MIN(cell.length, QUOTED_CHARS), cell.chars, cure);
+    free(place);
+    return false;
 }
 
 /* Fills the table's row, or its column if the table is transposed. */
@@ -144,41 +71,41 @@ static bool read_row(const struct reader *reader, size_t row, cell_list *cells,
         return false;
     size_t place = row - layout->first_row, stride = reader->opts.transpose ? table->columns : 1;
     double *values = table->values + (reader->opts.transpose ? place : place * table->columns);
-    for (size_t i = 0; i < reader->chosen.count; i++) {
-        size_t column = reader->chosen.items[i];
-        if (cell_read(cells->items[column], layout->decimal_mark, &values[i * stride]) == CELL_TEXT)
+    for (size_t i = 0; i < reader->columns.data.count; i++) {
+        size_t column = reader->columns.data.items[i];
+        if (!notation_read(&reader->records, reader->notation, cells->items[column],
+                           &values[i * stride]))
             return fail_cell(reader, row, column, cells->items[column], err);
     }
     if (!reader->opts.transpose)
         table->lines[place] = reader->records.rows.items[row].line;
-    else if (layout->name_column < UMT_MIN(layout->first_column, cells->count) &&
-             !table->names[place])
-        table->names[place] = cell_name(cells->items[layout->name_column]);
+    else if (reader->columns.names < cells->count && !table->names[place])
+        table->names[place] = cell_name(cells->items[reader->columns.names]);
     return true;
 }
 
 static void allocate_table(const struct reader *reader, struct umt_table *table)
 {
-    size_t rows = reader->layout.end_row - reader->layout.first_row, columns = reader->chosen.count;
+    size_t rows = reader->layout.end_row - reader->layout.first_row,
+           columns = reader->columns.data.count;
     table->rows = reader->opts.transpose ? columns : rows;
     table->columns = reader->opts.transpose ? rows : columns;
-    table->text_columns = reader->opts.column_count ? 0 : reader->layout.text_columns.count;
     table->values = umt_calloc(rows * columns, sizeof *table->values);
     table->names = umt_calloc(table->columns, sizeof *table->names);
     if (reader->opts.transpose)
         return;
     table->lines = umt_calloc(rows, sizeof *table->lines);
-    for (size_t i = 0; i < columns; i++) {
-        const char *name = name_of(reader, reader->chosen.items[i]);
-        table->names[i] = name ? umt_strdup(name) : NULL;
-    }
+    const cell_list *header = &reader->layout.header;
+    for (size_t i = 0; i < columns; i++)
+        if (reader->columns.data.items[i] < header->count)
+            table->names[i] = cell_name(header->items[reader->columns.data.items[i]]);
 }
 
 /* Every cell takes a byte of text, so a table that claims more has a short row: find it. */
 static bool check_size(const struct reader *reader, size_t text_bytes, struct umt_error *err)
 {
     const struct layout *layout = &reader->layout;
-    if ((layout->end_row - layout->first_row) * reader->chosen.count <= text_bytes)
+    if ((layout->end_row - layout->first_row) * reader->columns.data.count <= text_bytes)
         return true;
     cell_list cells = {0};
     bool ok = true;
@@ -211,30 +138,62 @@ static bool read_rows(const struct reader *reader, struct umt_table *table, stru
     return false;
 }
 
+static void note_layout(const char *path, const struct reader *reader)
+{
+    const struct layout *layout = &reader->layout;
+    const struct record *rows = reader->records.rows.items;
+    struct umt_listing listing = {0};
+    if (layout->header.count)
+        umt_note(path, "the header is line %" PRIu64, layout->header_line);
+    else
+        umt_note(path, "no header");
+    umt_vec_each (column, &reader->columns.data)
+        umt_list_column(&listing, &layout->header, *column);
+    char *data = umt_format("data%s: lines %" PRIu64 " to %" PRIu64 " of columns",
+                            reader->notation.decimal_mark == ',' ? " with decimal commas" : "",
+                            rows[layout->first_row].line, rows[layout->end_row - 1].line);
+    umt_note_listing(path, data, &listing);
+    free(data);
+    umt_vec_each (column, &reader->columns.labels)
+        umt_list_column(&listing, &layout->header, *column);
+    umt_note_listing(path, "labels, not data: columns", &listing);
+    for (size_t row = 0; row < reader->records.rows.count; row++)
+        if ((row < layout->first_row || row >= layout->end_row) &&
+            rows[row].line != layout->header_line)
+            umt_list(&listing, "%" PRIu64, rows[row].line);
+    umt_note_listing(path, "passed over as titles, units or totals: lines", &listing);
+    umt_vec_each (comment, &reader->records.comments)
+        if (comment->line != layout->header_line)
+            umt_list(&listing, "%" PRIu64, comment->line);
+    umt_note_listing(path, "passed over as comments: lines", &listing);
+}
+
 static bool parse_table(const char *path, const struct umt_text *text, struct reader *reader,
                         struct umt_table *table, struct umt_error *err)
 {
-    if (records_find(text->chars, &reader->records, err) &&
-        layout_find(&reader->records, &reader->opts, &reader->layout, err) &&
-        choose_columns(reader, err) && check_size(reader, text->length, err) &&
-        read_rows(reader, table, err))
+    const struct umt_table_opts *opts = &reader->opts;
+    if (records_find(text->chars, opts, &reader->records, err) &&
+        layout_find(&reader->records, &opts->text, &reader->layout, err) &&
+        columns_find(&reader->layout, opts, &reader->columns, err) &&
+        notation_find(&reader->layout, &reader->columns, opts, &reader->notation, err) &&
+        check_size(reader, text->length, err) && read_rows(reader, table, err)) {
+        note_layout(path, reader);
+        umt_check_names(path, table->names, table->columns);
         return true;
+    }
     umt_table_free(table);
-    return err && umt_fail(err, "%s: %s", path, err->message);
+    return umt_fail(err, "%s: %s", path, err->message);
 }
 
 bool umt_table_read(const char *path, const struct umt_table_opts *opts, struct umt_table *table,
                     struct umt_error *err)
 {
     *table = (struct umt_table){0};
-    struct reader reader = {.opts = opts ? *opts : (struct umt_table_opts){0}};
+    struct reader reader = {.opts = *opts};
     struct umt_text text = {0};
-    bool ok = umt_input_whole(path, LARGEST_TEXT, &text, err) &&
+    bool ok = umt_input_whole(path, opts->text.encoding, LARGEST_TEXT, &text, err) &&
               parse_table(path, &text, &reader, table, err);
-    umt_vec_each (name, &reader.names)
-        free(*name);
-    umt_vec_free(&reader.names);
-    umt_vec_free(&reader.chosen);
+    columns_free(&reader.columns);
     layout_free(&reader.layout);
     records_free(&reader.records);
     umt_text_free(&text);

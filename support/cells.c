@@ -1,9 +1,8 @@
-#include "workloads/table/cells.h"
+#include "support/cells.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <strings.h>
-#include <time.h>
 
 #define LONGEST_NUMBER 400 /* the largest double, printed in full */
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -116,7 +115,7 @@ static bool accept_thousands_mark(struct cursor *text, char mark)
            accept(text, NO_BREAK_SPACE) || accept(text, "\xe2\x80\xaf");
 }
 
-/* number = sign? digits (thousands-mark 3-digits)* (mark digits)? ('e' sign? digits)? */
+/* number = sign? digits (thousands-mark 3-digits)* (mark digits)? ('e' sign? digits)? '%'? */
 static bool read_number(struct cursor text, char mark, double *value)
 {
     if (text.end - text.at > LONGEST_NUMBER)
@@ -125,9 +124,9 @@ static bool read_number(struct cursor text, char mark, double *value)
     copy_sign(&text, &out);
     size_t digits = copy_digits(&text, &out);
     if (digits >= 1 && digits <= 3 && *(out - digits) != '0')
-        while (accept_thousands_mark(&text, mark))
-            if (copy_digits(&text, &out) != 3)
-                return false;
+        for (struct cursor rest = text;
+             accept_thousands_mark(&rest, mark) && count_digits(rest) == 3; text = rest)
+            copy_digits(&rest, &out);
     if (accept(&text, mark == '.' ? "." : ",")) {
         *out++ = '.';
         digits += copy_digits(&text, &out);
@@ -139,77 +138,11 @@ static bool read_number(struct cursor text, char mark, double *value)
             return false;
     }
     *out = '\0';
+    bool percent = accept(&text, "%") || accept(&text, " %") || accept(&text, NO_BREAK_SPACE "%");
     if (!digits || text.at != text.end)
         return false;
-    *value = strtod(plain, NULL);
+    *value = strtod(plain, NULL) / (percent ? 100 : 1);
     return isfinite(*value);
-}
-
-static bool read_field(struct cursor *text, size_t digits, int most, int *field)
-{
-    if (count_digits(*text) < digits)
-        return false;
-    for (*field = 0; digits; digits--)
-        *field = 10 * *field + *text->at++ - '0';
-    return *field <= most;
-}
-
-/* zone = 'Z' | ('+' | '-') hh (':'? mm)? | nothing. Turns the seconds into UTC. */
-static bool read_zone(struct cursor *text, double *seconds)
-{
-    int sign = accept(text, "+") ? 1 : -accept(text, "-"), hours = 0, minutes = 0;
-    if (!sign)
-        return accept(text, "Z") || text->at == text->end;
-    if (!read_field(text, 2, 14, &hours))
-        return false;
-    if ((accept(text, ":") || text->at < text->end) && !read_field(text, 2, 59, &minutes))
-        return false;
-    *seconds -= sign * (3600 * hours + 60 * minutes);
-    return true;
-}
-
-/* time = hh ':' mm (':' ss ('.' digits)?)? zone */
-static bool read_time(struct cursor *text, double *seconds)
-{
-    int hour, minute, second = 0;
-    if (!read_field(text, 2, 24, &hour) || !accept(text, ":") ||
-        !read_field(text, 2, 59, &minute) ||
-        (accept(text, ":") && !read_field(text, 2, 60, &second)))
-        return false;
-    *seconds = 3600 * hour + 60 * minute + second;
-    if (accept(text, ".")) {
-        double unit = 1;
-        for (int digit; read_field(text, 1, 9, &digit);)
-            *seconds += digit * (unit /= 10);
-    }
-    return read_zone(text, seconds);
-}
-
-static double seconds_at(int year, int month, int day)
-{
-    return (double)timegm(
-        &(struct tm){.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day});
-}
-
-/* date = yyyy '-' mm ('-' dd (('T' | ' ') time)?)?, or the same with slashes */
-static bool read_date(struct cursor text, double *value)
-{
-    int year, month, day = 1;
-    double seconds = 0;
-    if (!read_field(&text, 4, 9999, &year) || text.at == text.end)
-        return false;
-    const char *dash = *text.at == '/' ? "/" : "-";
-    if (!accept(&text, dash) || !read_field(&text, 2, 12, &month))
-        return false;
-    if (accept(&text, dash) &&
-        (!read_field(&text, 2, 31, &day) ||
-         ((accept(&text, "T") || accept(&text, " ")) && !read_time(&text, &seconds))))
-        return false;
-    double midnight = seconds_at(year, month, day), new_year = seconds_at(year, 1, 1);
-    if (text.at != text.end || !month || !day || midnight >= seconds_at(year, month + 1, 1))
-        return false;
-    *value = year + (midnight + seconds - new_year) / (seconds_at(year + 1, 1, 1) - new_year);
-    return true;
 }
 
 bool cell_is_among(struct cell cell, const char *const *words)
@@ -225,7 +158,7 @@ enum cell_kind cell_read(struct cell cell, char mark, double *value)
     static const char *const missing[] = {"NA",   "N/A", "#N/A", "<NA>", "NaN", "-NaN", "null",
                                           "None", ".",   "?",    "-",    "\\N", NULL};
     struct cursor text = {cell.chars, cell.chars + cell.length};
-    if (read_number(text, mark, value) || read_date(text, value))
+    if (read_number(text, mark, value))
         return CELL_VALUE;
     *value = NAN;
     if (!cell.length)
@@ -240,10 +173,37 @@ enum cell_kind cell_kind(struct cell cell)
     return kind == CELL_TEXT ? cell_read(cell, ',', &value) : kind;
 }
 
-bool cell_is_date(struct cell cell)
+bool cell_spells(struct cell cell, const char *word)
 {
-    double value;
-    return read_date((struct cursor){cell.chars, cell.chars + cell.length}, &value);
+    for (size_t i = 0; i < cell.length; i++) {
+        if (strchr(" _.-", cell.chars[i]))
+            continue;
+        word += *word == '_';
+        if (tolower((unsigned char)cell.chars[i]) != tolower(*word++))
+            return false;
+    }
+    return *word == '\0';
+}
+
+bool cell_spells_any(struct cell cell, const char *const *words)
+{
+    while (*words && !cell_spells(cell, *words))
+        words++;
+    return *words != NULL;
+}
+
+bool cell_has_digit(struct cell cell)
+{
+    for (size_t i = 0; i < cell.length; i++)
+        if (isdigit((unsigned char)cell.chars[i]))
+            return true;
+    return false;
+}
+
+bool cell_is_whole(struct cell cell)
+{
+    return cell.length &&
+           count_digits((struct cursor){cell.chars, cell.chars + cell.length}) == cell.length;
 }
 
 char *cell_name(struct cell cell)

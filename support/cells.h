@@ -19,13 +19,23 @@ enum cell_kind { CELL_EMPTY, CELL_MISSING, CELL_VALUE, CELL_TEXT };
 /* Replaces the list's content. A space as the delimiter means any run of blanks. */
 void cells_split(const char *chars, size_t length, char delimiter, cell_list *cells);
 
-/* `mark` is the decimal mark, '.' or ','. Sets *value, to NaN unless the cell holds a value. */
+/* `mark` is the decimal mark, '.' or ','. Sets *value, to NaN unless the cell holds a number. */
 enum cell_kind cell_read(struct cell cell, char mark, double *value);
 /* While the decimal mark is unknown: either will do. */
 enum cell_kind cell_kind(struct cell cell);
-bool cell_is_date(struct cell cell);
+bool cell_has_digit(struct cell cell);
+/* Digits alone. */
+bool cell_is_whole(struct cell cell);
+
+static inline bool cells_equal(struct cell one, struct cell other)
+{
+    return one.length == other.length && !memcmp(one.chars, other.chars, one.length);
+}
 
 /* Whether the cell is one of the words, which end in NULL, in any case. */
 bool cell_is_among(struct cell cell, const char *const *words);
+/* The marks between words do not matter either: "Hugo symbol" spells Hugo_Symbol. */
+bool cell_spells(struct cell cell, const char *word);
+bool cell_spells_any(struct cell cell, const char *const *words);
 /* On one line, for the caller to free. NULL for an empty cell. */
 char *cell_name(struct cell cell);
