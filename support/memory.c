@@ -1,6 +1,7 @@
 #include "support/memory.h"
 
 #include <errno.h>
+#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,10 +10,27 @@
 
 #include "support/numbers.h"
 
+static _Thread_local jmp_buf *way_out;
+
+bool umt_survive_full_heap(void (*work)(void *), void *argument)
+{
+    jmp_buf here, *const outer = way_out;
+    if (setjmp(here)) {
+        way_out = outer;
+        return false;
+    }
+    way_out = &here;
+    work(argument);
+    way_out = outer;
+    return true;
+}
+
 static void *checked(void *memory, size_t count, size_t size)
 {
     if (memory)
         return memory;
+    if (way_out)
+        longjmp(*way_out, 1);
     fprintf(stderr, "%s: out of memory for %zu items of %zu bytes; free some, or use less input\n",
             program_invocation_short_name, count, size);
     _exit(1);

@@ -24,8 +24,10 @@ static inline void *umt_vec_grown(void *items, size_t *capacity, size_t wanted, 
 {
     if (items && wanted <= *capacity)
         return items;
-    *capacity = wanted > 2 * *capacity + 8 ? wanted : 2 * *capacity + 8;
-    return umt_realloc(items, *capacity, size);
+    size_t larger = wanted > 2 * *capacity + 8 ? wanted : 2 * *capacity + 8;
+    items = umt_realloc(items, larger, size);
+    *capacity = larger;
+    return items;
 }
 
 #define umt_vec_reserve(vec, wanted) \

@@ -62,16 +62,22 @@ enum umt_stopwatch_state umt_stopwatch_read(const struct umt_stopwatch *watch, u
     return UMT_STOPWATCH_DONE;
 }
 
+static void keep_events(void *stopwatch)
+{
+    const struct umt_stopwatch *watch = stopwatch;
+    if (watch->start)
+        umt_vec_push(&watch->context->spare_events, watch->start);
+    if (watch->stop)
+        umt_vec_push(&watch->context->spare_events, watch->stop);
+}
+
 void umt_stopwatch_release(struct umt_stopwatch *watch)
 {
     struct umt_context *context = watch->context;
     if (!context)
         return;
     pthread_mutex_lock(&context->spare_lock);
-    if (watch->start)
-        umt_vec_push(&context->spare_events, watch->start);
-    if (watch->stop)
-        umt_vec_push(&context->spare_events, watch->stop);
+    umt_survive_full_heap(keep_events, watch); /* else they end with their context */
     pthread_mutex_unlock(&context->spare_lock);
     *watch = (struct umt_stopwatch){0};
 }

@@ -1,58 +1,17 @@
 /* The kernel of drain.h. Compiled to PTX alone, which the driver assembles for the card at hand.
  * After a short launch it costs mostly its trips to memory, so it makes them side by side. */
-#include "tracker/drain.h"
+#include "tracker/drain_messages.h"
 
 namespace
 {
 
 using word = unsigned long long;
 
-constexpr uint64_t no_room = UINT64_MAX;
 constexpr unsigned pieces_in_leaf = UMT_LEAF_PAGES / UMT_PIECE_PAGES;
 constexpr unsigned clerk = UMT_PIECE_PAGES; /* the thread that finds room, and posts the end */
 constexpr unsigned tally_words = sizeof(umt_tally) / sizeof(word);
 
 static_assert(sizeof(umt_page_use) <= UMT_SEAL * sizeof(word), "the seal needs a word of its own");
-
-__device__ uint64_t clock_ns()
-{
-    uint64_t now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    return now;
-}
-
-template <typename T> __device__ T fresh(const T &value)
-{
-    return *static_cast<const volatile T *>(&value);
-}
-
-__device__ uint64_t add(uint64_t &counter, uint64_t amount)
-{
-    return atomicAdd(reinterpret_cast<word *>(&counter), amount);
-}
-
-/* The position of `count` messages, once no more than `capacity` would be waiting. Room is
- * promised before a position is given, so that giving up leaves no hole in the ring. */
-__device__ uint64_t reserve(umt_device_state &state, const umt_mailbox &mailbox, unsigned count,
-                            unsigned capacity)
-{
-    uint64_t taken = fresh(state.taken), deadline = clock_ns() + UMT_PATIENCE_NS;
-    while (add(state.promised, count) + count > taken + capacity) {
-        add(state.promised, -uint64_t{count});
-        do {
-            uint64_t before = taken;
-            taken = fresh(mailbox.taken);
-            if (taken != before) {
-                atomicMax(reinterpret_cast<word *>(&state.taken), taken);
-                deadline = clock_ns() + UMT_PATIENCE_NS;
-            } else if (fresh(state.stuck_at) == taken + 1 || clock_ns() > deadline) {
-                state.stuck_at = taken + 1;
-                return no_room;
-            }
-        } while (fresh(state.head) + count > taken + capacity);
-    }
-    return add(state.head, count);
-}
 
 /* A page's tally, and then its message. The odd length spreads the banks. */
 union staged_page {
@@ -134,24 +93,20 @@ __device__ void drain_piece(const umt_drain_args &args, umt_leaf_ref ref, unsign
     if (has_page) {
         take_tallies(umt_leaf_tally(leaf, args.slot, first), touched, count, staged);
     } else if (threadIdx.x == clerk) {
-        position = reserve(state, mailbox, count, UMT_RING_MESSAGES - UMT_RING_KEPT_FOR_ENDS);
-        if (position == no_room) {
+        position = umt_ring_reserve_pages(&args, count);
+        if (position == UMT_NO_ROOM) {
             state.probes.slots[args.slot].overflowed = true;
             __threadfence();
         }
     }
     __syncthreads();
-    if (position == no_room || !has_page)
+    if (position == UMT_NO_ROOM || !has_page)
         return;
 
     if (kinds) {
         umt_message_words message;
-        for (uint64_t &zeroed : message.words)
-            zeroed = 0;
-        message.page.page = page;
-        message.page.kinds = kinds;
-        umt_tally_report(&staged[rank].tally, duration_ns, &message.page);
-        message.words[UMT_SEAL] = umt_message_seal(&message, position + rank, args.slot);
+        umt_page_message(&args, page, kinds, &staged[rank].tally, duration_ns, position + rank,
+                         &message);
         for (unsigned i = 0; i < UMT_MESSAGE_WORDS; i++)
             staged[rank].words[i] = message.words[i];
     }
@@ -162,25 +117,11 @@ __device__ void drain_piece(const umt_drain_args &args, umt_leaf_ref ref, unsign
 
 __device__ void post_end(const umt_drain_args &args, uint64_t start_ns, uint64_t end_ns)
 {
-    auto &state = *reinterpret_cast<umt_device_state *>(args.state);
     auto &mailbox = *reinterpret_cast<umt_mailbox *>(args.mailbox);
-    umt_slot &slot = state.probes.slots[args.slot];
     umt_message_words message;
-    for (uint64_t &zeroed : message.words)
-        zeroed = 0;
-    message.end = {args.launch_id,
-                   start_ns,
-                   end_ns,
-                   fresh(state.probes.log_head),
-                   uint32_t(fresh(slot.overflowed)) | fresh(state.probes.log_abandoned),
-                   fresh(state.probes.spares_claimed),
-                   umt_running_rivals(&state.probes, args.slot)};
-    uint64_t position = reserve(state, mailbox, 1, UMT_RING_MESSAGES);
-    slot.start_ns = 0;
-    slot.overflowed = position == no_room; /* the pages of a lost end go to the next launch */
-    if (position == no_room)
+    uint64_t position = umt_end_message(&args, start_ns, end_ns, &message);
+    if (position == UMT_NO_ROOM)
         return;
-    message.words[UMT_SEAL] = umt_message_seal(&message, position, UMT_SEAL_END | args.slot);
     auto *target = reinterpret_cast<ulonglong2 *>(&mailbox.ring[position % UMT_RING_MESSAGES]);
     for (unsigned i = 0; i < UMT_MESSAGE_WORDS / 2; i++)
         target[i] = {message.words[2 * i], message.words[2 * i + 1]};
@@ -191,7 +132,7 @@ __device__ void post_end(const umt_drain_args &args, uint64_t start_ns, uint64_t
 extern "C" __global__ void __launch_bounds__(UMT_DRAIN_THREADS) umtune_drain(umt_drain_args args)
 {
     auto &state = *reinterpret_cast<umt_device_state *>(args.state);
-    uint64_t now = clock_ns(), start_ns = state.probes.slots[args.slot].start_ns;
+    uint64_t now = umt_drain_clock_ns(), start_ns = state.probes.slots[args.slot].start_ns;
     unsigned pieces = state.probes.leaf_count * pieces_in_leaf;
     for (unsigned i = blockIdx.x, more = true; more; i += gridDim.x) {
         umt_leaf_ref ref = state.probes.leaves[i / pieces_in_leaf];

@@ -86,19 +86,23 @@ void umt_launch_cache_clear(struct umt_launch_cache *cache)
 void umt_cached_launch_settle(struct umt_cached_launch *cached, const struct umt_counts *counts)
 {
     struct umt_launch_cache *cache = cached->cache;
+    struct umt_page_use *pages = umt_realloc(NULL, counts->page_count, sizeof *pages);
+    if (counts->page_count)
+        memcpy(pages, counts->pages, page_bytes(counts));
     pthread_mutex_lock(&lock);
     cached->settled = true;
     cached->usable = !counts->overflowed && !counts->mixed && cache->bytes < cache->room;
     if (cached->usable || cached->followed) {
-        cached->counts =
-            (struct umt_counts){.pages = umt_calloc(counts->page_count, sizeof *counts->pages),
-                                .page_count = counts->page_count,
-                                .overflowed = counts->overflowed};
-        if (counts->page_count)
-            memcpy(cached->counts.pages, counts->pages, page_bytes(counts));
+        cached->counts = (struct umt_counts){.launch_id = counts->launch_id,
+                                             .duration_ns = counts->duration_ns,
+                                             .pages = pages,
+                                             .page_count = counts->page_count,
+                                             .overflowed = counts->overflowed};
         cache->bytes += page_bytes(counts);
+        pages = NULL;
     }
     pthread_mutex_unlock(&lock);
+    free(pages);
 }
 
 const struct umt_counts *umt_cached_launch_counts(const struct umt_cached_launch *cached)

@@ -244,7 +244,7 @@ static bool run_instrumented(struct umt_tracker *tracker, struct umt_context *co
 CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *context,
                           const struct umt_launch_call *call)
 {
-    if (!tracker->follows_work)
+    if (!tracker->follows_work || !umt_timeline_is_open(tracker->timeline))
         return call->launch(call);
     struct umt_tracked_kernel *kernel = umt_kernels_find(tracker, context, call->handle);
     if (!umt_stream_is_live(tracker->cu, call->config.hStream))

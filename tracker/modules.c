@@ -40,13 +40,29 @@ static bool variable_is(const char *name, const char *value)
     return set && strcmp(set, value) == 0;
 }
 
+struct reading {
+    const void *image;
+    struct umt_image_user user;
+    struct umt_ptx_source *source;
+    struct umt_error *err;
+    bool ok;
+};
+
+static void read_image(void *argument)
+{
+    struct reading *job = argument;
+    job->ok = umt_image_ptx(job->image, SIZE_MAX, &job->user, job->source, job->err);
+}
+
 static bool read_source(const struct umt_tracker *tracker, const void *image,
                         const char *jit_options, struct umt_ptx_source *source,
                         struct umt_error *err)
 {
     struct umt_image_user user = {tracker->compute_capability,
                                   variable_is("CUDA_FORCE_PTX_JIT", "1"), jit_options};
-    return umt_image_ptx(image, SIZE_MAX, &user, source, err);
+    struct reading job = {image, user, source, .err = err};
+    return umt_survive_full_heap(read_image, &job) ? job.ok
+                                                   : umt_fail(err, UMT_NO_MEMORY_FOR_PROBES);
 }
 
 static bool load_in_place(struct umt_tracker *tracker, struct umt_loader *loader,

@@ -186,20 +186,44 @@ static bool counts_are_due(struct umt_pending_event *pending, struct umt_arrival
     return false;
 }
 
-bool umt_pending_event_complete(struct umt_pending_event *pending, struct umt_arrivals *arrivals,
-                                umt_event_sink *sink, void *receiver)
+static void stop_timing(struct umt_pending_event *pending, uint64_t duration_ns)
 {
-    uint64_t duration_ns;
-    enum umt_stopwatch_state state = umt_stopwatch_read(&pending->watch, &duration_ns);
-    if (state == UMT_STOPWATCH_RUNNING ||
-        (state == UMT_STOPWATCH_DONE && counts_are_due(pending, arrivals)))
-        return false;
+    if (!pending->watch.context)
+        return;
     if (pending->event.type == UMT_EVENT_LAUNCH)
         pending->event.launch.duration_ns = duration_ns;
     else if (pending->event.type == UMT_EVENT_COPY)
         pending->event.copy.duration_ns = duration_ns;
-    (pending->nodes ? emit_graph : emit_single)(pending, arrivals, (struct output){sink, receiver});
     umt_stopwatch_release(&pending->watch);
+}
+
+/* True if it has ended and its counts are there, or neither will be. */
+static bool is_ready(struct umt_pending_event *pending, struct umt_arrivals *arrivals,
+                     uint64_t *duration_ns)
+{
+    enum umt_stopwatch_state state = umt_stopwatch_read(&pending->watch, duration_ns);
+    return state == UMT_STOPWATCH_BROKEN ||
+           (state == UMT_STOPWATCH_DONE && !counts_are_due(pending, arrivals));
+}
+
+bool umt_pending_event_leave_context(struct umt_pending_event *pending,
+                                     struct umt_arrivals *arrivals, bool anyway)
+{
+    uint64_t duration_ns = 0;
+    if (!anyway && !is_ready(pending, arrivals, &duration_ns))
+        return false;
+    stop_timing(pending, duration_ns);
+    return true;
+}
+
+bool umt_pending_event_complete(struct umt_pending_event *pending, struct umt_arrivals *arrivals,
+                                umt_event_sink *sink, void *receiver)
+{
+    uint64_t duration_ns;
+    if (!is_ready(pending, arrivals, &duration_ns))
+        return false;
+    stop_timing(pending, duration_ns);
+    (pending->nodes ? emit_graph : emit_single)(pending, arrivals, (struct output){sink, receiver});
     umt_pending_event_release(pending);
     return true;
 }

@@ -50,6 +50,10 @@ bool umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *co
  */
 bool umt_pending_event_complete(struct umt_pending_event *pending, struct umt_arrivals *arrivals,
                                 umt_event_sink *sink, void *receiver);
+/* Takes its time and lets go of its context, if the GPU is done with it or `anyway`. Returns
+ * whether it did. */
+bool umt_pending_event_leave_context(struct umt_pending_event *pending,
+                                     struct umt_arrivals *arrivals, bool anyway);
 /* Frees what it holds, but for its stopwatch. */
 void umt_pending_event_release(const struct umt_pending_event *pending);
 void umt_graph_nodes_release(struct umt_graph_nodes *nodes);

@@ -31,16 +31,33 @@ static bool rewrite(const struct umt_text *original, enum umt_probed_form form,
     return ok;
 }
 
+struct request {
+    const struct umt_text *original;
+    enum umt_probed_form form;
+    struct umt_text *storage;
+    struct umt_error *err;
+    bool ok;
+};
+
+static void find_or_rewrite(void *argument)
+{
+    struct request *request = argument;
+    const char *product = request->form == UMT_PROBED_WHOLE ? "module" : "kernel";
+    request->ok = umt_cache_find(request->original, product, request->storage);
+    if (!request->ok &&
+        (request->ok = rewrite(request->original, request->form, request->storage, request->err)))
+        umt_cache_store(request->original, product, request->storage);
+}
+
 bool umt_probed_module_get(const struct umt_text *original, enum umt_probed_form form,
                            struct umt_probed_module *module, struct umt_error *err)
 {
-    const char *product = form == UMT_PROBED_WHOLE ? "module" : "kernel";
     *module = (struct umt_probed_module){0};
-    if (!umt_cache_find(original, product, &module->storage)) {
-        if (!rewrite(original, form, &module->storage, err))
-            return false;
-        umt_cache_store(original, product, &module->storage);
-    }
+    struct request request = {original, form, &module->storage, .err = err};
+    if (!umt_survive_full_heap(find_or_rewrite, &request))
+        return umt_fail(err, UMT_NO_MEMORY_FOR_PROBES);
+    if (!request.ok)
+        return false;
     module->variables = module->storage.chars;
     module->repeatable = strchr(module->variables, '\0') + 1;
     module->warning = strchr(module->repeatable, '\0') + 1;

@@ -4,6 +4,8 @@
 #include "support/error.h"
 #include "support/text.h"
 
+#define UMT_NO_MEMORY_FOR_PROBES "the host has too little memory to add probes; use `umtune nvcc`"
+
 enum umt_probed_form {
     UMT_PROBED_WHOLE,      /* see ptxrewrite/instrument.h */
     UMT_PROBED_STANDALONE, /* see ptxrewrite/standalone.h */

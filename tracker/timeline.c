@@ -29,7 +29,7 @@ struct umt_timeline {
     struct umt_timeline_options options;
     pthread_t thread;
     _Atomic uint64_t added, written, progress_ns;
-    _Atomic bool closed;
+    _Atomic bool closed, heap_is_full;
 
     pthread_mutex_t queue_lock; /* a leaf */
     event_queue submitted, from_cupti;
@@ -55,7 +55,7 @@ static uint64_t realtime_ns(void)
 /* The program matters more than its recording, so it goes on. */
 static void stop_writing(struct umt_timeline *timeline, const struct umt_error *err)
 {
-    if (err)
+    if (err && timeline->writer)
         fprintf(stderr, "umtune: the recording ends early: %s\n", err->message);
     umt_writer_close(timeline->writer, NULL);
     timeline->writer = NULL;
@@ -152,9 +152,9 @@ static void collect(struct umt_timeline *timeline)
         arrivals->behind |= umt_arrivals_collect(arrivals, (*context)->counters);
 }
 
-/* Returns how long to sleep before the next try. */
-static useconds_t write_next(struct umt_timeline *timeline)
+static void write_oldest(void *argument)
 {
+    struct umt_timeline *timeline = argument;
     collect(timeline);
     if (timeline->written) /* the run's own event comes first */
         write_from_cupti(timeline);
@@ -163,13 +163,34 @@ static useconds_t write_next(struct umt_timeline *timeline)
     struct umt_pending_event *pending = oldest_pending(timeline);
     timeline->is_writing =
         pending && umt_pending_event_complete(pending, &timeline->arrivals, write_event, timeline);
+}
+
+static void close_writer(void *timeline)
+{
+    stop_writing(timeline, &(struct umt_error){"the host is out of memory"});
+}
+
+/* Returns how long to sleep before the next try. */
+static useconds_t write_next(struct umt_timeline *timeline)
+{
+    if (!umt_timeline_is_open(timeline))
+        return 0;
+    if (!umt_survive_full_heap(write_oldest, timeline)) {
+        timeline->heap_is_full = true;
+        return 0;
+    }
     if (!timeline->is_writing)
-        return timeline->arrivals.behind ? 0 : pending ? BUSY_NAP_US : IDLE_NAP_US;
+        return timeline->arrivals.behind ? 0 : timeline->batch.count ? BUSY_NAP_US : IDLE_NAP_US;
     timeline->next_in_batch++;
     end_process_at_limit(timeline);
     timeline->progress_ns = umt_monotonic_ns();
     timeline->written++;
     return 0;
+}
+
+bool umt_timeline_is_open(const struct umt_timeline *timeline)
+{
+    return timeline && !timeline->closed && !timeline->heap_is_full;
 }
 
 static void *write_until_closed(void *argument)
@@ -178,13 +199,15 @@ static void *write_until_closed(void *argument)
     /* In the default mode, this thread's queries would break the program's graph captures. */
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     timeline->cu->cuThreadExchangeStreamCaptureMode(&mode);
-    while (!timeline->closed) {
+    while (umt_timeline_is_open(timeline)) {
         pthread_mutex_lock(&timeline->writing_lock);
         useconds_t nap = write_next(timeline);
         pthread_mutex_unlock(&timeline->writing_lock);
         if (nap)
             usleep(nap);
     }
+    if (timeline->heap_is_full)
+        umt_survive_full_heap(close_writer, timeline);
     return NULL;
 }
 
@@ -238,7 +261,7 @@ static void wait_for_backlog(struct umt_timeline *timeline, uint64_t backlog, ui
                              uint64_t patience_ns)
 {
     const uint64_t added = timeline->added;
-    while (timeline->written + backlog < added && !timeline->closed) {
+    while (timeline->written + backlog < added && umt_timeline_is_open(timeline)) {
         uint64_t progress_ns = timeline->progress_ns;
         if (umt_monotonic_ns() - UMT_MAX(progress_ns, since_ns) > patience_ns)
             return;
@@ -246,22 +269,37 @@ static void wait_for_backlog(struct umt_timeline *timeline, uint64_t backlog, ui
     }
 }
 
+static void make_room(void *argument)
+{
+    event_queue *queue = argument;
+    umt_vec_reserve(queue, queue->count + 1);
+}
+
 void umt_timeline_add_pending(struct umt_timeline *timeline,
                               const struct umt_pending_event *pending)
 {
     bool waits = pending->event.type < UMT_EVENT_PAGING || pending->event.type > UMT_EVENT_DROPPED;
-    if (!timeline || (waits && timeline->closed)) {
-        umt_pending_event_release(pending);
-        return;
+    bool added = timeline && !timeline->heap_is_full && !(waits && timeline->closed);
+    if (added) {
+        event_queue *list = waits ? &timeline->submitted : &timeline->from_cupti;
+        pthread_mutex_lock(&timeline->queue_lock);
+        added = list->count < list->capacity || umt_survive_full_heap(make_room, list);
+        if (added) {
+            umt_vec_push(list, *pending);
+            list->items[list->count - 1].event.time_ns = realtime_ns();
+            timeline->added += waits;
+        } else {
+            timeline->heap_is_full = true;
+        }
+        pthread_mutex_unlock(&timeline->queue_lock);
     }
-    event_queue *list = waits ? &timeline->submitted : &timeline->from_cupti;
-    pthread_mutex_lock(&timeline->queue_lock);
-    umt_vec_push(list, *pending);
-    list->items[list->count - 1].event.time_ns = realtime_ns();
-    timeline->added += waits;
-    pthread_mutex_unlock(&timeline->queue_lock);
-    if (waits)
+    if (!added) {
+        struct umt_stopwatch watch = pending->watch;
+        umt_stopwatch_release(&watch);
+        umt_pending_event_release(pending);
+    } else if (waits) {
         wait_for_backlog(timeline, BACKLOG_LIMIT, 0, BACKLOG_PATIENCE_NS);
+    }
 }
 
 void umt_timeline_add(struct umt_timeline *timeline, const struct umt_event *event)
@@ -275,12 +313,25 @@ void umt_timeline_add(struct umt_timeline *timeline, const struct umt_event *eve
     umt_timeline_add_pending(timeline, &pending);
 }
 
+struct lines_of {
+    struct umt_source_lines *lines;
+    const struct umt_text *ptx;
+};
+
+static void read_lines(void *argument)
+{
+    const struct lines_of *job = argument;
+    umt_source_lines_read(job->lines, job->ptx->chars, job->ptx->length, NULL);
+}
+
 void umt_timeline_add_source_lines(struct umt_timeline *timeline, const struct umt_text *ptx)
 {
     if (!timeline)
         return;
     pthread_mutex_lock(&timeline->writing_lock);
-    umt_source_lines_read(&timeline->line_counts.lines, ptx->chars, ptx->length, NULL);
+    if (!timeline->heap_is_full &&
+        !umt_survive_full_heap(read_lines, &(struct lines_of){&timeline->line_counts.lines, ptx}))
+        timeline->heap_is_full = true;
     pthread_mutex_unlock(&timeline->writing_lock);
 }
 
@@ -293,11 +344,63 @@ void umt_timeline_attach(struct umt_timeline *timeline, struct umt_context *cont
     pthread_mutex_unlock(&timeline->writing_lock);
 }
 
+struct departure {
+    struct umt_timeline *timeline;
+    struct umt_context *context;
+    bool anyway;
+    size_t waiting; /* events that still need the context */
+};
+
+/* Only the thread that ends the context adds events of it, so none can come meanwhile. */
+static void leave_context(void *argument)
+{
+    struct departure *departure = argument;
+    struct umt_timeline *timeline = departure->timeline;
+    pthread_mutex_lock(&timeline->queue_lock);
+    event_queue later = timeline->submitted;
+    timeline->submitted = (event_queue){0};
+    pthread_mutex_unlock(&timeline->queue_lock);
+    umt_vec_each (pending, &later)
+        umt_vec_push(&timeline->batch, *pending);
+    umt_vec_free(&later);
+    struct umt_counters *counters = departure->context->counters;
+    while (counters && umt_arrivals_collect(&timeline->arrivals, counters))
+        continue;
+    departure->waiting = 0;
+    for (size_t i = timeline->next_in_batch; i < timeline->batch.count; i++) {
+        struct umt_pending_event *pending = &timeline->batch.items[i];
+        if (pending->watch.context == departure->context)
+            departure->waiting +=
+                !umt_pending_event_leave_context(pending, &timeline->arrivals, departure->anyway);
+    }
+}
+
+/* Events are written in order, so the context's own may be held up by another's work. */
+static void settle_events(struct umt_timeline *timeline, struct umt_context *context)
+{
+    struct departure departure = {timeline, context, .waiting = SIZE_MAX};
+    for (uint64_t progress_ns = umt_monotonic_ns(); departure.waiting;) {
+        size_t before = departure.waiting;
+        departure.anyway = umt_monotonic_ns() - progress_ns > CLOSE_PATIENCE_NS;
+        pthread_mutex_lock(&timeline->writing_lock);
+        if (!umt_timeline_is_open(timeline))
+            departure.waiting = 0;
+        else if (!umt_survive_full_heap(leave_context, &departure))
+            timeline->heap_is_full = true;
+        pthread_mutex_unlock(&timeline->writing_lock);
+        if (departure.waiting < before)
+            progress_ns = umt_monotonic_ns();
+        else
+            usleep(IDLE_NAP_US);
+    }
+}
+
 void umt_timeline_detach(struct umt_timeline *timeline, struct umt_context *context)
 {
     if (!timeline)
         return;
-    wait_for_backlog(timeline, 0, 0, UINT64_MAX);
+    wait_for_backlog(timeline, 0, umt_monotonic_ns(), BACKLOG_PATIENCE_NS);
+    settle_events(timeline, context);
     pthread_mutex_lock(&timeline->writing_lock);
     for (size_t i = timeline->contexts.count; i--;)
         if (timeline->contexts.items[i] == context)
@@ -314,6 +417,8 @@ void umt_timeline_close(struct umt_timeline *timeline)
     if (atomic_exchange(&timeline->closed, true))
         return;
     pthread_join(timeline->thread, NULL);
+    if (timeline->heap_is_full)
+        return;
     if (timeline->written >= added)
         write_end(timeline, false);
     else

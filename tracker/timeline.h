@@ -30,10 +30,13 @@ void umt_timeline_add_pending(struct umt_timeline *timeline,
 /* Tells of the source lines that a module's probes may name. */
 void umt_timeline_add_source_lines(struct umt_timeline *timeline, const struct umt_text *ptx);
 
-/* The timeline drains the counters of a context from the first call to the second, which waits
- * until all that was added has been written. */
+/* The timeline drains the counters of a context from the first call to the second. That one waits
+ * for the context's own work, as its destruction would, but not for a GPU that is stuck. */
 void umt_timeline_attach(struct umt_timeline *timeline, struct umt_context *context);
 void umt_timeline_detach(struct umt_timeline *timeline, struct umt_context *context);
+
+/* False once events are dropped: after the close, or when the heap was full. */
+bool umt_timeline_is_open(const struct umt_timeline *timeline);
 
 /* Writes what is left, unless the GPU is stuck, then the end. Later events are dropped. */
 void umt_timeline_close(struct umt_timeline *timeline);

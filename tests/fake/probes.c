@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "support/numbers.h"
-#include "tracker/drain.h"
+#include "tracker/drain_messages.h"
 
 enum { ACCESS_BYTES = 4, SECTOR_BYTES = 32, WARP_BYTES = 128, WARP_ACCESS_NS = 1 };
 
@@ -105,23 +105,13 @@ void fake_probe_range(const struct umt_probe_args *args, uint64_t address, uint6
     pthread_mutex_unlock(&lock);
 }
 
-static bool post(const struct umt_drain_args *args, union umt_message_words *message, bool is_end)
+static void post(const struct umt_drain_args *args, const union umt_message_words *message,
+                 uint64_t position)
 {
-    struct umt_device_state *state = (struct umt_device_state *)args->state;
-    struct umt_mailbox *mailbox = (struct umt_mailbox *)args->mailbox;
-    uint64_t capacity = UMT_RING_MESSAGES - (is_end ? 0 : UMT_RING_KEPT_FOR_ENDS);
-    uint64_t taken = __atomic_load_n(&mailbox->taken, __ATOMIC_ACQUIRE);
-    bool hopeless = state->stuck_at == taken + 1 && state->head - taken >= capacity;
-    if (hopeless || !await_room(&mailbox->taken, state->head, capacity)) {
-        state->stuck_at = taken + 1;
-        return false;
-    }
-    message->words[UMT_SEAL] =
-        umt_message_seal(message, state->head, (is_end ? UMT_SEAL_END : 0) | args->slot);
-    uint64_t *target = mailbox->ring[state->head++ % UMT_RING_MESSAGES].words;
+    uint64_t *target =
+        ((struct umt_mailbox *)args->mailbox)->ring[position % UMT_RING_MESSAGES].words;
     for (unsigned i = 0; i < UMT_MESSAGE_WORDS; i++)
         __atomic_store_n(&target[i], message->words[i], __ATOMIC_RELEASE);
-    return true;
 }
 
 static void drain_leaf(const struct umt_drain_args *args, struct umt_leaf_ref ref,
@@ -137,13 +127,16 @@ static void drain_leaf(const struct umt_drain_args *args, struct umt_leaf_ref re
         unsigned kinds = umt_leaf_take_flags(leaf, args->slot, i);
         if (!kinds)
             continue;
-        union umt_message_words message = {.words = {0}};
-        message.page.page = (uint64_t)(ref.owner - 1) * UMT_LEAF_PAGES + i;
-        message.page.kinds = kinds;
+        uint64_t page = (uint64_t)(ref.owner - 1) * UMT_LEAF_PAGES + i;
+        uint64_t position = umt_ring_reserve_pages(args, 1);
         struct umt_tally *tally = umt_leaf_tally(leaf, args->slot, i);
-        umt_tally_report(tally, elapsed_ns[args->slot], &message.page);
+        union umt_message_words message;
+        umt_page_message(args, page, kinds, tally, elapsed_ns[args->slot], position, &message);
         *tally = (struct umt_tally){0};
-        slot->overflowed |= !post(args, &message, false);
+        if (position == UMT_NO_ROOM)
+            slot->overflowed = true;
+        else
+            post(args, &message, position);
     }
 }
 
@@ -157,15 +150,11 @@ bool fake_probe_kernel(const char *name, void **params)
     pthread_mutex_lock(&lock);
     for (uint32_t i = 0; i < state->leaf_count; i++)
         drain_leaf(args, state->leaves[i], slot);
-    union umt_message_words message = {.words = {0}};
-    message.end = (struct umt_launch_end){.launch_id = args->launch_id,
-                                          .start_ns = slot->start_ns,
-                                          .end_ns = slot->start_ns + elapsed_ns[args->slot],
-                                          .log_head = state->log_head,
-                                          .overflowed = slot->overflowed || state->log_abandoned,
-                                          .spares_claimed = state->spares_claimed,
-                                          .rivals = umt_running_rivals(state, args->slot)};
-    *slot = (struct umt_slot){.overflowed = !post(args, &message, true)};
+    union umt_message_words message;
+    uint64_t position =
+        umt_end_message(args, slot->start_ns, slot->start_ns + elapsed_ns[args->slot], &message);
+    if (position != UMT_NO_ROOM)
+        post(args, &message, position);
     elapsed_ns[args->slot] = 0;
     pthread_mutex_unlock(&lock);
     return true;
