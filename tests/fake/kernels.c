@@ -5,6 +5,7 @@
 #include "ptxrewrite/instrument.h"
 #include "tests/fake/probes.h"
 #include "tests/fake/queue.h"
+#include "tests/fake/stress_kernels.h"
 #include "tracker/drain.h"
 
 /* A GPU leaves no trace in the CPU's page tables, so write the program's own shared memory by
@@ -63,6 +64,10 @@ static const struct fake_kernel kernels[] = {
     {UMT_DRAIN_KERNEL, drain, {sizeof(struct umt_drain_args)}},
     {"follow_pointer", follow_pointer, {8, 8, 8}},
     {"await_flag", await_flag, {8, 8, 8}},
+    {"stress_fill", fake_stress_fill, {8, 8, 4}},
+    {"stress_update", fake_stress_update, {sizeof(struct update)}},
+    {"stress_indirect", fake_stress_indirect, {8}},
+    {"stress_resident", fake_stress_resident, {8, 8, 8}},
 };
 
 const struct fake_kernel *fake_kernel_of(CUfunction function)

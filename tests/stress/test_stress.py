@@ -1,0 +1,51 @@
+"""Random programs give exact results in a third of their memory. UMTUNE_SEEDS=N runs more."""
+
+import os
+
+import pytest
+from harness import BIN, MIB, TEST_BIN, run
+
+STRESS = TEST_BIN / "stress"
+SEEDS = int(os.environ.get("UMTUNE_SEEDS", "6"))
+SEEDS_A_PROCESS = 3
+BUDGET, GPU_BUDGET, GPU_SEEDS = 16 * MIB, 256 * MIB, 100
+BACKENDS = [None, "pinned"]
+# Under a budget, stream-ordered allocations still wait, and a program's own mappings are not placed.
+UNSERVED = ["--skip=pools", "--skip=mappings"]
+
+pytestmark = pytest.mark.skipif(not STRESS.exists(), reason="needs a build with a CUDA toolkit")
+
+
+def command(backend, budget, seeds):
+    program = [STRESS, f"--scale={budget}", f"--seed={seeds.start}", f"--seeds={len(seeds)}"]
+    if not backend:
+        return program
+    umtune = [BIN / "umtune", "run", f"--backend={backend}", f"--budget={budget}"]
+    return [*umtune, "--", *program, *UNSERVED]
+
+
+def all_right(seeds):
+    return [f"seed {seed} is right" for seed in seeds]
+
+
+@pytest.mark.parametrize("first", range(0, SEEDS, SEEDS_A_PROCESS))
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_results_are_exact_and_the_budget_is_kept(fake, backend, first):
+    seeds = range(first, min(first + SEEDS_A_PROCESS, SEEDS))
+    done = fake.run(*command(backend, BUDGET, seeds), env={"FAKE_SEED": first}, timeout=300)
+    assert done.stdout.splitlines() == all_right(seeds)
+    calls = fake.calls()
+    assert not [
+        call for call in calls if call.startswith(("illegal", "rejected", "capture broken"))
+    ]
+    peak = max(int(call.split("gpu0=")[1]) for call in calls if call.startswith("peak"))
+    assert peak <= BUDGET if backend else peak > 2 * BUDGET
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("first", range(0, GPU_SEEDS, 25))
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_results_are_exact_on_a_gpu(backend, first):
+    seeds = range(first, first + 25)
+    done = run(*command(backend, GPU_BUDGET, seeds), timeout=300)
+    assert done.stdout.splitlines() == all_right(seeds)
