@@ -1,5 +1,6 @@
 #include "cli/help.h"
 
+#include "cli/commands/commands.h"
 #include "cli/common/terminal.h"
 
 enum { LINE_WIDTH = 96, HELP_COLUMN = 28 };

@@ -2,38 +2,9 @@
 #include <errno.h>
 
 #include "cli/commands/commands.h"
+#include "cli/common/recording_check.h"
 #include "cli/common/terminal.h"
 #include "cli/help.h"
-#include "support/numbers.h"
-
-#define AS_ROW(name) {#name, &command_##name},
-static const struct {
-    const char *name;
-    const struct umt_command *command; /* NULL if this build lacks it */
-} commands[] = {UMT_COMMANDS(AS_ROW)};
-
-const struct umt_command *umt_command_at(size_t index)
-{
-    for (size_t i = 0; i < UMT_COUNT(commands); i++)
-        if (commands[i].command && index-- == 0)
-            return commands[i].command;
-    return NULL;
-}
-
-static const struct umt_command *find_command(const char *name, struct umt_error *err)
-{
-    umt_error_set(err, "unknown command \"%s\"; `umtune --help` lists the commands", name);
-    for (size_t i = 0; i < UMT_COUNT(commands); i++) {
-        size_t distance = umt_edit_distance(name, commands[i].name);
-        if (distance == 0) {
-            umt_error_set(err, "%s needs a build with a CUDA toolkit (-DUMTUNE_CUDA=ON)", name);
-            return commands[i].command;
-        }
-        if (distance <= strlen(commands[i].name) / 3)
-            umt_error_set(err, "unknown command \"%s\"; did you mean %s?", name, commands[i].name);
-    }
-    return NULL;
-}
 
 static void print_error(const char *command, const char *message)
 {
@@ -47,6 +18,8 @@ static int run_command(const struct umt_command *command, char **arguments)
     struct umt_call call;
     struct umt_error err = {0};
     int status = umt_call_parse(&call, command, arguments, &err);
+    if (status == UMT_EXIT_OK && (command->takes & UMT_TAKES_FILES))
+        umt_warn_of_stale_recordings(&call.files);
     if (call.wants_help)
         umt_help_command(command, stdout);
     else if (status == UMT_EXIT_OK)
@@ -76,7 +49,7 @@ static int dispatch(char **words)
         return UMT_EXIT_OK;
     }
     struct umt_error err;
-    const struct umt_command *command = find_command(words[help_first], &err);
+    const struct umt_command *command = umt_command_named(words[help_first], &err);
     if (!command) {
         print_error("", err.message);
         return UMT_EXIT_USAGE;

@@ -49,7 +49,8 @@ static void write_scenario(struct umt_json *json, const struct umt_scenario *sce
     umt_json_string(json, "backend", umt_backend_name(scenario->backend));
     umt_json_string(json, "machine", scenario->machine->name);
     umt_json_count(json, "budget_bytes", scenario->budget_bytes);
-    umt_json_count(json, "peak_bytes", umt_trace_peak_bytes(scenario->trace));
+    umt_json_count(json, "peak_bytes", scenario->trace->requested_peak_bytes);
+    umt_json_count(json, "fitting_budget_bytes", umt_trace_peak_bytes(scenario->trace));
     umt_json_count(json, "immovable_bytes",
                    scenario->trace->fixed_peak_bytes * scenario->trace->sharers);
 }

@@ -79,11 +79,14 @@ static void disable_in_child(void)
 
 static char *command_line(void)
 {
-    struct umt_text line = {0};
-    umt_file_read("/proc/self/cmdline", 16 * UMT_MIB, &line, NULL);
-    for (size_t i = 0; i + 1 < line.length; i++)
-        if (!line.chars[i])
-            line.chars[i] = ' ';
+    struct umt_text words = {0}, line = {0};
+    umt_file_read("/proc/self/cmdline", 16 * UMT_MIB, &words, NULL);
+    for (size_t at = 0; at < words.length; at += strlen(words.chars + at) + 1) {
+        char *quoted = umt_shell_quote(words.chars + at);
+        umt_text_printf(&line, "%s%s", at ? " " : "", quoted);
+        free(quoted);
+    }
+    umt_text_free(&words);
     return line.chars;
 }
 

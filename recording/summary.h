@@ -69,7 +69,7 @@ struct umt_object_total {
 struct umt_kernel_total {
     const char *name;     /* mangled */
     const char *untraced; /* why, with the cure; "" if it had probes or none were asked */
-    uint64_t launches, traced_launches;
+    uint64_t launches, traced_launches, graph_launches;
     double seconds;
     uint64_t working_set_bytes; /* the most that one launch touched, or pointed to if untraced */
     struct umt_stats stats;

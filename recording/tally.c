@@ -204,6 +204,8 @@ void umt_tally_launch(struct umt_scan *scan, const struct umt_launch *launch)
     double seconds = (double)launch->duration_ns * 1e-9;
     struct umt_kernel_total *kernel = &scan->summary->kernels.items[scan->kernel];
     kernel->launches += fresh;
+    kernel->graph_launches +=
+        fresh && launch->flags & (UMT_LAUNCH_IN_GRAPH | UMT_LAUNCH_WHOLE_GRAPH);
     kernel->traced_launches += fresh && traced;
     kernel->seconds += seconds;
     kernel->working_set_bytes = UMT_MAX(kernel->working_set_bytes, working_set);

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "support/vec.h"
 
@@ -55,6 +56,20 @@ char *umt_format(const char *format, ...)
     append_formatted(&text, format, args);
     va_end(args);
     return text.chars;
+}
+
+char *umt_shell_quote(const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@%+=:,./-";
+    if (*word && !word[strspn(word, plain)])
+        return umt_format("%s", word);
+    struct umt_text quoted = {0};
+    umt_text_append(&quoted, "'", 1);
+    for (; *word; word++)
+        umt_text_append(&quoted, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    umt_text_append(&quoted, "'", 1);
+    return quoted.chars;
 }
 
 size_t umt_utf8_length(const char *chars)

@@ -20,6 +20,9 @@ void umt_text_free(struct umt_text *text);
 /* A formatted string for the caller to free. */
 char *umt_format(const char *format, ...) UMT_PRINTF(1) __attribute__((returns_nonnull));
 
+/* The word as a shell must be given it, in quotes only if it needs them. The caller frees it. */
+char *umt_shell_quote(const char *word);
+
 /* The bytes of the UTF-8 character at `chars`, or 0 if it is malformed. */
 size_t umt_utf8_length(const char *chars);
 bool umt_is_utf8(const char *chars);

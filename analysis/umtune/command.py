@@ -2,6 +2,8 @@
 
 import importlib
 import json
+import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -37,6 +39,7 @@ def answer(subcommand: str, *arguments: str) -> Json:
     """The same, for a call that writes JSON as it is."""
     done = subprocess.run(
         [executable(), subcommand, *arguments],
+        stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
         errors="replace",
@@ -48,17 +51,27 @@ def answer(subcommand: str, *arguments: str) -> Json:
     return result
 
 
+def is_descriptor(path: Path) -> bool:
+    """Such as /dev/stdout, whose file others write to as well."""
+    while path.is_symlink() and not path.parent.resolve().is_relative_to("/proc"):
+        path = path.parent / path.readlink()
+    return path.is_symlink()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a path to write, which takes the place of `path` only if all goes well."""
-    through = path.is_symlink() or (path.exists() and not path.is_file())
-    draft = path if through else path.with_name(f"{path.name}.part")
+    through = path.exists() and (not path.is_file() or is_descriptor(path))
+    target = Path(os.path.realpath(path))
+    draft = path if through else target.with_name(f"{target.name}.{os.getpid()}.part")
     try:
         if not through:
             draft.touch()
+            if target.exists():
+                shutil.copymode(target, draft)
         yield draft
         if not through:
-            draft.replace(path)
+            draft.replace(target)
     except OSError as error:
         raise Failure(
             f"cannot write {path}: {error.strerror}; "

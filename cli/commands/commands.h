@@ -30,3 +30,4 @@ UMT_COMMANDS(UMT_DECLARE_COMMAND)
 
 /* The commands of this build, by index; NULL past the last. */
 const struct umt_command *umt_command_at(size_t index);
+const struct umt_command *umt_command_named(const char *name, struct umt_error *err);

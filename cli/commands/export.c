@@ -29,6 +29,7 @@ static bool export_to(const struct umt_call *call, FILE *out, struct umt_error *
     else
         ok = umt_export_csv(&export, chosen.table == NOT_GIVEN ? UMT_CSV_OBJECTS : chosen.table,
                             err);
+    umt_check_groups(call, &export.summary.object_names);
     umt_vec_each (process, &export.summary.processes)
         if (ok && process->damage)
             umt_warn("%s is incomplete: %s", process->path, process->damage);

@@ -57,7 +57,7 @@ static bool find_toolkit(char *compiler, const char *scratch, struct toolkit *to
         .arguments = (char *[]){compiler, "--dryrun", "-E", "-x", "cu", "/dev/null", NULL},
         .streams = {-1, listing, listing},
         .prepare = name_this_command};
-    struct umt_ending ending;
+    struct umt_child_result ending;
     struct umt_text text = {0};
     bool ok = umt_child_run(&child, &ending, err) && umt_file_read(path, UMT_MIB, &text, err);
     if (ok && text.chars) {
@@ -124,7 +124,8 @@ static bool borrow(const struct toolkit *toolkit, const char *scratch, const cha
     return ok;
 }
 
-static bool compile(char *link, char **options, struct umt_ending *ending, struct umt_error *err)
+static bool compile(char *link, char **options, struct umt_child_result *ending,
+                    struct umt_error *err)
 {
     UMT_VEC(char *) words = {0};
     umt_vec_push(&words, link);
@@ -152,7 +153,7 @@ static int run_nvcc(struct umt_call *call, struct umt_error *err)
         return UMT_EXIT_FAILURE;
     char *link = umt_format("%s/nvcc", scratch);
     struct toolkit toolkit = {0};
-    struct umt_ending ending;
+    struct umt_child_result ending;
     bool ok = find_toolkit(compiler, scratch, &toolkit, err) &&
               write_profile(&toolkit, scratch, err) &&
               write_file(scratch, "cicc", cicc_script, 0700, err) &&

@@ -2,8 +2,10 @@
 #include <inttypes.h>
 
 #include "cli/commands/commands.h"
+#include "cli/common/backends.h"
 #include "cli/common/terminal.h"
 #include "cli/process/single_run.h"
+#include "support/file.h"
 #include "support/size.h"
 
 #define NOT_GIVEN UINT64_MAX
@@ -15,7 +17,7 @@ static const struct umt_option options[] = {
      .text = &chosen.output},
     {"exact", NULL, "log every access with its time, which is far slower than counting by page",
      .flag = &chosen.exact},
-    {"skip", "N", "as --exact, but skip N warp steps after each that is logged",
+    {"skip", "N", "as --exact, but skip N warp accesses after each that is logged",
      .count = &chosen.skip},
     {"every-launch", NULL, "probe even a launch that is known to repeat an earlier one's accesses",
      .flag = &chosen.every_launch},
@@ -38,13 +40,17 @@ static void report(const struct umt_outcome *outcome, const struct umt_settings 
         if (process->damage)
             umt_warn("it is incomplete, but holds all that came before: %s", process->damage);
     }
+    const char *path = outcome->output.files.items[0];
+    bool is_in_place = umt_path_same_file(path, settings->output) && *settings->output != '-';
+    char *quoted = umt_shell_quote(is_in_place ? settings->output : path);
     if (settings->probes)
         umt_note("%.0f%% of kernel time was traced; `umtune show %s` gives the details",
-                 100 * summary->traced_share, settings->output);
-    if (settings->faults && settings->backend == UMT_BACKEND_PINNED &&
+                 100 * summary->traced_share, quoted);
+    free(quoted);
+    if (settings->faults && !umt_backend_traits(settings->backend)->needs_managed_memory &&
         !summary->totals.managed_requests)
         umt_note("the program used no Unified Memory, so it has no faults; --backend managed "
-                 "promotes its allocations");
+                 "turns its allocations into that");
 }
 
 static int run(struct umt_call *call, struct umt_error *err)
@@ -57,6 +63,8 @@ static int run(struct umt_call *call, struct umt_error *err)
         return umt_wrong_call(err, "--faults turns off the probes that --exact and --skip need; "
                                    "add --probes");
     chosen.probes |= !chosen.faults;
+    if (!call->backend)
+        call->backend = UMT_DEFAULT_RECORD_BACKEND;
     chosen.report = report;
     return umt_launch(call, &chosen, err);
 }

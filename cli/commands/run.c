@@ -1,5 +1,6 @@
 /* run.c: `umtune run`, a program under a plan and a budget. */
 #include "cli/commands/commands.h"
+#include "cli/common/backends.h"
 #include "cli/common/terminal.h"
 #include "cli/process/single_run.h"
 #include "support/size.h"
@@ -28,10 +29,10 @@ static void report(const struct umt_outcome *outcome, const struct umt_settings 
                  umt_duration_label(outcome->ending.wall_seconds).text);
     else
         umt_note("measured on %s: %s of GPU work%s, %s wall", umt_backend_name(settings->backend),
-                 umt_duration_label(summary->totals.seconds).text,
+                 umt_duration_label(summary->totals.elapsed_seconds).text,
                  summary->complete ? "" : " before it was cut short",
                  umt_duration_label(outcome->ending.wall_seconds).text);
-    if (summary->complete && settings->backend == UMT_BACKEND_PINNED)
+    if (summary->complete && umt_backend_traits(settings->backend)->has_hard_budget)
         umt_note("at most %s on the device%s%s, and %s on the host",
                  umt_size_label(summary->end.device_peak_bytes).text,
                  settings->budget_bytes ? " in a budget of " : "",
@@ -42,7 +43,9 @@ static void report(const struct umt_outcome *outcome, const struct umt_settings 
 static int run(struct umt_call *call, struct umt_error *err)
 {
     if (chosen.dry_run)
-        call->backend = UMT_BACKEND_MANAGED;
+        call->backend = UMT_DEFAULT_ADVICE_BACKEND;
+    else if (!call->backend)
+        call->backend = UMT_DEFAULT_RUN_BACKEND;
     chosen.report = report;
     return umt_launch(call, &chosen, err);
 }

@@ -1,5 +1,6 @@
 /* sweep.c: `umtune sweep`. Its call goes to analysis/umtune/sweep as one JSON object. */
 #include "cli/commands/commands.h"
+#include "cli/common/backends.h"
 #include "cli/common/terminal.h"
 #include "cli/process/python.h"
 #include "cli/process/runner.h"
@@ -17,7 +18,7 @@ static const struct umt_option options[] = {
      .text = &chosen.output},
     {"configs", "LIST",
      "base, adv1 to adv10, plan files, tuned, or all for every subset of the groups (default: "
-     "the paper's eleven)",
+     "the paper's eleven; without its groups, those that need none, and tuned)",
      .text = &chosen.configs},
     {"oversubscribe", "LIST", "percentages (default: 0,10,30,50,70)",
      .text = &chosen.oversubscribe},
@@ -95,6 +96,8 @@ static char *describe(const struct umt_call *call)
     umt_json_count(&json, "rank", ranks.rank);
     umt_json_count(&json, "ranks", ranks.in_job);
     umt_json_string(&json, "backend", umt_backend_name(call->backend));
+    /* A sum of kernels and copies leaves out the time in which umtune moves data. */
+    umt_json_string(&json, "time_key", umt_backend_traits(call->backend)->moves_data ? "elapsed_seconds" : "seconds");
     umt_json_bool(&json, "live", call->program);
     umt_json_bool(&json, "json", call->json);
     add_shared_options(&json, call);
@@ -105,8 +108,8 @@ static char *describe(const struct umt_call *call)
 static int run(struct umt_call *call, struct umt_error *err)
 {
     if (!call->backend)
-        call->backend = call->program ? UMT_BACKEND_PINNED : UMT_BACKEND_MANAGED;
-    if (call->program && call->backend == UMT_BACKEND_MANAGED && !umt_managed_allowed(err))
+        call->backend = call->program ? UMT_DEFAULT_RECORD_BACKEND : UMT_DEFAULT_ADVICE_BACKEND;
+    if (call->program && !umt_backend_allowed(call->backend, err))
         return UMT_EXIT_FAILURE;
     if (!chosen.repeats)
         return umt_wrong_call(err, "--repeats must be at least 1");

@@ -2,6 +2,8 @@
 #include <inttypes.h>
 
 #include "cli/commands/commands.h"
+#include "cli/common/backends.h"
+#include "cli/common/recording_check.h"
 #include "cli/common/recordings.h"
 #include "cli/common/scenario.h"
 #include "cli/common/terminal.h"
@@ -11,23 +13,31 @@
 #include "model/print.h"
 #include "model/search/rules.h"
 #include "plans/ranks.h"
+#include "recording/summary_load.h"
 #include "support/file.h"
+
+#define NOT_GIVEN UINT64_MAX
+enum { DEFAULT_CONFIRMATIONS = 3 };
 
 static struct {
     const char *output, *recording;
     uint64_t confirm;
-    bool emit_code;
-} chosen = {.confirm = 3};
+    bool emit_code, allow_incomplete;
+} chosen = {.confirm = NOT_GIVEN};
 
 static const struct umt_option options[] = {
     {"o|output", "PLAN", "write the plan here (default: print it)", .text = &chosen.output},
-    {"confirm", "N", "run the best N plans, and keep the fastest; 0 for none (default: 3)",
+    {"confirm", "N",
+     "run the best N plans, and keep the fastest; 0 for none (default: 3, or 2 for a program that "
+     "is slow to run)",
      .count = &chosen.confirm},
     {"keep", "F.umt",
      "keep the probed run's recording, and the plain run's as F.times.umt, for --times",
      .text = &chosen.recording},
     {"emit-code", NULL, "print the plan as CUDA calls, to paste into the program",
      .flag = &chosen.emit_code},
+    {"allow-incomplete", NULL, "tune for the part that an incomplete recording holds",
+     .flag = &chosen.allow_incomplete},
     {0},
 };
 
@@ -38,10 +48,17 @@ struct tune {
     const char *first_recording;
     struct umt_trace *trace;
     struct umt_machine machine;
-    struct umt_tuning tuning;
+    bool asked_for_managed;                       /* the recorded program itself */
+    struct umt_tuning tunings[UMT_BACKEND_COUNT]; /* of each back end that was searched */
+    size_t tuning_count;
     struct umt_confirmation confirmation;
     struct umt_plan plan; /* the one to keep */
 };
+
+static uint64_t confirmations(void)
+{
+    return chosen.confirm == NOT_GIVEN ? DEFAULT_CONFIRMATIONS : chosen.confirm;
+}
 
 static void announce(const struct umt_call *call)
 {
@@ -49,8 +66,25 @@ static void announce(const struct umt_call *call)
         umt_note("will run %s 2 times: plain, then with probes", call->program[0]);
     else
         umt_note("will run %s at most %" PRIu64 " times: plain, with probes, and %" PRIu64
-                 " to confirm; up to %d more if it cannot be traced or predicted",
-                 call->program[0], 2 + chosen.confirm, chosen.confirm, UMT_MOST_RANKING_RUNS);
+                 " to confirm; up to %d more if it cannot be traced or predicted, and one if the "
+                 "last is stopped",
+                 call->program[0], 2 + confirmations(), confirmations(), UMT_MOST_RANKING_RUNS);
+}
+
+static bool check_recordings(struct tune *tune, struct umt_error *err)
+{
+    const umt_words *files = &tune->call->files;
+    struct umt_summary summary;
+    bool ok = umt_summary_load(&summary, files->items, files->count, NULL, err);
+    if (ok && !chosen.allow_incomplete && !umt_check_complete(&summary, err))
+        ok = umt_fail(
+            err,
+            "%s; a plan from it could miss the program's peak, so record again (--for ends "
+            "a long run cleanly), or give --allow-incomplete",
+            err->message);
+    tune->asked_for_managed = summary.totals.managed_requests;
+    umt_summary_free(&summary);
+    return ok;
 }
 
 static bool load_trace(struct tune *tune, struct umt_error *err)
@@ -59,33 +93,80 @@ static bool load_trace(struct tune *tune, struct umt_error *err)
     if (!call->program) {
         umt_adopt_wrappers(call);
         tune->first_recording = call->files.items[0];
-        tune->trace = umt_call_trace(call, err);
+        tune->trace = check_recordings(tune, err) ? umt_call_trace(call, err) : NULL;
         return tune->trace;
     }
     announce(call);
-    if (!umt_trials_open(&tune->trials, call, chosen.recording, err))
+    if (!umt_trials_open(&tune->trials, call, chosen.recording, chosen.allow_incomplete, err))
         return umt_interrupt ? umt_fail(err, "interrupted before there was a plan") : false;
-    tune->first_recording = tune->trials.probed.recordings.items[0];
+    tune->first_recording = tune->trials.probed.output.files.items[0];
     tune->trace = umt_trials_trace(&tune->trials, err);
     return tune->trace;
 }
 
+static bool is_searched(const struct tune *tune, enum umt_backend backend)
+{
+    if (tune->call->backend)
+        return backend == tune->call->backend;
+    if (tune->asked_for_managed)
+        return backend == UMT_DEFAULT_ADVICE_BACKEND;
+    return umt_backend_traits(backend)->is_tuned_by_default;
+}
+
+/* One back end may need more of the budget than another, so any that succeeds is enough. */
 static bool search(struct tune *tune, struct umt_error *err)
 {
-    const struct umt_call *call = tune->call;
     struct umt_scenario scenario;
-    struct umt_search_options how = {.given = &call->plan, .stop = &umt_interrupt};
-    if (!umt_call_scenario(call, tune->trace, &tune->machine, &scenario, err) ||
-        !umt_search(&scenario, &how, &tune->tuning, err))
+    struct umt_search_options how = {.given = &tune->call->plan, .stop = &umt_interrupt};
+    if (!umt_call_scenario(tune->call, tune->trace, &tune->machine, &scenario, err))
         return false;
-    if (call->program && chosen.confirm && !umt_interrupt) {
-        bool is_ranked = umt_rank_untraced(&tune->trials, &tune->tuning);
-        umt_confirm_no_plan_too(&tune->tuning, chosen.confirm);
-        umt_confirm(&tune->trials, &tune->tuning, chosen.confirm, &tune->confirmation);
-        if (!is_ranked)
-            umt_rank_mispredicted(&tune->trials, &tune->tuning, &tune->confirmation);
+    umt_each_backend (backend) {
+        if (!is_searched(tune, backend))
+            continue;
+        struct umt_tuning *tuning = &tune->tunings[tune->tuning_count];
+        scenario.backend = backend;
+        if (umt_search(&scenario, &how, tuning, err)) {
+            tune->tuning_count++;
+        } else {
+            umt_tuning_free(tuning);
+            *tuning = (struct umt_tuning){0};
+        }
     }
-    return true;
+    umt_confirmation_open(&tune->confirmation, tune->tunings, tune->tuning_count);
+    return tune->tuning_count;
+}
+
+/* What `run` would do without a plan, if that back end was searched. */
+static struct umt_tuning *fallback_tuning(struct tune *tune)
+{
+    for (size_t i = 0; i < tune->tuning_count; i++)
+        if (tune->tunings[i].baseline.scenario.backend == UMT_DEFAULT_RUN_BACKEND)
+            return &tune->tunings[i];
+    return tune->confirmation.finalists.items[0].tuning;
+}
+
+static void confirm(struct tune *tune)
+{
+    struct umt_trials *trials = &tune->trials;
+    struct umt_confirmation *confirmation = &tune->confirmation;
+    if (!tune->call->program || !chosen.confirm || umt_interrupt)
+        return;
+    trials->is_slow &= chosen.confirm == NOT_GIVEN;
+    if (trials->is_slow)
+        umt_note("%s is slow to run, so it gets at most %d runs in all; --confirm N allows more",
+                 tune->call->program[0], UMT_SLOW_PROGRAM_RUNS);
+    bool is_ranked = !trials->is_slow && umt_rank_untraced(trials, confirmation);
+    umt_confirmation_trim(confirmation, fallback_tuning(tune),
+                          trials->is_slow ? UMT_SLOW_PROGRAM_RUNS - trials->runner.runs
+                                          : confirmations());
+    umt_confirm(trials, confirmation);
+    if (!trials->is_slow && !is_ranked)
+        umt_rank_mispredicted(trials, confirmation);
+}
+
+static const struct umt_finalist *winner(const struct tune *tune)
+{
+    return &tune->confirmation.finalists.items[tune->confirmation.best];
 }
 
 /* `run` warns of a large object without a rule, so say which ones were left alone on purpose. */
@@ -111,7 +192,7 @@ static void name_the_rest(struct umt_plan *plan, const struct umt_trace *trace)
 
 static void settle_plan(struct tune *tune)
 {
-    umt_plan_append(&tune->plan, &tune->tuning.choices.items[tune->confirmation.best].plan);
+    umt_plan_append(&tune->plan, &umt_finalist_choice(winner(tune))->plan);
     name_the_rest(&tune->plan, tune->trace);
     if (tune->call->program)
         tune->plan.command = umt_call_command(tune->call);
@@ -150,9 +231,9 @@ static bool print_json(const struct tune *tune, struct umt_error *err)
 {
     struct umt_json json = {.out = stdout};
     umt_json_object(&json, NULL);
-    umt_tuning_json(&tune->tuning, tune->confirmation.best, &json);
+    umt_tuning_json(winner(tune)->tuning, winner(tune)->choice, &json);
     if (tune->call->program) {
-        umt_confirmation_json(&tune->confirmation, &tune->tuning, &json);
+        umt_confirmation_json(&tune->confirmation, &json);
         umt_trials_json(&tune->trials, &json);
     }
     umt_json_bool(&json, "interrupted", umt_interrupt);
@@ -162,15 +243,31 @@ static bool print_json(const struct tune *tune, struct umt_error *err)
     return ok;
 }
 
+static void print_word(const char *word, FILE *out)
+{
+    char *quoted = umt_shell_quote(word);
+    fprintf(out, " %s", quoted);
+    free(quoted);
+}
+
+static void print_how_to_apply(const struct umt_call *call, FILE *out)
+{
+    fprintf(out, "\nWrote %s. Apply it with: umtune run --plan", chosen.output);
+    print_word(chosen.output, out);
+    fputs(call->program ? " --" : " -- CMD...", out);
+    for (char **word = call->program; word && *word; word++)
+        print_word(*word, out);
+    fputc('\n', out);
+}
+
 static bool print_text(const struct tune *tune, struct umt_error *err)
 {
     /* Code stands alone on standard output, so that it can go to a file. */
     FILE *out = chosen.emit_code ? stderr : stdout;
-    umt_tuning_print(&tune->tuning, tune->confirmation.best, out);
-    umt_confirmation_print(&tune->confirmation, &tune->tuning, out);
+    umt_tuning_print(winner(tune)->tuning, winner(tune)->choice, out);
+    umt_confirmation_print(&tune->confirmation, out);
     if (chosen.output)
-        fprintf(out, "\nWrote %s. Apply it with: umtune run --plan %s -- CMD...\n", chosen.output,
-                chosen.output);
+        print_how_to_apply(tune->call, out);
     else if (!chosen.emit_code)
         fputs("\nThe plan, which -o FILE saves:\n\n", out);
     return (chosen.output && !chosen.emit_code) || print_plan(tune, chosen.emit_code, stdout, err);
@@ -180,20 +277,30 @@ static bool check_finish(const struct tune *tune, struct umt_error *err)
 {
     if (umt_interrupt)
         return umt_fail(err, "interrupted; that is the best plan so far");
-    return !tune->confirmation.runs.count || tune->confirmation.has_winner ||
+    return !tune->confirmation.has_run || tune->confirmation.has_winner ||
            umt_fail(err, "no confirming run finished, so that plan is only predicted");
+}
+
+static bool check_outputs(const struct umt_call *call, struct umt_error *err)
+{
+    char *times = chosen.recording ? umt_times_path(chosen.recording) : NULL;
+    bool ok = umt_spares_inputs(call, chosen.output, err) &&
+              umt_spares_inputs(call, chosen.recording, err) &&
+              umt_spares_inputs(call, times, err) &&
+              umt_outputs_differ(chosen.output, chosen.recording, err) &&
+              umt_outputs_differ(chosen.output, times, err);
+    free(times);
+    return ok;
 }
 
 static int check_call(struct umt_call *call, struct umt_error *err)
 {
-    if (!call->backend)
-        call->backend =
-            call->program && !chosen.emit_code ? UMT_BACKEND_PINNED : UMT_BACKEND_MANAGED;
     /* Code is for Unified Memory, but that back end runs only when it is named. */
-    if (call->backend == UMT_BACKEND_MANAGED && !call->plan.backend)
+    if (!call->backend && chosen.emit_code) {
+        call->backend = UMT_DEFAULT_ADVICE_BACKEND;
         chosen.confirm = 0;
-    if (call->program && call->backend == UMT_BACKEND_MANAGED && chosen.confirm &&
-        !umt_managed_allowed(err)) {
+    }
+    if (call->program && chosen.confirm && !umt_backend_allowed(call->backend, err)) {
         umt_error_set(err, "%s; with --confirm 0, tune only predicts it", err->message);
         return UMT_EXIT_FAILURE;
     }
@@ -202,8 +309,7 @@ static int check_call(struct umt_call *call, struct umt_error *err)
                                    "umtune tune ... -- mpirun ...");
     if (!call->program && chosen.recording)
         return umt_wrong_call(err, "--keep needs a program after --, not a recording");
-    if (!umt_spares_inputs(call, chosen.output, err) ||
-        !umt_spares_inputs(call, chosen.recording, err))
+    if (!check_outputs(call, err))
         return UMT_EXIT_USAGE;
     /* A wrong profile should not cost two runs. */
     struct umt_machine machine;
@@ -220,12 +326,17 @@ static int run(struct umt_call *call, struct umt_error *err)
     umt_catch_interrupts();
     struct tune tune = {.call = call};
     bool ok = (!chosen.output || umt_output_open(&tune.output, chosen.output, err)) &&
-              load_trace(&tune, err) && search(&tune, err) && write_plan(&tune, err) &&
-              (call->json ? print_json(&tune, err) : print_text(&tune, err)) &&
-              check_finish(&tune, err);
-    umt_vec_free(&tune.confirmation.runs);
+              load_trace(&tune, err) && search(&tune, err);
+    if (ok)
+        confirm(&tune);
+    ok = ok && write_plan(&tune, err);
+    umt_trials_finish(&tune.trials);
+    ok = ok && (call->json ? print_json(&tune, err) : print_text(&tune, err)) &&
+         check_finish(&tune, err);
+    umt_vec_free(&tune.confirmation.finalists);
     umt_plan_free(&tune.plan);
-    umt_tuning_free(&tune.tuning);
+    for (size_t i = 0; i < tune.tuning_count; i++)
+        umt_tuning_free(&tune.tunings[i]);
     umt_trace_free(tune.trace);
     umt_trials_close(&tune.trials);
     umt_output_discard(&tune.output);
@@ -238,7 +349,9 @@ const struct umt_command command_tune = {
     .operands = "(F.umt... | -- CMD...)",
     .description = "A program is run twice, plain and with probes. The best plans of the search "
                    "are then confirmed by real runs, and Ctrl-C keeps the best so far. From "
-                   "recordings, every figure is a prediction, and no GPU is needed.",
+                   "recordings, every figure is a prediction, and no GPU is needed. Without "
+                   "--backend it takes the better of moving and pinned; for a recording of a "
+                   "program that asks for managed memory, managed.",
     .example = "umtune tune --oversubscribe 50 -o app.plan -- ./app input\n"
                "umtune tune --budget 16G --backend pinned -o job.plan run.*.umt",
     .options = options,

@@ -34,9 +34,9 @@ static void add_shared_options(umt_options *options, unsigned takes, struct umt_
           "objects, or for group:NAME; may repeat, and outranks a plan",
           .list = &call->policies}},
         {UMT_TAKES_BACKEND,
-         {"backend", "pinned|managed",
-          "pinned host memory, or Unified Memory (default: the plan's, else pinned for a "
-          "program and managed for a recording)",
+         {"backend", UMT_BACKEND_CHOICES,
+          "pinned fixes each block on the device or the host, moving moves data between launches, "
+          "and managed is Unified Memory (default: the plan's, else the command's own)",
           .choice = &backend_index}},
         {UMT_TAKES_MACHINE,
          {"machine", "PROFILE",
@@ -131,7 +131,7 @@ static bool check_operands(const struct umt_call *call, const struct umt_command
     return true;
 }
 
-static bool steers_program(const struct umt_call *call)
+static bool has_run_options(const struct umt_call *call)
 {
     const struct umt_live_options *live = &call->live;
     return live->gpu_seconds || live->launches || live->host_budget_bytes ||
@@ -145,7 +145,7 @@ static bool check_choices(const struct umt_call *call, struct umt_error *err)
     if (call->oversubscribe < 0 || call->oversubscribe >= 100)
         return umt_fail(err, "--oversubscribe is the percentage of the peak that does not fit: "
                              "at least 0, and below 100");
-    if (!call->program && steers_program(call))
+    if (!call->program && has_run_options(call))
         return umt_fail(err, "--for, --launches and the other options of a run need a program "
                              "after --, not a recording");
     if (call->times.count && call->times.count != call->files.count)
@@ -181,7 +181,7 @@ static int build_plan(struct umt_call *call, struct umt_error *err)
     if (call->plan_path && !umt_plan_read(plan, call->plan_path, err))
         return UMT_EXIT_FAILURE;
     if (backend_index >= 0)
-        plan->backend = backend_index ? UMT_BACKEND_MANAGED : UMT_BACKEND_PINNED;
+        plan->backend = UMT_BACKEND_UNSET + 1 + backend_index;
     call->backend = plan->backend;
     return UMT_EXIT_OK;
 }

@@ -3,6 +3,9 @@
 
 #include "support/file.h"
 
+/* After a recording's name: that of a later run, which has not succeeded. */
+#define UMT_PARTIAL_SUFFIX ".partial"
+
 /* A path from the folder of the running command, such as "../lib/libumtune-preload.so". */
 char *umt_path_beside_command(const char *relative);
 /* Links are followed if the file exists. */

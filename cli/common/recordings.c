@@ -16,17 +16,33 @@ struct umt_summary_options umt_call_summary_options(const struct umt_call *call)
         .phase = call->phase, .group_of = group_by_plan, .groups = &call->plan};
 }
 
+static bool matches_any(const char *pattern, const struct umt_names *objects)
+{
+    size_t number;
+    bool found = umt_names_find(objects, pattern, &number);
+    for (size_t i = 0; !found && i < objects->count; i++)
+        found = umt_pattern_matches(pattern, objects->names[i]);
+    return found;
+}
+
 void umt_check_groups(const struct umt_call *call, const struct umt_names *objects)
 {
     if (!call->groups_path || !objects->count)
         return;
+    const char *example = NULL;
+    size_t unused = 0;
     umt_vec_each (line, &call->plan.groups)
-        for (size_t i = 0; i < objects->count; i++)
-            if (umt_pattern_matches(line->pattern, objects->names[i]))
-                return;
-    umt_warn(
-        "no line of %s matches an object; each is a pattern and then its group, as in `%s csr`",
-        call->groups_path, objects->names[0]);
+        if (!matches_any(line->pattern, objects) && !unused++)
+            example = line->pattern;
+    if (unused == call->plan.groups.count)
+        umt_warn(
+            "no line of %s matches an object; each is a pattern and then its group, as in `%s csr`",
+            call->groups_path, objects->names[0]);
+    else if (unused)
+        umt_warn(
+            "%zu of the patterns in %s match no object, such as `%s`; a line has two columns: a "
+            "pattern and then its group",
+            unused, call->groups_path, example);
 }
 
 void umt_adopt_wrappers(struct umt_call *call)

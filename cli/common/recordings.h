@@ -6,7 +6,8 @@
 
 /* The call's --groups and --phase. */
 struct umt_summary_options umt_call_summary_options(const struct umt_call *call);
-/* Warns if --groups speaks of none of these objects, as when its columns are swapped. */
+/* Warns if --groups has lines that match none of these objects, as with swapped or extra columns.
+ */
 void umt_check_groups(const struct umt_call *call, const struct umt_names *objects);
 /* Adds the wrappers that the first recording was made with: its objects' names depend on them. */
 void umt_adopt_wrappers(struct umt_call *call);

@@ -1,5 +1,7 @@
 #include "cli/common/scenario.h"
 
+#include "cli/common/backends.h"
+#include "cli/common/recording_check.h"
 #include "cli/common/recordings.h"
 
 struct umt_trace_options umt_call_trace_options(const struct umt_call *call)
@@ -14,6 +16,8 @@ struct umt_trace_options umt_call_trace_options(const struct umt_call *call)
 
 struct umt_trace *umt_call_trace(const struct umt_call *call, struct umt_error *err)
 {
+    if (!umt_check_times(call, err))
+        return NULL;
     struct umt_trace_options options = umt_call_trace_options(call);
     struct umt_trace *trace = umt_trace_load(call->files.items, call->files.count, &options, err);
     if (trace)
@@ -29,7 +33,7 @@ bool umt_call_scenario(const struct umt_call *call, const struct umt_trace *trac
     *scenario = (struct umt_scenario){
         .trace = trace,
         .machine = machine,
-        .backend = call->backend ? call->backend : UMT_BACKEND_MANAGED,
+        .backend = call->backend ? call->backend : UMT_DEFAULT_ADVICE_BACKEND,
         .budget_bytes = budget ? budget : umt_trace_default_budget(trace),
     };
     return umt_machine_load(machine, call->machine, trace, err);

@@ -1,6 +1,8 @@
 /* umtune doctor: what works on this machine, and the cure for each thing that does not. */
 #include "cli/commands/commands.h"
+#include "cli/common/backends.h"
 #include "cli/common/terminal.h"
+#include "cli/gpu/doctor_trial.h"
 #include "driver/cupti.h"
 #include "driver/gpu.h"
 #include "hints/managed.h"
@@ -11,7 +13,6 @@
 
 /* The oldest that a use works with. A driver goes by the CUDA version that it reports. */
 struct needs {
-    const char *use;
     unsigned compute_capability;
     int cuda_version, driver_release;
 };
@@ -20,9 +21,10 @@ struct needs {
 #define OLDEST_GPU_OF_TOOLKIT (CUDA_VERSION >= 13000 ? 75 : 60)
 
 /* 12.2 has host memory in cuMemCreate, and 12.4 tells a kernel's parameters. */
-static const struct needs to_record = {"record", OLDEST_GPU_OF_TOOLKIT, 12040, 550},
-                          to_pin = {"pinned", 60, 12020, 535},
-                          to_page = {"managed", 60, 12040, 550};
+static const struct needs to_record = {OLDEST_GPU_OF_TOOLKIT, 12040, 550},
+                          to_map = {60, 12020, 535}, to_page = {60, 12040, 550};
+
+static bool as_program;
 
 struct finding {
     const char *topic;
@@ -138,48 +140,70 @@ static void examine_paging(struct examination *exam)
     find(exam, "paging", can_page, "%s", can_page ? "on demand" : why.message);
 }
 
-static void examine_lock(struct examination *exam)
+static void examine_no_managed(struct examination *exam)
 {
     find(exam, "lock", true, "%s",
          umt_managed_locked() ? "on: UMTUNE_NO_MANAGED keeps managed memory from the driver"
                               : "off; on a shared card, set UMTUNE_NO_MANAGED=1");
 }
 
-/* `lack` is NULL if nothing but age could stand in the way. */
-static void judge(struct examination *exam, const struct needs *needs, const char *lack)
+/* `lack` is NULL if nothing but age could stand in the way. Returns true, with no finding, if
+ * nothing does. */
+static bool meets(struct examination *exam, const char *use, const struct needs *needs,
+                  const char *lack)
 {
+    size_t findings = exam->findings.count;
     unsigned oldest = needs->compute_capability, found = exam->gpu.compute_capability;
     if (!exam->has_gpu)
-        find(exam, needs->use, false,
-             "needs a GPU; show, predict, tune and report work on recordings");
+        find(exam, use, false, "needs a GPU; show, predict, tune and report work on recordings");
     else if (found < oldest)
-        find(exam, needs->use, false, "needs compute capability %u.%u or later; %s", oldest / 10,
+        find(exam, use, false, "needs compute capability %u.%u or later; %s", oldest / 10,
              oldest % 10,
-             found >= to_pin.compute_capability
+             found >= to_map.compute_capability
                  ? "build umtune with CUDA 12, which goes down to 6.0"
                  : "use a newer GPU");
     else if (exam->cuda_version < needs->cuda_version)
-        find(exam, needs->use, false, "needs driver %d or later; update the driver",
+        find(exam, use, false, "needs driver %d or later; update the driver",
              needs->driver_release);
     else if (!driver_serves_toolkit(exam))
-        find(exam, needs->use, false, "needs umtune built with the driver's CUDA version");
-    else
-        find(exam, needs->use, !lack, "%s", lack ? lack : "works");
+        find(exam, use, false, "needs umtune built with the driver's CUDA version");
+    else if (lack)
+        find(exam, use, false, "%s", lack);
+    return exam->findings.count == findings;
 }
 
-static void judge_uses(struct examination *exam)
+static void try_use(struct examination *exam, const char *use, enum umt_backend backend,
+                    bool probes)
+{
+    struct umt_error why;
+    bool works = umt_doctor_trial(backend, probes, &why);
+    find(exam, use, works, "%s",
+         !works   ? why.message
+         : probes ? "works: a test kernel was traced"
+                  : "works: a test kernel ran on mapped host memory");
+}
+
+static void examine_uses(struct examination *exam)
 {
     int can_map = 0;
     if (exam->has_gpu)
         exam->cu.cuDeviceGetAttribute(&can_map,
                                       CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0);
-    judge(exam, &to_record, NULL);
-    judge(exam, &to_pin,
-          can_map ? NULL : "this GPU lacks virtual memory management; use --backend managed");
-    judge(exam, &to_page,
-          umt_managed_locked() ? "forbidden by UMTUNE_NO_MANAGED; use --backend pinned, or predict"
-          : exam->gpu.can_page ? NULL
-                               : "needs paging; use --backend pinned");
+    const char *for_mapping =
+        can_map ? NULL : "this GPU lacks virtual memory management; use --backend managed";
+    const char *for_paging =
+        umt_managed_locked() ? "forbidden by UMTUNE_NO_MANAGED; use --backend pinned, or predict"
+        : exam->gpu.can_page ? NULL
+                             : "needs paging; use --backend pinned";
+    if (meets(exam, "record", &to_record, NULL))
+        try_use(exam, "record", UMT_DEFAULT_RECORD_BACKEND, true);
+    umt_each_backend (backend) {
+        const struct umt_backend_traits *traits = umt_backend_traits(backend);
+        if (traits->needs_managed_memory && meets(exam, traits->name, &to_page, for_paging))
+            find(exam, traits->name, true, "should work; `umtune selftest` tries it");
+        if (traits->is_tuned_by_default && meets(exam, traits->name, &to_map, for_mapping))
+            try_use(exam, traits->name, backend, false);
+    }
 }
 
 static void examine(struct examination *exam)
@@ -195,8 +219,8 @@ static void examine(struct examination *exam)
         examine_paging(exam);
         examine_cupti(exam);
     }
-    examine_lock(exam);
-    judge_uses(exam);
+    examine_no_managed(exam);
+    examine_uses(exam);
 }
 
 static void print_table(const struct examination *exam)
@@ -226,7 +250,8 @@ static void print_json(const struct examination *exam)
 
 static int run(struct umt_call *call, struct umt_error *err)
 {
-    (void)err;
+    if (as_program)
+        return umt_doctor_program(err) ? UMT_EXIT_OK : UMT_EXIT_FAILURE;
     struct examination exam = {0};
     examine(&exam);
     (call->json ? print_json : print_table)(&exam);
@@ -239,11 +264,17 @@ static int run(struct umt_call *call, struct umt_error *err)
 const struct umt_command command_doctor = {
     .name = "doctor",
     .summary = "say what works on this machine, and how to mend what does not",
-    .description =
-        "Checks the GPU, link, driver, toolkit, paging, CUPTI and the lock, and says whether "
-        "recording and each back end work here. It allocates nothing on the GPU, and "
-        "exits with 0 whatever it finds.",
+    .description = "Checks the GPU, link, driver, toolkit, paging and CUPTI. Then it runs a test "
+                   "program of 4 MiB "
+                   "under the preload library, with probes and on host memory. It asks for no "
+                   "managed memory, and "
+                   "exits with 0 whatever it finds.",
     .example = "umtune doctor",
+    .options =
+        (const struct umt_option[]){
+            {"program", NULL, "be that test program", .flag = &as_program},
+            {0},
+        },
     .takes = UMT_TAKES_JSON,
     .run = run,
 };

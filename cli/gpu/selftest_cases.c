@@ -85,7 +85,7 @@ static bool measure(struct bench *bench, struct umt_selftest_case *one, struct u
     struct umt_outcome traced, timed = {0};
     bool ok = run_program(bench, one, true, &traced, err) &&
               run_program(bench, one, false, &timed, err) &&
-              load_machine(bench, &timed.recordings, err);
+              load_machine(bench, &timed.output.files, err);
     const uint64_t *counts = traced.summary.totals.stats.of;
     one->measured = (struct umt_cost){.faults = (double)counts[UMT_STAT_FAULTS],
                                       .evictions = (double)counts[UMT_STAT_EVICTIONS],

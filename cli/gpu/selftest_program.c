@@ -1,8 +1,10 @@
 #include "cli/gpu/selftest_program.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "hints/managed.h"
+#include "support/memory.h"
 #include "support/numbers.h"
 
 enum { BLOCK_THREADS = 256 };
@@ -50,6 +52,28 @@ bool umt_selftest_program_run(uint64_t bytes, struct umt_error *err)
         if (words[i] != i + 1)
             return umt_fail(err, "word %" PRIu32 " is wrong; do not trust Unified Memory here", i);
     return umt_driver_check(&cu, cu.cuMemFree(array), "free managed memory", err);
+}
+
+bool umt_selftest_program_run_plain(uint64_t bytes, struct umt_error *err)
+{
+    struct umt_driver cu;
+    CUfunction kernel = NULL;
+    CUdeviceptr array = 0;
+    uint32_t count = bytes / sizeof(uint32_t), *words = umt_calloc(count, sizeof *words);
+    for (uint32_t i = 0; i < count; i++)
+        words[i] = i;
+    bool ok =
+        umt_driver_start(&cu, err) &&
+        umt_driver_check(&cu, load_kernel(&cu, &kernel), "load the kernel", err) &&
+        umt_driver_check(&cu, cu.cuMemAlloc(&array, bytes), "get memory", err) &&
+        umt_driver_check(&cu, cu.cuMemcpyHtoD(array, words, bytes), "copy in", err) &&
+        umt_driver_check(&cu, sweep_twice(&cu, kernel, array, bytes), "run the kernel", err) &&
+        umt_driver_check(&cu, cu.cuMemcpyDtoH(words, array, bytes), "copy out", err) &&
+        umt_driver_check(&cu, cu.cuMemFree(array), "free memory", err);
+    for (uint32_t i = 0; ok && i < count; i++)
+        ok = words[i] == i + 1 || umt_fail(err, "word %" PRIu32 " is wrong", i);
+    free(words);
+    return ok;
 }
 
 void umt_selftest_program_log(uint64_t bytes, FILE *out)

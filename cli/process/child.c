@@ -12,6 +12,7 @@
 
 #include "support/map.h"
 #include "support/numbers.h"
+#include "support/text.h"
 #include "support/vec.h"
 
 enum { STATUS_TIMED_OUT = 124, STATUS_SIGNALLED = 128, GRACE_SECONDS = 3 };
@@ -130,7 +131,7 @@ static void pass_on_next_signal(const sigset_t *awaited, double seconds, pid_t p
 }
 
 static void await_end(pid_t pid, const sigset_t *awaited, double deadline,
-                      struct umt_ending *ending)
+                      struct umt_child_result *ending)
 {
     int status = 0;
     for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) != pid && ended >= 0;) {
@@ -154,16 +155,21 @@ static void await_end(pid_t pid, const sigset_t *awaited, double deadline,
 
 static bool explain_start(const char *program, int cause, struct umt_error *err)
 {
-    if (cause == ENOENT && !strchr(program, '/') && access(program, F_OK) == 0)
-        return umt_fail(err, "cannot run %s: it is not on the PATH; write ./%s", program, program);
+    if (cause == ENOENT && !strchr(program, '/') && access(program, F_OK) == 0) {
+        char *quoted = umt_shell_quote(program);
+        umt_error_set(err, "cannot run %s: it is not on the PATH; write ./%s", program, quoted);
+        free(quoted);
+        return false;
+    }
     return umt_fail(err, "cannot run %s: %s; %s", program, strerror(cause),
                     cause == EACCES ? "check that it is a program, and chmod +x it"
                                     : "check the path, or build it first");
 }
 
-bool umt_child_run(const struct umt_child *child, struct umt_ending *ending, struct umt_error *err)
+bool umt_child_run(const struct umt_child *child, struct umt_child_result *ending,
+                   struct umt_error *err)
 {
-    *ending = (struct umt_ending){0};
+    *ending = (struct umt_child_result){0};
     sigset_t awaited, before;
     sigemptyset(&awaited);
     for (size_t i = 0; i < UMT_COUNT(stop_signals); i++)
@@ -186,7 +192,7 @@ bool umt_child_run(const struct umt_child *child, struct umt_ending *ending, str
     return !cause || explain_start(child->arguments[0], cause, err);
 }
 
-void umt_child_follow(const struct umt_ending *ending)
+void umt_child_follow(const struct umt_child_result *ending)
 {
     if (!ending->signal)
         return;

@@ -13,7 +13,7 @@ struct umt_child {
     const void *context;
 };
 
-struct umt_ending {
+struct umt_child_result {
     int status; /* as a shell gives it: 128 + a signal, 124 after a timeout */
     int signal; /* that killed it; 0 if none, or after a timeout */
     bool timed_out;
@@ -21,9 +21,10 @@ struct umt_ending {
 };
 
 /* Fails only if the program cannot be started. */
-bool umt_child_run(const struct umt_child *child, struct umt_ending *ending, struct umt_error *err);
+bool umt_child_run(const struct umt_child *child, struct umt_child_result *ending,
+                   struct umt_error *err);
 /* Ends this process by the signal that killed the program. Returns if none did. */
-void umt_child_follow(const struct umt_ending *ending);
+void umt_child_follow(const struct umt_child_result *ending);
 
 /* The signal by which the user asked umtune to stop, or 0. Outside umt_child_run such a signal
  * ends this process, unless umt_catch_interrupts was called. */

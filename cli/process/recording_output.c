@@ -3,27 +3,35 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/common/paths.h"
-#include "cli/common/terminal.h"
 #include "plans/plan.h"
 #include "recording/reader.h"
+#include "support/numbers.h"
 #include "support/text.h"
 
-/* Further processes put ".PID" before the extension. */
-static void list_siblings(const char *path, struct umt_names *siblings)
+/* More than a recording grows by in one write. */
+#define ROOM_BYTES UMT_MIB
+/* A process that replaced itself keeps its id, so the library adds multiples of this to it. */
+#define PROCESS_ID_LIMIT (1 << 22)
+
+/* The draft, and the files of further processes, which put ".PID" before the extension. */
+static void list_drafts(const char *draft, struct umt_names *files)
 {
-    const char *extension = umt_path_extension(path);
-    char *stem = umt_strndup(path, (size_t)(extension - path));
+    const char *extension = umt_path_extension(draft);
+    char *stem = umt_strndup(draft, (size_t)(extension - draft));
     char *literal = umt_pattern_literal(stem), *pattern = umt_format("%s.[0-9]*", literal);
+    if (access(draft, F_OK) == 0)
+        umt_names_intern(files, draft);
     glob_t found = {0};
     glob(pattern, 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *number = found.gl_pathv[i] + strlen(stem) + 1;
         if (!strcmp(number + strspn(number, "0123456789"), extension))
-            umt_names_intern(siblings, found.gl_pathv[i]);
+            umt_names_intern(files, found.gl_pathv[i]);
     }
     globfree(&found);
     free(pattern);
@@ -31,82 +39,186 @@ static void list_siblings(const char *path, struct umt_names *siblings)
     free(stem);
 }
 
-static bool can_create(const char *path)
+/* The PID in a further process's file name, or 0 for the draft itself. */
+static uint64_t number_of(const struct umt_recording_output *output, const char *file)
 {
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return fd >= 0 && close(fd) == 0 && unlink(path) == 0;
+    size_t stem = (size_t)(umt_path_extension(output->draft_path) - output->draft_path);
+    return strcmp(file, output->draft_path) ? strtoull(file + stem + 1, NULL, 10) : 0;
 }
 
-static void release(struct umt_destination *destination)
+static bool fail_writing(const char *path, struct umt_error *err)
 {
-    umt_names_free(&destination->older_siblings);
-    free(destination->path);
-    free(destination->older_path);
+    return umt_fail(err,
+                    "cannot write %s: %s; choose a folder that exists, is writable and has room",
+                    path, strerror(errno));
 }
 
-bool umt_destination_open(struct umt_destination *destination, const char *path,
-                          struct umt_error *err)
+static bool take_lock(struct umt_recording_output *output, struct umt_error *err)
 {
+    char *path = umt_format("%s.lock", output->path);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode))
-        return umt_fail(err, "cannot record to %s, which is no regular file; name a file", path);
-    *destination = (struct umt_destination){.path = umt_path_absolute(path)};
-    if (exists)
-        destination->older_path = umt_format("%s.%ld.old", destination->path, (long)getpid());
-    if (exists ? rename(destination->path, destination->older_path) != 0 : !can_create(path)) {
-        umt_error_set(err, "cannot write %s: %s; choose a folder that exists and is writable", path,
-                      strerror(errno));
-        release(destination);
-        return false;
+    /* Lustre may have no locks. A file without a link was its last holder's, who removed it. */
+    bool is_held = fd >= 0 && ((flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
+                               fstat(fd, &status) != 0 || !status.st_nlink);
+    if (fd >= 0 && !is_held) {
+        output->lock = fd;
+        output->lock_path = path;
+        return true;
     }
-    list_siblings(destination->path, &destination->older_siblings);
+    if (is_held) {
+        close(fd);
+        umt_error_set(err, "another run is recording to %s; wait for it, or choose another name",
+                      output->path);
+    } else {
+        fail_writing(output->path, err);
+    }
+    free(path);
+    return false;
+}
+
+bool umt_recording_output_open(struct umt_recording_output *output, const char *path,
+                               struct umt_error *err)
+{
+    *output = (struct umt_recording_output){0};
+    char *target = umt_path_target(path);
+    if (!target)
+        return umt_fail(err, "cannot record to %s, which is no regular file; name a file", path);
+    output->path = umt_path_absolute(target);
+    free(target);
+    if (!take_lock(output, err))
+        return false;
+    bool exists = access(output->path, F_OK) == 0;
+    if (exists && access(output->path, W_OK) != 0)
+        return fail_writing(path, err);
+    output->draft_path = umt_format("%s%s", output->path, exists ? UMT_PARTIAL_SUFFIX : "");
+    list_drafts(output->draft_path, &output->older_files);
     return true;
 }
 
-static bool holds_gpu_work(const char *path)
+struct draft {
+    const char *path;
+    uint64_t process, start_ns;
+    bool has_gpu_work;
+};
+
+static struct draft read_draft(const char *path)
 {
+    struct draft draft = {.path = path};
     struct umt_reader *reader = umt_reader_open(path, NULL);
     struct umt_event event;
-    bool found = false;
-    while (reader && !found && umt_reader_next(reader, &event))
-        found = event.type != UMT_EVENT_RUN && event.type != UMT_EVENT_END &&
-                event.type != UMT_EVENT_PHASE_BEGIN && event.type != UMT_EVENT_PHASE_END;
+    while (reader && !draft.has_gpu_work && umt_reader_next(reader, &event))
+        if (event.type == UMT_EVENT_RUN)
+            draft = (struct draft){path, event.run.process, event.time_ns, false};
+        else
+            draft.has_gpu_work = event.type != UMT_EVENT_END &&
+                                 event.type != UMT_EVENT_PHASE_BEGIN &&
+                                 event.type != UMT_EVENT_PHASE_END;
     umt_reader_close(reader);
-    return found;
+    return draft;
 }
 
-void umt_destination_close(struct umt_destination *destination, umt_paths *made)
+static int earliest_first(const void *left, const void *right)
 {
-    const char *path = destination->path, *older = destination->older_path;
-    bool is_taken = holds_gpu_work(path);
-    if (is_taken)
-        umt_vec_push(made, umt_strdup(path));
-    else
-        unlink(path);
+    const struct draft *a = left, *b = right;
+    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
 
-    struct umt_names siblings = {0};
-    list_siblings(path, &siblings);
-    for (size_t i = 0, known; i < siblings.count; i++) {
-        const char *sibling = siblings.names[i];
-        if (umt_names_find(&destination->older_siblings, sibling, &known) ||
-            !holds_gpu_work(sibling))
+static bool rename_file(char **file, const char *path)
+{
+    if (rename(*file, path) != 0)
+        return false;
+    free(*file);
+    *file = umt_strdup(path);
+    return true;
+}
+
+void umt_recording_output_collect(struct umt_recording_output *output)
+{
+    struct umt_names found = {0};
+    UMT_VEC(struct draft) drafts = {0};
+    list_drafts(output->draft_path, &found);
+    for (size_t i = 0, known; i < found.count; i++) {
+        struct stat status;
+        if (umt_names_find(&output->older_files, found.names[i], &known) ||
+            stat(found.names[i], &status) != 0)
             continue;
-        /* The first process may only have looked at the GPU, and left the work to its children. */
-        bool moved = !is_taken && rename(sibling, path) == 0;
-        is_taken |= moved;
-        umt_vec_push(made, umt_strdup(moved ? path : sibling));
+        struct draft draft = read_draft(found.names[i]);
+        uint64_t number = number_of(output, draft.path);
+        bool is_first = !strcmp(draft.path, output->draft_path);
+        if (!is_first && (!draft.process || draft.process != number % PROCESS_ID_LIMIT))
+            continue; /* such as run.1.umt, which another command writes beside run.umt */
+        output->was_started = true;
+        output->largest_bytes = UMT_MAX(output->largest_bytes, (uint64_t)status.st_size);
+        if (is_first)
+            draft.start_ns = 0;
+        if (draft.has_gpu_work)
+            umt_vec_push(&drafts, draft);
+        else
+            unlink(draft.path);
     }
-    umt_names_free(&siblings);
-
-    if (older && (is_taken ? unlink(older) : rename(older, path)) != 0)
-        umt_warn("the older recording is now %s: %s", older, strerror(errno));
-    release(destination);
+    umt_vec_sort(&drafts, earliest_first);
+    umt_vec_each (draft, &drafts)
+        umt_vec_push(&output->files, umt_strdup(draft->path));
+    /* The first process may only have looked at the GPU, and left the work to its children. */
+    if (output->files.count)
+        rename_file(&output->files.items[0], output->draft_path);
+    umt_vec_free(&drafts);
+    umt_names_free(&found);
 }
 
-void umt_paths_free(umt_paths *paths)
+bool umt_recording_output_has_room(const struct umt_recording_output *output, struct umt_error *err)
 {
-    umt_vec_each (path, paths)
-        free(*path);
-    umt_vec_free(paths);
+    if (!umt_file_size_allowed(output->largest_bytes + ROOM_BYTES))
+        return umt_fail(err, "the recording outgrew `ulimit -f`; raise that limit");
+    int cause = posix_fallocate(output->lock, 0, ROOM_BYTES);
+    return (cause != ENOSPC && cause != EDQUOT) ||
+           umt_fail(err,
+                    "cannot write %s: %s; make room, or choose another place with -o or TMPDIR",
+                    output->path, strerror(cause));
+}
+
+bool umt_recording_output_commit(struct umt_recording_output *output, struct umt_error *err)
+{
+    if (!output->files.count || !strcmp(output->draft_path, output->path))
+        return true;
+    struct stat old;
+    bool replaces = stat(output->path, &old) == 0, ok = true;
+    const char *extension = umt_path_extension(output->path);
+    for (size_t i = 0; ok && i < output->files.count; i++) {
+        char **file = &output->files.items[i];
+        char *path = i ? umt_format("%.*s.%ju%s", (int)(extension - output->path), output->path,
+                                    (uintmax_t)number_of(output, *file), extension)
+                       : umt_strdup(output->path);
+        if (replaces)
+            chmod(*file, old.st_mode & 0777);
+        ok = rename_file(file, path) || umt_fail(err, "cannot write %s: %s; the recording is %s",
+                                                 path, strerror(errno), *file);
+        free(path);
+    }
+    for (size_t i = 0; ok && i < output->older_files.count; i++)
+        unlink(output->older_files.names[i]); /* what failed runs left */
+    return ok;
+}
+
+void umt_recording_output_discard(struct umt_recording_output *output)
+{
+    umt_vec_each (file, &output->files)
+        unlink(*file);
+}
+
+void umt_recording_output_close(struct umt_recording_output *output)
+{
+    if (output->lock_path) {
+        unlink(output->lock_path);
+        close(output->lock);
+    }
+    umt_vec_each (file, &output->files)
+        free(*file);
+    umt_vec_free(&output->files);
+    umt_names_free(&output->older_files);
+    free(output->lock_path);
+    free(output->draft_path);
+    free(output->path);
+    *output = (struct umt_recording_output){0};
 }

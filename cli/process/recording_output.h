@@ -1,8 +1,11 @@
-/* recording_output.h: the place of a run's recordings, one for each of its GPU processes.
+/* recording_output.h: the files of a run's recordings, one for each of its GPU processes.
  *
- * They are written where they belong, so that they outlive a job that is killed whole. An older
- * file at that path waits beside it, and comes back if the run records nothing. */
+ * A new F.umt is written in place, so that it outlives a job that is killed whole. If one exists,
+ * the run writes F.umt.partial, which replaces it only once the run has succeeded. F.umt.lock
+ * keeps a second run out meanwhile. */
 #pragma once
+
+#include <stdint.h>
 
 #include "support/error.h"
 #include "support/map.h"
@@ -10,13 +13,28 @@
 
 typedef UMT_VEC(char *) umt_paths;
 
-struct umt_destination {
-    char *path, *older_path;
-    struct umt_names older_siblings;
+struct umt_recording_output {
+    char *path;
+    char *draft_path; /* where the library writes: `path`, or its .partial */
+    char *lock_path;
+    int lock;
+    struct umt_names older_files; /* with the draft's name, from before the run */
+    umt_paths files;              /* the run's, with GPU work; the first process's comes first */
+    bool was_started;             /* some process began a recording, even an empty one */
+    uint64_t largest_bytes;
 };
 
-bool umt_destination_open(struct umt_destination *destination, const char *path,
-                          struct umt_error *err);
-/* Adds the recordings that the run made to `made`, and frees the destination. */
-void umt_destination_close(struct umt_destination *destination, umt_paths *made);
-void umt_paths_free(umt_paths *paths);
+/* Close it in any case. */
+bool umt_recording_output_open(struct umt_recording_output *output, const char *path,
+                               struct umt_error *err);
+/* After the run: fills `files`, and removes those without GPU work. */
+void umt_recording_output_collect(struct umt_recording_output *output);
+/* Fails if a full disk or `ulimit -f` would stop the files from growing. */
+bool umt_recording_output_has_room(const struct umt_recording_output *output,
+                                   struct umt_error *err);
+/* Gives the files their final names, in `files` too. */
+bool umt_recording_output_commit(struct umt_recording_output *output, struct umt_error *err);
+/* Removes the files. */
+void umt_recording_output_discard(struct umt_recording_output *output);
+/* Leaves the files as they are. Accepts a zeroed output. */
+void umt_recording_output_close(struct umt_recording_output *output);

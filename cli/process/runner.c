@@ -1,10 +1,9 @@
 #include "cli/process/runner.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/common/backends.h"
 #include "cli/common/paths.h"
 #include "cli/common/recordings.h"
 #include "cli/process/temp_dir.h"
@@ -19,15 +18,21 @@
 
 enum { LOG_TAIL_BYTES = 4096 };
 
-bool umt_managed_allowed(struct umt_error *err)
+bool umt_backend_allowed(enum umt_backend backend, struct umt_error *err)
 {
-    return !umt_managed_locked() ||
+    return !umt_backend_traits(backend)->needs_managed_memory || !umt_managed_locked() ||
            umt_fail(err, "UMTUNE_NO_MANAGED forbids the managed back end on this machine; use "
                          "--backend pinned, `umtune run --dry-run` or `umtune predict`");
 }
 
-void umt_explain_no_gpu_work(const char *program, struct umt_error *err)
+void umt_outcome_explain_empty(const struct umt_outcome *outcome, const char *program,
+                               struct umt_error *err)
 {
+    if (outcome->output.was_started && outcome->ending.status) {
+        umt_error_set(err, "%s began to use the GPU, but ended before any of its work was recorded",
+                      program);
+        return;
+    }
 #if UMTUNE_CUDA
     struct umt_driver driver;
     if (!umt_driver_start(&driver, err)) {
@@ -35,10 +40,17 @@ void umt_explain_no_gpu_work(const char *program, struct umt_error *err)
         return;
     }
 #endif
-    umt_error_set(err,
-                  "%s did no GPU work that umtune saw; check that it uses CUDA, and that it keeps "
-                  "LD_PRELOAD (sudo, containers and fully static programs do not)",
-                  program);
+    if (outcome->ending.status)
+        umt_error_set(
+            err,
+            "%s did no GPU work before it ended; if it works without umtune, see `umtune doctor`",
+            program);
+    else
+        umt_error_set(
+            err,
+            "%s did no GPU work that umtune saw; check that it uses CUDA, and that it keeps "
+            "LD_PRELOAD (sudo, containers and fully static programs do not)",
+            program);
 }
 
 static bool find_library(struct umt_runner *runner, struct umt_error *err)
@@ -64,11 +76,13 @@ static bool find_library(struct umt_runner *runner, struct umt_error *err)
 bool umt_runner_open(struct umt_runner *runner, const struct umt_call *call, struct umt_error *err)
 {
     *runner = (struct umt_runner){.call = call, .scratch = umt_scratch_make(err)};
-    return runner->scratch && find_library(runner, err);
+    return runner->scratch && find_library(runner, err) &&
+           umt_input_replay_open(&runner->input, call->live.stdin_path, runner->scratch, err);
 }
 
 void umt_runner_close(struct umt_runner *runner)
 {
+    umt_input_replay_close(&runner->input);
     umt_scratch_remove(runner->scratch);
     free(runner->library);
     *runner = (struct umt_runner){0};
@@ -78,7 +92,7 @@ struct umt_request umt_runner_request(const struct umt_runner *runner)
 {
     const struct umt_live_options *live = &runner->call->live;
     return (struct umt_request){.settings = {
-                                    .backend = UMT_BACKEND_PINNED,
+                                    .backend = UMT_DEFAULT_RECORD_BACKEND,
                                     .host_budget_bytes = live->host_budget_bytes,
                                     .reported_memory_bytes = live->reported_memory_bytes,
                                     .ranks_per_gpu = live->ranks_per_gpu,
@@ -88,16 +102,17 @@ struct umt_request umt_runner_request(const struct umt_runner *runner)
 }
 
 struct umt_request umt_runner_request_limited(const struct umt_runner *runner,
-                                              const struct umt_plan *plan, uint64_t budget_bytes)
+                                              enum umt_backend backend, const struct umt_plan *plan,
+                                              uint64_t budget_bytes)
 {
     const struct umt_call *call = runner->call;
-    bool is_managed = call->backend == UMT_BACKEND_MANAGED;
     struct umt_request request = umt_runner_request(runner);
     request.plan = plan;
-    request.settings.backend = is_managed ? UMT_BACKEND_MANAGED : UMT_BACKEND_PINNED;
+    request.settings.backend = backend;
     request.settings.budget_bytes = budget_bytes;
-    /* Nothing else holds Unified Memory to a budget. */
-    request.settings.ballast = call->live.ballast || (is_managed && umt_call_has_limit(call));
+    request.settings.ballast =
+        call->live.ballast ||
+        (!umt_backend_traits(backend)->has_hard_budget && umt_call_has_limit(call));
     return request;
 }
 
@@ -108,10 +123,11 @@ static bool write_plan(const struct umt_runner *runner, const struct umt_plan *p
     names_only.rules.count = 0;
     names_only.device_bytes = 0;
     struct umt_output output;
-    if (!umt_output_open(&output, path, err))
-        return false;
-    umt_plan_print(plan ? plan : &names_only, output.stream);
-    return umt_output_commit(&output, err);
+    bool ok = umt_output_open(&output, path, err);
+    if (ok)
+        umt_plan_print(plan ? plan : &names_only, output.stream);
+    return (ok && umt_output_commit(&output, err)) ||
+           umt_fail(err, "%s, and name it in TMPDIR", err->message);
 }
 
 static char *log_path(const struct umt_runner *runner)
@@ -119,17 +135,11 @@ static char *log_path(const struct umt_runner *runner)
     return umt_format("%s/log", runner->scratch);
 }
 
-static bool open_streams(const struct umt_runner *runner, bool is_trial, int streams[3],
+static bool open_streams(struct umt_runner *runner, bool is_trial, int streams[3],
                          struct umt_error *err)
 {
-    const char *input = runner->call->live.stdin_path;
-    struct stat status;
-    if (!input && is_trial) {
-        bool can_repeat = fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode);
-        input = can_repeat ? "/proc/self/fd/0" : "/dev/null";
-    }
-    if (input && (streams[0] = open(input, O_RDONLY | O_CLOEXEC)) < 0)
-        return umt_fail(err, "cannot read %s: %s; check the path", input, strerror(errno));
+    if (!umt_input_replay_begin(&runner->input, !is_trial, &streams[0], err))
+        return false;
     if (!is_trial)
         return true;
     char *log = log_path(runner);
@@ -156,8 +166,8 @@ static void enter_environment(const void *context)
     umt_settings_export(&environment->settings);
 }
 
-static bool run_child(const struct umt_runner *runner, bool is_trial,
-                      const struct environment *environment, struct umt_ending *ending,
+static bool run_child(struct umt_runner *runner, bool is_trial,
+                      const struct environment *environment, struct umt_child_result *ending,
                       struct umt_error *err)
 {
     struct umt_child child = {
@@ -172,16 +182,21 @@ static bool run_child(const struct umt_runner *runner, bool is_trial,
     for (int stream = 0; stream < 3; stream++)
         if (child.streams[stream] >= 0)
             close(child.streams[stream]);
-    return ok;
+    return umt_input_replay_end(&runner->input, err) && ok;
 }
 
-static bool summarise(const struct umt_call *call, struct umt_outcome *outcome,
+static bool read_back(const struct umt_call *call, struct umt_outcome *outcome,
                       struct umt_error *err)
 {
     struct umt_summary_options options = umt_call_summary_options(call);
-    return !outcome->recordings.count ||
-           umt_summary_load(&outcome->summary, (const char *const *)outcome->recordings.items,
-                            outcome->recordings.count, &options, err);
+    const umt_paths *files = &outcome->output.files;
+    umt_recording_output_collect(&outcome->output);
+    if (files->count && !umt_summary_load(&outcome->summary, (const char *const *)files->items,
+                                          files->count, &options, err))
+        return false;
+    if (outcome->output.was_started && !outcome->summary.complete)
+        umt_recording_output_has_room(&outcome->output, &outcome->write_failure);
+    return true;
 }
 
 bool umt_runner_run(struct umt_runner *runner, const struct umt_request *request,
@@ -192,69 +207,84 @@ bool umt_runner_run(struct umt_runner *runner, const struct umt_request *request
     const char *kept = request->settings.output;
     char *plan_path = umt_format("%s/plan", runner->scratch);
     char *scratch_output = umt_format("%s/run%u.umt", runner->scratch, ++runner->runs);
-    struct umt_destination destination;
     bool ok = write_plan(runner, request->plan, plan_path, err) &&
-              umt_destination_open(&destination, kept ? kept : scratch_output, err);
-    if (ok) {
-        environment.settings.plan = plan_path;
-        environment.settings.output = destination.path;
-        ok = run_child(runner, request->is_trial, &environment, &outcome->ending, err);
-        umt_destination_close(&destination, &outcome->recordings);
-    }
+              umt_recording_output_open(&outcome->output, kept ? kept : scratch_output, err);
+    environment.settings.plan = plan_path;
+    environment.settings.output = outcome->output.draft_path;
+    ok = ok && run_child(runner, request->is_trial, &environment, &outcome->ending, err) &&
+         read_back(runner->call, outcome, err);
     free(scratch_output);
     free(plan_path);
-    ok = ok && summarise(runner->call, outcome, err);
     if (ok && runner->runs == 1)
         umt_check_groups(runner->call, &outcome->summary.object_names);
     return ok;
 }
 
-/* What a failed trial wrote to standard error, from the last few whole lines. */
-static void show_log(const struct umt_runner *runner)
+char *umt_runner_log_tail(const struct umt_runner *runner)
 {
     char *path = log_path(runner), tail[LOG_TAIL_BYTES];
     FILE *log = fopen(path, "re");
     free(path);
     if (!log)
-        return;
+        return umt_strdup("");
     if (fseek(log, -LOG_TAIL_BYTES, SEEK_END) == 0 && !fgets(tail, sizeof tail, log))
         rewind(log);
-    fwrite(tail, 1, fread(tail, 1, sizeof tail, log), stderr);
+    size_t length = fread(tail, 1, sizeof tail, log);
     fclose(log);
+    return umt_strndup(tail, length);
+}
+
+bool umt_outcome_succeeded(const struct umt_outcome *outcome)
+{
+    /* When umtune ends one process of a job, its launcher and its peers may complain. */
+    return outcome->output.files.count && !outcome->write_failure.message[0] &&
+           (!outcome->ending.status || outcome->summary.end.stopped);
 }
 
 bool umt_runner_try(struct umt_runner *runner, struct umt_request request,
                     struct umt_outcome *outcome, struct umt_error *err)
 {
     const char *program = runner->call->program[0];
-    const struct umt_ending *ending = &outcome->ending;
+    const struct umt_child_result *ending = &outcome->ending;
     request.is_trial = true;
     if (!umt_runner_run(runner, &request, outcome, err))
         return false;
     if (umt_interrupt)
         return umt_fail(err, "interrupted");
-    /* When umtune ends one process of a job, its launcher and its peers may complain. */
-    if (outcome->recordings.count && (!ending->status || outcome->summary.end.stopped))
+    if (umt_outcome_succeeded(outcome))
         return true;
-    show_log(runner);
+    if (outcome->write_failure.message[0])
+        return umt_fail(err, "%s", outcome->write_failure.message);
+    char *tail = umt_runner_log_tail(runner);
+    fputs(tail, stderr);
+    free(tail);
     if (ending->timed_out)
         return umt_fail(err, "%s ran past --timeout %s; raise it, or cover less with --for",
                         program, umt_duration_label(runner->call->live.timeout_seconds).text);
-    if (!outcome->recordings.count)
-        umt_explain_no_gpu_work(program, err);
+    if (!outcome->output.files.count)
+        umt_outcome_explain_empty(outcome, program, err);
     else if (request.settings.budget_bytes && !request.settings.reported_memory_bytes)
         umt_error_set(err, "if it checks the GPU's free memory, give --report-memory SIZE");
     else
         umt_error_set(err, "check that it works under `umtune run`");
     if (ending->status)
-        umt_error_set(
-            err, "%s failed with status %d (if it reads standard input, give --stdin FILE); %s",
-            program, ending->status, err->message);
+        umt_error_set(err, "%s failed with status %d%s; %s", program, ending->status,
+                      runner->input.is_terminal ? " (if it reads the terminal, give --stdin FILE)"
+                                                : "",
+                      err->message);
     return false;
+}
+
+bool umt_outcome_keep(struct umt_outcome *outcome, struct umt_error *err)
+{
+    bool ok = umt_recording_output_commit(&outcome->output, err);
+    for (size_t i = 0; i < outcome->summary.processes.count; i++)
+        outcome->summary.processes.items[i].path = outcome->output.files.items[i];
+    return ok;
 }
 
 void umt_outcome_free(struct umt_outcome *outcome)
 {
     umt_summary_free(&outcome->summary);
-    umt_paths_free(&outcome->recordings);
+    umt_recording_output_close(&outcome->output);
 }

@@ -1,6 +1,7 @@
 #include "cli/process/single_run.h"
 
 #include <math.h>
+#include <sys/stat.h>
 
 #include "cli/common/paths.h"
 #include "cli/common/plan_check.h"
@@ -25,7 +26,7 @@ struct launch {
     struct umt_output json;
     struct umt_request request;
     struct umt_outcome outcome;
-    bool trusts_plans_peak, was_wrong_call;
+    bool was_sized, was_wrong_call;
 };
 
 /* The rules of --policy stand before those of --config. */
@@ -57,7 +58,7 @@ static struct umt_trace *load_sizes(const struct umt_call *call, const umt_paths
 static bool read_sizes(struct umt_call *call, const struct umt_outcome *sizing,
                        struct umt_error *err)
 {
-    struct umt_trace *trace = load_sizes(call, &sizing->recordings, err);
+    struct umt_trace *trace = load_sizes(call, &sizing->output.files, err);
     if (!trace)
         return false;
     umt_vec_each (object, &sizing->summary.objects)
@@ -83,16 +84,15 @@ static bool find_sizes(struct launch *launch, struct umt_error *err)
 {
     struct umt_call *call = launch->call;
     bool needs_peak = !isnan(call->oversubscribe) && !plan_knows_peak(call);
-    bool needs_census = call->backend != UMT_BACKEND_MANAGED &&
-                        umt_plan_needs_size_profile(&call->plan) &&
-                        (umt_call_has_limit(call) || call->plan.budget_bytes);
-    launch->trusts_plans_peak = !isnan(call->oversubscribe);
+    bool needs_sizes = umt_backend_traits(call->backend)->needs_sizes &&
+                       umt_plan_needs_size_profile(&call->plan) &&
+                       (umt_call_has_limit(call) || call->plan.budget_bytes);
     if (umt_ranks_find().in_job > 1) /* a rank can join its job only once */
         return !needs_peak || umt_fail(err, "one rank cannot find the job's peak; give --budget, "
                                             "or a plan from `umtune tune`");
-    if (!needs_peak && !needs_census)
+    if (!needs_peak && !needs_sizes)
         return true;
-    launch->trusts_plans_peak = false;
+    launch->was_sized = true;
     umt_note("running %s twice, first to find %s", call->program[0],
              needs_peak ? "its peak" : "how much the device rules must set aside");
     struct umt_outcome sizing;
@@ -106,7 +106,7 @@ static bool run_program(struct launch *launch, struct umt_error *err)
 {
     const struct umt_launch_options *options = launch->options;
     const struct umt_call *call = launch->call;
-    launch->request = umt_runner_request_limited(&launch->runner, &call->plan,
+    launch->request = umt_runner_request_limited(&launch->runner, call->backend, &call->plan,
                                                  umt_call_budget(call, call->plan.peak_bytes));
     struct umt_settings *settings = &launch->request.settings;
     settings->output = launch->recording;
@@ -119,15 +119,30 @@ static bool run_program(struct launch *launch, struct umt_error *err)
     settings->ballast &= !options->dry_run;
     /* Timing costs microseconds a launch, so it is done only where something needs it. */
     settings->untimed = !options->output && !options->json_path && !settings->stop_launches &&
-                        !settings->stop_gpu_ns && settings->backend != UMT_BACKEND_MANAGED &&
+                        !settings->stop_gpu_ns &&
+                        !umt_backend_traits(settings->backend)->needs_managed_memory &&
                         !settings->probes;
     return umt_runner_run(&launch->runner, &launch->request, &launch->outcome, err);
+}
+
+/* A failed run's recording replaces nothing but an empty file, such as mktemp leaves. */
+static bool keep_recording(struct launch *launch, struct umt_error *err)
+{
+    struct umt_outcome *outcome = &launch->outcome;
+    const struct umt_recording_output *output = &outcome->output;
+    struct stat older;
+    if (umt_outcome_succeeded(outcome) || !output->files.count ||
+        !strcmp(output->path, output->draft_path) || stat(output->path, &older) != 0 ||
+        !older.st_size)
+        return umt_outcome_keep(outcome, err);
+    umt_warn("the run failed, so the older %s stays", launch->recording);
+    return true;
 }
 
 /* The peak that --oversubscribe goes by: for one GPU, and in whole blocks. */
 static uint64_t fitting_budget(const struct launch *launch)
 {
-    const umt_paths *recordings = &launch->outcome.recordings;
+    const umt_paths *recordings = &launch->outcome.output.files;
     struct umt_trace *trace = recordings->count ? load_sizes(launch->call, recordings, NULL) : NULL;
     uint64_t bytes = trace ? umt_trace_peak_bytes(trace) : 0;
     umt_trace_free(trace);
@@ -150,7 +165,10 @@ static void print_json(const struct launch *launch, FILE *out)
     umt_json_count(&json, "device_peak_bytes", summary->end.device_peak_bytes);
     umt_json_count(&json, "host_peak_bytes", summary->end.host_peak_bytes);
     umt_json_count(&json, "ballast_bytes", summary->end.ballast_bytes);
+    umt_json_count(&json, "h2d_bytes", summary->end.h2d_bytes);
+    umt_json_count(&json, "d2h_bytes", summary->end.d2h_bytes);
     umt_json_number(&json, "seconds", summary->totals.seconds);
+    umt_json_number(&json, "elapsed_seconds", summary->totals.elapsed_seconds);
     umt_json_number(&json, "kernel_seconds", summary->totals.kernel_seconds);
     umt_json_number(&json, "copy_seconds", summary->totals.copy_seconds);
     umt_json_number(&json, "wall_seconds", outcome->ending.wall_seconds);
@@ -164,8 +182,8 @@ static void print_json(const struct launch *launch, FILE *out)
     umt_json_bool(&json, "timed_out", outcome->ending.timed_out);
     umt_json_integer(&json, "exit_status", outcome->ending.status);
     umt_json_array(&json, "recordings");
-    for (size_t i = 0; settings->output && i < outcome->recordings.count; i++)
-        umt_json_string(&json, NULL, outcome->recordings.items[i]);
+    for (size_t i = 0; settings->output && i < outcome->output.files.count; i++)
+        umt_json_string(&json, NULL, outcome->output.files.items[i]);
     umt_json_end(&json);
     umt_json_end(&json);
 }
@@ -194,17 +212,18 @@ static void warn_of_other_peak(const struct launch *launch)
     uint64_t planned = launch->call->plan.peak_bytes;
     uint64_t real = launch->outcome.summary.totals.peak_bytes;
     uint64_t in_blocks = end->device_peak_bytes + end->host_peak_bytes;
-    bool is_whole_job = umt_ranks_find().in_job == 1 && launch->outcome.recordings.count == 1;
-    if (launch->trusts_plans_peak && is_whole_job &&
+    bool is_whole_job = umt_ranks_find().in_job == 1 && launch->outcome.output.files.count == 1;
+    if (!isnan(launch->call->oversubscribe) && is_whole_job &&
         ((double)real > (double)planned * PEAK_TOLERANCE ||
          (double)UMT_MAX(real, in_blocks) * PEAK_TOLERANCE < (double)planned))
-        umt_warn("--oversubscribe went by the plan's peak of %s, but this run's was %s; for "
-                 "another input, give --budget",
-                 umt_size_label(planned).text, umt_size_label(real).text);
+        umt_warn("--oversubscribe went by the %s peak of %s, but this run's was %s; for another "
+                 "input, give --budget",
+                 launch->was_sized ? "first run's" : "plan's", umt_size_label(planned).text,
+                 umt_size_label(real).text);
 }
 
 /* A run that ended early never reached some objects, so it says nothing about unused rules. */
-static bool audit(struct launch *launch, struct umt_error *err)
+static bool check_plan(struct launch *launch, struct umt_error *err)
 {
     const struct umt_call *call = launch->call;
     const struct umt_summary *summary = &launch->outcome.summary;
@@ -230,9 +249,19 @@ static bool report(struct launch *launch, struct umt_error *err)
     if (outcome->ending.timed_out)
         umt_warn("ended %s at --timeout %s", program,
                  umt_duration_label(launch->call->live.timeout_seconds).text);
-    if (!outcome->recordings.count) {
+    if (outcome->write_failure.message[0]) {
+        if (launch->recording || launch->options->json_path || launch->options->strict) {
+            umt_vec_each (file, &outcome->output.files)
+                if (launch->recording)
+                    umt_warn("%s holds only the first part of the run", *file);
+            return umt_fail(err, "%s", outcome->write_failure.message);
+        }
+        umt_warn("this run has no figures: %s", outcome->write_failure.message);
+        return true;
+    }
+    if (!outcome->output.files.count) {
         struct umt_error why;
-        umt_explain_no_gpu_work(program, &why);
+        umt_outcome_explain_empty(outcome, program, &why);
         if (launch->options->strict)
             return umt_fail(err, "%s", why.message);
         umt_warn("%s%s", launch->recording ? "nothing was recorded; " : "", why.message);
@@ -241,26 +270,27 @@ static bool report(struct launch *launch, struct umt_error *err)
     if (outcome->summary.end.stopped)
         umt_note("ended %s at the limit of --for or --launches", program);
     launch->options->report(outcome, &launch->request.settings);
-    return audit(launch, err);
+    return check_plan(launch, err);
 }
 
 int umt_launch(struct umt_call *call, const struct umt_launch_options *options,
                struct umt_error *err)
 {
-    if (call->backend == UMT_BACKEND_MANAGED && !options->dry_run && !umt_managed_allowed(err))
+    if (!options->dry_run && !umt_backend_allowed(call->backend, err))
         return UMT_EXIT_FAILURE;
     if (call->live.ballast && !umt_call_has_limit(call) && !call->plan.budget_bytes)
         return umt_wrong_call(err, "--ballast needs --budget, --oversubscribe or a plan's budget");
     if (!umt_spares_inputs(call, options->output, err) ||
-        !umt_spares_inputs(call, options->json_path, err))
+        !umt_spares_inputs(call, options->json_path, err) ||
+        !umt_outputs_differ(options->output, options->json_path, err))
         return UMT_EXIT_USAGE;
     struct launch launch = {.call = call, .options = options};
     if (options->output && !umt_path_same_file(options->output, "/dev/null"))
         launch.recording = umt_path_for_rank(options->output);
     bool ok = umt_runner_open(&launch.runner, call, err) && open_json(&launch, err) &&
-              find_sizes(&launch, err) && run_program(&launch, err) && write_json(&launch, err) &&
-              report(&launch, err);
-    struct umt_ending ending = launch.outcome.ending;
+              find_sizes(&launch, err) && run_program(&launch, err) &&
+              keep_recording(&launch, err) && write_json(&launch, err) && report(&launch, err);
+    struct umt_child_result ending = launch.outcome.ending;
     umt_outcome_free(&launch.outcome);
     umt_output_discard(&launch.json);
     umt_runner_close(&launch.runner);

@@ -10,10 +10,13 @@
 #include "support/size.h"
 #include "support/text.h"
 
+#define BODY "{\n    cudaError_t error = cudaSuccess;\n%s%s    return error;\n}\n"
+
 static const char preamble[] =
     "/* A plan of umtune's, for arrays from cudaMallocManaged. Ranges suit the recorded input. */\n"
     "#include <cuda_runtime.h>\n"
     "#include <stdint.h>\n"
+    "#include <stdio.h>\n"
     "\n"
     "#if CUDART_VERSION >= 13000\n"
     "static inline struct cudaMemLocation umtune_location(int device)\n"
@@ -27,29 +30,47 @@ static const char preamble[] =
     "}\n"
     "#endif\n"
     "\n"
-    "static inline void umtune_advise(void *array, size_t bytes, size_t begin, size_t end,\n"
-    "                                 enum cudaMemoryAdvise advice, int device)\n"
+    "/* CUDA keeps an error for cudaGetLastError, where the next check would blame a kernel. */\n"
+    "static inline cudaError_t umtune_checked(cudaError_t error, const char *what)\n"
     "{\n"
-    "    end = end < bytes ? end : bytes;\n"
-    "    if (begin < end)\n"
-    "#if CUDART_VERSION >= 13000\n"
-    "        cudaMemAdvise((char *)array + begin, end - begin, advice, umtune_location(device));\n"
-    "#else\n"
-    "        cudaMemAdvise((char *)array + begin, end - begin, advice, device);\n"
-    "#endif\n"
+    "    if (error != cudaSuccess) {\n"
+    "        fprintf(stderr, \"umtune's plan: %s failed: %s\\n\", what, cudaGetErrorString(error));\n"
+    "        (void)cudaGetLastError();\n"
+    "    }\n"
+    "    return error;\n"
     "}\n"
     "\n"
-    "static inline void umtune_prefetch(void *array, size_t bytes, size_t begin, size_t end,\n"
-    "                                   int gpu, cudaStream_t stream)\n"
+    "/* These two do nothing after an error, and pass it on. */\n"
+    "static inline cudaError_t umtune_advise(cudaError_t error, void *array, size_t bytes,\n"
+    "                                        size_t begin, size_t end,\n"
+    "                                        enum cudaMemoryAdvise advice, int device)\n"
     "{\n"
     "    end = end < bytes ? end : bytes;\n"
-    "    if (begin < end)\n"
+    "    if (error != cudaSuccess || begin >= end)\n"
+    "        return error;\n"
+    "    error = cudaMemAdvise((char *)array + begin, end - begin, advice,\n"
     "#if CUDART_VERSION >= 13000\n"
-    "        cudaMemPrefetchAsync((char *)array + begin, end - begin, umtune_location(gpu), 0, "
-    "stream);\n"
+    "                          umtune_location(device));\n"
     "#else\n"
-    "        cudaMemPrefetchAsync((char *)array + begin, end - begin, gpu, stream);\n"
+    "                          device);\n"
     "#endif\n"
+    "    return umtune_checked(error, \"cudaMemAdvise\");\n"
+    "}\n"
+    "\n"
+    "static inline cudaError_t umtune_prefetch(cudaError_t error, void *array, size_t bytes,\n"
+    "                                          size_t begin, size_t end, int gpu,\n"
+    "                                          cudaStream_t stream)\n"
+    "{\n"
+    "    end = end < bytes ? end : bytes;\n"
+    "    if (error != cudaSuccess || begin >= end)\n"
+    "        return error;\n"
+    "    error = cudaMemPrefetchAsync((char *)array + begin, end - begin,\n"
+    "#if CUDART_VERSION >= 13000\n"
+    "                                 umtune_location(gpu), 0, stream);\n"
+    "#else\n"
+    "                                 gpu, stream);\n"
+    "#endif\n"
+    "    return umtune_checked(error, \"cudaMemPrefetchAsync\");\n"
     "}\n";
 
 struct object {
@@ -108,7 +129,7 @@ static void write_call(void *receiver, const struct umt_advice *advice)
     struct umt_text *body = receiver;
     bool is_prefetch = advice->kind == UMT_ADVICE_PREFETCH;
     uint64_t end = advice->offset + advice->bytes;
-    umt_text_printf(body, "    umtune_%s(array, bytes, %" PRIu64 ", ",
+    umt_text_printf(body, "    error = umtune_%s(error, array, bytes, %" PRIu64 ", ",
                     is_prefetch ? "prefetch" : "advise", advice->offset);
     /* A larger input extends the last range, unless that would take more of the GPU. */
     if (end == advice->subject->bytes && !is_prefetch && advice->kind != UMT_ADVICE_PREFER_GPU)
@@ -154,7 +175,7 @@ static void print_placing(const struct umt_subject *subject, const char *identif
     if (subject->nth)
         fprintf(out, ", allocation %" PRIu64, subject->nth);
     fprintf(out, " (%s when recorded). */\n", umt_size_label(subject->bytes).text);
-    fprintf(out, "static inline void place_%s(void *array, size_t bytes, int gpu)\n{\n%s%s}\n",
+    fprintf(out, "static inline cudaError_t place_%s(void *array, size_t bytes, int gpu)\n" BODY,
             identifier, strstr(body, "gpu") ? "" : "    (void)gpu;\n", body);
 }
 
@@ -170,8 +191,8 @@ static void print_preparing(const struct emitter *emitter, const struct umt_subj
             print_in_comment(use->value, out);
         }
     fprintf(out,
-            " */\nstatic inline void prepare_%s(void *array, size_t bytes, int gpu, "
-            "cudaStream_t stream)\n{\n%s%s}\n",
+            " */\nstatic inline cudaError_t prepare_%s(void *array, size_t bytes, int gpu, "
+            "cudaStream_t stream)\n" BODY,
             identifier, strstr(body, "stream") ? "" : "    (void)stream;\n", body);
 }
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "cli/common/backends.h"
 #include "cli/common/terminal.h"
 #include "support/numbers.h"
 #include "support/size.h"
@@ -55,7 +56,7 @@ static struct umt_plan without_rules(const struct umt_plan *plan)
 static double predicted_seconds(struct umt_scenario scenario, const struct umt_plan *plan)
 {
     struct umt_prediction prediction = {0};
-    scenario.backend = UMT_BACKEND_PINNED;
+    scenario.backend = UMT_DEFAULT_RECORD_BACKEND;
     scenario.budget_bytes = umt_trace_peak_bytes(scenario.trace);
     double seconds = umt_predict(&scenario, plan, &prediction, NULL) ? prediction.total.seconds : 0;
     umt_prediction_free(&prediction);
@@ -72,23 +73,23 @@ static double measured_cost(struct umt_trials *trials, const struct umt_plan *pl
     struct umt_measurement run =
         umt_trials_measure(trials, request, label, MOST_SLOWDOWN * plain_seconds);
     free(label);
-    if (run.verdict < UMT_RUN_CUT || run.share_done == 0)
+    if (run.status < UMT_RUN_STOPPED || run.share_done == 0)
         return INFINITY;
-    double seconds = run.verdict == UMT_RUN_CUT ? run.seconds / run.share_done : run.seconds;
-    umt_note("trial: %s on the host takes %s%s", name, run.verdict == UMT_RUN_CUT ? "over " : "",
+    double seconds = run.status == UMT_RUN_STOPPED ? run.seconds / run.share_done : run.seconds;
+    umt_note("trial: %s on the host takes %s%s", name, run.status == UMT_RUN_STOPPED ? "over " : "",
              umt_duration_label(run.seconds).text);
     return fmax(seconds - plain_seconds, 0);
 }
 
-struct doubt {
+struct trial_scope {
     bool of_traced_objects; /* as well as of those that untraced kernels point to */
     size_t most_trials;
-    size_t place; /* of their plan among the choices */
+    size_t place; /* of their plan among the finalists */
 };
 
 /* Returns the number of trials. */
 static size_t find_costs(struct umt_trials *trials, const struct umt_choice *best,
-                         struct doubt doubt, ranking *objects)
+                         struct trial_scope scope, ranking *objects)
 {
     const struct umt_scenario *scenario = &best->prediction.scenario;
     uint64_t small_bytes = trials->probed.summary.totals.peak_bytes / SMALL_SHARE_OF_PEAK;
@@ -98,7 +99,7 @@ static size_t find_costs(struct umt_trials *trials, const struct umt_choice *bes
     umt_vec_each (entry, objects) {
         const char *name = entry->object->usage.name;
         bool is_tried =
-            (entry->object->guessed || doubt.of_traced_objects) && runs < doubt.most_trials;
+            (entry->object->guessed || scope.of_traced_objects) && runs < scope.most_trials;
         if (bytes_of(entry) < small_bytes || umt_interrupt || (entry->object->guessed && !is_tried))
             continue;
         char *pattern = umt_pattern_literal(name);
@@ -132,20 +133,22 @@ static struct umt_plan plan_from(const ranking *objects)
     return plan;
 }
 
-/* Returns whether that added a choice. */
-static bool rank(struct umt_trials *trials, struct umt_tuning *tuning, struct doubt doubt)
+/* Returns whether that added a finalist. */
+static bool rank(struct umt_trials *trials, struct umt_confirmation *confirmation,
+                 struct trial_scope scope)
 {
+    struct umt_tuning *tuning = confirmation->finalists.items[0].tuning;
     ranking objects = {0};
     umt_vec_each (object, &trials->probed.summary.objects)
         if (object->kind == UMT_MEMORY_DEVICE && !object->exported)
             umt_vec_push(&objects, (struct ranked){object, INFINITY, NULL});
     umt_vec_sort(&objects, largest_first);
     bool is_added =
-        find_costs(trials, &tuning->choices.items[0], doubt, &objects) && !umt_interrupt;
+        find_costs(trials, &tuning->choices.items[0], scope, &objects) && !umt_interrupt;
     umt_vec_sort(&objects, hottest_first);
     if (is_added)
-        is_added =
-            umt_tuning_insert(tuning, doubt.place, "objects ranked by trials", plan_from(&objects));
+        is_added = umt_confirmation_insert(confirmation, scope.place, tuning,
+                                           "objects ranked by trials", plan_from(&objects));
     umt_vec_free(&objects);
     return is_added;
 }
@@ -155,39 +158,39 @@ static bool is_short_of_memory(const struct umt_scenario *scenario)
     return scenario->budget_bytes < umt_trace_peak_bytes(scenario->trace);
 }
 
-bool umt_rank_untraced(struct umt_trials *trials, struct umt_tuning *tuning)
+bool umt_rank_untraced(struct umt_trials *trials, struct umt_confirmation *confirmation)
 {
-    const struct umt_scenario *scenario = &tuning->baseline.scenario;
+    const struct umt_scenario *scenario =
+        &confirmation->finalists.items[0].tuning->baseline.scenario;
     if (trials->probed.summary.traced_share >= UMT_LEAST_TRACED_SHARE ||
         !is_short_of_memory(scenario))
         return false;
-    if (scenario->backend != UMT_BACKEND_PINNED) {
+    if (umt_backend_traits(scenario->backend)->needs_managed_memory) {
         umt_warn(
             "most kernel time is untraced; --backend pinned ranks such objects by real trials");
         return false;
     }
     umt_note("under %.0f%% of kernel time is traced, so real trials rank the untraced objects",
              100 * UMT_LEAST_TRACED_SHARE);
-    return rank(trials, tuning, (struct doubt){.most_trials = UMT_MOST_RANKING_RUNS});
+    return rank(trials, confirmation, (struct trial_scope){.most_trials = UMT_MOST_RANKING_RUNS});
 }
 
-void umt_rank_mispredicted(struct umt_trials *trials, struct umt_tuning *tuning,
-                           struct umt_confirmation *confirmation)
+void umt_rank_mispredicted(struct umt_trials *trials, struct umt_confirmation *confirmation)
 {
-    const struct umt_scenario *scenario = &tuning->baseline.scenario;
-    size_t runs = confirmation->runs.count;
-    if (!runs || umt_interrupt || scenario->backend != UMT_BACKEND_PINNED ||
+    const struct umt_finalist *first = &confirmation->finalists.items[0];
+    const struct umt_scenario *scenario = &first->tuning->baseline.scenario;
+    if (umt_interrupt || umt_backend_traits(scenario->backend)->needs_managed_memory ||
         !is_short_of_memory(scenario))
         return;
-    double error =
-        confirmation->runs.items[0].seconds / tuning->choices.items[0].prediction.total.seconds;
+    double error = first->run.seconds / umt_finalist_choice(first)->prediction.total.seconds;
     if (error <= MOST_ERROR)
         return;
     umt_note(
         "the first plan took %.1f times its prediction, so real trials rank the largest objects",
         error);
-    struct doubt doubt = {
-        .of_traced_objects = true, .most_trials = UMT_MOST_RANKING_RUNS - 1, .place = runs};
-    if (rank(trials, tuning, doubt))
-        umt_confirm(trials, tuning, runs + 1, confirmation);
+    struct trial_scope scope = {.of_traced_objects = true,
+                                .most_trials = UMT_MOST_RANKING_RUNS - 1,
+                                .place = confirmation->finalists.count};
+    if (rank(trials, confirmation, scope))
+        umt_confirm(trials, confirmation);
 }

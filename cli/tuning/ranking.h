@@ -10,11 +10,10 @@
 #define UMT_MOST_RANKING_RUNS 8
 
 /* The model only guesses what an untraced kernel touches. If too little was traced, this tries the
- * objects that such kernels point to, and puts their plan first among the choices. Returns whether
- * it made a trial. */
-bool umt_rank_untraced(struct umt_trials *trials, struct umt_tuning *tuning);
+ * objects that such kernels point to, and puts their plan first among the finalists. Returns
+ * whether it made a trial. */
+bool umt_rank_untraced(struct umt_trials *trials, struct umt_confirmation *confirmation);
 
 /* If the first confirming run was far slower than predicted, this tries the largest objects, and
  * confirms their plan too. */
-void umt_rank_mispredicted(struct umt_trials *trials, struct umt_tuning *tuning,
-                           struct umt_confirmation *confirmation);
+void umt_rank_mispredicted(struct umt_trials *trials, struct umt_confirmation *confirmation);

@@ -179,7 +179,7 @@ class Bench:
         yield "over %", "searched s", "best of 11", "to it", "bound s", "to it"
         for percent in (30, 50, 70):
             options = ["--machine", "pcie3", "--oversubscribe", percent, "-o", os.devnull]
-            result = umtune("tune", *self.timed(self.full), *options)
+            result = umtune("tune", "--backend=managed", *self.timed(self.full), *options)
             best, bound = result["best"]["seconds"], result["lower_bound_seconds"]
             rival = result["best_by_group"]
             yield percent, best, rival["label"], best / rival["seconds"], bound, best / bound
@@ -188,10 +188,10 @@ class Bench:
         yield "program", "peak MiB", "55 cells s", "tune s", "model MiB", "allowed MiB"
         for program in self.graphs:
             path = self.recorded(program)
-            peak = umtune("predict", path)["peak_bytes"]
+            peak = umtune("predict", path)["fitting_budget_bytes"]
             with tempfile.TemporaryDirectory() as cells:
                 sweeping, _ = cost_of("sweep", path, "-o", cells)
-            tuning, memory = cost_of("tune", path, "--oversubscribe", 50)
+            tuning, memory = cost_of("tune", path, "--backend=managed", "--oversubscribe", 50)
             allowed = (peak / 100 + 200e6) / MIB
             yield program, peak // MIB, sweeping, tuning, memory // MIB, allowed
 

@@ -12,6 +12,7 @@
 
 /* One recording, while it is read. */
 struct loader {
+    uint64_t peak_bytes;
     struct umt_trace *trace;
     const struct umt_trace_options *options;
     struct umt_walk walk;
@@ -84,6 +85,10 @@ static bool take_alloc(struct loader *loader, const struct umt_alloc *alloc, str
     struct umt_alloc numbered = *alloc;
     numbered.id = trace->allocations.count;
     umt_live_add(&loader->condenser.live, &numbered);
+    if (loader->condenser.live.bytes > loader->peak_bytes) {
+        trace->requested_peak_bytes += loader->condenser.live.bytes - loader->peak_bytes;
+        loader->peak_bytes = loader->condenser.live.bytes;
+    }
     uint32_t number = numbered.id, owner = *umt_map_at(&loader->objects, alloc->object);
     struct umt_trace_object *object = &trace->objects.items[owner];
     object->live_bytes += alloc->bytes;

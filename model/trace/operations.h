@@ -117,6 +117,7 @@ struct umt_trace {
     unsigned sharers;   /* processes on one GPU */
     /* Of one process, in mapped blocks: everything, and what cannot leave the device. */
     uint64_t peak_bytes, fixed_peak_bytes;
+    uint64_t requested_peak_bytes; /* as a summary counts it */
 };
 
 #define umt_each_use(use, trace, op)                                        \

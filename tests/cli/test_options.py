@@ -72,7 +72,7 @@ def test_the_programs_own_options_are_left_alone():
     [
         ("rec", "record"),
         ("run --b", "--budget --backend --ballast"),
-        ("run --backend m", "managed"),
+        ("run --backend m", "managed moving"),
     ],
 )
 def test_bash_completes(line, expected):

@@ -1,11 +1,12 @@
 import csv
+import json
 import math
 import shutil
 from pathlib import Path
 
 import pytest
 from cli.job import JOB, about, job_seconds
-from harness import MIB, umtune, umtune_json
+from harness import MIB, PUPPET, umtune, umtune_json
 
 
 def rows(name):
@@ -78,3 +79,29 @@ def test_a_recording_is_predicted_for_the_papers_configurations():
 def test_a_wrong_call_costs_no_run(words, message, runs):
     assert message in umtune("sweep", *words, "--", JOB, status=2).stderr
     assert not runs()
+
+
+def test_without_the_papers_groups_no_default_cell_is_empty():
+    umtune("record", "-o", "a.umt", "--", PUPPET, "alloc a 8M", "alloc b 8M", "read k b")
+    cells = umtune_json("sweep", "--oversubscribe=50", "a.umt")["cells"]
+    assert {cell["status"] for cell in cells} == {"ok"}
+    assert {"base", "tuned"} <= {cell["config"] for cell in cells}
+
+
+def test_a_changed_input_or_profile_makes_new_cells():
+    def seconds(*words):
+        call = ["--configs=base", "--oversubscribe=50", "--backend=pinned", "--json", *words]
+        done = umtune("sweep", *call)
+        return json.loads(done.stdout)["cells"][0]["seconds"], "kept 1 of 1" in done.stderr
+
+    live = ["--repeats=1", "--input=in", "--", "sh", "-c", f"{JOB} $(cat {{}})"]
+    for size, kept in [(8, False), (8, True), (16, False)]:
+        Path("in").write_text(f"size={size}M")
+        assert seconds(*live) == (about(job_seconds("hot", size=size * MIB)), kept)
+
+    umtune("record", "-o", "a.umt", "--", JOB)
+    predicted = []
+    for rate in (50, 5):
+        Path("link").write_text(f"umtune-machine 1\nread_bytes {rate}e9\n")
+        predicted.append(seconds("-o", "predicted", "--machine=link", "a.umt")[0])
+    assert predicted[1] > 2 * predicted[0]

@@ -135,9 +135,11 @@ def test_mistakes_cost_no_run(runs):
     assert not runs()
 
 
-def test_a_recording_is_tuned_for_unified_memory_and_never_overwritten():
+def test_a_recording_is_tuned_for_its_own_kind_of_memory_and_never_overwritten():
     umtune("record", "-o", "a.umt", "--", JOB)
-    assert "backend managed" in umtune("tune", "--oversubscribe=50", "a.umt").stdout
+    assert "backend managed" not in umtune("tune", "--oversubscribe=50", "a.umt").stdout
+    umtune("record", "-o", "m.umt", "--", PUPPET, "alloc-managed a 8M", "read k a")
+    assert "backend managed" in umtune("tune", "--oversubscribe=50", "m.umt").stdout
     assert "would be lost" in umtune("tune", "-o", "a.umt", "a.umt", status=2).stderr
     code = umtune("tune", "--oversubscribe=50", "--emit-code", "a.umt").stdout
     assert code.startswith("/") and "cudaMemAdvise" in code
@@ -154,7 +156,7 @@ def test_the_code_compiles(language):
     script = ["alloc a/*b 8M", "alloc 1-x 32M", "repeat 9", "read k*/ a/*b", "end", "read l 1-x"]
     umtune("record", "-o", "a.umt", "--", PUPPET, *script)
     code = umtune("tune", "--budget=16M", "--emit-code", "a.umt").stdout
-    assert "void place_1_x(" in code
+    assert "cudaError_t place_1_x(" in code
     Path("plan.h").write_text(code)
     flags = "-Xcompiler=-Wall,-Wextra,-Werror"
     Path(f"use.{'c' if language == 'c' else 'cpp'}").write_text('#include "plan.h"\n')

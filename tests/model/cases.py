@@ -81,7 +81,9 @@ def predict(recording, *options):
 
 
 def tune(recording, *options):
-    return umtune_json("tune", recording, "-o", recording.with_suffix(".plan"), *options)
+    """For `managed`, as `predict` is, unless the options name another back end."""
+    plan = recording.with_suffix(".plan")
+    return umtune_json("tune", recording, "-o", plan, "--backend=managed", *options)
 
 
 def hot_and_streamed(*, size=512 * MIB, launches=12, together=True):

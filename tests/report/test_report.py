@@ -32,7 +32,8 @@ def sweeps(folder):
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    umtune("report", sweeps(folder), "-o", folder / "r.html", "--figures", folder / "figures")
+    files = ["-o", folder / "r.html", "--figures", folder / "figures"]
+    umtune("report", sweeps(folder), "--backend=managed", *files)
     return folder
 
 
@@ -40,7 +41,7 @@ def made(tmp_path_factory):
 def gather(monkeypatch):
     monkeypatch.setattr(command, "_executable", str(BIN / "umtune"))
 
-    def call(path, *limit, model=()):
+    def call(path, *limit, model=("--backend=managed",)):
         return study.gather(study.Job([str(path)]), study.Options([], list(model), list(limit)))
 
     return call
@@ -81,9 +82,16 @@ def test_the_study_finds_what_hurts_and_a_plan_that_helps(gather, made):
     assert found.objects[0]["name"] == "big" and found.groups[0]["name"] == "csr"
     assert found.objects[0]["predicted_evictions"] > 0
     budget = found.tuning["baseline"]["budget_bytes"]
-    assert budget == pytest.approx(found.tuning["baseline"]["peak_bytes"] / 2, abs=2 * MIB)
+    assert budget == pytest.approx(
+        found.tuning["baseline"]["fitting_budget_bytes"] / 2, abs=2 * MIB
+    )
     assert found.fitting_seconds < found.tuned[budget] < found.untuned[budget]
     assert all(found.tuned[size] <= found.untuned[size] for size in found.tuned)
+
+
+def test_no_default_leads_a_plain_program_to_managed_memory(gather, made):
+    found = gather(made / "log.umt", model=[])
+    assert found.tuning["best"]["backend"] != "managed" and "managed" not in found.commands[0]
 
 
 def test_its_command_writes_the_plan_that_it_shows(gather, made, tmp_path):

@@ -6,13 +6,14 @@ import re
 import pytest
 from harness import umtune
 
-USES = {"record", "pinned", "managed"}
+MAPPING = {"pinned"}
+USES = {"record", "managed", *MAPPING}
 
 
 def examine(fake, **env):
     """Returns the text of every check, and the topics that failed."""
     checks = json.loads(fake.umtune("doctor", "--json", env=env).stdout)["checks"]
-    assert not [call for call in fake.calls() if call.startswith("cuMem")]
+    assert not [call for call in fake.calls() if "anaged" in call]
     texts = {check["topic"]: check["text"] for check in checks}
     return texts, {check["topic"] for check in checks if not check["ok"]}
 
@@ -35,7 +36,7 @@ def test_a_sound_machine_passes_every_check(fake):
     [
         ({"UMTUNE_NO_MANAGED": 1}, {"managed"}, "managed", "--backend pinned"),
         ({"FAKE_QUIRKS": "no-paging"}, {"paging", "managed"}, "paging", "--backend pinned"),
-        ({"FAKE_QUIRKS": "no-mapping"}, {"pinned"}, "pinned", "--backend managed"),
+        ({"FAKE_QUIRKS": "no-mapping"}, MAPPING, "pinned", "--backend managed"),
         ({"UMTUNE_CUPTI": "missing.so"}, {"cupti"}, "cupti", "UMTUNE_CUPTI"),
         ({"FAKE_CUPTI_FAIL": "cuptiActivityEnable 35"}, {"cupti"}, "cupti", "run as root"),
         ({"FAKE_GPUS": 0}, {"gpu", *USES}, "gpu", "CUDA_VISIBLE_DEVICES"),
@@ -70,3 +71,14 @@ def test_each_use_has_its_oldest_driver(fake, version, too_old_for):
 
 def test_without_a_gpu_it_says_what_still_works():
     assert "work on recordings" in umtune("doctor").stdout
+
+
+def test_a_library_that_does_not_load_is_found_out(fake, tmp_path):
+    (tmp_path / "broken.so").write_text("no library")
+    texts, failed = examine(fake, UMTUNE_PRELOAD=tmp_path / "broken.so")
+    assert failed == {"record", *MAPPING} and "cannot be preloaded" in texts["pinned"]
+
+
+def test_host_memory_is_really_mapped(fake):
+    fake.umtune("doctor")
+    assert [call for call in fake.calls() if re.match(r"cuMemCreate \d+ host", call)]

@@ -242,7 +242,7 @@ def working_sets(study: Study) -> Plot:
 def time_against_budget(study: Study, tuning: Json) -> Plot:
     baseline = tuning["baseline"]
     figure, axes = new_axes(f"Time against budget, {baseline['backend']} back end (predicted)")
-    percent = 100 / max(baseline["peak_bytes"], 1)
+    percent = 100 / max(baseline["fitting_budget_bytes"], 1)
     for curve, title, colour, dashes in (
         (study.untuned, "no plan", style.RED, "s--"),
         (study.tuned, "best plan for that budget", style.BLUE, "o-"),
@@ -261,7 +261,7 @@ def time_against_budget(study: Study, tuning: Json) -> Plot:
     else:
         axes.set_ylim(bottom=0)
     axes.yaxis.set_major_formatter(spelt(units.duration))
-    axes.set_xlabel(f"budget (% of the peak, {units.size(baseline['peak_bytes'])})")
+    axes.set_xlabel(f"budget (% of the peak, {units.size(baseline['fitting_budget_bytes'])})")
     axes.set_xlim(left=0)
     axes.grid(axis="y")
     figure.legend(loc="outside lower center", ncols=4, columnspacing=1.2)

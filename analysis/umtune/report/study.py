@@ -132,18 +132,20 @@ def predict(study: Study, options: Options) -> None:
     words = [*options.view, *options.model, *study.paths]
     large = shown["launches"] > MANY_LAUNCHES or len(shown["objects"]) > MANY_OBJECTS
     curve = [] if large else ["--curve"]
+    incomplete = [] if shown["complete"] else ["--allow-incomplete"]
+    study.tuning = ask("tune", *incomplete, *limit, *words)
+    words.insert(0, f"--backend={study.tuning['best']['backend']}")
     with ThreadPoolExecutor(min(MOST_WORKERS, len(os.sched_getaffinity(0)))) as pool:
-        main = pool.submit(ask, "tune", *limit, *words)
         plain = pool.submit(ask, "predict", "--oversubscribe", "0", *curve, *words)
         mapped = pool.submit(ask, "predict", "--maps", *limit, *words)
-        others = [pool.submit(tune_within, share, words) for share in SHARES if not large]
+        others = [pool.submit(tune_within, share, incomplete + words) for share in SHARES if not large]
         try:
-            study.tuning, fitting = main.result(), plain.result()
+            fitting = plain.result()
             study.link_maps = {row["name"]: row for row in mapped.result()["maps"]}
             tunings = [study.tuning, *filter(None, (other.result() for other in others))]
         finally:
             pool.shutdown(cancel_futures=True)
-    study.tune_words = [*limit, *options.model, *options.view]
+    study.tune_words = [*incomplete, *limit, *options.model, *options.view]
     study.fitting_seconds = fitting["seconds"]
     baselines = (tuning["baseline"] for tuning in tunings)
     study.untuned = seconds_by_budget([*fitting.get("curve", [fitting]), *baselines])
@@ -151,7 +153,8 @@ def predict(study: Study, options: Options) -> None:
 
 
 def gather(job: Job, options: Options) -> Study:
-    study = Study(job.paths, answer("export", "--format", "timeline", *options.view, *job.paths))
+    paths = [f"./{path}" if path.startswith("-") else path for path in job.paths]
+    study = Study(paths, answer("export", "--format", "timeline", *options.view, *paths))
     if study.probed and study.shown["launches"] and study.shown["peak_bytes"]:
         times = [f"--times={path}" for path in job.times]
         predict(study, replace(options, model=[*options.model, *times]))

@@ -14,6 +14,7 @@ from umtune.command import Failure
 from umtune.sweep import tables
 from umtune.sweep.cells import Cell, Result
 from umtune.sweep.folder import Folder
+from umtune.sweep.inputs import with_saved_input
 from umtune.sweep.spec import Spec, read_spec
 from umtune.sweep.subject import Program, Recordings, Subject
 
@@ -42,6 +43,10 @@ def fill(cell: Cell, subjects: dict[str, Subject], spec: Spec, folder: Folder) -
 
 
 def fill_all(cells: list[Cell], subjects: dict[str, Subject], spec: Spec, folder: Folder) -> None:
+    new = [one for one in cells if not folder.load(one).is_settled(spec.repeats, spec.timeout)]
+    if kept := len(cells) - len(new):
+        print(f"umtune: kept {kept} of {len(cells)} cells from {folder.path}", file=sys.stderr)
+    cells = new
     pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MOST_PREDICTIONS_AT_ONCE))
     fill_one = partial(fill, subjects=subjects, spec=spec, folder=folder)
     filled = map(fill_one, cells) if spec.live else pool.map(fill_one, cells)
@@ -52,8 +57,8 @@ def fill_all(cells: list[Cell], subjects: dict[str, Subject], spec: Spec, folder
         pool.shutdown(cancel_futures=True)
 
 
-def present(results: list[Result], spec: Spec, folder: Folder) -> None:
-    summary = tables.summarise(results, spec)
+def present(results: list[Result], spec: Spec, folder: Folder, warnings: list[str]) -> None:
+    summary = tables.summarise(results, spec) | {"warnings": warnings}
     with folder.locked():  # the last parts of a sweep may end together
         tables.write(results, summary, folder.path)
         print(json.dumps(summary) if spec.json else tables.as_markdown(summary), flush=True)
@@ -75,11 +80,15 @@ def check(results: list[Result], spec: Spec) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    spec = read_spec(json.loads(arguments[0]), arguments[1:])
+    spec = with_saved_input(read_spec(json.loads(arguments[0]), arguments[1:]))
     folder = Folder(spec)
     kind = Program if spec.live else Recordings
     subjects: dict[str, Subject] = {name: kind(name, spec, folder) for name in spec.inputs}
+    warnings = [text for subject in subjects.values() for text in subject.facts.warnings]
+    for text in warnings:
+        print(f"umtune: warning: {text}", file=sys.stderr)
     groups = sorted({group for subject in subjects.values() for group in subject.facts.groups})
+    spec = spec.suited_to(groups)
     cells = spec.cells(groups)
     fill_all(cells[spec.shard.index :: spec.shard.count], subjects, spec, folder)
 
@@ -92,6 +101,6 @@ def main(arguments: list[str]) -> int:
         if spec.json:
             print(json.dumps({"complete": False, "waiting": waiting}))
     else:
-        present(results, spec, folder)
+        present(results, spec, folder, warnings)
     check(results, spec)
     return 0

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from umtune.command import Failure, Json, replacing
 from umtune.sweep.cells import Cell, Result, Run
+from umtune.sweep.inputs import version
 from umtune.sweep.spec import Spec, digest
 
 FORMAT = 1
@@ -42,11 +43,7 @@ class Folder:
     def __init__(self, spec: Spec) -> None:
         self.path = spec.output
         wanted = identity(spec)
-        # A recording that was made again makes new cells.
-        self._versions = {
-            name: [] if spec.live else [digest(path) for path in spec.operands_for(name)]
-            for name in spec.inputs
-        }
+        self._versions = {name: version(spec, name) for name in spec.inputs}
         try:
             (self.path / "cells").mkdir(parents=True, exist_ok=True)
             with self.locked():

@@ -6,7 +6,7 @@ import itertools
 import math
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from umtune.command import Failure, Json
@@ -27,6 +27,7 @@ class Spec:
     operands: list[str]  # the program and its arguments, or the recordings
     live: bool
     backend: str
+    time_key: str  # of the figures of `run` and `predict`
     inputs: list[str]  # [""] without --input
     configs: list[Config]  # `all` stands unexpanded
     configs_were_named: bool
@@ -58,6 +59,14 @@ class Spec:
                 text = f"{one:.9f}" if isinstance(one, float) else one
                 words.append(f"--{name}" if one is True else f"--{name}={text}")
         return words
+
+    def suited_to(self, groups: list[str]) -> "Spec":
+        """For a program without the paper's groups, the default is what needs none, and `tuned`."""
+        named = {*groups} - {"other"}
+        if self.configs_were_named or any(named & {*one.groups} for one in self.configs):
+            return self
+        general = [one for one in self.configs if not one.groups or "*" in one.groups]
+        return replace(self, configs=[*general, Config("tuned")])
 
     def cells(self, groups: list[str]) -> list[Cell]:
         expanded = (subsets(groups) if one.name == "all" else [one] for one in self.configs)
@@ -145,6 +154,7 @@ def read_spec(call: Json, operands: list[str]) -> Spec:
         operands=operands,
         live=call["live"],
         backend=call["backend"],
+        time_key=call["time_key"],
         inputs=list(dict.fromkeys(call["inputs"])) or [""],
         configs=[read_config(name, call["paper_configs"]) for name in names],
         configs_were_named=bool(call["configs"]),

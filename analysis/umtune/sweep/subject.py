@@ -26,6 +26,7 @@ class Facts:
     peak_bytes: int
     groups: list[str]
     launches: int = 0  # where each run ends; 0: at the program's own end
+    warnings: list[str] = dataclasses.field(default_factory=list)
 
 
 class Subject(ABC):
@@ -66,7 +67,12 @@ class Recordings(Subject):
     def find_facts(self) -> Facts:
         fitting = ["--backend=pinned", "--oversubscribe=0", *self.spec.words("ranks-per-gpu")]
         peak_bytes = ask("predict", *fitting, "--", *self.operands)["budget_bytes"]
-        return Facts(peak_bytes, self.groups_in(self.operands))
+        warnings = [
+            f"{one['path']} is incomplete, so the figures cover only the part that it holds"
+            for one in ask("show", "--", *self.operands)["processes"]
+            if not one["complete"]
+        ]
+        return Facts(peak_bytes, self.groups_in(self.operands), warnings=warnings)
 
     def take(self, cell: Cell, budget: int) -> Run:
         words = [*self.limit(budget), *self.spec.words(*NAMING, "machine", "ranks-per-gpu")]
@@ -74,10 +80,11 @@ class Recordings(Subject):
         if cell.config.name == "tuned":
             plan = self.folder.cell_file(cell, ".plan")
             # After --, tune would see a program.
+            words.append("--allow-incomplete")  # the tables say so
             answer = ask("tune", *words, f"-o{plan}", *map(os.path.abspath, self.operands))["best"]
         else:
             answer = ask("predict", *words, "--", *self.operands)
-        return Run("ok", budget, answer["seconds"])
+        return Run("ok", budget, answer[self.spec.time_key])
 
 
 class Program(Subject):
@@ -113,9 +120,8 @@ class Program(Subject):
         """A slower run would reach --for sooner, so this plain run's launches become the limit."""
         print(f"umtune: finding the peak of {' '.join(self.operands)}", file=sys.stderr)
         with tempfile.TemporaryDirectory(prefix="umtune-") as scratch:
-            plain = self.launch(
-                "run", f"-o{scratch}/plain.umt", *self.spec.words("for", "launches")
-            )
+            limits = self.spec.words("for", "launches")
+            plain = self.launch("run", "--backend=pinned", f"-o{scratch}/plain.umt", *limits)
             launches = plain["launches"] // plain["processes"] if plain["stopped"] else 0
             return Facts(
                 plain["fitting_budget_bytes"], self.groups_in(plain["recordings"]), launches
@@ -138,7 +144,7 @@ class Program(Subject):
         return Run(
             "timeout" if figures["timed_out"] else "ok",
             budget,
-            figures["seconds"],
+            figures[self.spec.time_key],
             figures["wall_seconds"],
             self.spec.timeout,
         )

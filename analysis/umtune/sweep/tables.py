@@ -110,7 +110,7 @@ def grid(rows: list[Json], text_of: Callable[[Json], str]) -> str:
 def as_markdown(summary: Json) -> str:
     label = f"{summary['source']}, {summary['backend']}"
     spread = ": median, ± half the range, and (wall)" if summary["source"] == "measured" else ""
-    sections = []
+    sections = [f"Warning: {plain(text)}" for text in summary.get("warnings", [])]
     for key, title, text_of in [
         ("cells", f"Seconds of GPU work{spread}", time_text),
         ("speedups", "Speed-up over base", speedup_text),
