@@ -67,7 +67,7 @@ def faults(root: Path) -> Iterator[str]:
                     str(header.with_suffix(""))
                 )
                 if header.parts[0] not in allowed:
-                    yield f"{source} includes {header}, but {folder}/ may not use {header.parts[0]}/"
+                    yield f"{source} includes {header}, which {folder}/ may not use"
     for circle in circles(files):
         yield f"a circle of files: {' > '.join(circle)}"
 

@@ -10,7 +10,7 @@
 /* A use of paged memory in the current launch. */
 struct need {
     struct umt_block *block;
-    const struct umt_use *use;
+    const struct umt_block_use *use;
 };
 
 struct replay {
@@ -143,7 +143,8 @@ static void release(struct replay *replay, uint32_t number)
 
 /* ---- Accesses ---- */
 
-static void visit_block(struct replay *replay, const struct umt_visit *visit, enum umt_side side)
+static void visit_block(struct replay *replay, const struct umt_block_visit *visit,
+                        enum umt_side side)
 {
     struct umt_block *block = block_at(replay, visit->allocation, visit->block);
     if (block)
@@ -326,9 +327,19 @@ static void search(struct umt_candidates *candidates)
     candidates->cut_short = plans < UMT_MOST_PLANS && candidates->tried >= candidates->most_tried;
 }
 
+static double lower_bound(const struct umt_scenario *scenario)
+{
+    double scale = scenario->machine->paging_scale;
+    return umt_lower_bound(scenario,
+                           (struct umt_move_costs){.moves = true,
+                                                   .pages = true,
+                                                   .block_seconds = scale * UMT_UVM_CHUNK_SECONDS,
+                                                   .unmap_seconds = scale * UMT_UVM_UNMAP_SECONDS});
+}
+
 const struct umt_backend_model umt_managed_model = {
     .replay = replay_trace,
     .search = search,
-    .lower_bound = umt_paging_bound,
+    .lower_bound = lower_bound,
     .complete = add_uses,
 };

@@ -4,7 +4,7 @@
 #include "model/search/bound.h"
 #include "model/search/strategies.h"
 
-static void charge_copy(struct umt_cost_accumulator *costs, const struct umt_use *use)
+static void charge_copy(struct umt_cost_accumulator *costs, const struct umt_block_use *use)
 {
     struct umt_cost cost = {0};
     *(use->visit.written ? &cost.h2d_bytes : &cost.d2h_bytes) = use->bytes;
@@ -51,8 +51,13 @@ static void search(struct umt_candidates *candidates)
     umt_candidates_try_simple(candidates, "everything on the host", &plan);
 }
 
+static double lower_bound(const struct umt_scenario *scenario)
+{
+    return umt_lower_bound(scenario, (struct umt_move_costs){.moves = false});
+}
+
 const struct umt_backend_model umt_pinned_model = {
     .replay = replay_trace,
     .search = search,
-    .lower_bound = umt_fixed_bound,
+    .lower_bound = lower_bound,
 };

@@ -74,7 +74,7 @@ void umt_costs_mark(struct umt_cost_accumulator *costs, uint32_t allocation, uin
 }
 
 /* Once the operation's time is known. */
-static void mark_remote(const struct umt_cost_accumulator *costs, const struct umt_use *use)
+static void mark_remote(const struct umt_cost_accumulator *costs, const struct umt_block_use *use)
 {
     double start = costs->prediction->total.seconds;
     double length = costs->op_cost.seconds / UMT_PROGRESS_BINS;
@@ -86,7 +86,8 @@ static void mark_remote(const struct umt_cost_accumulator *costs, const struct u
                                                       start + (i + 1) * length});
 }
 
-void umt_costs_remote(struct umt_cost_accumulator *costs, const struct umt_use *use, double share)
+void umt_costs_remote(struct umt_cost_accumulator *costs, const struct umt_block_use *use,
+                      double share)
 {
     umt_vec_push(&costs->remote, (struct umt_remote_use){use, share * costs->traffic_scale});
 }
@@ -101,7 +102,7 @@ static double settle_remote(struct umt_cost_accumulator *costs)
     umt_vec_each (remote, &costs->remote)
         lasting_blocks += remote->use->lasting;
     umt_vec_each (remote, &costs->remote) {
-        const struct umt_use *use = remote->use;
+        const struct umt_block_use *use = remote->use;
         struct umt_pcie_load load = umt_pcie_load_of(machine, use, lasting_blocks);
         struct umt_cost *cost =
             &costs->prediction->objects[object_of(costs, use->visit.allocation)];

@@ -5,7 +5,7 @@
 #include "model/trace/operations.h"
 
 struct umt_remote_use {
-    const struct umt_use *use;
+    const struct umt_block_use *use;
     double share;
 };
 
@@ -26,7 +26,8 @@ void umt_costs_charge(struct umt_cost_accumulator *costs, uint32_t allocation,
 void umt_costs_mark(struct umt_cost_accumulator *costs, uint32_t allocation, uint32_t block,
                     const struct umt_cost *cost);
 /* That share of the use went over PCIe. */
-void umt_costs_remote(struct umt_cost_accumulator *costs, const struct umt_use *use, double share);
+void umt_costs_remote(struct umt_cost_accumulator *costs, const struct umt_block_use *use,
+                      double share);
 void umt_costs_end(struct umt_cost_accumulator *costs);
 /* Sums the groups, and ends the timeline. */
 void umt_costs_close(struct umt_cost_accumulator *costs);

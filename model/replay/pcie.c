@@ -28,8 +28,8 @@ static double request_seconds(const struct umt_machine *machine, const struct um
     return UMT_MAX(seconds, misses / machine->translations);
 }
 
-struct umt_pcie_load umt_pcie_load_of(const struct umt_machine *machine, const struct umt_use *use,
-                                      double lasting_blocks)
+struct umt_pcie_load umt_pcie_load_of(const struct umt_machine *machine,
+                                      const struct umt_block_use *use, double lasting_blocks)
 {
     const struct umt_traffic *traffic = &use->traffic;
     double spread_bytes = use->lasting ? lasting_blocks * UMT_BLOCK_BYTES : 0;

@@ -14,8 +14,8 @@ struct umt_pcie_load {
 
 /* Of a use whose block is on the host, where `lasting_blocks` are in lasting use. The more of them,
  * the more of their requests miss in address translation. */
-struct umt_pcie_load umt_pcie_load_of(const struct umt_machine *machine, const struct umt_use *use,
-                                      double lasting_blocks);
+struct umt_pcie_load umt_pcie_load_of(const struct umt_machine *machine,
+                                      const struct umt_block_use *use, double lasting_blocks);
 void umt_pcie_load_add(struct umt_pcie_load *sum, struct umt_pcie_load load, double share);
 double umt_pcie_seconds(struct umt_pcie_load load);
 

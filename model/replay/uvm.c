@@ -3,9 +3,7 @@
 /* The driver's own work, beside the copies. docs/model.md says where each figure comes from. */
 #define BATCH_SECONDS 11.7e-6 /* to fetch a batch of faults and replay it, or to take a request */
 #define SERVICE_SECONDS 3e-6  /* for each page in it that is served by itself */
-#define CHUNK_SECONDS 50e-6   /* to give a block memory, or to take it away */
-/* To take pages from a CPU that has mapped them: for a whole block, and for a faulted byte. */
-#define UNMAP_SECONDS 110e-6
+/* To take a faulted byte from a CPU that has mapped it. */
 #define UNMAPPED_BYTE_SECONDS (0.053e-6 / UMT_KIB)
 
 #define PREFETCH_PERCENT 51
@@ -111,7 +109,7 @@ static void evict(struct umt_uvm *uvm, struct umt_block *block)
     double chunks = pages ? share_of_chunk(block) : 0;
     struct umt_cost cost = {.evictions = chunks,
                             .d2h_bytes = bytes_of(block, pages & ~block->resident[CPU]),
-                            .seconds = chunks * CHUNK_SECONDS};
+                            .seconds = chunks * UMT_UVM_CHUNK_SECONDS};
     charge(uvm, block, &cost);
     drop(block, GPU, pages);
     block->resident[CPU] |= pages;
@@ -133,7 +131,7 @@ static void claim_chunk(struct umt_uvm *uvm, struct umt_block *block, struct umt
     if (!block->newer) {
         make_room(uvm, block->bytes);
         uvm->held_bytes += block->bytes;
-        cost->seconds += share_of_chunk(block) * CHUNK_SECONDS;
+        cost->seconds += share_of_chunk(block) * UMT_UVM_CHUNK_SECONDS;
     }
     append_chunk(&uvm->used, block);
 }
@@ -167,7 +165,7 @@ static void make_resident(struct umt_uvm *uvm, struct umt_block *block, enum umt
     uint32_t copied = pages & block->resident[!side] & ~block->resident[side];
     if (side == GPU) {
         if (copied & block->readable[CPU] && !block->resident[GPU])
-            cost->seconds += share_of_chunk(block) * UNMAP_SECONDS;
+            cost->seconds += share_of_chunk(block) * UMT_UVM_UNMAP_SECONDS;
         claim_chunk(uvm, block, cost);
         cost->h2d_bytes += bytes_of(block, copied);
         cost->refetched_bytes += bytes_of(block, copied & block->evicted);
@@ -176,7 +174,7 @@ static void make_resident(struct umt_uvm *uvm, struct umt_block *block, enum umt
         block->taken &= ~pages;
     } else {
         if (!exists(block))
-            cost->seconds += share_of_chunk(block) * CHUNK_SECONDS;
+            cost->seconds += share_of_chunk(block) * UMT_UVM_CHUNK_SECONDS;
         cost->d2h_bytes += bytes_of(block, copied);
         block->taken |= copied;
     }
@@ -247,7 +245,7 @@ static uint32_t prefetched_with(const struct umt_uvm *uvm, const struct umt_bloc
 
 /* The lowest waiting pages that go the same way. A write under ReadMostly comes alone. */
 static uint32_t next_batch(const struct umt_block *block, enum umt_side side, uint32_t waiting,
-                           const struct umt_visit *visit)
+                           const struct umt_block_visit *visit)
 {
     uint32_t batch = waiting & -waiting;
     unsigned more = block->read_mostly && visit->written ? 0 : visit->more_batch_pages;
@@ -262,7 +260,7 @@ static uint32_t next_batch(const struct umt_block *block, enum umt_side side, ui
 
 /* `piecemeal` pages are served 4 KiB at a time. The faults of other blocks fill the batch. */
 static void count_faults(enum umt_side side, uint32_t faulted, uint32_t piecemeal,
-                         const struct umt_visit *visit, struct umt_cost *cost)
+                         const struct umt_block_visit *visit, struct umt_cost *cost)
 {
     double grains = umt_bit_count(piecemeal) * visit->grains;
     double pages = umt_bit_count(faulted & ~piecemeal);
@@ -283,7 +281,8 @@ static void collapse(struct umt_block *block, enum umt_side side, uint32_t page,
 }
 
 static void serve_batch(struct umt_uvm *uvm, struct umt_block *block, enum umt_side side,
-                        uint32_t faulted, const struct umt_visit *visit, struct umt_cost *cost)
+                        uint32_t faulted, const struct umt_block_visit *visit,
+                        struct umt_cost *cost)
 {
     enum umt_side destination = destination_of(block, side, faulted & -faulted);
     uint32_t region = prefetched_with(uvm, block, destination, faulted), pages = region | faulted;
@@ -303,7 +302,7 @@ static void serve_batch(struct umt_uvm *uvm, struct umt_block *block, enum umt_s
 }
 
 void umt_uvm_touch(struct umt_uvm *uvm, struct umt_block *block, enum umt_side side,
-                   const struct umt_visit *visit)
+                   const struct umt_block_visit *visit)
 {
     uint32_t waiting = umt_uvm_would_fault(block, side, visit);
     if (!waiting)

@@ -7,6 +7,9 @@
 
 #include "model/replay/cost_accumulator.h"
 
+#define UMT_UVM_CHUNK_SECONDS 50e-6  /* to give a block memory, or to take it away */
+#define UMT_UVM_UNMAP_SECONDS 110e-6 /* to take a block from a CPU that has mapped it */
+
 enum umt_side { UMT_SIDE_CPU, UMT_SIDE_GPU, UMT_SIDES };
 
 /* A zeroed one, given its allocation and size, is untouched and has no advice. */
@@ -34,13 +37,13 @@ void umt_uvm_open(struct umt_uvm *uvm, struct umt_cost_accumulator *costs, uint6
 void umt_uvm_set_capacity(struct umt_uvm *uvm, uint64_t capacity_bytes);
 
 static inline uint32_t umt_uvm_would_fault(const struct umt_block *block, enum umt_side side,
-                                           const struct umt_visit *visit)
+                                           const struct umt_block_visit *visit)
 {
     return (visit->pages & ~block->readable[side]) | (visit->written & ~block->writable[side]);
 }
 
 void umt_uvm_touch(struct umt_uvm *uvm, struct umt_block *block, enum umt_side side,
-                   const struct umt_visit *visit);
+                   const struct umt_block_visit *visit);
 /* What a call to prefetch so many blocks costs even if nothing moves. */
 void umt_uvm_take_request(struct umt_uvm *uvm, const struct umt_block *first, uint64_t blocks);
 void umt_uvm_prefetch(struct umt_uvm *uvm, struct umt_block *block, enum umt_side side,

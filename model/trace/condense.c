@@ -22,7 +22,7 @@ static struct umt_trace_op *last_op(struct umt_trace *trace)
     return &trace->ops.items[trace->ops.count - 1];
 }
 
-static void add_use(struct umt_trace *trace, const struct umt_use *use)
+static void add_use(struct umt_trace *trace, const struct umt_block_use *use)
 {
     struct umt_trace_op *op = last_op(trace);
     uint32_t number = trace->allocations.items[use->visit.allocation].object;
@@ -38,7 +38,7 @@ static void add_use(struct umt_trace *trace, const struct umt_use *use)
 
 /* Each warp that waits for a line has an entry in the batch. A page in passing use has all its
  * lines asked for at once, and one in lasting use a line at a time. */
-static void fill_batch(struct umt_use *use, double lines_per_page, double warps)
+static void fill_batch(struct umt_block_use *use, double lines_per_page, double warps)
 {
     double room = fmax(1, fmin(BATCH_ENTRIES, warps));
     double entries = use->lasting ? 1 : fmax(1, fmin(lines_per_page, PAGE_LINES));
@@ -52,7 +52,7 @@ static void close_drafts(struct drafter *drafter)
     umt_residency_settle(drafter->drafts.items, drafter->drafts.count, &drafter->curve,
                          drafter->shape.depth);
     umt_vec_each (draft, &drafter->drafts) {
-        struct umt_use *use = &draft->use;
+        struct umt_block_use *use = &draft->use;
         double lines_per_page = draft->tally.lines / umt_bit_count(use->visit.pages);
         use->visit.grains = (uint8_t)fmin(UMT_PAGE_GRAINS, fmax(1, round(lines_per_page)));
         fill_batch(use, lines_per_page, drafter->shape.warps);
@@ -79,7 +79,7 @@ static void add_page(struct drafter *drafter, uint32_t number, const struct umt_
     uint64_t index = UMT_MIN(page->page - (allocation->address >> UMT_PAGE_SHIFT),
                              (allocation->bytes - 1) >> UMT_PAGE_SHIFT);
     struct umt_draft *draft = draft_for(drafter, number, index / UMT_BLOCK_PAGES);
-    struct umt_use *use = &draft->use;
+    struct umt_block_use *use = &draft->use;
     uint32_t bit = UINT32_C(1) << index % UMT_BLOCK_PAGES;
     use->visit.pages |= bit;
     use->visit.written |= page->kinds & ~(1 << UMT_READ) ? bit : 0;
@@ -125,7 +125,8 @@ void umt_condense_launch(struct umt_condenser *condenser, const struct umt_launc
 
 /* ---- Ranges ---- */
 
-typedef void range_taker(struct umt_trace *trace, const struct umt_visit *visit, uint64_t bytes);
+typedef void range_taker(struct umt_trace *trace, const struct umt_block_visit *visit,
+                         uint64_t bytes);
 
 static void walk_range(struct umt_condenser *condenser, uint64_t address, uint64_t bytes,
                        enum umt_access_kind kind, range_taker *take)
@@ -133,7 +134,7 @@ static void walk_range(struct umt_condenser *condenser, uint64_t address, uint64
     const struct umt_alloc *allocation = umt_live_at(&condenser->live, address);
     if (!allocation)
         return;
-    struct umt_visit visit = {.allocation = allocation->id};
+    struct umt_block_visit visit = {.allocation = allocation->id};
     uint64_t offset = address - allocation->address;
     uint64_t end = offset + UMT_MIN(bytes, allocation->bytes - offset);
     while (offset < end) {
@@ -147,11 +148,12 @@ static void walk_range(struct umt_condenser *condenser, uint64_t address, uint64
     }
 }
 
-static void take_as_use(struct umt_trace *trace, const struct umt_visit *visit, uint64_t bytes)
+static void take_as_use(struct umt_trace *trace, const struct umt_block_visit *visit,
+                        uint64_t bytes)
 {
     float lines = (float)umt_ceil_div(bytes, UMT_LINE_BYTES);
     float sectors = (float)umt_ceil_div(bytes, UMT_SECTOR_BYTES);
-    struct umt_use use = {.visit = *visit, .bins = 1, .repeats = 1, .bytes = (float)bytes};
+    struct umt_block_use use = {.visit = *visit, .bins = 1, .repeats = 1, .bytes = (float)bytes};
     if (visit->written)
         use.traffic = (struct umt_traffic){.writes = lines, .write_sectors = sectors};
     else
@@ -160,18 +162,20 @@ static void take_as_use(struct umt_trace *trace, const struct umt_visit *visit, 
 }
 
 /* Whether the second goes on upwards from the first, so that the two are one visit. */
-static bool continues(const struct umt_visit *first, const struct umt_visit *second)
+static bool continues(const struct umt_block_visit *first, const struct umt_block_visit *second)
 {
     uint32_t lowest = second->pages & -second->pages;
     return first->allocation == second->allocation && first->block == second->block &&
            !first->written == !second->written && first->pages / 2 < lowest;
 }
 
-static void take_as_visit(struct umt_trace *trace, const struct umt_visit *visit, uint64_t bytes)
+static void take_as_visit(struct umt_trace *trace, const struct umt_block_visit *visit,
+                          uint64_t bytes)
 {
     (void)bytes;
     struct umt_trace_op *op = last_op(trace);
-    struct umt_visit *last = op->visit_count ? trace->visits.items + trace->visits.count - 1 : NULL;
+    struct umt_block_visit *last =
+        op->visit_count ? trace->visits.items + trace->visits.count - 1 : NULL;
     if (last && continues(last, visit)) {
         unsigned grains = last->pages & visit->pages ? last->grains + visit->grains : last->grains;
         last->grains = UMT_MIN(UMT_PAGE_GRAINS, UMT_MAX(grains, visit->grains));

@@ -25,7 +25,7 @@ struct umt_traffic {
 };
 
 /* Pages of one block, touched in ascending order. */
-struct umt_visit {
+struct umt_block_visit {
     uint32_t allocation, block;
     uint32_t pages, written;
     uint8_t grains; /* touched in each page, on average */
@@ -36,8 +36,8 @@ struct umt_visit {
 };
 
 /* All that one operation did to one block. */
-struct umt_use {
-    struct umt_visit visit;
+struct umt_block_use {
+    struct umt_block_visit visit;
     uint32_t bins;    /* bit i: it must be at hand in the ith 32nd of the launch */
     uint16_t repeats; /* and so many times in each of those */
     bool lasting;     /* in use for most of the launch */
@@ -104,8 +104,8 @@ struct umt_trace {
     UMT_VEC(struct umt_trace_object) objects;
     UMT_VEC(struct umt_trace_allocation) allocations; /* each is freed by an operation */
     UMT_VEC(struct umt_trace_op) ops;
-    UMT_VEC(struct umt_use) uses;
-    UMT_VEC(struct umt_visit) visits;
+    UMT_VEC(struct umt_block_use) uses;
+    UMT_VEC(struct umt_block_visit) visits;
     UMT_VEC(struct umt_trace_hint) hints;
     UMT_VEC(struct umt_user) users; /* which kernels use which objects, by object */
     struct umt_names notes;         /* what the predictions do not cover */
@@ -120,9 +120,9 @@ struct umt_trace {
     uint64_t requested_peak_bytes; /* as a summary counts it */
 };
 
-#define umt_each_use(use, trace, op)                                        \
-    for (const struct umt_use *use = (trace)->uses.items + (op)->first_use, \
-                              *use##_end = use + (op)->use_count;           \
+#define umt_each_use(use, trace, op)                                              \
+    for (const struct umt_block_use *use = (trace)->uses.items + (op)->first_use, \
+                                    *use##_end = use + (op)->use_count;           \
          use < use##_end; use++)
 
 /* It counts against the budget, and no plan can move it. */
@@ -158,7 +158,7 @@ static inline bool umt_is_gpu_work(const struct umt_trace *trace, const struct u
 }
 
 /* Tells the blocks of a whole trace apart. */
-static inline uint64_t umt_block_key(const struct umt_visit *visit)
+static inline uint64_t umt_block_key(const struct umt_block_visit *visit)
 {
     return (uint64_t)visit->allocation << 32 | visit->block;
 }

@@ -18,7 +18,7 @@ static uint64_t shape_of(const struct umt_trace *trace, const struct umt_trace_o
     umt_each_use (use, trace, op)
         hash = mixed(mixed(hash, umt_block_key(&use->visit)), use->visit.written != 0);
     for (size_t i = 0; i < op->visit_count; i++) {
-        const struct umt_visit *visit = &trace->visits.items[op->first_visit + i];
+        const struct umt_block_visit *visit = &trace->visits.items[op->first_visit + i];
         hash =
             mixed(mixed(hash, umt_block_key(visit)), (uint64_t)visit->pages << 32 | visit->written);
     }
@@ -31,7 +31,7 @@ static bool are_close(double a, double b)
 }
 
 /* Sampled counts are noisy by the block, so they are compared by the allocation. */
-static bool are_alike(const struct umt_use *a, const struct umt_use *b, size_t count)
+static bool are_alike(const struct umt_block_use *a, const struct umt_block_use *b, size_t count)
 {
     double bytes[2] = {0}, pages[2] = {0};
     for (size_t i = 0; i < count; i++) {
@@ -52,8 +52,8 @@ static bool are_alike(const struct umt_use *a, const struct umt_use *b, size_t c
 
 void umt_fold_repeat(struct umt_trace *trace, struct umt_map *earlier)
 {
-    size_t bytes =
-        trace->uses.count * sizeof(struct umt_use) + trace->visits.count * sizeof(struct umt_visit);
+    size_t bytes = trace->uses.count * sizeof(struct umt_block_use) +
+                   trace->visits.count * sizeof(struct umt_block_visit);
     if (bytes < LARGE_TRACE_BYTES)
         return;
     struct umt_trace_op *op = &trace->ops.items[trace->ops.count - 1];

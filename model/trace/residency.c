@@ -153,7 +153,7 @@ static bool is_streamed(const struct umt_draft *draft)
 static void settle_revisited(struct umt_draft *draft, const struct umt_progress_curve *curve,
                              double depth)
 {
-    struct umt_use *use = &draft->use;
+    struct umt_block_use *use = &draft->use;
     const struct umt_block_tally *tally = &draft->tally;
     double pages = umt_bit_count(use->visit.pages), passes = passes_of(draft);
     uint32_t bins = by_work(curve, tally->bins);

@@ -21,7 +21,7 @@ struct umt_block_tally {
 };
 
 struct umt_draft {
-    struct umt_use use;
+    struct umt_block_use use;
     struct umt_block_tally tally;
 };
 

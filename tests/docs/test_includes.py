@@ -14,7 +14,7 @@ TABLE = "| `low/` | a job | |\n| `mid/` | a job | low |\n| `top/` | a job | mid 
     ("includes", "fault"),
     [
         ({"top/a.c": "low/b.h", "low/b.c": "low/b.h"}, ""),
-        ({"low/b.c": "top/a.h"}, "low/b.c includes top/a.h, but low/ may not use top/"),
+        ({"low/b.c": "top/a.h"}, "low/b.c includes top/a.h, which low/ may not use"),
         ({"mid/a.c": "mid/b.h", "mid/b.h": "a.h"}, "a circle of files: mid/"),
     ],
 )
