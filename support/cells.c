@@ -192,6 +192,13 @@ bool cell_spells_any(struct cell cell, const char *const *words)
     return *words != NULL;
 }
 
+bool cell_begins_with_error(const char *text)
+{
+    size_t length = *text == '#' ? strspn(text + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0") : 0;
+    return length >= 3 &&
+           (!strncmp(text, "#N/A", 4) || text[length + 1] == '!' || text[length + 1] == '?');
+}
+
 bool cell_has_digit(struct cell cell)
 {
     for (size_t i = 0; i < cell.length; i++)

@@ -23,6 +23,9 @@ void cells_split(const char *chars, size_t length, char delimiter, cell_list *ce
 enum cell_kind cell_read(struct cell cell, char mark, double *value);
 /* While the decimal mark is unknown: either will do. */
 enum cell_kind cell_kind(struct cell cell);
+/* Whether the text begins with a spreadsheet's error, such as #N/A, #REF! or #DIV/0!. Those are
+ * cells, and no comments. */
+bool cell_begins_with_error(const char *text);
 bool cell_has_digit(struct cell cell);
 /* Digits alone. */
 bool cell_is_whole(struct cell cell);

@@ -125,6 +125,11 @@ def test_headers_and_names_that_look_like_something_else(read, text, vertices):
     assert read("a.txt", text)["vertices"] == vertices
 
 
+@pytest.mark.parametrize("name", ["ANN", "Ann.", "NA", "#REF!"])
+def test_a_doubtful_name_gets_a_warning(name):
+    assert f"'{name}' " in louvain("-", input=f"Ann,Bob\n{name},Bob\n").stderr
+
+
 STAR = "".join(f"{n} 20 {30 + n % 2}\n" for n in range(9))
 
 
@@ -194,6 +199,7 @@ def test_a_blank_metis_row_is_a_vertex(text, read):
         ("a.txt", f"1 {2**64}\n", "line 1: a vertex must be a whole number"),
         ("a.txt", "a b\nb c d\nc a\n", "line 2: more than the 2 cells"),
         ("a.txt", "", "the file ends before its first edge"),
+        ("a.csv", "1,2\n#N/A,3\n4,5\n", "line 2: a vertex must be a whole number"),
         ("a.txt", "l 2\n3 4\n", "line 1: a vertex must be a whole number"),
         ("a.txt", "# Nodes: 6 Edges: 9\n" + EDGES, "line 8: the file ends after 7 edges"),
         ("a.mtx", "6 6 7\n" + EDGES, "line 1: the header of a graph in Matrix Market must be"),

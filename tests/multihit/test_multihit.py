@@ -218,6 +218,51 @@ def test_the_split_follows_the_seed_and_the_intervals_are_wilsons():
     assert found["combinations"] != result(*call, "--seed", 2)["combinations"]
 
 
+@pytest.mark.parametrize("split", [[], ["--classify"]])
+def test_each_combination_lists_the_tumours_that_it_covers(tmp_path, split):
+    tumors = [{"A", "B", "C", "D"}] * 3 + [{"A", "B"}] * 9 + [{"C", "D"}] * 6 + [{"A"}] * 2
+    call = ["--tumor", write_list(tmp_path / "tumors", tumors), "--hits", 2, *split]
+    found = result(*call, "--samples", tmp_path / "out")["combinations"]
+    rows = [line.split("\t") for line in (tmp_path / "out").read_text().splitlines()]
+    assert rows == [["step", "genes", "sample"]] + [
+        [str(n), ",".join(step["genes"]), name]
+        for n, step in enumerate(found, 1)
+        for name in step["samples"]
+    ]
+    for step, numbers in zip(found, [range(12), range(12, 18)], strict=True):
+        assert len(set(step["samples"])) == step["tp"]
+        assert set(step["samples"]) <= {f"s{n}" for n in numbers}
+    assert split or [step["tp"] for step in found] == [12, 6]
+
+
+def test_a_saved_cover_applies_to_another_cohort(tmp_path):
+    old = write_list(tmp_path / "old", [{"A", "B"}] * 3 + [{"=C", "D"}] * 2 + [{"E", "F"}])
+    multihit("--tumor", old, "--hits", 2, "-o", tmp_path / "cover")
+    tumors = write_list(tmp_path / "tumors", [{"A", "B"}, {"A"}, {"A", "B", "X"}, {"X"}, {"E"}])
+    normals = write_list(tmp_path / "normals", [{"=C", "D"}, {"A"}, {"X"}, {"B"}])
+    call = ["--apply", tmp_path / "cover", "--tumor", tumors, "--normal", normals]
+    done = run(PROGRAM, *call, "--json")
+    found = json.loads(done.stdout)
+    assert [(step["genes"], step["samples"], step["fp"]) for step in found["combinations"]] == [
+        (["A", "B"], ["s0", "s2"], 0),
+        (["=C", "D"], [], 1),
+        (["E", "F"], [], 0),
+    ]
+    assert (found["sensitivity"]["value"], found["specificity"]["value"]) == (2 / 5, 3 / 4)
+    assert "no sample has: F;" in done.stderr
+    for clash in ["--samples", tumors], ["-o", tmp_path / "cover"], ["--classify"]:
+        multihit(*call, *clash, status=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("A\tB\n", "holds no combination"), ("genes\nA,B\nA,B,C\n", "-:3: expected")],
+)
+def test_a_wrong_cover_is_refused(text, cause):
+    call = ["--apply", "-", "--tumor", SAMPLES / "tumors.maf"]
+    assert cause in multihit(*call, input=text, status=1).stderr
+
+
 def test_a_maf_counts_only_the_classes_that_change_a_protein():
     found = result(
         "--tumor", SAMPLES / "tumors.maf", "--normal", SAMPLES / "normals.txt", "--hits", 2

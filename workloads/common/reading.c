@@ -1,8 +1,10 @@
 #include "workloads/common/reading.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <strings.h>
 
+#include "support/map.h"
 #include "support/numbers.h"
 #include "workloads/common/workload.h"
 
@@ -172,14 +174,42 @@ bool umt_are_numbered_titles(const cell_list *titles)
     return true;
 }
 
+/* Equal hashes are taken for like names: a mistake would only add a warning. */
+static uint64_t hash_loosely(const char *name)
+{
+    uint64_t hash = 0;
+    for (; *name && strcmp(name, ".") != 0; name++)
+        hash = umt_mix(hash + tolower((unsigned char)*name));
+    return hash;
+}
+
+/* Returns whether it warned. */
+static bool check_name(const char *path, const char *name, struct umt_map *seen)
+{
+    const char *like = umt_map_pointer(seen, hash_loosely(name));
+    umt_map_put_pointer(seen, hash_loosely(name), (void *)name);
+    if (!umt_is_utf8(name))
+        umt_warn("%s: the name '%.60s' is not UTF-8; give the file's --encoding, such as CP1252",
+                 path, name);
+    else if (cell_kind((struct cell){name, strlen(name), false}) == CELL_MISSING ||
+             cell_begins_with_error(name))
+        umt_warn("%s: '%.60s' is taken for a name; if it stands for a missing one, fill that in",
+                 path, name);
+    else if (like && strcmp(like, name) != 0)
+        umt_warn("%s: '%.60s' and '%.60s' are taken for two names; if they are one, spell it alike",
+                 path, like, name);
+    else
+        return false;
+    return true;
+}
+
 void umt_check_names(const char *path, char *const *names, size_t count)
 {
+    struct umt_map seen = {0};
     for (size_t i = 0; i < count; i++)
-        if (names[i] && !umt_is_utf8(names[i])) {
-            umt_warn("%s: the name '%.*s' is not UTF-8; give the file's --encoding, such as CP1252",
-                     path, QUOTED_CHARS, names[i]);
-            return;
-        }
+        if (names[i] && check_name(path, names[i], &seen))
+            break;
+    umt_map_free(&seen);
 }
 
 void umt_print_name(const char *name, FILE *out)

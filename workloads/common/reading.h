@@ -61,7 +61,8 @@ bool umt_is_untitled(struct cell title);
  * perhaps after one that is untitled. */
 bool umt_are_numbered_titles(const cell_list *titles);
 
-/* Warns once of a name that is not UTF-8. A name may be NULL. */
+/* Warns of the first name that is not UTF-8, stands for a missing value, or differs from another
+ * only in case or by a final period. A name may be NULL. */
 void umt_check_names(const char *path, char *const *names, size_t count);
 /* As the start of a cell between tabs, in which a spreadsheet sees no formula and no open quote. */
 void umt_print_name(const char *name, FILE *out);

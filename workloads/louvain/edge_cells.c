@@ -14,7 +14,9 @@ static struct line line_of(const struct edge_layout *layout, const cell_list *ce
 
 static bool check_rest(struct line cell, const char *what, struct umt_error *err)
 {
-    return !has_field(&cell) || fail_at(err, cell.number, "%s is more than one number", what);
+    return !has_field(&cell) ||
+           fail_at(err, cell.number,
+                   "%s is more than one number; write it without commas or blanks", what);
 }
 
 static bool read_vertex(const struct edge_layout *layout, const cell_list *cells,

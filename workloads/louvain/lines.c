@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "support/cells.h"
 #include "support/numbers.h"
 
 #define CHUNK_BYTES (256 * UMT_KIB)
@@ -42,7 +43,8 @@ bool has_field(struct line *line)
 
 bool is_comment(struct line line)
 {
-    return has_field(&line) && (*line.at == '#' || *line.at == '%');
+    return has_field(&line) &&
+           ((*line.at == '#' && !cell_begins_with_error(line.at)) || *line.at == '%');
 }
 
 const char *field_end(struct line line)

@@ -74,8 +74,10 @@ static bool finish_entry(const struct reading *reading, struct line line, struct
         !take_weight(&line, reading->options.unweighted, &entry.weight, err))
         return false;
     if (has_field(&line))
-        return fail_at(err, line.number, "more than the %d fields of an edge in this file",
-                       2 + reading->has_weights);
+        return fail_at(
+            err, line.number,
+            "more than the %d fields of an edge in this file; does a number hold a comma?",
+            2 + reading->has_weights);
     umt_vec_push(entries, entry);
     return true;
 }

@@ -6,7 +6,7 @@ endif()
 
 umt_library(multihit
   SOURCES checkpoint.c classes.c classifier.c cohort.c cover.c engine_cpu.c generate.c layout.c
-          mutations.c pack.c report.c schedule.c search.c
+          mutations.c pack.c report.c saved_cover.c schedule.c search.c
   USES umt_workload OpenMP::OpenMP_C)
 if(UMTUNE_CUDA)
   target_sources(umt_multihit PRIVATE engine_gpu.cu)

@@ -4,13 +4,21 @@
 
 #define NORMAL_QUANTILE_975 1.959963984540054
 
-static struct mh_matrix take_quarter(struct mh_matrix *matrix, struct umt_random *random)
+/* `names` may be NULL. */
+static struct mh_matrix take_quarter(struct mh_matrix *matrix, char **names,
+                                     struct umt_random *random)
 {
     bool *taken = umt_calloc(matrix->samples, sizeof *taken);
     uint32_t wanted = (matrix->samples + 2) / 4;
     for (uint32_t sample = 0; sample < matrix->samples; sample++) {
         taken[sample] = umt_random_below(random, matrix->samples - sample) < wanted;
         wanted -= taken[sample];
+    }
+    for (uint32_t sample = 0, kept = 0; names && sample < matrix->samples; sample++) {
+        if (taken[sample])
+            free(names[sample]);
+        else
+            names[kept++] = names[sample];
     }
     struct mh_matrix quarter = mh_matrix_select(matrix, taken, true, true);
     struct mh_matrix rest = mh_matrix_select(matrix, taken, false, true);
@@ -24,8 +32,8 @@ struct mh_test_set mh_test_set_split(struct mh_cohort *cohort, uint64_t seed)
 {
     struct umt_random random = {seed};
     struct mh_test_set test;
-    test.tumors = take_quarter(&cohort->tumors, &random);
-    test.normals = take_quarter(&cohort->normals, &random);
+    test.tumors = take_quarter(&cohort->tumors, cohort->tumor_names, &random);
+    test.normals = take_quarter(&cohort->normals, NULL, &random);
     return test;
 }
 

@@ -91,6 +91,9 @@ void mh_cohort_free(struct mh_cohort *cohort)
     for (uint32_t gene = 0; gene < cohort->tumors.genes; gene++)
         free(cohort->gene_names[gene]);
     free((void *)cohort->gene_names);
+    for (uint32_t tumor = 0; tumor < cohort->tumors.samples; tumor++)
+        free(cohort->tumor_names[tumor]);
+    free((void *)cohort->tumor_names);
     free(cohort->tumors.bits);
     free(cohort->normals.bits);
     *cohort = (struct mh_cohort){0};

@@ -21,7 +21,7 @@ struct mh_matrix {
 };
 
 struct mh_cohort {
-    char **gene_names;
+    char **gene_names, **tumor_names;
     struct mh_matrix tumors, normals; /* over the same genes */
 };
 
@@ -54,11 +54,13 @@ struct mh_matrix mh_matrix_select(const struct mh_matrix *matrix, const bool *ma
 
 bool mh_cohort_fits(uint64_t genes, uint64_t tumors, uint64_t normals, struct umt_error *err);
 struct mh_read_opts;
+struct umt_names;
 /* Each path is a MAF file or a gene-sample list. `normal_path` may be NULL, and must be if
- * `tumor_path` is a combined matrix. `opts` has one item for each. */
+ * `tumor_path` is a combined matrix. `opts` has one item for each. The genes in `wanted`,
+ * which may be NULL, stay though no tumour has them. */
 bool mh_cohort_read(const char *tumor_path, const char *normal_path,
-                    const struct mh_read_opts *opts, struct mh_cohort *cohort,
-                    struct umt_error *err);
+                    const struct mh_read_opts *opts, const struct umt_names *wanted,
+                    struct mh_cohort *cohort, struct umt_error *err);
 bool mh_cohort_generate(const char *spec, struct mh_cohort *cohort, struct umt_error *err);
 /* Changes with any name or bit. Checkpoints store it, so its definition is fixed. */
 uint32_t mh_cohort_checksum(const struct mh_cohort *cohort);

@@ -58,6 +58,9 @@ bool mh_cohort_generate(const char *spec, struct mh_cohort *cohort, struct umt_e
     cohort->gene_names = (char **)umt_calloc(recipe.genes, sizeof *cohort->gene_names);
     for (uint32_t gene = 0; gene < recipe.genes; gene++)
         cohort->gene_names[gene] = umt_format("G%06u", gene);
+    cohort->tumor_names = (char **)umt_calloc(recipe.tumors, sizeof *cohort->tumor_names);
+    for (uint32_t tumor = 0; tumor < recipe.tumors; tumor++)
+        cohort->tumor_names[tumor] = umt_format("T%06u", tumor);
     cohort->tumors = mh_matrix_new(recipe.genes, recipe.tumors);
     cohort->normals = mh_matrix_new(recipe.genes, recipe.normals);
     scatter(&cohort->tumors, &recipe);

@@ -30,7 +30,8 @@ struct survey {
 
 bool mh_is_comment(const char *line)
 {
-    return line[strspn(line, " \t\"")] == '#';
+    line += strspn(line, " \t\"");
+    return *line == '#' && !cell_begins_with_error(line);
 }
 
 bool mh_read_count(struct cell cell, uint64_t *count)

@@ -1,9 +1,11 @@
 /* umtune-multihit: the combinations of mutated genes that tumours have and normal samples lack. */
+#include "support/file.h"
 #include "support/numbers.h"
 #include "workloads/common/workload.h"
 #include "workloads/multihit/checkpoint.h"
 #include "workloads/multihit/mutations.h"
 #include "workloads/multihit/report.h"
+#include "workloads/multihit/saved_cover.h"
 #if UMTUNE_CUDA
 #include "workloads/common/gpu.h"
 #endif
@@ -13,7 +15,7 @@
 struct request {
     struct umt_workload work;
     struct mh_method method;
-    const char *tumor_path, *normal_path, *checkpoint_path;
+    const char *tumor_path, *normal_path, *checkpoint_path, *samples_path, *cover_path;
     struct mh_read_opts reading;
     const char *normal_columns;
     int normal_header, reduction;
@@ -21,9 +23,30 @@ struct request {
     bool classify;
 };
 
+static struct umt_output samples_file;
+
+/* -o is checked against all of these already. */
+static void check_paths(const struct request *request)
+{
+    const char *inputs[] = {request->tumor_path, request->normal_path, request->cover_path};
+    struct umt_error err;
+    bool ok = umt_outputs_differ(request->samples_path, request->work.output, &err) &&
+              umt_outputs_differ(request->samples_path, request->checkpoint_path, &err) &&
+              umt_outputs_differ(request->checkpoint_path, request->work.output, &err);
+    for (size_t i = 0; ok && i < UMT_COUNT(inputs); i++)
+        ok = umt_output_spares(request->samples_path, inputs[i], &err);
+    if (!ok)
+        umt_wrong_call("%s", err.message);
+}
+
 static void check_request(const struct request *request)
 {
-    if (request->method.hits == 0)
+    check_paths(request);
+    if (request->cover_path && (request->classify || request->checkpoint_path ||
+                                request->work.generate || request->most_steps != UINT64_MAX))
+        umt_wrong_call("--apply searches nothing, so it takes no --classify, --checkpoint, "
+                       "--max-steps or --generate");
+    if (request->method.hits == 0 && !request->cover_path)
         umt_wrong_call("give --hits H, from 2 to %d", MH_MOST_HITS);
     if (request->work.generate && (request->tumor_path || request->normal_path))
         umt_wrong_call("give files or --generate, not both");
@@ -56,6 +79,10 @@ static struct request parse_request(int argc, char **argv)
         {"max-steps", "N", "stop after N combinations", .count = &request.most_steps},
         {"checkpoint", "FILE", "save each step there, and go on from what it holds",
          .text = &request.checkpoint_path},
+        {"samples", "FILE", "write the tumours that each combination covers",
+         .text = &request.samples_path},
+        {"apply", "FILE", "test the cover that an earlier -o wrote, on these samples",
+         .text = &request.cover_path},
         {"classify", NULL, "cover 75% of the samples, and test on the rest",
          .flag = &request.classify},
         {"seed", "N", "of that split (1)", .count = &request.seed},
@@ -74,7 +101,7 @@ static struct request parse_request(int argc, char **argv)
     };
     const struct umt_command command = {
         .name = "umtune-multihit",
-        .usage = "--tumor FILE [--normal FILE] --hits H [OPTION]...",
+        .usage = "--tumor FILE [--normal FILE] (--hits H | --apply FILE) [OPTION]...",
         .about =
             "Covers tumours with combinations of H mutated genes that normal samples lack, by\n"
             "greedy weighted set cover. Under mpirun, each rank takes one GPU. Every scheme,\n"
@@ -96,7 +123,7 @@ static struct request parse_request(int argc, char **argv)
     return request;
 }
 
-static struct mh_cohort load_cohort(const struct request *request)
+static struct mh_cohort load_cohort(const struct request *request, const struct umt_names *wanted)
 {
     struct mh_cohort cohort = {0};
     struct mh_read_opts opts[] = {request->reading, request->reading};
@@ -108,7 +135,8 @@ static struct mh_cohort load_cohort(const struct request *request)
     if (request->work.generate) {
         if (!mh_cohort_generate(request->work.generate, &cohort, &err))
             umt_wrong_call("%s", err.message);
-    } else if (!mh_cohort_read(request->tumor_path, request->normal_path, opts, &cohort, &err)) {
+    } else if (!mh_cohort_read(request->tumor_path, request->normal_path, opts, wanted, &cohort,
+                               &err)) {
         umt_die("%s", err.message);
     }
     return cohort;
@@ -178,6 +206,42 @@ static void finish_cover(const struct request *request, struct mh_cover *cover,
     mh_ranks_sum(search->part_seconds, search->method.parts);
 }
 
+static void write_report(const struct request *request, const struct mh_report *report, FILE *table)
+{
+    struct umt_error err;
+    if (table)
+        mh_report_table(report->cover, table);
+    if (samples_file.stream) {
+        mh_report_samples(report->cover, samples_file.stream);
+        if (!umt_output_commit(&samples_file, &err))
+            umt_die("%s", err.message);
+    }
+    (request->work.json ? mh_report_json : mh_report_summary)(report, stdout);
+}
+
+static void apply_cover(const struct request *request, FILE *table)
+{
+    struct mh_saved_cover saved = {0};
+    struct umt_error err;
+    if (!mh_saved_cover_read(request->cover_path, &saved, &err))
+        umt_die("%s", err.message);
+    if (request->method.hits && request->method.hits != saved.hits)
+        umt_wrong_call("%s has combinations of %u genes; leave out --hits", request->cover_path,
+                       saved.hits);
+    struct mh_cohort cohort = load_cohort(request, &saved.genes);
+    double started = umt_monotonic_seconds();
+    struct mh_cover cover = mh_saved_cover_apply(&saved, &cohort);
+    struct mh_accuracy accuracy =
+        mh_classify(&cover, &(struct mh_test_set){cohort.tumors, cohort.normals});
+    write_report(
+        request,
+        &(struct mh_report){&cover, NULL, &accuracy, .seconds = umt_monotonic_seconds() - started},
+        table);
+    mh_cover_free(&cover);
+    mh_cohort_free(&cohort);
+    mh_saved_cover_free(&saved);
+}
+
 static void solve(const struct request *request, struct mh_ranks ranks,
                   const struct mh_cohort *cohort, const struct mh_test_set *test, FILE *table)
 {
@@ -196,12 +260,29 @@ static void solve(const struct request *request, struct mh_ranks ranks,
 
     struct mh_accuracy accuracy = mh_classify(&cover, test);
     report.accuracy = request->classify ? &accuracy : NULL;
-    if (table)
-        mh_report_table(&cover, table);
     if (ranks.own == 0)
-        (request->work.json ? mh_report_json : mh_report_summary)(&report, stdout);
+        write_report(request, &report, table);
     mh_cover_free(&cover);
     mh_search_free(&search);
+}
+
+static void find_cover(const struct request *request, struct mh_ranks ranks, FILE *table)
+{
+    struct mh_cohort cohort = load_cohort(request, NULL);
+    if (ranks.own != 0)
+        umt_notes_forget();
+    struct mh_test_set test = {0};
+    if (request->classify)
+        test = mh_test_set_split(&cohort, request->seed);
+    check_ranks_agree(request, &cohort);
+    solve(request, ranks, &cohort, &test, table);
+    mh_test_set_free(&test);
+    mh_cohort_free(&cohort);
+}
+
+static void discard_samples(void)
+{
+    umt_output_discard(&samples_file);
 }
 
 int main(int argc, char **argv)
@@ -210,20 +291,19 @@ int main(int argc, char **argv)
     struct mh_ranks ranks = mh_ranks_join();
     request.method.parts = UMT_MAX(request.method.parts, ranks.count);
     if (ranks.own != 0)
-        request.work.output = request.checkpoint_path = NULL;
+        request.work.output = request.checkpoint_path = request.samples_path = NULL;
+    if (request.cover_path)
+        request.work.device = UMT_DEVICE_CPU;
+    struct umt_error err;
+    atexit(discard_samples);
+    if (request.samples_path && !umt_output_open(&samples_file, request.samples_path, &err))
+        umt_die("%s", err.message);
     FILE *table = umt_workload_start(&request.work);
 
-    struct mh_cohort cohort = load_cohort(&request);
-    if (ranks.own != 0)
-        umt_notes_forget();
-    struct mh_test_set test = {0};
-    if (request.classify)
-        test = mh_test_set_split(&cohort, request.seed);
-    check_ranks_agree(&request, &cohort);
-    solve(&request, ranks, &cohort, &test, table);
-
-    mh_test_set_free(&test);
-    mh_cohort_free(&cohort);
+    if (!request.cover_path)
+        find_cover(&request, ranks, table);
+    else if (ranks.own == 0)
+        apply_cover(&request, table);
     mh_ranks_leave();
     return umt_workload_finish();
 }

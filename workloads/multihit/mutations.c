@@ -53,7 +53,8 @@ static struct cell cell_of(const struct file *file, enum mh_role role)
 /* MAF writes Unknown for a mutation between genes. */
 static bool is_nameless(struct cell cell)
 {
-    return cell_kind(cell) == CELL_MISSING || cell_spells(cell, "Unknown");
+    return cell_kind(cell) == CELL_MISSING || cell_begins_with_error(cell.chars) ||
+           cell_spells(cell, "Unknown");
 }
 
 static bool add_pair(struct file *file, struct mh_side *side, enum mh_verdict verdict,

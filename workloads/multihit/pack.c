@@ -41,25 +41,36 @@ static struct mh_matrix pack(const struct mh_side *side, const uint32_t *gene_pl
     return matrix;
 }
 
-static bool build_cohort(const struct mh_mutations *found, struct mh_cohort *cohort,
+static char **names_in_order(const struct umt_names *names, const bool *kept)
+{
+    uint32_t count, *places = places_by_name(names, kept, &count);
+    char **sorted = (char **)umt_calloc(count, sizeof *sorted);
+    for (size_t i = 0; i < names->count; i++)
+        if (places[i] != LEFT_OUT)
+            sorted[places[i]] = umt_strdup(names->names[i]);
+    free(places);
+    return sorted;
+}
+
+/* The first `wanted` genes stay in any case. */
+static bool build_cohort(const struct mh_mutations *found, size_t wanted, struct mh_cohort *cohort,
                          struct umt_error *err)
 {
-    bool *in_tumors = umt_calloc(found->genes.count, sizeof *in_tumors);
+    bool *kept = umt_calloc(found->genes.count, sizeof *kept);
+    memset(kept, true, wanted);
     for (size_t i = 0; i < found->tumors.mutations.count; i++)
-        in_tumors[found->tumors.mutations.items[i].gene] = true;
-    uint32_t genes, *places = places_by_name(&found->genes, in_tumors, &genes);
+        kept[found->tumors.mutations.items[i].gene] = true;
+    uint32_t genes, *places = places_by_name(&found->genes, kept, &genes);
     bool fits =
         mh_cohort_fits(genes, found->tumors.samples.count, found->normals.samples.count, err);
     if (fits) {
-        cohort->gene_names = (char **)umt_calloc(genes, sizeof *cohort->gene_names);
-        for (size_t gene = 0; gene < found->genes.count; gene++)
-            if (in_tumors[gene])
-                cohort->gene_names[places[gene]] = umt_strdup(found->genes.names[gene]);
+        cohort->gene_names = names_in_order(&found->genes, kept);
+        cohort->tumor_names = names_in_order(&found->tumors.samples, NULL);
         cohort->tumors = pack(&found->tumors, places, genes);
         cohort->normals = pack(&found->normals, places, genes);
     }
     free(places);
-    free(in_tumors);
+    free(kept);
     return fits;
 }
 
@@ -93,16 +104,20 @@ static void side_free(struct mh_side *side)
 }
 
 bool mh_cohort_read(const char *tumor_path, const char *normal_path,
-                    const struct mh_read_opts *opts, struct mh_cohort *cohort,
-                    struct umt_error *err)
+                    const struct mh_read_opts *opts, const struct umt_names *wanted,
+                    struct mh_cohort *cohort, struct umt_error *err)
 {
     struct mh_mutations found = {0};
+    size_t wanted_count = wanted ? wanted->count : 0;
+    for (size_t i = 0; i < wanted_count; i++)
+        umt_names_intern(&found.genes, wanted->names[i]);
     bool ok = mh_mutations_read(tumor_path, &opts[0], &found, &found.tumors, !normal_path, err) &&
               (!normal_path ||
                mh_mutations_read(normal_path, &opts[1], &found, &found.normals, false, err)) &&
-              build_cohort(&found, cohort, err);
+              build_cohort(&found, wanted_count, cohort, err);
     if (ok) {
         umt_check_names(tumor_path, cohort->gene_names, cohort->tumors.genes);
+        umt_check_names(tumor_path, cohort->tumor_names, cohort->tumors.samples);
         warn_of_dates(&found.genes);
         warn_of_unrelated_normals(&cohort->normals);
     }

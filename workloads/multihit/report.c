@@ -13,6 +13,8 @@ static uint32_t true_negatives(const struct mh_cover *cover, const struct mh_ste
 
 static double weight(const struct mh_cover *cover, const struct mh_step *step, uint32_t tumors)
 {
+    if (tumors + cover->cohort->normals.samples == 0)
+        return 0;
     return (1.0 / MH_NORMAL_PENALTY * step->tp + true_negatives(cover, step)) /
            (tumors + cover->cohort->normals.samples);
 }
@@ -39,6 +41,29 @@ void mh_report_table(const struct mh_cover *cover, FILE *out)
     }
 }
 
+/* The i-th of the tumours that the step covered. */
+static const char *covered_name(const struct mh_cover *cover, const struct mh_step *step,
+                                uint32_t i)
+{
+    const struct mh_cohort *cohort = cover->cohort;
+    return cohort->tumor_names[cover->order[cohort->tumors.samples - step->tumors_before + i]];
+}
+
+void mh_report_samples(const struct mh_cover *cover, FILE *out)
+{
+    fputs("step\tgenes\tsample\n", out);
+    for (size_t i = 0; i < cover->steps.count; i++) {
+        const struct mh_step *step = &cover->steps.items[i];
+        for (uint32_t tumor = 0; tumor < step->tp; tumor++) {
+            fprintf(out, "%zu\t", i + 1);
+            write_genes(cover, step, out);
+            fputc('\t', out);
+            umt_print_name(covered_name(cover, step, tumor), out);
+            fputc('\n', out);
+        }
+    }
+}
+
 static void json_step(struct umt_json *json, const struct mh_cover *cover,
                       const struct mh_step *step)
 {
@@ -53,6 +78,10 @@ static void json_step(struct umt_json *json, const struct mh_cover *cover,
     umt_json_number(json, "f", weight(cover, step, cover->cohort->tumors.samples));
     umt_json_number(json, "f_remaining", weight(cover, step, step->tumors_before));
     umt_json_count(json, "ties", step->ties);
+    umt_json_array(json, "samples");
+    for (uint32_t tumor = 0; tumor < step->tp; tumor++)
+        umt_json_string(json, NULL, covered_name(cover, step, tumor));
+    umt_json_end(json);
     umt_json_end(json);
 }
 
@@ -93,7 +122,8 @@ void mh_report_json(const struct mh_report *report, FILE *out)
     umt_json_count(&json, "resumed_steps", report->resumed_steps);
     umt_json_number(&json, "seconds", report->seconds);
     umt_notes_json(&json);
-    json_parts(&json, report->search);
+    if (report->search)
+        json_parts(&json, report->search);
     if (report->accuracy) {
         json_rate(&json, "sensitivity", report->accuracy->sensitivity);
         json_rate(&json, "specificity", report->accuracy->specificity);
@@ -108,9 +138,9 @@ void mh_report_json(const struct mh_report *report, FILE *out)
 static void print_rate(const char *name, struct mh_rate rate, const char *kind, FILE *out)
 {
     if (rate.samples == 0)
-        fprintf(out, "%s is unknown, as no %s were held out\n", name, kind);
+        fprintf(out, "%s is unknown, as there are no %s\n", name, kind);
     else
-        fprintf(out, "%s %.1f%% (95%% interval %.1f%% to %.1f%%), on %u held-out %s\n", name,
+        fprintf(out, "%s %.1f%% (95%% interval %.1f%% to %.1f%%), on %u %s\n", name,
                 100 * rate.value, 100 * rate.low, 100 * rate.high, rate.samples, kind);
 }
 
@@ -135,7 +165,9 @@ void mh_report_summary(const struct mh_report *report, FILE *out)
     if (report->resumed_steps)
         fprintf(out, "steps up to %zu came from the checkpoint\n", report->resumed_steps);
     if (report->accuracy) {
-        print_rate("sensitivity", report->accuracy->sensitivity, "tumours", out);
-        print_rate("specificity", report->accuracy->specificity, "normals", out);
+        print_rate("sensitivity", report->accuracy->sensitivity,
+                   report->search ? "held-out tumours" : "tumours", out);
+        print_rate("specificity", report->accuracy->specificity,
+                   report->search ? "held-out normals" : "normals", out);
     }
 }

@@ -1,7 +1,8 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 # All but the kernels, so that the tests can put plain loops in their place.
 umt_library(pcstable
-  SOURCES cpu.c generate.c graph.c observations.c options.c orient.c output.c skeleton.c
+  SOURCES cpu.c generate.c graph.c observations.c options.c orient.c output.c retest.c skeleton.c
+          strengths.c triples.c
   USES umt_table umt_workload OpenMP::OpenMP_C m)
 # The CPU and the GPU round alike only if neither fuses what the source does not.
 target_compile_options(umt_pcstable PUBLIC

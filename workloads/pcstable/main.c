@@ -1,4 +1,5 @@
 /* umtune-pcstable: causal structure from observations, by PC-stable. See docs/pcstable.md. */
+#include <errno.h>
 #include <inttypes.h>
 #include <umtune.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include "support/size.h"
 #include "workloads/pcstable/options.h"
 #include "workloads/pcstable/output.h"
+#include "workloads/pcstable/strengths.h"
 
 struct run {
     struct umt_table table;
@@ -103,20 +105,33 @@ static void search(const struct pc_options *options, struct run *run)
     run->seconds = umt_monotonic_seconds() - started;
 }
 
-static void write_results(const struct run *run, FILE *edges)
+static void write_file(enum pc_file file, void (*write)(FILE *, const struct pc_results *),
+                       const struct pc_results *results)
+{
+    if (files[file].stream)
+        write(files[file].stream, results);
+}
+
+static void write_results(const struct pc_options *options, struct pc_results results, FILE *edges)
 {
     if (edges)
-        pc_write_edges(edges, &run->skeleton);
-    if (files[PC_SEPARATIONS_FILE].stream)
-        pc_write_separations(files[PC_SEPARATIONS_FILE].stream, &run->skeleton);
-    if (!files[PC_CPDAG_FILE].stream && !files[PC_GRAPHML_FILE].stream)
+        pc_write_edges(edges, &results);
+    write_file(PC_SEPARATIONS_FILE, pc_write_separations, &results);
+    bool orients = files[PC_CPDAG_FILE].stream || files[PC_GRAPHML_FILE].stream;
+    if (!orients && !files[PC_STRENGTHS_FILE].stream)
         return;
-    struct pc_cpdag cpdag = pc_cpdag_orient(&run->skeleton);
-    if (files[PC_CPDAG_FILE].stream)
-        pc_write_cpdag(files[PC_CPDAG_FILE].stream, &cpdag);
-    if (files[PC_GRAPHML_FILE].stream)
-        pc_write_graphml(files[PC_GRAPHML_FILE].stream, &cpdag, run->table.names);
-    pc_cpdag_free(&cpdag);
+    struct pc_retest retest = pc_retest_start(results.skeleton, &options->search, results.table);
+    uint8_t *directions = orients ? pc_orient(&retest, options->orientation) : NULL;
+    double *strengths = files[PC_STRENGTHS_FILE].stream ? pc_strengths(&retest) : NULL;
+    results.graph = &retest.graph;
+    results.directions = directions;
+    results.strengths = strengths;
+    write_file(PC_STRENGTHS_FILE, pc_write_strengths, &results);
+    write_file(PC_CPDAG_FILE, pc_write_cpdag, &results);
+    write_file(PC_GRAPHML_FILE, pc_write_graphml, &results);
+    free(directions);
+    free(strengths);
+    pc_retest_free(&retest);
 }
 
 static void print_json(const struct run *run)
@@ -167,11 +182,16 @@ int main(int argc, char **argv)
         pc_gpus_start(&options.gpus);
 #endif
     struct run run = {.table = load_observations(&options)};
-    if (files[PC_DATA_FILE].stream)
-        pc_write_observations(files[PC_DATA_FILE].stream, &run.table);
+    struct pc_results results = {&run.skeleton, &run.table, .by_name = options.by_name};
+    if (options.by_name)
+        pc_names_make_distinct(&run.table);
+    write_file(PC_DATA_FILE, pc_write_observations, &results);
 
     search(&options, &run);
-    write_results(&run, edges);
+    write_results(&options, results, edges);
+    /* So that a full disk leaves all the older files, and not some of them. */
+    if (fflush(NULL) != 0)
+        umt_die("cannot write the results: %s; choose a folder that has room", strerror(errno));
     commit_files();
     (options.work.json ? print_json : print_summary)(&run);
     pc_skeleton_free(&run.skeleton);

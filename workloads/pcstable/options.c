@@ -8,13 +8,13 @@
 static const char about[] =
     "Learns a causal graph from a table with a column for each variable and a row for each\n"
     "observation, by PC-stable with Fisher's z test. -o gets the skeleton's edges as i<TAB>j.\n"
-    "Variables are numbered from 0.";
+    "Variables are numbered from 0, unless --names is given.";
 
 static const char epilogue[] =
     "Keys of --generate: variables (1000), observations (100), factors (8), seed (1).\n"
     "\n"
     "Examples:\n"
-    "  umtune-pcstable genes.csv --transpose -o edges.tsv --graphml genes.graphml\n"
+    "  umtune-pcstable genes.csv --transpose --names -o edges.tsv --graphml genes.graphml\n"
     "  umtune-pcstable --generate variables=20000 --memory explicit --device-budget 1GiB";
 
 static struct pc_gpus parse_gpus(const char *list)
@@ -50,24 +50,34 @@ static uint64_t parse_budget(const char *text, enum umt_memory memory)
 
 static void require_distinct_files(const struct pc_options *options)
 {
-    const char *paths[PC_FILE_COUNT + 2] = {options->work.input, options->work.output};
-    memcpy(paths + 2, options->paths, sizeof options->paths);
-    for (size_t a = 0; a < PC_FILE_COUNT + 2; a++)
-        for (size_t b = 0; paths[a] && b < a; b++)
-            if (paths[b] && strncmp(paths[a], "/dev/", 5) != 0 &&
-                (!strcmp(paths[a], paths[b]) || umt_path_same_file(paths[a], paths[b])))
-                umt_wrong_call("%s is named twice; give each file its own name", paths[a]);
+    struct umt_error err;
+    for (size_t file = 0; file < PC_FILE_COUNT; file++) {
+        const char *path = options->paths[file];
+        bool ok = umt_output_spares(path, options->work.input, &err) &&
+                  umt_outputs_differ(path, options->work.output, &err);
+        for (size_t other = 0; ok && other < file; other++)
+            ok = umt_outputs_differ(path, options->paths[other], &err);
+        if (!ok)
+            umt_wrong_call("%s is named twice; give each file its own name", path);
+    }
 }
 
 struct pc_options pc_options_parse(int argc, char **argv)
 {
-    struct pc_options options = {.search = {.alpha = 0.01, .max_level = UINT64_MAX}};
+    struct pc_options options = {.search = {.alpha = 0.01, .max_level = UINT64_MAX},
+                                 .orientation = PC_MAJORITY};
     const char *gpus = NULL, *budget = NULL, **paths = options.paths;
     const struct umt_option settings[] = {
         {"alpha", "A", "an edge goes if a test's p-value reaches A (0.01)",
          .number = &options.search.alpha},
         {"max-level", "L", "condition on at most L variables (no limit)",
          .count = &options.search.max_level},
+        {"orientation", PC_ORIENTATIONS, "the rule for v-structures (majority)",
+         .choice = &options.orientation},
+        {"names", NULL, "write the variables' names in place of their numbers",
+         .flag = &options.by_name},
+        {"strengths", "FILE", "write i, j and the largest p-value, for each edge",
+         .text = &paths[PC_STRENGTHS_FILE]},
         {"separations", "FILE", "write i, j, p-value and set, for pairs that went after level 0",
          .text = &paths[PC_SEPARATIONS_FILE]},
         {"cpdag", "FILE", "write the oriented edges: from, to and kind",
@@ -111,7 +121,7 @@ struct pc_options pc_options_parse(int argc, char **argv)
     if (options.work.generate)
         options.recipe = pc_recipe_parse(options.work.generate);
     require_distinct_files(&options);
-    options.search.keeps_separations |=
-        paths[PC_SEPARATIONS_FILE] || paths[PC_CPDAG_FILE] || paths[PC_GRAPHML_FILE];
+    options.search.keeps_separations |= paths[PC_STRENGTHS_FILE] || paths[PC_SEPARATIONS_FILE] ||
+                                        paths[PC_CPDAG_FILE] || paths[PC_GRAPHML_FILE];
     return options;
 }

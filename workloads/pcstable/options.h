@@ -3,16 +3,25 @@
 
 #include "workloads/common/workload.h"
 #include "workloads/pcstable/observations.h"
-#include "workloads/pcstable/skeleton.h"
+#include "workloads/pcstable/triples.h"
 
 /* Besides that of -o. */
-enum pc_file { PC_SEPARATIONS_FILE, PC_CPDAG_FILE, PC_GRAPHML_FILE, PC_DATA_FILE, PC_FILE_COUNT };
+enum pc_file {
+    PC_STRENGTHS_FILE,
+    PC_SEPARATIONS_FILE,
+    PC_CPDAG_FILE,
+    PC_GRAPHML_FILE,
+    PC_DATA_FILE,
+    PC_FILE_COUNT
+};
 
 struct pc_options {
     struct umt_workload work;
     struct pc_recipe recipe; /* if work.generate is given */
     struct umt_table_opts table;
-    int missing; /* enum pc_missing */
+    int missing;     /* enum pc_missing */
+    int orientation; /* enum pc_orientation */
+    bool by_name;
     struct pc_search_opts search;
     struct pc_gpus gpus;
     uint64_t device_budget;           /* 0 if it is not given */

@@ -1,85 +1,89 @@
 #include "workloads/pcstable/orient.h"
 
-#include "support/numbers.h"
+struct cpdag {
+    const struct pc_graph *graph;
+    struct pc_triples triples;
+    uint8_t *directions;
+};
 
 /* Whether the undirected edge from a to b should get an arrowhead at b. */
-typedef bool rule(const struct pc_cpdag *cpdag, const struct pc_skeleton *skeleton, uint32_t a,
-                  uint32_t b);
+typedef bool rule(const struct cpdag *cpdag, uint32_t a, uint32_t b);
 
-static bool are_apart(const struct pc_graph *graph, uint32_t a, uint32_t b)
+/* For a - b - c. */
+static bool is_triple(const struct cpdag *cpdag, uint32_t a, uint32_t b, uint32_t c,
+                      enum pc_verdict verdict)
 {
-    return a != b && pc_graph_arc(graph, a, b) == PC_NO_ARC;
+    return a != c && pc_graph_arc(cpdag->graph, a, c) == PC_NO_ARC &&
+           pc_triples_judge(&cpdag->triples, a, b, c) == verdict;
 }
 
-static bool points(const struct pc_cpdag *cpdag, uint32_t from, uint32_t to)
+static bool points(const struct cpdag *cpdag, uint32_t from, uint32_t to)
 {
-    size_t arc = pc_graph_arc(&cpdag->graph, from, to);
+    size_t arc = pc_graph_arc(cpdag->graph, from, to);
     return arc != PC_NO_ARC && cpdag->directions[arc] == PC_FORWARD;
 }
 
-static bool separation_holds(const struct pc_skeleton *skeleton, uint32_t a, uint32_t c,
-                             uint32_t member)
+static bool is_in_v_structure(const struct cpdag *cpdag, uint32_t a, uint32_t b)
 {
-    struct pc_separation set = pc_skeleton_separation(skeleton, UMT_MIN(a, c), UMT_MAX(a, c));
-    for (uint32_t i = 0; i < set.size; i++)
-        if (set.members[i] == member)
-            return true;
-    return false;
-}
-
-/* a - b - c, with a and c apart and separated without b. */
-static bool is_in_v_structure(const struct pc_cpdag *cpdag, const struct pc_skeleton *skeleton,
-                              uint32_t a, uint32_t b)
-{
-    const struct pc_graph *graph = &cpdag->graph;
-    pc_each_arc (arc, graph, b) {
-        uint32_t c = graph->neighbours[arc];
-        if (are_apart(graph, a, c) && !separation_holds(skeleton, a, c, b))
+    pc_each_arc (arc, cpdag->graph, b) {
+        if (is_triple(cpdag, a, b, cpdag->graph->neighbours[arc], PC_COLLIDER))
             return true;
     }
     return false;
 }
 
-/* Rule 3, given a - c -> b: there is also a - d -> b, with c and d apart. */
-static bool has_second_chain(const struct pc_cpdag *cpdag, uint32_t a, uint32_t b, uint32_t c)
+/* c -> a - b, with c and b not adjacent. */
+static bool meek_1(const struct cpdag *cpdag, uint32_t a, uint32_t b)
 {
-    const struct pc_graph *graph = &cpdag->graph;
-    pc_each_arc (arc, graph, a) {
-        uint32_t d = graph->neighbours[arc];
-        if (cpdag->directions[arc] == PC_UNDIRECTED && points(cpdag, d, b) &&
-            are_apart(graph, c, d))
+    pc_each_arc (arc, cpdag->graph, a) {
+        if (cpdag->directions[arc] == PC_BACKWARD &&
+            is_triple(cpdag, cpdag->graph->neighbours[arc], a, b, PC_NO_COLLIDER))
             return true;
     }
     return false;
 }
 
-/* Rule 1: c -> a, with c and b apart. Rule 2: a -> c -> b. Rule 4 needs prior knowledge. */
-static bool follows_from_meek(const struct pc_cpdag *cpdag, const struct pc_skeleton *skeleton,
-                              uint32_t a, uint32_t b)
+/* a -> c -> b. */
+static bool meek_2(const struct cpdag *cpdag, uint32_t a, uint32_t b)
 {
-    (void)skeleton;
-    const struct pc_graph *graph = &cpdag->graph;
-    pc_each_arc (arc, graph, a) {
-        uint32_t c = graph->neighbours[arc];
-        enum pc_direction direction = cpdag->directions[arc];
-        if ((direction == PC_BACKWARD && are_apart(graph, c, b)) ||
-            (direction == PC_FORWARD && points(cpdag, c, b)) ||
-            (direction == PC_UNDIRECTED && points(cpdag, c, b) && has_second_chain(cpdag, a, b, c)))
+    pc_each_arc (arc, cpdag->graph, a) {
+        if (cpdag->directions[arc] == PC_FORWARD && points(cpdag, cpdag->graph->neighbours[arc], b))
             return true;
     }
     return false;
 }
 
-/* One round. Returns whether it changed an edge. */
-static bool apply_rule(struct pc_cpdag *cpdag, const struct pc_skeleton *skeleton, rule *applies)
+static bool begins_chain(const struct cpdag *cpdag, size_t arc, uint32_t b)
 {
-    const struct pc_graph *graph = &cpdag->graph;
+    return cpdag->directions[arc] == PC_UNDIRECTED &&
+           points(cpdag, cpdag->graph->neighbours[arc], b);
+}
+
+/* a - c -> b and a - d -> b, with c and d not adjacent. Rule 4 needs prior knowledge. */
+static bool meek_3(const struct cpdag *cpdag, uint32_t a, uint32_t b)
+{
+    const struct pc_graph *graph = cpdag->graph;
+    pc_each_arc (to_c, graph, a) {
+        if (!begins_chain(cpdag, to_c, b))
+            continue;
+        for (size_t to_d = graph->first_arc[a]; to_d < to_c; to_d++)
+            if (begins_chain(cpdag, to_d, b) && is_triple(cpdag, graph->neighbours[to_c], a,
+                                                          graph->neighbours[to_d], PC_NO_COLLIDER))
+                return true;
+    }
+    return false;
+}
+
+/* Returns whether it changed an edge. */
+static bool apply_rule(struct cpdag *cpdag, rule *applies)
+{
+    const struct pc_graph *graph = cpdag->graph;
     bool *proposed = umt_calloc(graph->first_arc[graph->variables], sizeof *proposed);
 #pragma omp parallel for schedule(dynamic, 64)
     for (uint32_t a = 0; a < graph->variables; a++)
         pc_each_arc (arc, graph, a) {
             if (cpdag->directions[arc] == PC_UNDIRECTED)
-                proposed[arc] = applies(cpdag, skeleton, a, graph->neighbours[arc]);
+                proposed[arc] = applies(cpdag, a, graph->neighbours[arc]);
         }
     bool changed = false;
     for (uint32_t a = 0; a < graph->variables; a++)
@@ -94,18 +98,16 @@ static bool apply_rule(struct pc_cpdag *cpdag, const struct pc_skeleton *skeleto
     return changed;
 }
 
-struct pc_cpdag pc_cpdag_orient(const struct pc_skeleton *skeleton)
+uint8_t *pc_orient(const struct pc_retest *retest, enum pc_orientation orientation)
 {
-    struct pc_cpdag cpdag = {.graph = pc_graph_build(&skeleton->pairs)};
-    cpdag.directions = umt_calloc(cpdag.graph.first_arc[cpdag.graph.variables], 1);
-    bool changed = apply_rule(&cpdag, skeleton, is_in_v_structure);
-    while (changed)
-        changed = apply_rule(&cpdag, skeleton, follows_from_meek);
-    return cpdag;
-}
-
-void pc_cpdag_free(struct pc_cpdag *cpdag)
-{
-    pc_graph_free(&cpdag->graph);
-    free(cpdag->directions);
+    const struct pc_graph *graph = &retest->graph;
+    struct cpdag cpdag = {graph, pc_triples_vote(retest, orientation),
+                          umt_calloc(graph->first_arc[graph->variables], 1)};
+    for (bool changed = apply_rule(&cpdag, is_in_v_structure); changed;) {
+        changed = apply_rule(&cpdag, meek_1);
+        changed |= apply_rule(&cpdag, meek_2);
+        changed |= apply_rule(&cpdag, meek_3);
+    }
+    pc_triples_free(&cpdag.triples);
+    return cpdag.directions;
 }

@@ -14,7 +14,7 @@ struct search {
     struct pc_skeleton *skeleton;
     struct pc_engine *engine;
     size_t observations;
-    double critical_z;
+    double alpha;
     struct pc_graph graph; /* zeroed until a level needs it */
 };
 
@@ -29,10 +29,15 @@ static double find_critical_z(double alpha)
     return low;
 }
 
+struct pc_test pc_test_at(double alpha, size_t observations, uint32_t level)
+{
+    double root_freedom = sqrt((double)(observations - level - 3));
+    return (struct pc_test){tanh(find_critical_z(alpha) / root_freedom), root_freedom};
+}
+
 static struct pc_test test_at(const struct search *search, uint32_t level)
 {
-    double root_freedom = sqrt((double)(search->observations - level - 3));
-    return (struct pc_test){tanh(search->critical_z / root_freedom), root_freedom};
+    return pc_test_at(search->alpha, search->observations, level);
 }
 
 static uint64_t count_edges(const struct pc_band *pairs)
@@ -167,7 +172,7 @@ void pc_skeleton_reserve(struct pc_skeleton *skeleton, uint32_t variables,
 void pc_skeleton_search(struct pc_skeleton *skeleton, struct pc_engine *engine, size_t observations,
                         const struct pc_search_opts *opts)
 {
-    struct search search = {skeleton, engine, observations, find_critical_z(opts->alpha), {0}};
+    struct search search = {skeleton, engine, observations, opts->alpha, {0}};
     for (uint32_t level = 0; level <= opts->max_level && level + 3 < observations; level++) {
         double started = umt_monotonic_seconds();
         if (!has_tests(&search, level))

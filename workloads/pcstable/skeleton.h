@@ -28,6 +28,8 @@ struct pc_separation {
     float p_value;
 };
 
+struct pc_test pc_test_at(double alpha, size_t observations, uint32_t level);
+
 /* It uses all threads, so call it first, while they are still awake from reading the table. */
 void pc_skeleton_reserve(struct pc_skeleton *skeleton, uint32_t variables,
                          const struct pc_search_opts *opts);

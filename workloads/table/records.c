@@ -1,6 +1,5 @@
 #include "workloads/table/records.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "workloads/table/dates.h"
@@ -26,15 +25,13 @@ static const char *end_of_record(const char *start, uint64_t *line)
     }
 }
 
-/* GEO's series matrices mark theirs with '!'. A spreadsheet's errors, such as #N/A, #REF! and
- * #DIV/0!, are cells. With `numbered_rows`, so is #12. */
+/* GEO's series matrices mark theirs with '!'. With `numbered_rows`, #12 is a cell. */
 static bool is_comment(const char *start, bool numbered_rows)
 {
     size_t word = strcspn(start, DELIMITERS "\n");
-    bool is_error = word > 3 && isupper((unsigned char)start[1]) &&
-                    (!strncmp(start, "#N/A", 4) || strchr("!?", start[word - 1]));
     bool is_number = word > 1 && start[word] != '\n' && strspn(start + 1, "0123456789") == word - 1;
-    return (*start == '#' && !is_error && !(numbered_rows && is_number)) || *start == '!';
+    return (*start == '#' && !cell_begins_with_error(start) && !(numbered_rows && is_number)) ||
+           *start == '!';
 }
 
 bool records_is_missing(const struct records *records, struct cell cell)
