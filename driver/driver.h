@@ -45,8 +45,10 @@ UMT_BEGIN_C
     X(cuGraphAddKernelNode)                   \
     X(cuGraphChildGraphNodeGetGraph)          \
     X(cuGraphDestroyNode)                     \
+    X(cuGraphExecDestroy)                     \
     X(cuGraphExecKernelNodeSetParams)         \
     X(cuGraphGetNodes)                        \
+    X(cuGraphInstantiateWithFlags)            \
     X(cuGraphKernelNodeGetAttribute)          \
     X(cuGraphKernelNodeGetParams)             \
     X(cuGraphKernelNodeSetParams)             \
@@ -97,6 +99,7 @@ UMT_BEGIN_C
     X(cuStreamDestroy)                        \
     X(cuStreamIsCapturing)                    \
     X(cuStreamSynchronize)                    \
+    X(cuStreamWaitEvent)                      \
     X(cuThreadExchangeStreamCaptureMode)
 
 struct umt_driver {

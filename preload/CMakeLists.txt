@@ -1,5 +1,5 @@
 add_library(umtune-preload SHARED
-  annotations.c dlsym.c faults.c hook_contexts.c hook_copies.c hook_device_memory.c hook_graphs.c
+  annotations.c dlsym.c faults.c hook_contexts.c hook_copies.c hook_device_memory.c hook_graph_edits.c hook_graphs.c
   hook_hints.c hook_host_memory.c hook_launches.c hook_modules.c hook_queries.c hooks.c lock.c memory.c nvtx.c
   promotion.c session.c unified.c)
 target_link_libraries(umtune-preload PRIVATE umt_tracker umt_cupti umt_hints umt_plans)

@@ -2,6 +2,7 @@
 #include "preload/hooks.h"
 #include "preload/promotion.h"
 #include "preload/unified.h"
+#include "tracker/graph_repeats.h"
 #include "tracker/graphs.h"
 
 static CUresult count_capture(CUresult result, bool begins)
@@ -45,8 +46,19 @@ static struct session *enter_if_followed(void)
     return NULL;
 }
 
+static void finish_build(struct session *session, struct umt_graph_draft *draft,
+                         CUgraphExec executable, bool is_new, unsigned long long flags)
+{
+    if (executable && is_new) /* one that ended with its context may have had this handle */
+        umt_graphs_forget(&session->tracker, executable);
+    umt_graphs_finish(draft, executable);
+    if (executable && is_new)
+        umt_graph_repeats_offer(&session->tracker, session->context, executable, draft->loan.graph,
+                                flags);
+}
+
 /* If the driver refuses the graph with probes, it is asked again without. */
-#define BUILD_EXECUTABLE(executable, flags, call)                                        \
+#define BUILD_EXECUTABLE(executable, is_new, flags, call)                                \
     struct session *session = enter_if_followed();                                       \
     if (!session)                                                                        \
         return call;                                                                     \
@@ -56,7 +68,7 @@ static struct session *enter_if_followed(void)
             umt_graphs_prepare(&session->tracker, session->context, graph, with_probes); \
         CUresult result = call;                                                          \
         bool had_probes = draft.loan.nodes.count;                                        \
-        umt_graphs_finish(&draft, result == CUDA_SUCCESS ? (executable) : NULL);         \
+        finish_build(session, &draft, result ? NULL : (executable), is_new, flags);      \
         if (result == CUDA_SUCCESS || !had_probes)                                       \
             return session_leave(session, result);                                       \
     }
@@ -65,21 +77,21 @@ HOOK(instantiate, "cuGraphInstantiate", "_v2", 11000,
      (CUgraphExec * executable, CUgraph graph, CUgraphNode *culprit, char *log, size_t log_bytes),
      (executable, graph, culprit, log, log_bytes))
 {
-    BUILD_EXECUTABLE(*executable, 0, real(executable, graph, culprit, log, log_bytes));
+    BUILD_EXECUTABLE(*executable, true, 0, real(executable, graph, culprit, log, log_bytes));
 }
 
 HOOK(instantiate_with_flags, "cuGraphInstantiateWithFlags", "", 11040,
      (CUgraphExec * executable, CUgraph graph, unsigned long long flags),
      (executable, graph, flags))
 {
-    BUILD_EXECUTABLE(*executable, flags, real(executable, graph, flags));
+    BUILD_EXECUTABLE(*executable, true, flags, real(executable, graph, flags));
 }
 
 STREAM_HOOK(instantiate_with_parameters, "cuGraphInstantiateWithParams", "", "_ptsz", 12000,
             (CUgraphExec * executable, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS *parameters),
             (executable, graph, parameters))
 {
-    BUILD_EXECUTABLE(*executable, parameters ? parameters->flags : 0,
+    BUILD_EXECUTABLE(*executable, true, parameters ? parameters->flags : 0,
                      real(executable, graph, parameters));
 }
 
@@ -88,44 +100,14 @@ HOOK(update, "cuGraphExecUpdate", "", 10020,
       CUgraphExecUpdateResult *outcome),
      (executable, graph, culprit, outcome))
 {
-    BUILD_EXECUTABLE(executable, 0, real(executable, graph, culprit, outcome));
+    BUILD_EXECUTABLE(executable, false, 0, real(executable, graph, culprit, outcome));
 }
 
 HOOK(update_v2, "cuGraphExecUpdate", "_v2", 12000,
      (CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo *outcome),
      (executable, graph, outcome))
 {
-    BUILD_EXECUTABLE(executable, 0, real(executable, graph, outcome));
-}
-
-static CUresult follow_edit(CUresult result, CUgraphExec executable, CUgraphNode node,
-                            const CUDA_KERNEL_NODE_PARAMS *call)
-{
-    struct session *session = result == CUDA_SUCCESS ? enter_if_followed() : NULL;
-    if (!session)
-        return result;
-    umt_graphs_edited(&session->tracker, session->context, executable, node, call);
-    return session_leave(session, result);
-}
-
-HOOK(edit_kernel, "cuGraphExecKernelNodeSetParams", "_v2", 12000,
-     (CUgraphExec executable, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *call),
-     (executable, node, call))
-{
-    return follow_edit(real(executable, node, call), executable, node, call);
-}
-
-HOOK(edit_node, "cuGraphExecNodeSetParams", "", 12020,
-     (CUgraphExec executable, CUgraphNode node, CUgraphNodeParams *parameters),
-     (executable, node, parameters))
-{
-    CUresult result = real(executable, node, parameters);
-    if (result != CUDA_SUCCESS || parameters->type != CU_GRAPH_NODE_TYPE_KERNEL)
-        return result;
-    CUDA_KERNEL_NODE_PARAMS call;
-    _Static_assert(sizeof call == sizeof parameters->kernel, "two names for one layout");
-    memcpy(&call, &parameters->kernel, sizeof call);
-    return follow_edit(result, executable, node, &call);
+    BUILD_EXECUTABLE(executable, false, 0, real(executable, graph, outcome));
 }
 
 HOOK(destroy, "cuGraphExecDestroy", "", 10000, (CUgraphExec executable), (executable))

@@ -109,6 +109,7 @@ struct umt_launch {
     const uint64_t *pointed; /* allocations that its parameters point into */
     size_t pointed_count;
     uint64_t start_ns; /* when the GPU began it; 0 if unknown */
+    uint64_t pages_id; /* not stored: launches with the same one, unless 0, have the same pages */
 };
 
 /* A range touched once, upwards: a warp step of `--exact`, or a row of an imported log. */

@@ -9,6 +9,7 @@
 
 /* The writer runs inside the user's program, so speed counts for more than size. */
 #define COMPRESSION_LEVEL 1
+#define MOST_PAGES_IDS 16384
 
 struct umt_writer {
     int fd;
@@ -19,7 +20,8 @@ struct umt_writer {
     UMT_VEC(char) compressed;
     uint64_t time_ns;
     struct umt_history history;
-    struct umt_map list_by_hash; /* to its number in `history` */
+    struct umt_map list_by_hash, list_by_id; /* to its number in `history` */
+    uint64_t file_bytes;
 };
 
 static bool healthy(const struct umt_writer *writer, struct umt_error *err)
@@ -44,6 +46,7 @@ static void write_all(struct umt_writer *writer, const char *bytes, size_t count
         ssize_t written = write(writer->fd, bytes, count);
         if (written >= 0) {
             bytes += written;
+            writer->file_bytes += (size_t)written;
             count -= (size_t)written;
         } else if (errno != EINTR) {
             fail_by_errno(writer);
@@ -85,8 +88,19 @@ static bool history_holds(const struct umt_writer *writer, uint64_t number)
            memcmp(known.at, writer->section.chars, writer->section.length) == 0;
 }
 
-/* The number of an earlier launch's equal list, or 0 and the list itself. */
-static void put_pages(struct umt_writer *writer, const struct umt_launch *launch)
+uint64_t umt_writer_bytes(const struct umt_writer *writer)
+{
+    return writer->file_bytes;
+}
+
+bool umt_writer_knows_pages(const struct umt_writer *writer, uint64_t pages_id)
+{
+    return umt_map_find(&writer->list_by_id, pages_id);
+}
+
+/* Writes the number of an earlier launch's equal list, or 0 and the list itself. Returns its
+ * number in either case. */
+static uint64_t put_encoded_pages(struct umt_writer *writer, const struct umt_launch *launch)
 {
     struct umt_text *list = emptied(&writer->section);
     umt_put_list(list, UMT_LIST_PAGES, launch->pages, launch->page_count);
@@ -94,14 +108,32 @@ static void put_pages(struct umt_writer *writer, const struct umt_launch *launch
     const uint64_t *known = umt_map_find(&writer->list_by_hash, hash);
     if (known && history_holds(writer, *known)) {
         umt_put_number(&writer->record, *known);
-        return;
+        return *known;
     }
     uint64_t number = umt_history_add(&writer->history, list->chars, list->length);
-    if (number == 1)
+    if (number == 1) {
         umt_map_free(&writer->list_by_hash);
+        umt_map_free(&writer->list_by_id);
+    }
     *umt_map_at(&writer->list_by_hash, hash) = number;
     umt_put_number(&writer->record, 0);
     umt_put_section(&writer->record, list);
+    return number;
+}
+
+/* A launch that repeats costs the same however many pages it has. */
+static void put_pages(struct umt_writer *writer, const struct umt_launch *launch)
+{
+    const uint64_t *known = umt_map_find(&writer->list_by_id, launch->pages_id);
+    if (known) {
+        umt_put_number(&writer->record, *known);
+        return;
+    }
+    uint64_t number = put_encoded_pages(writer, launch);
+    if (writer->list_by_id.count == MOST_PAGES_IDS)
+        umt_map_free(&writer->list_by_id);
+    if (launch->pages_id)
+        *umt_map_at(&writer->list_by_id, launch->pages_id) = number;
 }
 
 static void put_list(struct umt_writer *writer, enum umt_list_type type, const void *items,
@@ -182,6 +214,7 @@ bool umt_writer_close(struct umt_writer *writer, struct umt_error *err)
     umt_vec_free(&writer->compressed);
     umt_history_free(&writer->history);
     umt_map_free(&writer->list_by_hash);
+    umt_map_free(&writer->list_by_id);
     free(writer->path);
     free(writer);
     return written;

@@ -1,6 +1,7 @@
 #include "tracker/graphs.h"
 
 #include "support/numbers.h"
+#include "tracker/graph_repeats.h"
 
 static void add_graph(struct umt_graph_draft *draft, CUgraph graph, bool with_probes);
 
@@ -31,6 +32,7 @@ static void add_kernel(struct umt_graph_draft *draft, CUgraphNode handle,
     struct umt_graph_node node = {
         {UMT_EVENT_LAUNCH, .launch = describe(loan->tracker, loan->context, call)},
         .handle = handle};
+    draft->nodes->may_differ |= !kernel->repeatable;
     if (with_probes && umt_graph_lend_instrumented(loan, &node, call))
         mark_probed(&node.event.launch);
     else if (kernel->instrumented)
@@ -41,10 +43,21 @@ static void add_kernel(struct umt_graph_draft *draft, CUgraphNode handle,
     umt_vec_push(&draft->nodes->list, node);
 }
 
-static void add_copy(struct umt_graph_draft *draft, struct umt_copy copy)
+static void add_copy(struct umt_graph_draft *draft, CUgraphNode handle, struct umt_copy copy)
 {
-    umt_vec_push(&draft->nodes->list,
-                 (struct umt_graph_node){.event = {UMT_EVENT_COPY, .copy = copy}});
+    umt_vec_push(
+        &draft->nodes->list,
+        (struct umt_graph_node){.event = {UMT_EVENT_COPY, .copy = copy}, .handle = handle});
+}
+
+/* It gets no probes, since the program may replace it by one of the same shape. */
+static void add_child(struct umt_graph_draft *draft, CUgraphNode handle, CUgraph child)
+{
+    size_t first = draft->nodes->list.count;
+    add_graph(draft, child, false);
+    for (size_t i = first; i < draft->nodes->list.count; i++)
+        draft->nodes->list.items[i].handle = handle;
+    draft->nodes->may_differ = true;
 }
 
 static CUgraphNodeType type_of(const struct umt_driver *cu, CUgraphNode handle)
@@ -65,12 +78,13 @@ static void add_node(struct umt_graph_draft *draft, CUgraphNode handle, bool wit
     if (type == CU_GRAPH_NODE_TYPE_KERNEL && !cu->cuGraphKernelNodeGetParams(handle, &kernel))
         add_kernel(draft, handle, &kernel, with_probes);
     else if (type == CU_GRAPH_NODE_TYPE_MEMCPY && !cu->cuGraphMemcpyNodeGetParams(handle, &copy))
-        add_copy(draft, umt_copy_of_3d(&copy));
+        add_copy(draft, handle, umt_copy_of_3d(&copy));
     else if (type == CU_GRAPH_NODE_TYPE_MEMSET && !cu->cuGraphMemsetNodeGetParams(handle, &fill))
-        add_copy(draft, (struct umt_copy){.destination = fill.dst,
-                                          .bytes = fill.width * fill.height * fill.elementSize});
+        add_copy(draft, handle, umt_copy_of_memset(&fill));
     else if (type == CU_GRAPH_NODE_TYPE_GRAPH && !cu->cuGraphChildGraphNodeGetGraph(handle, &child))
-        add_graph(draft, child, false); /* the program may replace it by one of the same shape */
+        add_child(draft, handle, child);
+    else if (type != CU_GRAPH_NODE_TYPE_EMPTY)
+        draft->nodes->may_differ = true;
 }
 
 /* Nodes come in the order in which they were added, which is one in which they may run. */
@@ -103,7 +117,7 @@ static struct umt_graph_nodes *new_nodes(void)
 static void replace_nodes(struct umt_tracker *tracker, CUgraphExec executable,
                           struct umt_graph_nodes *nodes)
 {
-    umt_graphs_forget(tracker, executable);
+    umt_graph_nodes_release(umt_map_pointer(&tracker->graphs, (uintptr_t)executable));
     umt_map_put_pointer(&tracker->graphs, (uintptr_t)executable, nodes);
 }
 
@@ -124,16 +138,20 @@ void umt_graphs_finish(struct umt_graph_draft *draft, CUgraphExec executable)
         umt_graph_nodes_release(nodes);
         return;
     }
-    /* After an update, edits still name the nodes of the first graph. */
+    /* After an update, edits still name the nodes of the first graph, and some may be disabled. */
     const struct umt_graph_nodes *first = umt_map_pointer(&tracker->graphs, (uintptr_t)executable);
-    for (size_t i = 0; first && i < UMT_MIN(first->list.count, nodes->list.count); i++)
+    for (size_t i = 0; first && i < UMT_MIN(first->list.count, nodes->list.count); i++) {
         nodes->list.items[i].handle = first->list.items[i].handle;
+        nodes->list.items[i].is_disabled = first->list.items[i].is_disabled;
+    }
+    umt_graph_repeats_withdraw(tracker, executable);
     replace_nodes(tracker, executable, nodes);
 }
 
-/* Replays that are not written yet keep the nodes that they ran. */
+/* The nodes, to be edited. Replays that are not written yet keep the nodes that they ran. */
 static struct umt_graph_nodes *unshared_nodes(struct umt_tracker *tracker, CUgraphExec executable)
 {
+    umt_graph_repeats_withdraw(tracker, executable);
     struct umt_graph_nodes *shared = umt_map_pointer(&tracker->graphs, (uintptr_t)executable);
     if (!shared || shared->references == 1)
         return shared;
@@ -151,11 +169,13 @@ static struct umt_graph_nodes *unshared_nodes(struct umt_tracker *tracker, CUgra
     return nodes;
 }
 
-static struct umt_graph_node *launch_of(struct umt_graph_nodes *nodes, CUgraphNode handle)
+static struct umt_graph_node *node_to_edit(struct umt_tracker *tracker, CUgraphExec executable,
+                                           CUgraphNode handle)
 {
-    umt_vec_each (node, &nodes->list)
-        if (node->handle == handle && node->event.type == UMT_EVENT_LAUNCH)
-            return node;
+    struct umt_graph_nodes *nodes = unshared_nodes(tracker, executable);
+    for (size_t i = 0; nodes && i < nodes->list.count; i++)
+        if (nodes->list.items[i].handle == handle)
+            return &nodes->list.items[i];
     return NULL;
 }
 
@@ -164,9 +184,8 @@ void umt_graphs_edited(struct umt_tracker *tracker, struct umt_context *context,
                        const CUDA_KERNEL_NODE_PARAMS *call)
 {
     const struct umt_driver *cu = tracker->cu;
-    struct umt_graph_nodes *nodes = unshared_nodes(tracker, executable);
-    struct umt_graph_node *node = nodes ? launch_of(nodes, handle) : NULL;
-    if (!node)
+    struct umt_graph_node *node = node_to_edit(tracker, executable, handle);
+    if (!node || node->event.type != UMT_EVENT_LAUNCH)
         return;
     free((void *)node->event.launch.pointed);
     node->event.launch = describe(tracker, context, call);
@@ -179,8 +198,44 @@ void umt_graphs_edited(struct umt_tracker *tracker, struct umt_context *context,
     }
 }
 
+void umt_graphs_copy_edited(struct umt_tracker *tracker, CUgraphExec executable, CUgraphNode handle,
+                            struct umt_copy copy)
+{
+    struct umt_graph_node *node = node_to_edit(tracker, executable, handle);
+    if (node && node->event.type == UMT_EVENT_COPY)
+        node->event.copy = copy;
+}
+
+void umt_graphs_child_edited(struct umt_tracker *tracker, struct umt_context *context,
+                             CUgraphExec executable, CUgraphNode handle, CUgraph child)
+{
+    struct umt_graph_nodes *nodes = unshared_nodes(tracker, executable);
+    if (!nodes)
+        return;
+    struct umt_graph_draft draft = {{tracker, .context = context}, new_nodes()};
+    add_child(&draft, handle, child);
+    size_t taken = 0;
+    umt_vec_each (node, &nodes->list) {
+        if (node->handle != handle || taken == draft.nodes->list.count)
+            continue;
+        struct umt_event replaced = node->event; /* and freed with the draft */
+        node->event = draft.nodes->list.items[taken].event;
+        draft.nodes->list.items[taken++].event = replaced;
+    }
+    umt_graph_nodes_release(draft.nodes);
+}
+
+void umt_graphs_enabled(struct umt_tracker *tracker, CUgraphExec executable, CUgraphNode handle,
+                        bool is_enabled)
+{
+    struct umt_graph_node *node = node_to_edit(tracker, executable, handle);
+    if (node)
+        node->is_disabled = !is_enabled;
+}
+
 void umt_graphs_forget(struct umt_tracker *tracker, CUgraphExec executable)
 {
+    umt_graph_repeats_forget(tracker, executable);
     umt_graph_nodes_release(umt_map_pointer(&tracker->graphs, (uintptr_t)executable));
     umt_map_remove(&tracker->graphs, (uintptr_t)executable);
 }
@@ -191,13 +246,20 @@ CUresult umt_graphs_run(struct umt_tracker *tracker, struct umt_context *context
 {
     if (!tracker->follows_work || !umt_stream_is_live(tracker->cu, stream))
         return launch(executable, stream);
-    struct umt_pending_event pending = {.watch = umt_stopwatch_start(context, stream)};
-    CUresult result = launch(executable, stream);
+    struct umt_pending_event pending = {
+        .nodes = umt_map_pointer(&tracker->graphs, (uintptr_t)executable)};
+    if (pending.nodes)
+        pending.nodes->references++;
+    CUgraphExec chosen = umt_graph_repeats_begin(tracker, executable, stream, &pending);
+    pending.watch = umt_stopwatch_start(context, stream);
+    CUresult result = launch(chosen, stream);
     umt_stopwatch_stop(&pending.watch, stream);
     if (result != CUDA_SUCCESS) {
         umt_stopwatch_release(&pending.watch);
+        umt_pending_event_release(&pending);
         return result;
     }
+    umt_graph_repeats_end(tracker, executable, stream, &pending);
     pending.event.type = UMT_EVENT_LAUNCH;
     pending.event.launch = (struct umt_launch){
         .stream = umt_stream_number(tracker, stream),
@@ -205,11 +267,8 @@ CUresult umt_graphs_run(struct umt_tracker *tracker, struct umt_context *context
             UMT_LAUNCH_WHOLE_GRAPH | (tracker->live_host_placed_bytes ? UMT_LAUNCH_HOST_PLACED : 0),
         .device = context->device,
     };
-    pending.nodes = umt_map_pointer(&tracker->graphs, (uintptr_t)executable);
     if (!pending.nodes || !umt_graph_is_all_probed(pending.nodes))
         pending.event.launch.kernel = umt_kernels_id(tracker, "(graph)", NULL);
-    if (pending.nodes)
-        pending.nodes->references++;
     umt_timeline_add_pending(tracker->timeline, &pending);
     return CUDA_SUCCESS;
 }

@@ -8,11 +8,12 @@
 #include "support/numbers.h"
 
 /* A launch that sweeps the whole footprint takes about a 550th of it. */
-enum { MOST_LAUNCHES = 4096, FOOTPRINT_PER_BYTE = 64 };
+enum { FOOTPRINT_PER_BYTE = 64 };
 #define LEAST_ROOM (16 * UMT_MIB)
 
 struct umt_cached_launch {
     struct umt_launch_cache *cache;
+    uint64_t pages_id;
     unsigned references;
     bool settled, usable, followed;
     struct umt_counts counts;
@@ -63,13 +64,13 @@ struct umt_cached_launch *umt_launch_cache_add(struct umt_launch_cache *cache, u
     pthread_mutex_lock(&lock);
     cache->room = LEAST_ROOM + footprint / FOOTPRINT_PER_BYTE;
     /* Starting afresh costs each launch that still repeats one more probed run. */
-    if (cache->by_key.count == MOST_LAUNCHES || cache->bytes >= cache->room)
+    if (cache->by_key.count == UMT_MOST_CACHED_LAUNCHES || cache->bytes >= cache->room)
         let_all_go(cache);
     struct umt_cached_launch *earlier = umt_map_pointer(&cache->by_key, key), *cached = NULL;
     if (!earlier || earlier->settled) {
         let_go(earlier);
         cached = umt_calloc(1, sizeof *cached);
-        *cached = (struct umt_cached_launch){cache, .references = 2};
+        *cached = (struct umt_cached_launch){cache, ++cache->added, .references = 2};
         umt_map_put_pointer(&cache->by_key, key, cached);
     }
     pthread_mutex_unlock(&lock);
@@ -93,8 +94,7 @@ void umt_cached_launch_settle(struct umt_cached_launch *cached, const struct umt
     cached->settled = true;
     cached->usable = !counts->overflowed && !counts->mixed && cache->bytes < cache->room;
     if (cached->usable || cached->followed) {
-        cached->counts = (struct umt_counts){.launch_id = counts->launch_id,
-                                             .duration_ns = counts->duration_ns,
+        cached->counts = (struct umt_counts){.duration_ns = counts->duration_ns,
                                              .pages = pages,
                                              .page_count = counts->page_count,
                                              .overflowed = counts->overflowed};
@@ -108,6 +108,11 @@ void umt_cached_launch_settle(struct umt_cached_launch *cached, const struct umt
 const struct umt_counts *umt_cached_launch_counts(const struct umt_cached_launch *cached)
 {
     return &cached->counts;
+}
+
+uint64_t umt_cached_launch_pages_id(const struct umt_cached_launch *cached)
+{
+    return cached ? cached->pages_id : 0;
 }
 
 void umt_cached_launch_release(struct umt_cached_launch *cached)

@@ -8,12 +8,15 @@
 #include "support/map.h"
 #include "tracker/counters.h"
 
+enum { UMT_MOST_CACHED_LAUNCHES = 4096 };
+
 struct umt_cached_launch;
 
 /* A zeroed one is empty. */
 struct umt_launch_cache {
     struct umt_map by_key;
     uint64_t bytes, room; /* for their pages */
+    uint64_t added;
 };
 
 /* The cached launch that one with this key repeats, or NULL. Where counts `may_mix`, it has to
@@ -31,5 +34,6 @@ void umt_launch_cache_clear(struct umt_launch_cache *cache);
 void umt_cached_launch_settle(struct umt_cached_launch *cached, const struct umt_counts *counts);
 /* For the thread that settled it. They last as long as the cached launch. */
 const struct umt_counts *umt_cached_launch_counts(const struct umt_cached_launch *cached);
-/* Accepts NULL. */
+/* As in `struct umt_launch`. Both accept NULL. */
+uint64_t umt_cached_launch_pages_id(const struct umt_cached_launch *cached);
 void umt_cached_launch_release(struct umt_cached_launch *cached);

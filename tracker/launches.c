@@ -304,3 +304,9 @@ struct umt_copy umt_copy_of_3d(const CUDA_MEMCPY3D *copy)
         .bytes = copy->WidthInBytes * copy->Height * copy->Depth,
     };
 }
+
+struct umt_copy umt_copy_of_memset(const CUDA_MEMSET_NODE_PARAMS *fill)
+{
+    return (struct umt_copy){.destination = fill->dst,
+                             .bytes = fill->width * fill->height * fill->elementSize};
+}

@@ -38,3 +38,4 @@ uint32_t umt_stream_number(struct umt_tracker *tracker, CUstream stream);
 /* A copy of rows is recorded as one of as many bytes, from its first. */
 struct umt_copy umt_copy_of_2d(const CUDA_MEMCPY2D *copy);
 struct umt_copy umt_copy_of_3d(const CUDA_MEMCPY3D *copy);
+struct umt_copy umt_copy_of_memset(const CUDA_MEMSET_NODE_PARAMS *fill);

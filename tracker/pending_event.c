@@ -42,6 +42,9 @@ void umt_graph_nodes_release(struct umt_graph_nodes *nodes)
 void umt_pending_event_release(const struct umt_pending_event *pending)
 {
     umt_cached_launch_release(pending->cached);
+    for (size_t i = 0; pending->cached_nodes && i < pending->nodes->list.count; i++)
+        umt_cached_launch_release(pending->cached_nodes[i]);
+    free(pending->cached_nodes);
     umt_graph_nodes_release(pending->nodes);
     free(pending->owned);
 }
@@ -88,6 +91,8 @@ static void emit_counted(struct output out, struct umt_event event, struct umt_c
 static void emit_single(struct umt_pending_event *pending, struct umt_arrivals *arrivals,
                         struct output out)
 {
+    if (pending->cached)
+        pending->event.launch.pages_id = umt_cached_launch_pages_id(pending->cached);
     if (!pending->launch_id) {
         if (pending->cached)
             give_pages(&pending->event.launch, umt_cached_launch_counts(pending->cached));
@@ -123,31 +128,68 @@ static struct umt_counts take_from_graph(struct umt_arrivals *arrivals, uint64_t
     return taken;
 }
 
+static struct umt_event node_event(const struct umt_pending_event *pending, size_t index)
+{
+    const struct umt_graph_node *node = &pending->nodes->list.items[index];
+    const struct umt_launch *whole = &pending->event.launch;
+    struct umt_event event = node->event;
+    event.time_ns = pending->event.time_ns;
+    if (event.type == UMT_EVENT_COPY) {
+        event.copy.stream = whole->stream;
+    } else {
+        event.launch.stream = whole->stream;
+        event.launch.flags |= whole->flags & UMT_LAUNCH_HOST_PLACED;
+        if (pending->cached_nodes)
+            event.launch.pages_id = umt_cached_launch_pages_id(pending->cached_nodes[index]);
+    }
+    event.type = node->is_disabled ? 0 : event.type;
+    return event;
+}
+
 /* Only probed kernels time themselves inside a graph. The rest of its time goes to one launch. */
 static void emit_graph(struct umt_pending_event *pending, struct umt_arrivals *arrivals,
                        struct output out)
 {
     struct umt_launch *whole = &pending->event.launch;
-    umt_vec_each (node, &pending->nodes->list) {
-        struct umt_event event = node->event;
-        event.time_ns = pending->event.time_ns;
-        if (event.type == UMT_EVENT_COPY) {
-            event.copy.stream = whole->stream;
-        } else {
-            event.launch.stream = whole->stream;
-            event.launch.flags |= whole->flags & UMT_LAUNCH_HOST_PLACED;
-        }
-        if (!node->launch_id) {
-            out.sink(out.receiver, &event);
+    for (size_t i = 0; i < pending->nodes->list.count; i++) {
+        struct umt_event event = node_event(pending, i);
+        uint64_t launch_id = pending->nodes->list.items[i].launch_id;
+        if (!launch_id) {
+            if (event.type)
+                out.sink(out.receiver, &event);
             continue;
         }
-        struct umt_counts counts = take_from_graph(arrivals, node->launch_id);
+        struct umt_counts counts = take_from_graph(arrivals, launch_id);
+        if (pending->cached_nodes && pending->cached_nodes[i])
+            umt_cached_launch_settle(pending->cached_nodes[i], &counts);
         event.launch.duration_ns = counts.duration_ns;
         whole->duration_ns -= UMT_MIN(whole->duration_ns, counts.duration_ns);
         emit_counted(out, event, counts);
     }
     if (!umt_graph_is_all_probed(pending->nodes))
         out.sink(out.receiver, &pending->event);
+}
+
+/* Its kernels share its time as they did with probes, and none takes longer than it did then. */
+static void emit_repeated_graph(const struct umt_pending_event *pending, struct output out)
+{
+    const size_t count = pending->nodes->list.count;
+    uint64_t probed_ns = 1;
+    for (size_t i = 0; i < count; i++)
+        if (pending->cached_nodes[i])
+            probed_ns += umt_cached_launch_counts(pending->cached_nodes[i])->duration_ns;
+    double scale =
+        (double)UMT_MIN(pending->event.launch.duration_ns, probed_ns) / (double)probed_ns;
+    for (size_t i = 0; i < count; i++) {
+        struct umt_event event = node_event(pending, i);
+        if (pending->cached_nodes[i]) {
+            const struct umt_counts *counts = umt_cached_launch_counts(pending->cached_nodes[i]);
+            give_pages(&event.launch, counts);
+            event.launch.flags = (event.launch.flags & ~UMT_LAUNCH_PROBED) | UMT_LAUNCH_REPEATED;
+            event.launch.duration_ns = (uint64_t)((double)counts->duration_ns * scale);
+        }
+        out.sink(out.receiver, &event);
+    }
 }
 
 static bool graph_has_arrived(const struct umt_graph_nodes *nodes,
@@ -171,7 +213,7 @@ static void collect_graph(const struct umt_pending_event *pending, struct umt_ar
 
 static bool counts_are_due(struct umt_pending_event *pending, struct umt_arrivals *arrivals)
 {
-    if (pending->nodes)
+    if (pending->nodes && !pending->repeats_graph)
         collect_graph(pending, arrivals);
     if (!pending->launch_id || umt_map_find(&arrivals->by_launch_id, pending->launch_id))
         return false;
@@ -223,7 +265,11 @@ bool umt_pending_event_complete(struct umt_pending_event *pending, struct umt_ar
     if (!is_ready(pending, arrivals, &duration_ns))
         return false;
     stop_timing(pending, duration_ns);
-    (pending->nodes ? emit_graph : emit_single)(pending, arrivals, (struct output){sink, receiver});
+    const struct output out = {sink, receiver};
+    if (pending->repeats_graph)
+        emit_repeated_graph(pending, out);
+    else
+        (pending->nodes ? emit_graph : emit_single)(pending, arrivals, out);
     umt_pending_event_release(pending);
     return true;
 }

@@ -11,7 +11,8 @@
 
 struct umt_graph_node {
     struct umt_event event;
-    CUgraphNode handle;
+    CUgraphNode handle; /* for all that a child graph holds, that graph's node */
+    bool is_disabled;
     uint64_t launch_id; /* 0: no drain follows it */
     struct umt_probe_args args;
 };
@@ -20,6 +21,7 @@ struct umt_graph_node {
 struct umt_graph_nodes {
     _Atomic unsigned references;
     UMT_VEC(struct umt_graph_node) list;
+    bool may_differ; /* from replay to replay: not all are copies or repeatable kernels */
 };
 
 struct umt_pending_event {
@@ -28,8 +30,10 @@ struct umt_pending_event {
     uint64_t launch_id;               /* 0: no counts will come */
     struct umt_cached_launch *cached; /* that it sets if it has an id, and else repeats */
     struct umt_graph_nodes *nodes;
-    void *owned;          /* what `event` points to */
-    uint64_t finished_ns; /* when the GPU was first seen to be done with it */
+    struct umt_cached_launch **cached_nodes; /* NULL, or one for each node, as `cached` */
+    bool repeats_graph;                      /* it ran without probes, and repeats those */
+    void *owned;                             /* what `event` points to */
+    uint64_t finished_ns;                    /* when the GPU was first seen to be done with it */
 };
 
 /* Counts that have arrived and whose launch has not been written yet. A zeroed one is empty. */

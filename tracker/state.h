@@ -26,11 +26,12 @@ struct umt_tracker {
     UMT_VEC(struct umt_tracked_object *) objects; /* by id */
     struct umt_range_index live;                  /* of struct umt_allocation */
     uint64_t allocation_count, live_bytes, live_host_placed_bytes, launch_id_count, counter_bytes;
-    struct umt_map modules; /* by CUmodule or CUlibrary */
-    struct umt_map kernels; /* by context and handle */
-    struct umt_map graphs;  /* by CUgraphExec */
-    struct umt_map streams; /* their numbers */
-    struct umt_map series;  /* see sampling_decay.h */
+    struct umt_map modules;       /* by CUmodule or CUlibrary */
+    struct umt_map kernels;       /* by context and handle */
+    struct umt_map graphs;        /* by CUgraphExec */
+    struct umt_map graph_repeats; /* likewise; see graph_repeats.h */
+    struct umt_map streams;       /* their numbers */
+    struct umt_map series;        /* see sampling_decay.h */
     struct umt_launch_cache launch_cache;
 };
 

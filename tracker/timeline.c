@@ -1,16 +1,12 @@
 #include "tracker/timeline.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "recording/writer.h"
 #include "support/numbers.h"
 #include "support/thread.h"
-#include "tracker/line_counts.h"
+#include "tracker/event_output.h"
 
 enum {
     BUSY_NAP_US = 200,
@@ -40,57 +36,9 @@ struct umt_timeline {
     size_t next_in_batch;
     bool is_writing; /* the last try found an event that was complete */
     struct umt_arrivals arrivals;
-    struct umt_line_counts line_counts;
-    struct umt_writer *writer; /* NULL after a failure */
-    uint64_t launches, gpu_ns, flushed_ns;
+    struct umt_event_output output;
+    uint64_t flushed_ns;
 };
-
-static uint64_t realtime_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-/* The program matters more than its recording, so it goes on. */
-static void stop_writing(struct umt_timeline *timeline, const struct umt_error *err)
-{
-    if (err && timeline->writer)
-        fprintf(stderr, "umtune: the recording ends early: %s\n", err->message);
-    umt_writer_close(timeline->writer, NULL);
-    timeline->writer = NULL;
-}
-
-static void write_event(void *receiver, const struct umt_event *event)
-{
-    struct umt_timeline *timeline = receiver;
-    if (event->type == UMT_EVENT_LAUNCH) {
-        timeline->launches++;
-        timeline->gpu_ns += event->launch.duration_ns;
-    } else if (event->type == UMT_EVENT_COPY) {
-        timeline->gpu_ns += event->copy.duration_ns;
-    }
-    umt_line_counts_add(&timeline->line_counts, event);
-    struct umt_error err;
-    if (timeline->writer && !umt_writer_add(timeline->writer, event, &err))
-        stop_writing(timeline, &err);
-}
-
-static void write_now(void *timeline, const struct umt_event *event)
-{
-    struct umt_event stamped = *event;
-    stamped.time_ns = realtime_ns();
-    write_event(timeline, &stamped);
-}
-
-static void flush(struct umt_timeline *timeline)
-{
-    umt_line_counts_emit(&timeline->line_counts, write_now, timeline);
-    struct umt_error err;
-    if (timeline->writer && !umt_writer_flush(timeline->writer, &err))
-        stop_writing(timeline, &err);
-    timeline->flushed_ns = umt_monotonic_ns();
-}
 
 static void write_from_cupti(struct umt_timeline *timeline)
 {
@@ -99,7 +47,7 @@ static void write_from_cupti(struct umt_timeline *timeline)
     timeline->from_cupti = (event_queue){0};
     pthread_mutex_unlock(&timeline->queue_lock);
     umt_vec_each (pending, &arrived) {
-        write_event(timeline, &pending->event);
+        umt_event_output_write(&timeline->output, &pending->event);
         free(pending->owned);
     }
     umt_vec_free(&arrived);
@@ -110,17 +58,15 @@ static void write_end(struct umt_timeline *timeline, bool stopped)
     struct umt_end end = timeline->options.prepare_end();
     end.stopped = stopped;
     write_from_cupti(timeline);
-    umt_line_counts_emit(&timeline->line_counts, write_now, timeline);
-    write_now(timeline, &(struct umt_event){UMT_EVENT_END, .end = end});
-    flush(timeline);
-    stop_writing(timeline, NULL);
+    umt_event_output_flush(&timeline->output, &(struct umt_event){UMT_EVENT_END, .end = end});
+    umt_event_output_close(&timeline->output, NULL);
 }
 
 static void end_process_at_limit(struct umt_timeline *timeline)
 {
     const struct umt_timeline_options *limits = &timeline->options;
-    if ((!limits->stop_launches || timeline->launches < limits->stop_launches) &&
-        (!limits->stop_gpu_ns || timeline->gpu_ns < limits->stop_gpu_ns))
+    if ((!limits->stop_launches || timeline->output.launches < limits->stop_launches) &&
+        (!limits->stop_gpu_ns || timeline->output.gpu_ns < limits->stop_gpu_ns))
         return;
     write_end(timeline, true);
     if (ftrylockfile(stdout) == 0)
@@ -158,16 +104,19 @@ static void write_oldest(void *argument)
     collect(timeline);
     if (timeline->written) /* the run's own event comes first */
         write_from_cupti(timeline);
-    if (umt_monotonic_ns() - timeline->flushed_ns > FLUSH_INTERVAL_NS)
-        flush(timeline);
+    if (umt_monotonic_ns() - timeline->flushed_ns > FLUSH_INTERVAL_NS) {
+        umt_event_output_flush(&timeline->output, NULL);
+        timeline->flushed_ns = umt_monotonic_ns();
+    }
     struct umt_pending_event *pending = oldest_pending(timeline);
     timeline->is_writing =
-        pending && umt_pending_event_complete(pending, &timeline->arrivals, write_event, timeline);
+        pending && umt_pending_event_complete(pending, &timeline->arrivals, umt_event_output_write,
+                                              &timeline->output);
 }
 
-static void close_writer(void *timeline)
+static void close_for_full_heap(void *output)
 {
-    stop_writing(timeline, &(struct umt_error){"the host is out of memory"});
+    umt_event_output_close(output, "the host is out of memory");
 }
 
 /* Returns how long to sleep before the next try. */
@@ -207,29 +156,8 @@ static void *write_until_closed(void *argument)
             usleep(nap);
     }
     if (timeline->heap_is_full)
-        umt_survive_full_heap(close_writer, timeline);
+        umt_survive_full_heap(close_for_full_heap, &timeline->output);
     return NULL;
-}
-
-static struct umt_writer *create_recording(const char *wanted, struct umt_error *err)
-{
-    const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
-    const char *name = strrchr(wanted, '/'), *dot = strrchr(name ? name : wanted, '.');
-    int stem = (int)(dot ? (size_t)(dot - wanted) : strlen(wanted));
-    char *path = umt_strdup(wanted);
-    int fd = open(path, flags, 0666);
-    /* A process that replaced itself keeps its id, so that name too may be taken. */
-    for (long id = getpid(); fd < 0 && errno == EEXIST; id += 1 << 22) {
-        free(path);
-        path = umt_format("%.*s.%ld%s", stem, wanted, id, wanted + stem);
-        fd = open(path, flags, 0666);
-    }
-    if (fd < 0)
-        umt_error_set(err, "cannot create %s: %s; choose another place with -o", path,
-                      strerror(errno));
-    struct umt_writer *writer = fd < 0 ? NULL : umt_writer_open(fd, path, err);
-    free(path);
-    return writer;
 }
 
 static bool start_thread(struct umt_timeline *timeline, struct umt_error *err)
@@ -247,10 +175,9 @@ struct umt_timeline *umt_timeline_open(const struct umt_driver *cu,
     timeline->options = *options;
     pthread_mutex_init(&timeline->queue_lock, NULL);
     pthread_mutex_init(&timeline->writing_lock, NULL);
-    timeline->writer = create_recording(options->path, err);
-    if (timeline->writer && start_thread(timeline, err))
+    if (umt_event_output_open(&timeline->output, options->path, err) && start_thread(timeline, err))
         return timeline;
-    umt_writer_close(timeline->writer, NULL);
+    umt_event_output_close(&timeline->output, NULL);
     free(timeline);
     return NULL;
 }
@@ -286,7 +213,7 @@ void umt_timeline_add_pending(struct umt_timeline *timeline,
         added = list->count < list->capacity || umt_survive_full_heap(make_room, list);
         if (added) {
             umt_vec_push(list, *pending);
-            list->items[list->count - 1].event.time_ns = realtime_ns();
+            list->items[list->count - 1].event.time_ns = umt_realtime_ns();
             timeline->added += waits;
         } else {
             timeline->heap_is_full = true;
@@ -330,7 +257,8 @@ void umt_timeline_add_source_lines(struct umt_timeline *timeline, const struct u
         return;
     pthread_mutex_lock(&timeline->writing_lock);
     if (!timeline->heap_is_full &&
-        !umt_survive_full_heap(read_lines, &(struct lines_of){&timeline->line_counts.lines, ptx}))
+        !umt_survive_full_heap(read_lines,
+                               &(struct lines_of){&timeline->output.line_counts.lines, ptx}))
         timeline->heap_is_full = true;
     pthread_mutex_unlock(&timeline->writing_lock);
 }
@@ -422,6 +350,6 @@ void umt_timeline_close(struct umt_timeline *timeline)
     if (timeline->written >= added)
         write_end(timeline, false);
     else
-        stop_writing(timeline,
-                     &(struct umt_error){"the GPU was still at work when the program ended"});
+        umt_event_output_close(&timeline->output,
+                               "the GPU was still at work when the program ended");
 }

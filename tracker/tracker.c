@@ -2,6 +2,7 @@
 
 #include "support/numbers.h"
 #include "tracker/allocations.h"
+#include "tracker/graph_repeats.h"
 #include "tracker/kernels.h"
 #include "tracker/modules.h"
 
@@ -50,6 +51,7 @@ void umt_tracker_drop_context(struct umt_tracker *tracker, struct umt_context *c
 {
     umt_tracker_device_bytes(tracker);
     umt_timeline_detach(tracker->timeline, context);
+    umt_graph_repeats_drop_context(tracker, context);
     umt_kernels_forget(tracker);
     umt_modules_drop_context(tracker, context);
     for (size_t i = tracker->contexts.count; i--;)

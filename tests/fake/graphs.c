@@ -222,6 +222,7 @@ CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
 {
     FAKE_LOCKED;
     umt_vec_each (node, &((CUgraph)hGraphExec)->nodes)
-        FAKE_TRY(fake_submit(hStream, &(*node)->work));
+        if (!(*node)->is_disabled)
+            FAKE_TRY(fake_submit(hStream, &(*node)->work));
     return CUDA_SUCCESS;
 }

@@ -9,6 +9,7 @@ struct CUgraphNode_st {
     void *parameters[FAKE_MAX_PARAMETERS];
     CUgraph graph;
     CUgraphNode source; /* in an executable: the node that this is a copy of */
+    bool is_disabled;
 };
 
 /* Each node depends on the one before it. */

@@ -93,3 +93,31 @@ def test_a_repeat_counts_for_the_object_that_is_there_now(fake):
 def test_a_reset_forgets_earlier_launches(fake):
     fake.record(["alloc a 1M", "read k a", "reset", "alloc b 1M", "read k b"])
     assert probed(fake) == [1, 1]
+
+
+def graph(*nodes):
+    return ["alloc a 1M", "alloc b 1M", "alloc c 1M", "capture", *nodes, "instantiate"]
+
+
+def test_replays_that_repeat_run_without_probes_and_lose_nothing(fake):
+    script = [*graph("write one a", "copy c a", "read two b"), "repeat 3", "replay", "end", "sum c"]
+    fake.record(script, "--every-launch")
+    expected = pages(fake)
+    assert probed(fake) == [1] * 6
+    assert fake.record(script).stdout == f"c: {3 * MIB // 4}\n"
+    assert (probed(fake), pages(fake)) == ([1, 1, 0, 0, 0, 0], expected)
+    assert all(kernel["seconds"] > 0 for kernel in fake.show()["kernels"])
+
+
+def test_a_graph_with_a_kernel_that_follows_pointers_is_always_probed(fake):
+    chase = load(fake, f"ld.global.u64 %rd, [%rd]; {STORE}")
+    fake.record([chase, *graph("read k a", "read own b"), "replay", "replay"])
+    assert probed(fake) == [1] * 4
+
+
+@pytest.mark.parametrize("edit", [[], ["enable 0 1"]], ids=["unedited", "edited"])
+def test_replays_keep_their_order_across_streams(fake, edit):
+    before = ["replay", "sync"] * len(edit)
+    script = [*graph("write k a"), *before, "gate", "replay", *edit, "in other", "replay"]
+    done = fake.record([*script, "sleep 50", "query", "open", "sync context", "sum a"])
+    assert done.stdout == f"busy\na: {(2 + len(edit)) * MIB // 4}\n"

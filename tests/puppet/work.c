@@ -147,6 +147,38 @@ static CUresult redirect_last_node(char **words)
     return DRIVER(cuGraphExecKernelNodeSetParams)(graph, nodes[count - 1], &call);
 }
 
+static CUgraphNode node_at(const char *position)
+{
+    CUgraphNode nodes[MAX_KERNELS] = {0};
+    size_t count = MAX_KERNELS;
+    return cuGraphGetNodes(captured, nodes, &count) ? NULL : nodes[size_or(position, 0)];
+}
+
+static CUresult redirect_fill(char **words)
+{
+    CUDA_MEMSET_NODE_PARAMS fill;
+    CUcontext context;
+    TRY(cuCtxGetCurrent(&context));
+    TRY(cuGraphMemsetNodeGetParams(node_at(words[0]), &fill));
+    fill.dst = buffer_named(words[1])->address;
+    return DRIVER(cuGraphExecMemsetNodeSetParams)(graph, node_at(words[0]), &fill, context);
+}
+
+static CUresult redirect_copy(char **words)
+{
+    CUDA_MEMCPY3D copy;
+    CUcontext context;
+    TRY(cuCtxGetCurrent(&context));
+    TRY(cuGraphMemcpyNodeGetParams(node_at(words[0]), &copy));
+    copy.dstDevice = buffer_named(words[1])->address;
+    return DRIVER(cuGraphExecMemcpyNodeSetParams)(graph, node_at(words[0]), &copy, context);
+}
+
+static CUresult enable_node(char **words)
+{
+    return DRIVER(cuGraphNodeSetEnabled)(graph, node_at(words[0]), size_or(words[1], 1));
+}
+
 static CUresult mark_phase(char **words)
 {
     if (words[0])
@@ -176,7 +208,10 @@ const struct verb work_verbs[] = {
     {"instantiate", instantiate},
     {"replay", replay},
     {"redirect", redirect_last_node}, /* NAME: for the replays that follow */
-    {"phase", mark_phase},            /* [NAME]: begins one, or ends the latest */
+    {"redirect-fill", redirect_fill}, /* POSITION NAME, as the next */
+    {"redirect-copy", redirect_copy},
+    {"enable", enable_node}, /* POSITION 0|1 */
+    {"phase", mark_phase},   /* [NAME]: begins one, or ends the latest */
     {"reset", reset},
     {0},
 };

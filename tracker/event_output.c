@@ -1,0 +1,108 @@
+#include "tracker/event_output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "support/numbers.h"
+#include "support/text.h"
+#include "tracker/smoothing.h"
+
+/* A short recording keeps every sample where it fell, and so does a launch of few pages. */
+#define SMOOTH_FROM_BYTES UMT_MIB
+enum { SMOOTH_FROM_PAGES = 64 };
+
+uint64_t umt_realtime_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static struct umt_writer *create_recording(const char *wanted, struct umt_error *err)
+{
+    const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    const char *name = strrchr(wanted, '/'), *dot = strrchr(name ? name : wanted, '.');
+    int stem = (int)(dot ? (size_t)(dot - wanted) : strlen(wanted));
+    char *path = umt_strdup(wanted);
+    int fd = open(path, flags, 0666);
+    /* A process that replaced itself keeps its id, so that name too may be taken. */
+    for (long id = getpid(); fd < 0 && errno == EEXIST; id += 1 << 22) {
+        free(path);
+        path = umt_format("%.*s.%ld%s", stem, wanted, id, wanted + stem);
+        fd = open(path, flags, 0666);
+    }
+    if (fd < 0)
+        umt_error_set(err, "cannot create %s: %s; choose another place with -o", path,
+                      strerror(errno));
+    struct umt_writer *writer = fd < 0 ? NULL : umt_writer_open(fd, path, err);
+    free(path);
+    return writer;
+}
+
+bool umt_event_output_open(struct umt_event_output *output, const char *path, struct umt_error *err)
+{
+    *output = (struct umt_event_output){.writer = create_recording(path, err)};
+    return output->writer;
+}
+
+void umt_event_output_close(struct umt_event_output *output, const char *why_early)
+{
+    struct umt_writer *writer = output->writer;
+    output->writer = NULL;
+    if (writer && why_early)
+        fprintf(stderr, "umtune: the recording ends early: %s\n", why_early);
+    umt_writer_close(writer, NULL);
+}
+
+static void smooth(struct umt_event_output *output, struct umt_launch *launch)
+{
+    if (!output->is_sampled || launch->page_count < SMOOTH_FROM_PAGES ||
+        umt_writer_bytes(output->writer) < SMOOTH_FROM_BYTES ||
+        umt_writer_knows_pages(output->writer, launch->pages_id))
+        return;
+    umt_vec_reserve(&output->smoothed, launch->page_count);
+    launch->pages =
+        memcpy(output->smoothed.items, launch->pages, launch->page_count * sizeof *launch->pages);
+    umt_smooth_pages(output->smoothed.items, launch->page_count, &output->line_counts.live);
+}
+
+void umt_event_output_write(void *receiver, const struct umt_event *event)
+{
+    struct umt_event_output *output = receiver;
+    if (event->type == UMT_EVENT_RUN) {
+        output->is_sampled = event->run.probes == UMT_PROBES_PAGES;
+    } else if (event->type == UMT_EVENT_LAUNCH) {
+        output->launches++;
+        output->gpu_ns += event->launch.duration_ns;
+    } else if (event->type == UMT_EVENT_COPY) {
+        output->gpu_ns += event->copy.duration_ns;
+    }
+    if (!output->writer)
+        return;
+    umt_line_counts_add(&output->line_counts, event);
+    struct umt_event written = *event;
+    if (event->type == UMT_EVENT_LAUNCH)
+        smooth(output, &written.launch);
+    struct umt_error err;
+    if (!umt_writer_add(output->writer, &written, &err))
+        umt_event_output_close(output, err.message);
+}
+
+static void write_now(void *output, const struct umt_event *event)
+{
+    struct umt_event stamped = *event;
+    stamped.time_ns = umt_realtime_ns();
+    umt_event_output_write(output, &stamped);
+}
+
+void umt_event_output_flush(struct umt_event_output *output, const struct umt_event *last)
+{
+    umt_line_counts_emit(&output->line_counts, write_now, output);
+    if (last)
+        write_now(output, last);
+    struct umt_error err;
+    if (output->writer && !umt_writer_flush(output->writer, &err))
+        umt_event_output_close(output, err.message);
+}
