@@ -90,7 +90,7 @@ class Bench:
         graph, spec = self.folder / f"{size}.umg", f"--generate=skewed:vertices={size}"
         if not graph.exists():
             report_of(BIN / "umtune-louvain", "--json", "--no-clustering", spec, "--save", graph)
-        return [BIN / "umtune-louvain", graph]
+        return [BIN / "umtune-louvain", graph, "--passes=1"]
 
     def kept(self, program: str, label: str, *arguments: object) -> Path:
         path = self.folder / f"{program}{label}"

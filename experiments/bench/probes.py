@@ -56,7 +56,9 @@ def startup(options: argparse.Namespace, scratch: Path) -> None:
         times = []
         for _ in range(runs):
             start = time.monotonic()
-            report_of(*prefix, LOUVAIN, "--generate", "skewed:vertices=1000", "--json")
+            report_of(
+                *prefix, LOUVAIN, "--generate", "skewed:vertices=1000", "--passes=1", "--json"
+            )
             times.append(time.monotonic() - start)
         return statistics.median(times)
 

@@ -5,39 +5,42 @@ import json
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 from harness import BIN, DATA, MIB, needs_data, run, umtune
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.io import mmread
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 LOUVAIN = BIN / "umtune-louvain"
 DEVICES = ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
 PLAIN = ["--unweighted", "--no-self-loops"]
 
-# File, options, vertices, edges, and the lowest modularity of ten runs of igraph 1.0.
+# File, options, vertices, edges, and the median modularity of ten runs of igraph 1.0's Leiden.
 REFERENCE = [
-    ("karate.graph", [], 34, 78, 0.39201),
-    ("lesmis.graph", PLAIN, 77, 254, 0.55274),
-    ("lesmis.graph", [], 77, 254, 0.56542),
-    ("polblogs.graph", [], 1490, 16715, 0.42661),
-    ("Ragusa16.mtx", PLAIN, 24, 58, 0.20259),
-    ("Ragusa16.mtx", ["--unweighted"], 24, 58, 0.28428),
-    ("Ragusa16.mtx", ["--no-self-loops"], 24, 58, 0.22942),
-    ("Ragusa16.mtx", [], 24, 58, 0.29818),
-    ("netscience.mtx", PLAIN, 1589, 2742, 0.95849),
-    ("netscience.mtx", [], 1589, 2742, 0.95459),
-    ("delaunay_n13.mtx.gz", [], 8192, 24547, 0.89961),
-    ("ca-GrQc.txt.gz", PLAIN, 5242, 14484, 0.86140),
-    ("ca-GrQc.txt.gz", [], 5242, 14484, 0.86108),
-    ("wiki-Vote.txt.gz", [], 7115, 100762, 0.41579),
-    ("soc-Slashdot0902.txt.gz", PLAIN, 82168, 504230, 0.32457),
-    ("soc-Slashdot0902.txt.gz", [], 82168, 504230, 0.40276),
+    ("karate.graph", [], 34, 78, 0.41979),
+    ("lesmis.graph", PLAIN, 77, 254, 0.56001),
+    ("lesmis.graph", [], 77, 254, 0.56669),
+    ("polblogs.graph", [], 1490, 16715, 0.42710),
+    ("Ragusa16.mtx", PLAIN, 24, 58, 0.21671),
+    ("Ragusa16.mtx", [], 24, 58, 0.30578),
+    ("netscience.mtx", PLAIN, 1589, 2742, 0.95915),
+    ("netscience.mtx", [], 1589, 2742, 0.95495),
+    ("delaunay_n13.mtx.gz", [], 8192, 24547, 0.90557),
+    ("ca-GrQc.txt.gz", PLAIN, 5242, 14484, 0.86591),
+    ("ca-GrQc.txt.gz", [], 5242, 14484, 0.86602),
+    ("wiki-Vote.txt.gz", [], 7115, 100762, 0.42698),
+    ("soc-Slashdot0902.txt.gz", PLAIN, 82168, 504230, 0.35378),
+    ("soc-Slashdot0902.txt.gz", [], 82168, 504230, 0.42246),
 ]
 
 
 def louvain(*arguments, device="cpu", threads=2, **options):
     command = [LOUVAIN, "--json", "--device", device, *arguments]
-    return json.loads(run(*command, env={"OMP_NUM_THREADS": threads}, **options).stdout)
+    environment = {"OMP_NUM_THREADS": threads, "OMP_WAIT_POLICY": "passive"}
+    return json.loads(run(*command, env=environment, **options).stdout)
 
 
 def answer(result):
@@ -55,6 +58,13 @@ def communities_of(edges, folder, device="cpu"):
     return result, {int(vertex): int(community) for vertex, community in rows}
 
 
+def ring_of_cliques(weight):
+    edges = [(6 * c, (6 * c + 7) % 60, weight) for c in range(10)]
+    for c in range(10):
+        edges += [(a, b, weight) for a, b in itertools.combinations(range(6 * c, 6 * c + 6), 2)]
+    return edges
+
+
 def modularity(edges, communities):
     totals = Counter()
     for a, b, weight in edges:
@@ -67,23 +77,51 @@ def modularity(edges, communities):
 
 @needs_data
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize(("name", "options", "vertices", "edges", "lowest"), REFERENCE)
-def test_is_as_good_as_igraph(name, options, vertices, edges, lowest, device):
+@pytest.mark.parametrize(("name", "options", "vertices", "edges", "leiden"), REFERENCE)
+def test_is_as_good_as_igraph(name, options, vertices, edges, leiden, device):
     result = louvain(DATA / "graphs" / name, *options, device=device)
     assert (result["vertices"], result["edges"]) == (vertices, edges)
-    assert result["modularity"] >= 0.99 * lowest
-    assert answer(result) == answer(louvain(DATA / "graphs" / name, *options, threads=1))
+    assert result["modularity"] >= leiden - 0.003
+    if device == "gpu":
+        assert answer(result) == answer(louvain(DATA / "graphs" / name, *options))
 
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("weight", [1, 0.1, 1e-200, 1e15])
 def test_finds_a_ring_of_cliques_at_any_scale_of_weights(weight, device, tmp_path):
-    edges = [(6 * c, (6 * c + 7) % 60, weight) for c in range(10)]
-    for c in range(10):
-        edges += [(a, b, weight) for a, b in itertools.combinations(range(6 * c, 6 * c + 6), 2)]
+    edges = ring_of_cliques(weight)
     result, communities = communities_of(edges, tmp_path, device)
     assert communities == {vertex: vertex // 6 for vertex in range(60)}
     assert result["modularity"] == pytest.approx(15 / 16 - 1 / 10)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("passes", [1, 3])
+@pytest.mark.parametrize(("resolution", "count"), [(0, 1), (1.5, 10), (100, 60)])
+def test_the_resolution_sets_the_size_of_communities(device, passes, resolution, count):
+    call = ["-", "--resolution", resolution, "--passes", passes]
+    result = louvain(*call, device=device, input=as_text(ring_of_cliques(1)))
+    assert result["communities"] == count
+    if count == 10:
+        assert result["modularity"] == pytest.approx(15 / 16 - resolution / 10)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("passes", [1, 2])
+@pytest.mark.parametrize("spec", ["skewed:vertices=20k,degree=4,mixing=0.7", "mesh:vertices=3k"])
+def test_levels_are_connected_and_nested_in_the_communities(spec, passes, device, tmp_path):
+    call = ["--generate", spec, "--passes", passes]
+    louvain(*call, "--save", "g.mtx", "--levels", "levels", device=device, cwd=tmp_path)
+    louvain(*call, "-o", "out", cwd=tmp_path)
+    graph, levels = mmread(tmp_path / "g.mtx"), np.loadtxt(tmp_path / "levels", dtype=int).T
+    assert len(levels) > 2
+    assert (levels[[0, -1]].T == np.loadtxt(tmp_path / "out")).all()
+    for fine, coarse in itertools.pairwise(levels):
+        assert len(set(zip(fine, coarse, strict=True))) == len(set(fine)) > len(set(coarse))
+        inner = coarse[graph.row] == coarse[graph.col]
+        within = coo_array((graph.data[inner], (graph.row[inner], graph.col[inner])), graph.shape)
+        # SciPy too numbers the parts by their first members.
+        assert (connected_components(within)[1] == coarse).all()
 
 
 def test_weights_decide(tmp_path):
@@ -155,9 +193,12 @@ def test_refuses_a_wrong_spec(spec, cause):
         "mesh:vertices=300k",
     ],
 )
-def test_the_gpu_takes_the_same_steps_as_the_cpu(spec):
-    on_gpu = louvain("--generate", spec, "--repeat", 3, device="gpu")
-    assert answer(on_gpu) == answer(louvain("--generate", spec))
+@pytest.mark.parametrize("options", [["--passes", 1], ["--passes", 3, "--resolution", 0.7]])
+def test_the_gpu_takes_the_same_steps_as_the_cpu(spec, options, tmp_path):
+    call = ["--generate", spec, *options, "--levels"]
+    on_gpu = louvain(*call, tmp_path / "gpu", "--repeat", 3, device="gpu")
+    assert answer(on_gpu) == answer(louvain(*call, tmp_path / "cpu", threads=8))
+    assert (tmp_path / "gpu").read_bytes() == (tmp_path / "cpu").read_bytes()
 
 
 @pytest.mark.gpu

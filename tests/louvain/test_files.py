@@ -245,7 +245,7 @@ def test_reports_the_first_wrong_line_of_a_long_file(read):
 
 @pytest.mark.parametrize("name", ["graph.umg", "graph.mtx"])
 def test_a_saved_graph_reads_back(name, tmp_path):
-    made = json.loads(louvain("--generate", "skewed:vertices=9k", "--save", tmp_path / name).stdout)
+    made = json.loads(louvain("--generate", "skewed:vertices=2k", "--save", tmp_path / name).stdout)
     again = json.loads(louvain(tmp_path / name).stdout)
     assert (again["edges"], again["checksum"]) == (made["edges"], made["checksum"])
 

@@ -64,6 +64,14 @@ template <typename Item> class Array
             upload_bytes(items, from, count * sizeof(Item));
     }
 
+    /* From another array on the GPU. */
+    void copy(const Array &from, size_t count)
+    {
+        reserve(count);
+        if (count)
+            UMT_CUDA(cudaMemcpyAsync(items, from.items, count * sizeof(Item), cudaMemcpyDefault));
+    }
+
     Item fetch(size_t index) const
     {
         Item item;

@@ -26,9 +26,10 @@ struct tally {
 struct cpu {
     struct engine engine;
     struct level levels[MOST_LEVELS], *top;
-    uint32_t *totals;  /* by community: the strength of its members */
-    uint32_t *scratch; /* by vertex */
-    uint32_t count;    /* of communities, after renumber */
+    uint32_t *totals;                  /* by community: the strength of its members */
+    uint32_t *scratch;                 /* by vertex */
+    uint32_t count;                    /* of communities, after renumber */
+    uint32_t *parents, *parent_totals; /* by vertex and by parent; NULL unless subdividing */
     struct tally *tallies;
 };
 
@@ -89,6 +90,8 @@ static uint64_t choose(struct cpu *cpu, struct sweep sweep, uint32_t vertex)
     uint64_t best = 0;
     for (uint32_t i = 0; i < tally->count; i++) {
         uint32_t other = tally->found[i];
+        if (cpu->parents && cpu->parents[other] != cpu->parents[vertex])
+            continue;
         uint64_t bid = make_bid(sweep, mover, other, tally->sums[other], cpu->totals[other]);
         best = UMT_MAX(best, bid);
     }
@@ -119,17 +122,77 @@ static uint64_t sweep_level(struct engine *engine, struct sweep sweep)
     return gain;
 }
 
+static void separate_vertices(struct cpu *cpu)
+{
+    for (uint32_t vertex = 0; vertex < cpu->top->rows.vertices; vertex++) {
+        cpu->top->communities[vertex] = vertex;
+        cpu->totals[vertex] = cpu->top->rows.strengths[vertex];
+    }
+}
+
 static void begin_level(struct engine *engine)
 {
     struct cpu *cpu = (struct cpu *)engine;
     struct level *level = cpu->top;
     level->communities = new_words(level->rows.vertices);
-    for (uint32_t vertex = 0; vertex < level->rows.vertices; vertex++) {
-        level->communities[vertex] = vertex;
-        cpu->totals[vertex] = level->rows.strengths[vertex];
+    separate_vertices(cpu);
+    for (uint32_t vertex = 0; vertex < level->rows.vertices; vertex++)
         cpu->scratch[vertex] = slice_of(vertex, SLICES);
-    }
     level->slices = sort_into_groups(cpu->scratch, level->rows.vertices, SLICES);
+}
+
+static void subdivide(struct engine *engine)
+{
+    struct cpu *cpu = (struct cpu *)engine;
+    cpu->parents = cpu->top->communities;
+    cpu->parent_totals = cpu->totals;
+    cpu->top->communities = new_words(cpu->top->rows.vertices);
+    cpu->totals = new_words(cpu->levels->rows.vertices);
+    separate_vertices(cpu);
+}
+
+static void return_to_parents(struct cpu *cpu)
+{
+    const struct level *fine = cpu->top - 1;
+    for (uint32_t vertex = 0; vertex < fine->rows.vertices; vertex++)
+        cpu->top->communities[fine->communities[vertex]] = cpu->parents[vertex];
+    free(cpu->parents);
+    free(cpu->totals);
+    cpu->totals = cpu->parent_totals;
+    cpu->parents = cpu->parent_totals = NULL;
+}
+
+static uint32_t find_root(uint32_t *links, uint32_t vertex)
+{
+    while (links[vertex] != vertex) {
+        links[vertex] = links[links[vertex]];
+        vertex = links[vertex];
+    }
+    return vertex;
+}
+
+static void split_disconnected(struct engine *engine, bool goes_on)
+{
+    struct cpu *cpu = (struct cpu *)engine;
+    const struct rows *rows = &cpu->top->rows;
+    uint32_t *links = cpu->scratch, *communities = cpu->top->communities;
+    for (uint32_t vertex = 0; vertex < rows->vertices; vertex++) {
+        uint32_t root = links[vertex] = vertex;
+        for (uint64_t arc = rows->offsets[vertex]; arc < rows->offsets[vertex + 1]; arc++) {
+            uint32_t target = rows->targets[arc];
+            if (target < vertex && communities[target] == communities[vertex]) {
+                uint32_t other = find_root(links, target), lower = UMT_MIN(root, other);
+                links[root] = links[other] = lower;
+                root = lower;
+            }
+        }
+        cpu->totals[vertex] = 0;
+    }
+    for (uint32_t vertex = 0; vertex < rows->vertices; vertex++) {
+        communities[vertex] = find_root(links, vertex);
+        if (goes_on)
+            cpu->totals[communities[vertex]] += rows->strengths[vertex];
+    }
 }
 
 static uint32_t renumber(struct engine *engine)
@@ -199,6 +262,8 @@ static uint64_t contract(struct engine *engine, bool keep)
         free_arcs(&cpu->top->rows);
     (++cpu->top)->rows = coarse;
     begin_level(engine);
+    if (cpu->parents)
+        return_to_parents(cpu);
     return arcs;
 }
 
@@ -215,10 +280,15 @@ static void expand(struct engine *engine)
     free(coarse->communities);
 }
 
-static void finish(struct engine *engine, uint32_t *communities)
+static void copy_out(struct engine *engine, uint32_t *communities)
 {
     struct cpu *cpu = (struct cpu *)engine;
     memcpy(communities, cpu->top->communities, cpu->top->rows.vertices * sizeof *communities);
+}
+
+static void destroy(struct engine *engine)
+{
+    struct cpu *cpu = (struct cpu *)engine;
     for (int thread = 0; thread < omp_get_max_threads(); thread++) {
         free(cpu->tallies[thread].sums);
         free(cpu->tallies[thread].found);
@@ -234,7 +304,8 @@ static void finish(struct engine *engine, uint32_t *communities)
 struct engine *cpu_engine(const struct rows *input)
 {
     struct cpu *cpu = umt_calloc(1, sizeof *cpu);
-    cpu->engine = (struct engine){begin_level, sweep_level, renumber, contract, expand, finish, 0};
+    cpu->engine = (struct engine){begin_level, sweep_level, renumber, subdivide, split_disconnected,
+                                  contract,    expand,      copy_out, destroy,   0};
     cpu->top = cpu->levels;
     cpu->top->rows = *input;
     cpu->totals = new_words(input->vertices);

@@ -28,13 +28,21 @@ struct engine {
     uint64_t (*sweep)(struct engine *engine, struct sweep sweep);
     /* Numbers the communities from 0 without gaps, in their present order, and counts them. */
     uint32_t (*renumber)(struct engine *engine);
+    /* After renumber: the communities become parents, and each vertex a community of its own.
+     * Until the next level, a vertex moves only within its parent; there, the parents are the
+     * communities again. */
+    void (*subdivide)(struct engine *engine);
+    /* Splits each community into its connected parts, named by their first members. Unless
+     * `goes_on` is set, the communities' strengths go stale, and only copy_out may follow. */
+    void (*split_disconnected)(struct engine *engine, bool goes_on);
     /* After renumber: stacks the graph of the communities, and returns how many arcs it has. Unless
      * `keep` is set, the level below gives up its arcs, and cannot be swept again. */
     uint64_t (*contract)(struct engine *engine, bool keep);
     /* Takes off the top level, and hands its communities down to their members. */
     void (*expand)(struct engine *engine);
-    /* With only level 0 left: copies out its communities, and frees the engine. */
-    void (*finish)(struct engine *engine, uint32_t *communities);
+    void (*copy_out)(struct engine *engine, uint32_t *communities);
+    /* With only level 0 left. */
+    void (*destroy)(struct engine *engine);
     /* The most memory held on the GPU so far. */
     uint64_t peak_bytes;
 };

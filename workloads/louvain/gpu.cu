@@ -5,6 +5,7 @@
 
 #include "support/numbers.h"
 #include "workloads/louvain/array.cuh"
+#include "workloads/louvain/components.cuh"
 #include "workloads/louvain/contract.cuh"
 #include "workloads/louvain/engine.h"
 #include "workloads/louvain/move.cuh"
@@ -112,6 +113,8 @@ class Gpu : public engine
     void begin();
     uint64_t sweep(struct sweep sweep);
     uint32_t renumber();
+    void subdivide();
+    void split_disconnected(bool goes_on);
     uint64_t contract(bool keep);
     void expand();
     void download(uint32_t *communities);
@@ -121,27 +124,31 @@ class Gpu : public engine
     void plan_slices(Graph &graph, uint32_t slices);
     void lay_out(Graph &graph, uint32_t count, uint32_t slices, bool weighted);
     void start_level(Level &level);
+    void count_totals(const Level &level);
     void regroup(const Graph &from, const uint32_t *labels, Graph &to, uint32_t slices);
     void pour(const Graph &from, const uint32_t *labels, Sink sink);
 
     Partition partition(const Level &level) const
     {
-        return {level.communities.data(), totals.data(), level.strengths.data()};
+        return {level.communities.data(), totals.data(), level.strengths.data(),
+                parent_count ? parents.data() : nullptr};
     }
 
     Ledger ledger = {};
     Graph input{ledger, INPUT}, staging{ledger, STAGING};
-    /* Levels above the top wait for the end to be freed, since freeing stalls the GPU. */
+    /* Levels above the top are used again, or wait for the end, since freeing stalls the GPU. */
     std::deque<Level> levels;
     size_t top = 0;
-    uint32_t community_count = 0;
+    uint32_t community_count = 0, parent_count = 0; /* the latter is 0 unless subdividing */
     Wide gain_seen = 0;
 
     Array<uint32_t> totals{ledger, "community_totals", "community"};
     Array<uint32_t> renumbered_totals{ledger, "renumbered_totals", "community"};
+    Array<uint32_t> parents{ledger, "parents", "community"};
+    Array<uint32_t> parent_totals{ledger, "parent_totals", "community"};
     Array<Choice> choices{ledger, "choices", "community"};
     Array<Slot> tables{ledger, "hub_tables", "hash"};
-    Array<uint32_t> counts{ledger, "counts", "other"}; /* lengths of rows, or new numbers */
+    Array<uint32_t> counts{ledger, "counts", "other"}; /* rows' lengths, new numbers or links */
     Array<Wide> cursors{ledger, "cursors", "other"};
     Array<Bin> bins{ledger, "buckets", "other"};
     Array<char> scan_space{ledger, "scan_space", "other"};
@@ -261,10 +268,39 @@ uint32_t Gpu::renumber()
     renumbered_totals.reserve(community_count);
     launch_over(renumber_totals, count, totals.data(), count, counts.data(),
                 renumbered_totals.data());
-    UMT_CUDA(cudaMemcpyAsync(totals.data(), renumbered_totals.data(),
-                             community_count * sizeof(uint32_t), cudaMemcpyDefault));
+    totals.copy(renumbered_totals, community_count);
     peak_bytes = ledger.peak;
     return community_count;
+}
+
+void Gpu::count_totals(const Level &level)
+{
+    totals.fill_zeros(level.count);
+    launch_over(sum_strengths, level.count, level.rows(), level.count, partition(level));
+}
+
+void Gpu::subdivide()
+{
+    const Level &level = levels[top];
+    parent_count = community_count;
+    parents.copy(level.communities, level.count);
+    parent_totals.copy(totals, parent_count);
+    launch_over(number_vertices, level.count, level.communities.data(), level.count);
+    count_totals(level);
+}
+
+void Gpu::split_disconnected(bool goes_on)
+{
+    const Level &level = levels[top];
+    uint32_t *links = counts.data(), *communities = level.communities.data();
+    launch_over(number_vertices, level.count, links, level.count);
+    for (const Slice &slice : level.slices)
+        launch(link_neighbours, slice.first_block[HUBS], THREADS, level.rows(), slice, communities,
+               links);
+    launch_over(label_by_roots, level.count, links, level.count, communities);
+    if (goes_on)
+        count_totals(level);
+    UMT_CUDA(cudaDeviceSynchronize());
 }
 
 void Gpu::pour(const Graph &from, const uint32_t *labels, Sink sink)
@@ -287,13 +323,21 @@ void Gpu::regroup(const Graph &from, const uint32_t *labels, Graph &to, uint32_t
 
 uint64_t Gpu::contract(bool keep)
 {
-    Level &fine = levels[top++], &coarse = levels.emplace_back(ledger, COARSE);
+    if (++top == levels.size())
+        levels.emplace_back(ledger, COARSE);
+    Level &fine = levels[top - 1], &coarse = levels[top];
     regroup(fine, fine.communities.data(), staging,
             std::min(fine.arcs / ARCS_PER_STAGING_SLICE + 1, MOST_STAGING_SLICES));
     if (!keep)
         fine.release();
     regroup(staging, nullptr, coarse, SLICES);
     start_level(coarse);
+    if (parent_count) {
+        launch_over(hand_up_parents, fine.count, partition(fine), fine.count,
+                    coarse.communities.data());
+        totals.copy(parent_totals, parent_count);
+        parent_count = 0;
+    }
     return coarse.arcs;
 }
 
@@ -306,8 +350,9 @@ void Gpu::expand()
 
 void Gpu::download(uint32_t *communities)
 {
-    if (levels[0].count)
-        umt_gpu_copy(communities, levels[0].communities.data(), levels[0].count, sizeof(uint32_t));
+    const Level &level = levels[top];
+    if (level.count)
+        umt_gpu_copy(communities, level.communities.data(), level.count, sizeof(uint32_t));
 }
 
 Gpu &self(engine *engine)
@@ -323,11 +368,11 @@ engine *gpu_engine(const rows *input)
     made->begin = [](engine *gpu) { self(gpu).begin(); };
     made->sweep = [](engine *gpu, sweep sweep) { return self(gpu).sweep(sweep); };
     made->renumber = [](engine *gpu) { return self(gpu).renumber(); };
+    made->subdivide = [](engine *gpu) { self(gpu).subdivide(); };
+    made->split_disconnected = [](engine *gpu, bool on) { self(gpu).split_disconnected(on); };
     made->contract = [](engine *gpu, bool keep) { return self(gpu).contract(keep); };
     made->expand = [](engine *gpu) { self(gpu).expand(); };
-    made->finish = [](engine *gpu, uint32_t *communities) {
-        self(gpu).download(communities);
-        delete &self(gpu);
-    };
+    made->copy_out = [](engine *gpu, uint32_t *communities) { self(gpu).download(communities); };
+    made->destroy = [](engine *gpu) { delete &self(gpu); };
     return made;
 }

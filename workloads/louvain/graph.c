@@ -76,7 +76,8 @@ static struct vertex_weights weigh_vertex(const struct graph *graph, const uint3
 }
 
 /* Only the sums within a row are parallel, so that rounding is the same with any thread count. */
-double graph_modularity(const struct graph *graph, const uint32_t *communities, uint32_t count)
+double graph_modularity(const struct graph *graph, const uint32_t *communities, uint32_t count,
+                        double resolution)
 {
     struct vertex_weights *sums = graph_array(graph->vertices, sizeof *sums);
 #pragma omp parallel for schedule(dynamic, 4096)
@@ -91,7 +92,7 @@ double graph_modularity(const struct graph *graph, const uint32_t *communities, 
     }
     double modularity = all > 0 ? inner / all : 0;
     for (uint32_t community = 0; all > 0 && community < count; community++)
-        modularity -= (totals[community] / all) * (totals[community] / all);
+        modularity -= resolution * (totals[community] / all) * (totals[community] / all);
     free(totals);
     free(sums);
     return modularity;

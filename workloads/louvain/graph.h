@@ -55,7 +55,8 @@ void graph_drop_weights(struct graph *graph);
 void graph_drop_loops(struct graph *graph);
 uint64_t graph_count_loops(const struct graph *graph);
 /* Of communities numbered below `count`. 0 for a graph without edges. */
-double graph_modularity(const struct graph *graph, const uint32_t *communities, uint32_t count);
+double graph_modularity(const struct graph *graph, const uint32_t *communities, uint32_t count,
+                        double resolution);
 
 static inline uint64_t graph_arcs(const struct graph *graph)
 {

@@ -18,28 +18,27 @@
 struct options {
     struct read_options read;
     bool no_loops, no_clustering;
-    const char *save;
+    struct louvain_options louvain;
+    const char *save, *levels;
     uint64_t repeat;
 };
 
 struct report {
     struct louvain_result result;
-    double modularity, seconds;
+    double seconds;
 };
-
-static bool collide(const char *one, const char *other)
-{
-    return one && other && (strcmp(one, other) == 0 || umt_path_same_file(one, other));
-}
 
 static void check_outputs(const struct umt_workload *work, const struct options *options)
 {
-    if (options->no_clustering && work->output)
-        umt_wrong_call("-o writes communities, and --no-clustering finds none; --save FILE writes "
-                       "the graph");
-    if (collide(work->input, work->output) || collide(work->input, options->save) ||
-        collide(work->output, options->save))
-        umt_wrong_call("GRAPH, -o and --save must be different files, or one would be overwritten");
+    if (options->no_clustering && (work->output || options->levels))
+        umt_wrong_call("-o and --levels write communities, and --no-clustering finds none; --save "
+                       "FILE writes the graph");
+    const char *outputs[] = {work->output, options->save, options->levels};
+    for (size_t i = 0; i < UMT_COUNT(outputs); i++)
+        if (!umt_output_spares(outputs[i], work->input, NULL) ||
+            !umt_outputs_differ(outputs[i], outputs[(i + 1) % UMT_COUNT(outputs)], NULL))
+            umt_wrong_call("GRAPH, -o, --save and --levels must be different files, or one would "
+                           "be overwritten");
 }
 
 static struct graph load_graph(const struct umt_workload *work, const struct options *options)
@@ -66,7 +65,8 @@ static void save_graph(const struct graph *graph, const char *path)
         umt_die("%s", err.message);
 }
 
-static struct report cluster(const struct graph *graph, enum umt_device device)
+static struct report cluster(const struct graph *graph, struct louvain_options options,
+                             enum umt_device device)
 {
 #if UMTUNE_CUDA
     engine_maker *make_engine = device == UMT_DEVICE_GPU ? gpu_engine : cpu_engine;
@@ -75,8 +75,7 @@ static struct report cluster(const struct graph *graph, enum umt_device device)
     (void)device;
 #endif
     double started = umt_monotonic_seconds();
-    struct report report = {.result = louvain(graph, make_engine)};
-    report.modularity = graph_modularity(graph, report.result.communities, report.result.count);
+    struct report report = {.result = louvain(graph, options, make_engine)};
     report.seconds = umt_monotonic_seconds() - started;
     return report;
 }
@@ -88,23 +87,38 @@ static int compare_times(const void *left, const void *right)
            (a->result.cluster_seconds < b->result.cluster_seconds);
 }
 
-static struct report median_of(uint64_t runs, const struct graph *graph, enum umt_device device)
+static struct report median_of(uint64_t runs, const struct graph *graph,
+                               struct louvain_options options, enum umt_device device)
 {
     struct report *reports = umt_calloc(runs, sizeof *reports);
-    reports[0] = cluster(graph, device);
-    uint32_t *communities = reports[0].result.communities;
+    reports[0] = cluster(graph, options, device);
+    struct louvain_result kept = reports[0].result;
     for (uint64_t run = 1; run < runs; run++) {
-        reports[run] = cluster(graph, device);
+        reports[run] = cluster(graph, options, device);
         uint32_t *again = reports[run].result.communities;
-        if (memcmp(communities, again, graph->vertices * sizeof *again) != 0)
+        if (memcmp(kept.communities, again, graph->vertices * sizeof *again) != 0)
             umt_die("two runs gave different communities; please report this as a bug");
-        free(again);
+        louvain_result_free(&kept);
+        kept = reports[run].result;
     }
     qsort(reports, runs, sizeof *reports, compare_times);
     struct report median = reports[runs / 2];
-    median.result.communities = communities;
+    median.result.communities = kept.communities;
+    memcpy((void *)median.result.hierarchy, (void *)kept.hierarchy, sizeof kept.hierarchy);
     free(reports);
     return median;
+}
+
+/* Each line has the vertex, its part in the first `levels` of the hierarchy, and its community. */
+static void write_communities(const struct graph *graph, const struct louvain_result *result,
+                              unsigned levels, FILE *out)
+{
+    for (uint32_t vertex = 0; out && vertex < graph->vertices; vertex++) {
+        graph_write_vertex(graph, vertex, out);
+        for (unsigned level = 0; level < levels; level++)
+            fprintf(out, "\t%" PRIu32, result->hierarchy[level][vertex]);
+        fprintf(out, "\t%" PRIu32 "\n", result->communities[vertex]);
+    }
 }
 
 static struct umt_label checksum(const uint32_t *communities, uint32_t vertices)
@@ -138,7 +152,8 @@ static void print_report(struct umt_json *json, const struct graph *graph,
 {
     const struct louvain_result *result = &report->result;
     umt_json_count(json, "communities", result->count);
-    umt_json_number(json, "modularity", report->modularity);
+    umt_json_number(json, "modularity", result->modularity);
+    umt_json_count(json, "passes", result->passes);
     umt_json_string(json, "checksum", checksum(result->communities, graph->vertices).text);
     umt_json_string(json, "device", device == UMT_DEVICE_GPU ? "gpu" : "cpu");
     umt_json_number(json, "seconds", report->seconds);
@@ -171,15 +186,23 @@ static void print_summary(const struct graph *graph, const struct report *report
         return;
     printf("communities  %" PRIu32 " (checksum %s)\n", result->count,
            checksum(result->communities, graph->vertices).text);
-    printf("modularity   %.6f\n", report->modularity);
+    printf("modularity   %.6f\n", result->modularity);
     printf("time         %s, of which clustering %s\n", umt_duration_label(report->seconds).text,
            umt_duration_label(result->cluster_seconds).text);
 }
 
 int main(int argc, char **argv)
 {
-    struct options options = {.repeat = 1};
+    struct options options = {.louvain.resolution = 1, .repeat = 1};
     const struct umt_option settings[] = {
+        {"resolution", "R", "of the modularity; higher gives smaller communities (1)",
+         .number = &options.louvain.resolution, .most = 1e6},
+        {"passes", "N",
+         "one of Louvain's method, and the rest of Leiden's\n(6, falling to 1 from 4 million "
+         "edges)",
+         .count = &options.louvain.passes, .least = 1, .most = 1000},
+        {"levels", "FILE", "as -o, with a column for each level of nested communities",
+         .text = &options.levels},
         {"unweighted", NULL, "give every edge the weight 1", .flag = &options.read.unweighted},
         {"no-self-loops", NULL, "drop edges from a vertex to itself", .flag = &options.no_loops},
         {"format", GRAPH_FORMATS, "of GRAPH; auto goes by its content and name",
@@ -198,7 +221,7 @@ int main(int argc, char **argv)
     const struct umt_command command = {
         .name = "umtune-louvain",
         .usage = "GRAPH [OPTION]...",
-        .about = "Finds the communities of a graph by the Louvain method, the same in every run.\n"
+        .about = "Finds connected communities by the Louvain method, the same in every run.\n"
                  "GRAPH is an edge list (SNAP), Matrix Market, METIS or a file from --save.\n"
                  "-o writes a line VERTEX<TAB>COMMUNITY for each vertex.",
         .epilogue = GENERATE_HELP "\nExample:\n"
@@ -211,6 +234,11 @@ int main(int argc, char **argv)
     if (options.no_clustering)
         work.device = UMT_DEVICE_CPU;
     FILE *out = umt_workload_start(&work);
+    struct umt_output levels = {0};
+    struct umt_error err;
+    options.louvain.hierarchy = options.levels != NULL;
+    if (options.levels && !umt_output_open(&levels, options.levels, &err))
+        umt_die("%s", err.message);
 
     double started = umt_monotonic_seconds();
     struct graph graph = load_graph(&work, &options);
@@ -223,17 +251,17 @@ int main(int argc, char **argv)
 #endif
     struct report report = {0};
     if (!options.no_clustering) {
-        report = median_of(options.repeat, &graph, work.device);
-        for (uint32_t vertex = 0; out && vertex < graph.vertices; vertex++) {
-            graph_write_vertex(&graph, vertex, out);
-            fprintf(out, "\t%" PRIu32 "\n", report.result.communities[vertex]);
-        }
+        report = median_of(options.repeat, &graph, options.louvain, work.device);
+        write_communities(&graph, &report.result, 0, out);
+        write_communities(&graph, &report.result, report.result.hierarchy_count, levels.stream);
     }
+    if (options.levels && !umt_output_commit(&levels, &err))
+        umt_die("%s", err.message);
     if (work.json)
         print_json(&graph, read_seconds, &report, work.device);
     else
         print_summary(&graph, &report);
-    free(report.result.communities);
+    louvain_result_free(&report.result);
     graph_free(&graph);
     return umt_workload_finish();
 }

@@ -4,9 +4,10 @@
 #include "workloads/louvain/tally.cuh"
 
 struct Partition {
-    uint32_t *communities; /* by vertex */
-    uint32_t *totals;      /* by community: the strength of its members */
-    uint32_t *strengths;   /* by row */
+    uint32_t *communities;   /* by vertex */
+    uint32_t *totals;        /* by community: the strength of its members */
+    uint32_t *strengths;     /* by row */
+    const uint32_t *parents; /* by vertex; null unless subdividing */
 };
 
 /* What move_gain needs of a row. All choices are zero between slices. */
@@ -38,6 +39,16 @@ __device__ inline void merge_lanes(Choice &choice, const Tile &tile)
         choice.merge(by_warp[warp + other].bid, by_warp[warp + other].own_weight);
 }
 
+/* A community lies in the parent of the vertex whose number it bears. */
+__device__ inline void drop_other_parents(Tally &tally, const uint32_t *parents, uint32_t community)
+{
+    uint32_t own = __ldg(&parents[community]);
+#pragma unroll
+    for (unsigned i = 0; i < ARCS_PER_THREAD; i++)
+        if (tally.sums[i] && __ldg(&parents[tally.labels[i]]) != own)
+            tally.sums[i] = 0;
+}
+
 /* The last piece to add to a sum of a hub sees the whole of it, and its bid beats those for the
  * partial sums. So a hub's table is never searched for the best. */
 __global__ void __launch_bounds__(THREADS)
@@ -50,6 +61,8 @@ __global__ void __launch_bounds__(THREADS)
     if (tile.has_row)
         mover = {partition.communities[rows.vertices[tile.row]], partition.strengths[tile.row]};
     Tally tally = tally_tile(rows, tile, partition.communities, mover.community, memory);
+    if (partition.parents)
+        drop_other_parents(tally, partition.parents, mover.community);
     if (tile.is_hub)
         merge_piece(tally, hub_table(rows, slice, tile.row, tables));
 
@@ -125,4 +138,28 @@ __global__ void separate_vertices(Rows rows, uint32_t count, Partition partition
         partition.communities[index] = index;
         partition.strengths[index] = partition.totals[rows.vertices[index]];
     }
+}
+
+/* `totals` begins as zeros. */
+__global__ void sum_strengths(Rows rows, uint32_t count, Partition partition)
+{
+    uint64_t row = thread_number();
+    if (row < count)
+        atomicAdd(&partition.totals[partition.communities[rows.vertices[row]]],
+                  partition.strengths[row]);
+}
+
+__global__ void number_vertices(uint32_t *labels, uint32_t count)
+{
+    uint64_t vertex = thread_number();
+    if (vertex < count)
+        labels[vertex] = vertex;
+}
+
+/* All members of a community have the same parent. */
+__global__ void hand_up_parents(Partition fine, uint32_t count, uint32_t *coarse_communities)
+{
+    uint64_t vertex = thread_number();
+    if (vertex < count)
+        coarse_communities[fine.communities[vertex]] = fine.parents[vertex];
 }

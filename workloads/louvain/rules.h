@@ -5,6 +5,7 @@
  * on order, and ties have a fixed winner. So nothing depends on timing or on where the data lie. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -24,6 +25,7 @@ struct sweep {
     uint32_t total;   /* the sum of all strengths */
     float gain_scale; /* from a difference of scores to a gain */
     uint32_t number;  /* counts the sweeps */
+    double resolution;
 };
 
 struct mover {
@@ -34,6 +36,10 @@ struct mover {
  * its arcs into the community, and `others` the strength of the community without it. */
 RULE float score(struct sweep sweep, uint32_t strength, uint32_t weight, uint32_t others)
 {
+    /* The one rounding is explicit, so that no compiler fuses it differently. */
+    if (sweep.resolution != 1)
+        return (float)fma((double)weight, 0.5 * sweep.total,
+                          -0.5 * sweep.resolution * strength * others);
     return (float)((int64_t)((uint64_t)weight * sweep.total / 2) -
                    (int64_t)((uint64_t)strength * others / 2));
 }
