@@ -87,5 +87,8 @@ void *fake_reach(uint64_t address, uint64_t bytes, enum fake_use use)
         if (range->file >= 0)
             prepare_pages(range, at - range->address, next - range->address, use);
     }
+    const struct fake_range *range = fake_range_at(address);
+    if (range && range->view && address + bytes <= range->address + range->bytes)
+        return range->view + (address - range->address);
     return (void *)address;
 }

@@ -15,16 +15,17 @@ bool fake_run_copy(struct fake_work *work)
     if (!work->variant && work->stream->is_umtunes && fake_quirk("lost-copies"))
         return true;
     uint64_t ns = work->variant ? work->bytes / LINK_BYTES_PER_NS : 0;
+    void *to = (void *)work->to, *from = work->data ? work->data : (void *)work->from;
     if (!(work->variant & FROM_PAGEABLE)) {
-        fake_reach(work->from, work->bytes, FAKE_READ);
+        from = fake_reach(work->from, work->bytes, FAKE_READ);
         ns = UMT_MAX(ns, fake_pass_ns(work->from, work->bytes, FAKE_READ));
     }
     if (!(work->variant & TO_PAGEABLE)) {
-        fake_reach(work->to, work->bytes, FAKE_OVERWRITE);
+        to = fake_reach(work->to, work->bytes, FAKE_OVERWRITE);
         ns = UMT_MAX(ns, fake_pass_ns(work->to, work->bytes, FAKE_OVERWRITE));
     }
     work->clock_ns += START_NS + ns;
-    memmove((void *)work->to, work->data ? work->data : (void *)work->from, work->bytes);
+    memmove(to, from, work->bytes);
     return true;
 }
 

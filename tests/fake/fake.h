@@ -60,7 +60,7 @@ void fake_unlock(const int *locked);
 /* Takes the lock, and runs no work. */
 void fake_lock_quietly(void);
 /* Both let go of the lock meanwhile, however deeply it is held. */
-void fake_call_unlocked(void (*function)(void *), void *argument);
+void fake_yield(void);
 void fake_sleep(pthread_cond_t *until, uint64_t at_most_ns);
 
 void fake_log(const char *format, ...) UMT_PRINTF(1);

@@ -1,36 +1,20 @@
 #include "tests/fake/kernels.h"
 
-#include <sys/mman.h>
-
 #include "ptxrewrite/instrument.h"
 #include "tests/fake/probes.h"
-#include "tests/fake/queue.h"
 #include "tests/fake/stress_kernels.h"
 #include "tracker/drain.h"
-
-/* A GPU leaves no trace in the CPU's page tables, so write the program's own shared memory by
- * another mapping. */
-static void add_one(uint64_t address, uint64_t bytes)
-{
-    uint64_t start = umt_round_down(address, UMT_PAGE_BYTES), skipped = address - start;
-    char *other = fake_range_at(address)->is_registered
-                      ? mremap((void *)start, 0, skipped + bytes, MREMAP_MAYMOVE)
-                      : MAP_FAILED;
-    uint32_t *words =
-        other == MAP_FAILED ? fake_reach(address, bytes, FAKE_WRITE) : other + skipped;
-    for (uint64_t i = 0; i < bytes / sizeof *words; i++)
-        words[i]++;
-    if (other != MAP_FAILED)
-        munmap(other, skipped + bytes);
-}
 
 static bool sweep(void **parameters)
 {
     uint64_t address = FAKE_PARAMETER(uint64_t, 0), bytes = FAKE_PARAMETER(uint64_t, 1);
     enum umt_access_kind kind = FAKE_PARAMETER(uint64_t, 2);
     fake_sweep(address, bytes, kind);
-    if (kind != UMT_READ && bytes)
-        add_one(address, bytes);
+    if (kind == UMT_READ)
+        return true;
+    uint32_t *words = fake_reach(address, bytes, FAKE_WRITE);
+    for (uint64_t i = 0; i < bytes / sizeof *words; i++)
+        words[i]++;
     return true;
 }
 
@@ -48,15 +32,9 @@ static bool await_flag(void **parameters)
     return __atomic_load_n(flag, __ATOMIC_ACQUIRE) >= FAKE_PARAMETER(uint64_t, 1);
 }
 
-static void drain_unlocked(void *parameters)
-{
-    fake_probe_kernel(UMT_DRAIN_KERNEL, parameters);
-}
-
 static bool drain(void **parameters)
 {
-    fake_call_unlocked(drain_unlocked, parameters);
-    return true;
+    return fake_probe_kernel(UMT_DRAIN_KERNEL, parameters);
 }
 
 /* A row is the kernel's name, its host function, and the size of each parameter. */

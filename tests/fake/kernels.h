@@ -19,7 +19,7 @@ const struct fake_kernel *fake_kernel_of(CUfunction function);
 
 #define FAKE_PARAMETER(type, index) (*(const type *)parameters[index])
 
-/* One pass of the running kernel over a range: it faults, or takes its time and returns `address`.
+/* One pass of the running kernel over a range: it faults, or takes its time and gives the data.
  * An instrumented kernel's probes count it. */
 void *fake_touch(uint64_t address, uint64_t bytes, enum fake_use use);
 /* Real time since the running kernel started. */

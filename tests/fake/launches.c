@@ -57,10 +57,9 @@ uint64_t fake_resident_ns(void)
     return umt_monotonic_ns() - fake_running()->first_run_ns;
 }
 
-static void count_passes(void *probe_args)
+__attribute__((constructor)) static void share_the_lock_with_probes(void)
 {
-    umt_vec_each (pass, &passes)
-        fake_probe_range(probe_args, pass->address, pass->bytes, pass->kind);
+    fake_probe_pause = fake_yield;
 }
 
 static bool run_kernel(struct fake_work *work)
@@ -72,7 +71,9 @@ static bool run_kernel(struct fake_work *work)
         passes.count = 0;
     bool is_done = fake_kernel_of(function)->run(parameters);
     if (function->is_instrumented)
-        fake_call_unlocked(count_passes, parameters[fake_layout_of(function).count - 1]);
+        umt_vec_each (pass, &passes)
+            fake_probe_range(parameters[fake_layout_of(function).count - 1], pass->address,
+                             pass->bytes, pass->kind);
     if (is_done && strcmp(function->name, UMT_DRAIN_KERNEL) != 0)
         work->clock_ns += LAUNCH_NS;
     return is_done;

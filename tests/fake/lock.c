@@ -1,5 +1,6 @@
 /* The driver's one lock, its log and its settings. */
 #include <dlfcn.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -30,14 +31,11 @@ void fake_unlock(const int *locked)
         pthread_mutex_unlock(&lock);
 }
 
-void fake_call_unlocked(void (*function)(void *), void *argument)
+void fake_yield(void)
 {
-    int held = depth;
-    depth = 0;
     pthread_mutex_unlock(&lock);
-    function(argument);
+    sched_yield();
     pthread_mutex_lock(&lock);
-    depth = held;
 }
 
 void fake_sleep(pthread_cond_t *until, uint64_t at_most_ns)

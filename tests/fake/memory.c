@@ -113,6 +113,8 @@ struct fake_range *fake_add_range(const struct fake_range *range)
 void fake_remove_range(struct fake_range *range)
 {
     umt_range_remove(&ranges, &range->node);
+    if (range->view)
+        munmap(range->view, range->bytes);
     free(range->is_poisoned);
     free(range);
 }
@@ -262,7 +264,9 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags)
     if (fake_range_within((uintptr_t)p, bytesize))
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
     FAKE_TRY(fake_charge(FAKE_ON_HOST, bytesize));
-    fake_add_range(&(struct fake_range){(uintptr_t)p, bytesize, .kind = FAKE_HOST,
+    char *view = mremap(p, 0, bytesize, MREMAP_MAYMOVE);
+    fake_add_range(&(struct fake_range){(uintptr_t)p, bytesize,
+                                        .view = view == MAP_FAILED ? NULL : view, .kind = FAKE_HOST,
                                         .device = fake_context()->device, .file = -1,
                                         .is_registered = true, .owner = fake_context()});
     return CUDA_SUCCESS;

@@ -20,7 +20,8 @@ struct fake_range {
     uint64_t address, bytes, id;
     enum fake_kind kind;
     CUdevice device;
-    int file; /* -1 for memory that only the CPU's page tables hold */
+    int file;   /* -1 for memory that only the CPU's page tables hold */
+    char *view; /* of registered shared memory: a GPU leaves no trace in the CPU's page tables */
     CUmemAccess_flags access[FAKE_ON_HOST + 1];
     bool syncs_memops, is_registered;
     unsigned imports; /* how often it was opened, if it is another process's */
@@ -78,8 +79,7 @@ const CUmemPoolProps *fake_pool_properties(CUmemoryPool pool);
 
 /* access.c. What a call checks of an address that it is given. */
 CUresult fake_check_mapped(uint64_t address, uint64_t bytes);
-/* For running work, which ends in a fault unless the GPU may use the range so. Returns `address`.
- */
+/* For running work, which ends in a fault unless the GPU may use the range so. Gives its data. */
 void *fake_reach(uint64_t address, uint64_t bytes, enum fake_use use);
 /* The same for work that needs no data: it gives the time of one pass. */
 uint64_t fake_pass_ns(uint64_t address, uint64_t bytes, enum fake_use use);

@@ -14,6 +14,20 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* Each slot's launch runs on a clock of its own, so that results repeat. */
 static uint64_t elapsed_ns[UMT_SLOTS];
 
+void (*fake_probe_pause)(void);
+
+static void enter(void)
+{
+    if (!fake_probe_pause)
+        pthread_mutex_lock(&lock);
+}
+
+static void leave(void)
+{
+    if (!fake_probe_pause)
+        pthread_mutex_unlock(&lock);
+}
+
 static bool await_room(const uint64_t *taken, uint64_t position, uint64_t capacity)
 {
     uint64_t deadline = 0;
@@ -21,7 +35,10 @@ static bool await_room(const uint64_t *taken, uint64_t position, uint64_t capaci
         deadline = deadline ? deadline : umt_monotonic_ns() + UMT_PATIENCE_NS;
         if (umt_monotonic_ns() > deadline)
             return false;
-        sched_yield();
+        if (fake_probe_pause)
+            fake_probe_pause();
+        else
+            sched_yield();
     }
     return true;
 }
@@ -87,7 +104,7 @@ void fake_probe_range(const struct umt_probe_args *args, uint64_t address, uint6
     struct umt_probe_state *state =
         (struct umt_probe_state *)umt_round_down(args->view, UMT_STATE_ALIGNMENT);
     unsigned slot = UMT_VIEW_SLOT(args->view);
-    pthread_mutex_lock(&lock);
+    enter();
     state->slots[slot].start_ns = 1;
     for (uint64_t begin = address, end; begin < address + bytes; begin = end) {
         uint64_t page = begin >> UMT_PAGE_SHIFT;
@@ -102,7 +119,7 @@ void fake_probe_range(const struct umt_probe_args *args, uint64_t address, uint6
         *umt_leaf_flag(leaf, slot, kind, page) = 1;
         tally_warp_accesses(umt_leaf_tally(leaf, slot, page), slot, begin, end, kind);
     }
-    pthread_mutex_unlock(&lock);
+    leave();
 }
 
 static void post(const struct umt_drain_args *args, const union umt_message_words *message,
@@ -147,7 +164,7 @@ bool fake_probe_kernel(const char *name, void **params)
     const struct umt_drain_args *args = params[0];
     struct umt_probe_state *state = (struct umt_probe_state *)args->state;
     struct umt_slot *slot = &state->slots[args->slot];
-    pthread_mutex_lock(&lock);
+    enter();
     for (uint32_t i = 0; i < state->leaf_count; i++)
         drain_leaf(args, state->leaves[i], slot);
     union umt_message_words message;
@@ -156,6 +173,6 @@ bool fake_probe_kernel(const char *name, void **params)
     if (position != UMT_NO_ROOM)
         post(args, &message, position);
     elapsed_ns[args->slot] = 0;
-    pthread_mutex_unlock(&lock);
+    leave();
     return true;
 }

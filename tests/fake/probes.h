@@ -5,6 +5,9 @@
 #include "ptxrewrite/probe_args.h"
 #include "recording/events.h"
 
+/* A caller that has a lock of its own sets this, to let go of it while a ring is full. */
+extern void (*fake_probe_pause)(void);
+
 /* Counts what probes would for a coalesced sweep of 4-byte accesses, unsampled. */
 void fake_probe_range(const struct umt_probe_args *args, uint64_t address, uint64_t bytes,
                       enum umt_access_kind kind);

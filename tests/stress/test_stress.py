@@ -10,7 +10,7 @@ SEEDS = int(os.environ.get("UMTUNE_SEEDS", "6"))
 SEEDS_A_PROCESS = 3
 BUDGET, GPU_BUDGET, GPU_SEEDS = 16 * MIB, 256 * MIB, 100
 BACKENDS = [None, "pinned"]
-# Under a budget, stream-ordered allocations still wait, and a program's own mappings are not placed.
+# Under a budget, stream-ordered allocations still wait, and own mappings are not placed.
 UNSERVED = ["--skip=pools", "--skip=mappings"]
 
 pytestmark = pytest.mark.skipif(not STRESS.exists(), reason="needs a build with a CUDA toolkit")
