@@ -1,7 +1,7 @@
 /* nvcc.c: umtune nvcc, which compiles as nvcc does and adds probes on the way.
  *
  * nvcc learns where its tools are from the nvcc.profile beside it. So it is started through a link
- * in a scratch folder, whose profile is the real one but for `cicc`, the tool that writes PTX.
+ * in a temp_dir folder, whose profile is the real one but for `cicc`, the tool that writes PTX.
  * Every option and phase is still nvcc's own. */
 #include <errno.h>
 #include <fcntl.h>
@@ -48,18 +48,18 @@ static char *shown_value(const char *listing, const char *name)
 }
 
 /* The compiler is asked, since its name may be a link or a script. */
-static bool find_toolkit(char *compiler, const char *scratch, struct toolkit *toolkit,
+static bool find_toolkit(char *compiler, const char *temp_dir, struct toolkit *toolkit,
                          struct umt_error *err)
 {
-    char *path = umt_format("%s/listing", scratch);
+    char *path = umt_format("%s/listing", temp_dir);
     int listing = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     struct umt_child child = {
         .arguments = (char *[]){compiler, "--dryrun", "-E", "-x", "cu", "/dev/null", NULL},
         .streams = {-1, listing, listing},
         .prepare = name_this_command};
-    struct umt_child_result ending;
+    struct umt_child_result result;
     struct umt_text text = {0};
-    bool ok = umt_child_run(&child, &ending, err) && umt_file_read(path, UMT_MIB, &text, err);
+    bool ok = umt_child_run(&child, &result, err) && umt_file_read(path, UMT_MIB, &text, err);
     if (ok && text.chars) {
         toolkit->folder = shown_value(text.chars, "_HERE_");
         toolkit->target_folder = shown_value(text.chars, "_TARGET_DIR_");
@@ -91,7 +91,8 @@ static bool write_file(const char *folder, const char *name, const char *content
     return ok;
 }
 
-static bool write_profile(const struct toolkit *toolkit, const char *scratch, struct umt_error *err)
+static bool write_profile(const struct toolkit *toolkit, const char *temp_dir,
+                          struct umt_error *err)
 {
     char *folder = umt_path_absolute(toolkit->folder);
     char *real_profile = umt_format("%s/nvcc.profile", folder);
@@ -103,19 +104,19 @@ static bool write_profile(const struct toolkit *toolkit, const char *scratch, st
         umt_text_printf(&profile, "_TARGET_SIZE_ = %s\n", toolkit->library_suffix);
     bool ok = umt_file_read(real_profile, UMT_MIB, &profile, err);
     umt_text_printf(&profile, "\nUMTUNE_CICC_PATH = $(CICC_PATH)\nCICC_PATH = %s\nPATH += %s:\n",
-                    scratch, scratch);
-    ok = ok && write_file(scratch, "nvcc.profile", profile.chars, 0600, err);
+                    temp_dir, temp_dir);
+    ok = ok && write_file(temp_dir, "nvcc.profile", profile.chars, 0600, err);
     umt_text_free(&profile);
     free(real_profile);
     free(folder);
     return ok;
 }
 
-static bool borrow(const struct toolkit *toolkit, const char *scratch, const char *name,
+static bool borrow(const struct toolkit *toolkit, const char *temp_dir, const char *name,
                    struct umt_error *err)
 {
     char *folder = umt_path_absolute(toolkit->folder);
-    char *real = umt_format("%s/%s", folder, name), *link = umt_format("%s/%s", scratch, name);
+    char *real = umt_format("%s/%s", folder, name), *link = umt_format("%s/%s", temp_dir, name);
     bool ok = symlink(real, link) == 0 ||
               umt_fail(err, "cannot make the link %s: %s", link, strerror(errno));
     free(folder);
@@ -124,7 +125,7 @@ static bool borrow(const struct toolkit *toolkit, const char *scratch, const cha
     return ok;
 }
 
-static bool compile(char *link, char **options, struct umt_child_result *ending,
+static bool compile(char *link, char **options, struct umt_child_result *result,
                     struct umt_error *err)
 {
     UMT_VEC(char *) words = {0};
@@ -136,7 +137,7 @@ static bool compile(char *link, char **options, struct umt_child_result *ending,
     while (*options++);
     struct umt_child child = {
         .arguments = words.items, .streams = {-1, -1, -1}, .prepare = name_this_command};
-    bool ok = umt_child_run(&child, ending, err);
+    bool ok = umt_child_run(&child, result, err);
     umt_vec_free(&words);
     return ok;
 }
@@ -148,27 +149,27 @@ static int run_nvcc(struct umt_call *call, struct umt_error *err)
     char *compiler = *options && strcmp(basename(*options), "nvcc") == 0 ? *options++ : "nvcc";
     if (!*options)
         return umt_wrong_call(err, "give nvcc's arguments, as in: umtune nvcc app.cu -o app");
-    char *scratch = umt_scratch_make(err);
-    if (!scratch)
+    char *temp_dir = umt_temp_dir_make(err);
+    if (!temp_dir)
         return UMT_EXIT_FAILURE;
-    char *link = umt_format("%s/nvcc", scratch);
+    char *link = umt_format("%s/nvcc", temp_dir);
     struct toolkit toolkit = {0};
-    struct umt_child_result ending;
-    bool ok = find_toolkit(compiler, scratch, &toolkit, err) &&
-              write_profile(&toolkit, scratch, err) &&
-              write_file(scratch, "cicc", cicc_script, 0700, err) &&
-              borrow(&toolkit, scratch, "nvcc", err) &&
-              borrow(&toolkit, scratch, "crt", err) && /* it has the stub that links a program */
-              compile(link, options, &ending, err);
+    struct umt_child_result result;
+    bool ok = find_toolkit(compiler, temp_dir, &toolkit, err) &&
+              write_profile(&toolkit, temp_dir, err) &&
+              write_file(temp_dir, "cicc", cicc_script, 0700, err) &&
+              borrow(&toolkit, temp_dir, "nvcc", err) &&
+              borrow(&toolkit, temp_dir, "crt", err) && /* it has the stub that links a program */
+              compile(link, options, &result, err);
     free(toolkit.folder);
     free(toolkit.target_folder);
     free(toolkit.library_suffix);
     free(link);
-    umt_scratch_remove(scratch);
+    umt_temp_dir_remove(temp_dir);
     if (!ok)
         return UMT_EXIT_FAILURE;
-    umt_child_follow(&ending);
-    return ending.status;
+    umt_child_follow(&result);
+    return result.status;
 }
 
 const struct umt_command command_nvcc = {

@@ -10,7 +10,7 @@
 
 #define NOT_GIVEN UINT64_MAX
 
-static struct umt_launch_options chosen = {.output = "umtune.umt", .skip = NOT_GIVEN};
+static struct umt_single_run_options chosen = {.output = "umtune.umt", .skip = NOT_GIVEN};
 
 static const struct umt_option options[] = {
     {"o|output", "F.umt", "the recording; %r stands for the MPI rank (default: umtune.umt)",
@@ -25,7 +25,7 @@ static const struct umt_option options[] = {
      .flag = &chosen.faults},
     {"probes", NULL, "keep the probes beside --faults, though they disturb paging",
      .flag = &chosen.probes},
-    UMT_LAUNCH_OPTIONS(chosen),
+    UMT_SINGLE_RUN_OPTIONS(chosen),
     {0},
 };
 
@@ -66,7 +66,7 @@ static int run(struct umt_call *call, struct umt_error *err)
     if (!call->backend)
         call->backend = UMT_DEFAULT_RECORD_BACKEND;
     chosen.report = report;
-    return umt_launch(call, &chosen, err);
+    return umt_single_run(call, &chosen, err);
 }
 
 const struct umt_command command_record = {
@@ -78,6 +78,6 @@ const struct umt_command command_record = {
     .example = "umtune record -o app.umt -- ./app input\n"
                "mpirun -n 4 umtune record -o run.%r.umt --for 30s -- ./solver",
     .options = options,
-    .takes = UMT_LAUNCH_TAKES,
+    .takes = UMT_SINGLE_RUN_TAKES,
     .run = run,
 };

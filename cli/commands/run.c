@@ -5,7 +5,7 @@
 #include "cli/process/single_run.h"
 #include "support/size.h"
 
-static struct umt_launch_options chosen;
+static struct umt_single_run_options chosen;
 
 static const struct umt_option options[] = {
     {"o|output", "F.umt",
@@ -14,7 +14,7 @@ static const struct umt_option options[] = {
     {"dry-run", NULL,
      "run on plain memory, and print the calls that the managed back end would make",
      .flag = &chosen.dry_run},
-    UMT_LAUNCH_OPTIONS(chosen),
+    UMT_SINGLE_RUN_OPTIONS(chosen),
     {0},
 };
 
@@ -26,12 +26,12 @@ static void report(const struct umt_outcome *outcome, const struct umt_settings 
     if (settings->untimed)
         umt_note("measured on %s: %s wall; --json-file also times the GPU's work",
                  umt_backend_name(settings->backend),
-                 umt_duration_label(outcome->ending.wall_seconds).text);
+                 umt_duration_label(outcome->result.wall_seconds).text);
     else
         umt_note("measured on %s: %s of GPU work%s, %s wall", umt_backend_name(settings->backend),
                  umt_duration_label(summary->totals.elapsed_seconds).text,
                  summary->complete ? "" : " before it was cut short",
-                 umt_duration_label(outcome->ending.wall_seconds).text);
+                 umt_duration_label(outcome->result.wall_seconds).text);
     if (summary->complete && umt_backend_traits(settings->backend)->has_hard_budget)
         umt_note("at most %s on the device%s%s, and %s on the host",
                  umt_size_label(summary->end.device_peak_bytes).text,
@@ -47,7 +47,7 @@ static int run(struct umt_call *call, struct umt_error *err)
     else if (!call->backend)
         call->backend = UMT_DEFAULT_RUN_BACKEND;
     chosen.report = report;
-    return umt_launch(call, &chosen, err);
+    return umt_single_run(call, &chosen, err);
 }
 
 const struct umt_command command_run = {
@@ -55,10 +55,10 @@ const struct umt_command command_run = {
     .summary = "run a program under a plan and a budget",
     .operands = "-- CMD...",
     .description = "The program keeps its streams, signals and exit status. Without --budget or "
-                   "--oversubscribe, the budget is the plan's, or else the card's free memory.",
+                   "--oversubscribe, the budget is the plan's, or else the GPU's free memory.",
     .example = "umtune run --plan app.plan -- ./app input\n"
                "umtune run --budget 4G --policy 'edges*=host' -- ./app input",
     .options = options,
-    .takes = UMT_LAUNCH_TAKES,
+    .takes = UMT_SINGLE_RUN_TAKES,
     .run = run,
 };

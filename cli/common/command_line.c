@@ -61,7 +61,7 @@ static void add_shared_options(umt_options *options, unsigned takes, struct umt_
         {UMT_TAKES_PROGRAM,
          {"stdin", "FILE", "the standard input of every run", .text = &call->live.stdin_path}},
         {UMT_TAKES_PROGRAM,
-         {"ballast", NULL, "fill the rest of the card, to prove that the budget is real",
+         {"ballast", NULL, "fill the rest of the GPU, to prove that the budget is real",
           .flag = &call->live.ballast}},
         {UMT_TAKES_PROGRAM,
          {"host-budget", "SIZE",

@@ -1,4 +1,4 @@
-/* calibrate.c: `umtune calibrate`, time this card's link with device and pinned memory alone. */
+/* calibrate.c: `umtune calibrate`, time this GPU's link with device and pinned memory alone. */
 #include <math.h>
 #include <sys/stat.h>
 
@@ -46,7 +46,7 @@ static const char *output_path;
 
 static const struct umt_option options[] = {
     {"o|output", "FILE",
-     "write the profile here, and not where this card's recordings find it by themselves",
+     "write the profile here, and not where this GPU's recordings find it by themselves",
      .text = &output_path},
     {0},
 };

@@ -1,4 +1,4 @@
-/* umtune doctor: what works on this machine, and the cure for each thing that does not. */
+/* umtune doctor: what works on this machine, and the fix for each thing that does not. */
 #include "cli/commands/commands.h"
 #include "cli/common/backends.h"
 #include "cli/common/terminal.h"
@@ -144,7 +144,7 @@ static void examine_no_managed(struct examination *exam)
 {
     find(exam, "lock", true, "%s",
          umt_managed_locked() ? "on: UMTUNE_NO_MANAGED keeps managed memory from the driver"
-                              : "off; on a shared card, set UMTUNE_NO_MANAGED=1");
+                              : "off; on a shared GPU, set UMTUNE_NO_MANAGED=1");
 }
 
 /* `lack` is NULL if nothing but age could stand in the way. Returns true, with no finding, if

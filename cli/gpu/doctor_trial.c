@@ -22,8 +22,8 @@ static bool check_outcome(const struct umt_runner *runner, const struct umt_outc
     if (!umt_outcome_succeeded(outcome)) {
         char *log = umt_runner_log_tail(runner);
         umt_error_set(err, "a test program %s under %s%s%.*s",
-                      outcome->ending.timed_out ? "hung"
-                      : outcome->ending.status  ? "failed"
+                      outcome->result.timed_out ? "hung"
+                      : outcome->result.status  ? "failed"
                                                 : "went unseen",
                       runner->library, *log ? ": " : "", (int)strcspn(log, "\n"), log);
         free(log);

@@ -29,7 +29,7 @@ static struct {
 static const struct umt_option options[] = {
     {"y|yes", NULL, "go on without asking", .flag = &chosen.consents},
     {"o|output", "FILE",
-     "write the profile here, and not where this card's recordings find it by themselves",
+     "write the profile here, and not where this GPU's recordings find it by themselves",
      .text = &chosen.output},
     {"size", "SIZE", "of the managed array, from 32M to 2G (default: 256M)", .size = &chosen.bytes},
     {"program", NULL, "only run the test program, once and without ballast",
@@ -47,12 +47,12 @@ static bool find_gpu(struct umt_gpu *gpu, struct umt_error *err)
 static bool ask(const struct umt_gpu *gpu, struct umt_error *err)
 {
     umt_warn("this fills %s with ballast and oversubscribes managed memory, which starves "
-             "whatever else uses the card, and can hang it",
+             "whatever else uses the GPU, and can hang it",
              gpu->name);
     if (chosen.consents)
         return true;
     if (!isatty(STDIN_FILENO))
-        return umt_fail(err, "there is no terminal to ask on; if the card is yours, give --yes");
+        return umt_fail(err, "there is no terminal to ask on; if the GPU is yours, give --yes");
     char answer[16];
     fputs("Go on? [y/N] ", stderr);
     return (fgets(answer, sizeof answer, stdin) && (*answer == 'y' || *answer == 'Y')) ||
@@ -149,13 +149,13 @@ static bool report(const struct umt_selftest *test, struct umt_output *profile, 
         umt_warn("CUPTI dropped %" PRIu64 " records; try a smaller --size", dropped);
     return !differing ||
            umt_fail(err,
-                    "%zu of %zu cases differ from the model; if nothing else used the card, rely "
+                    "%zu of %zu cases differ from the model; if nothing else used the GPU, rely "
                     "on measured runs here, such as those of `umtune tune --backend managed`",
                     differing, test->cases.count);
 }
 
-static bool test_card(const struct umt_call *call, const struct umt_gpu *gpu, const char *path,
-                      struct umt_error *err)
+static bool test_gpu(const struct umt_call *call, const struct umt_gpu *gpu, const char *path,
+                     struct umt_error *err)
 {
     /* Ballast leaves a display its headroom, which the program can fill too. */
     uint64_t headroom = gpu->drives_display ? UMT_DISPLAY_HEADROOM : 0;
@@ -190,17 +190,17 @@ static int run(struct umt_call *call, struct umt_error *err)
     char *path = chosen.output ? umt_strdup(chosen.output) : umt_machine_saved_path(gpu.name);
     if (!path)
         return umt_wrong_call(err, "HOME is not set, so the profile has no place; give -o FILE");
-    bool ok = test_card(call, &gpu, path, err);
+    bool ok = test_gpu(call, &gpu, path, err);
     free(path);
     return ok ? UMT_EXIT_OK : umt_failure_status();
 }
 
 const struct umt_command command_selftest = {
     .name = "selftest",
-    .summary = "check real Unified Memory against the model, on a card of your own",
+    .summary = "check real Unified Memory against the model, on a GPU of your own",
     .description = "Runs a small Unified Memory program under each policy, and with half of its "
                    "data beyond the budget. It compares faults, migrations and evictions with the "
-                   "model, and fits the cost of a fault into this card's profile; run calibrate "
+                   "model, and fits the cost of a fault into this GPU's profile; run calibrate "
                    "first. It asks before it starts, and refuses under UMTUNE_NO_MANAGED.",
     .example = "umtune calibrate && umtune selftest",
     .options = options,

@@ -25,8 +25,8 @@ struct bench {
 
 static struct umt_trace *load_log(const struct bench *bench, struct umt_error *err)
 {
-    char *log_path = umt_format("%s/accesses.csv", bench->runner.scratch);
-    char *path = umt_format("%s/accesses.umt", bench->runner.scratch);
+    char *log_path = umt_format("%s/accesses.csv", bench->runner.temp_dir);
+    char *path = umt_format("%s/accesses.umt", bench->runner.temp_dir);
     struct umt_writer *writer = NULL;
     struct umt_output log;
     if (umt_output_open(&log, log_path, err)) {
@@ -61,15 +61,15 @@ static bool run_program(struct bench *bench, const struct umt_selftest_case *one
         request.settings.budget_bytes = bench->test->bytes / 2 - bench->test->headroom_bytes;
     bool ok = umt_runner_try(&bench->runner, request, outcome, err);
     umt_plan_free(&plan);
-    if (!ok && outcome->ending.status && !umt_interrupt)
-        return umt_fail(err, "the case %s %s; check the card with nvidia-smi and `umtune doctor`",
-                        one->name, outcome->ending.timed_out ? "ran out of time" : "failed");
+    if (!ok && outcome->result.status && !umt_interrupt)
+        return umt_fail(err, "the case %s %s; check the GPU with nvidia-smi and `umtune doctor`",
+                        one->name, outcome->result.timed_out ? "ran out of time" : "failed");
     /* A note is a hint that was refused, ballast that was not taken, or CUPTI's error. */
     const struct umt_names *notes = &outcome->summary.notes;
     return ok && (!notes->count || umt_fail(err, "%s: %s", one->name, notes->names[0]));
 }
 
-/* The card's saved profile, else the built-in one of its link. */
+/* The GPU's saved profile, else the built-in one of its link. */
 static bool load_machine(struct bench *bench, const umt_paths *recordings, struct umt_error *err)
 {
     struct umt_trace *trace = umt_trace_load((const char *const *)recordings->items, 1,
@@ -150,7 +150,7 @@ static bool run_cases(struct bench *bench, struct umt_error *err)
     for (enum umt_policy policy = 0; policy < UMT_POLICY_COUNT; policy++)
         umt_vec_push(&test->cases,
                      (struct umt_selftest_case){umt_policy_name(policy), .policy = policy});
-    /* Last, so that the card is oversubscribed only after all else has worked. */
+    /* Last, so that the GPU is oversubscribed only after all else has worked. */
     umt_vec_push(&test->cases, (struct umt_selftest_case){"eviction", .evicts = true});
     umt_vec_each (one, &test->cases) {
         umt_note("running the case %s", one->name);

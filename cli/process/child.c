@@ -131,25 +131,25 @@ static void pass_on_next_signal(const sigset_t *awaited, double seconds, pid_t p
 }
 
 static void await_end(pid_t pid, const sigset_t *awaited, double deadline,
-                      struct umt_child_result *ending)
+                      struct umt_child_result *result)
 {
     int status = 0;
     for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) != pid && ended >= 0;) {
         if (ended > 0) /* an orphan of the program */
             continue;
         if (umt_monotonic_seconds() >= deadline) {
-            signal_descendants(ending->timed_out ? SIGKILL : SIGTERM);
-            ending->timed_out = true;
+            signal_descendants(result->timed_out ? SIGKILL : SIGTERM);
+            result->timed_out = true;
             deadline = umt_monotonic_seconds() + GRACE_SECONDS;
         }
         pass_on_next_signal(awaited, deadline - umt_monotonic_seconds(), pid);
     }
-    if (ending->timed_out) {
+    if (result->timed_out) {
         signal_descendants(SIGKILL);
-        ending->status = STATUS_TIMED_OUT;
+        result->status = STATUS_TIMED_OUT;
     } else {
-        ending->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-        ending->status = ending->signal ? STATUS_SIGNALLED + ending->signal : WEXITSTATUS(status);
+        result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        result->status = result->signal ? STATUS_SIGNALLED + result->signal : WEXITSTATUS(status);
     }
 }
 
@@ -166,10 +166,10 @@ static bool explain_start(const char *program, int cause, struct umt_error *err)
                                     : "check the path, or build it first");
 }
 
-bool umt_child_run(const struct umt_child *child, struct umt_child_result *ending,
+bool umt_child_run(const struct umt_child *child, struct umt_child_result *result,
                    struct umt_error *err)
 {
-    *ending = (struct umt_child_result){0};
+    *result = (struct umt_child_result){0};
     sigset_t awaited, before;
     sigemptyset(&awaited);
     for (size_t i = 0; i < UMT_COUNT(stop_signals); i++)
@@ -186,18 +186,18 @@ bool umt_child_run(const struct umt_child *child, struct umt_child_result *endin
     int cause = start(child, &before, &pid);
     if (!cause)
         await_end(pid, &awaited,
-                  child->timeout_seconds ? started + child->timeout_seconds : INFINITY, ending);
-    ending->wall_seconds = umt_monotonic_seconds() - started;
+                  child->timeout_seconds ? started + child->timeout_seconds : INFINITY, result);
+    result->wall_seconds = umt_monotonic_seconds() - started;
     sigprocmask(SIG_SETMASK, &before, NULL);
     return !cause || explain_start(child->arguments[0], cause, err);
 }
 
-void umt_child_follow(const struct umt_child_result *ending)
+void umt_child_follow(const struct umt_child_result *result)
 {
-    if (!ending->signal)
+    if (!result->signal)
         return;
     fflush(NULL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* keep the program's core file */
-    signal(ending->signal, SIG_DFL);
-    raise(ending->signal);
+    signal(result->signal, SIG_DFL);
+    raise(result->signal);
 }

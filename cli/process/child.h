@@ -21,10 +21,10 @@ struct umt_child_result {
 };
 
 /* Fails only if the program cannot be started. */
-bool umt_child_run(const struct umt_child *child, struct umt_child_result *ending,
+bool umt_child_run(const struct umt_child *child, struct umt_child_result *result,
                    struct umt_error *err);
 /* Ends this process by the signal that killed the program. Returns if none did. */
-void umt_child_follow(const struct umt_child_result *ending);
+void umt_child_follow(const struct umt_child_result *result);
 
 /* The signal by which the user asked umtune to stop, or 0. Outside umt_child_run such a signal
  * ends this process, unless umt_catch_interrupts was called. */

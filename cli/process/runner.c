@@ -28,7 +28,7 @@ bool umt_backend_allowed(enum umt_backend backend, struct umt_error *err)
 void umt_outcome_explain_empty(const struct umt_outcome *outcome, const char *program,
                                struct umt_error *err)
 {
-    if (outcome->output.was_started && outcome->ending.status) {
+    if (outcome->output.was_started && outcome->result.status) {
         umt_error_set(err, "%s began to use the GPU, but ended before any of its work was recorded",
                       program);
         return;
@@ -40,7 +40,7 @@ void umt_outcome_explain_empty(const struct umt_outcome *outcome, const char *pr
         return;
     }
 #endif
-    if (outcome->ending.status)
+    if (outcome->result.status)
         umt_error_set(
             err,
             "%s did no GPU work before it ended; if it works without umtune, see `umtune doctor`",
@@ -65,7 +65,7 @@ static bool find_library(struct umt_runner *runner, struct umt_error *err)
     if (!strpbrk(runner->library, " :"))
         return true;
     /* LD_PRELOAD parts at blanks and colons, and has no quoting. */
-    char *link = umt_format("%s/" LIBRARY_NAME, runner->scratch);
+    char *link = umt_format("%s/" LIBRARY_NAME, runner->temp_dir);
     bool linked = !strpbrk(link, " :") && symlink(runner->library, link) == 0;
     free(runner->library);
     runner->library = link;
@@ -75,15 +75,15 @@ static bool find_library(struct umt_runner *runner, struct umt_error *err)
 
 bool umt_runner_open(struct umt_runner *runner, const struct umt_call *call, struct umt_error *err)
 {
-    *runner = (struct umt_runner){.call = call, .scratch = umt_scratch_make(err)};
-    return runner->scratch && find_library(runner, err) &&
-           umt_input_replay_open(&runner->input, call->live.stdin_path, runner->scratch, err);
+    *runner = (struct umt_runner){.call = call, .temp_dir = umt_temp_dir_make(err)};
+    return runner->temp_dir && find_library(runner, err) &&
+           umt_input_replay_open(&runner->input, call->live.stdin_path, runner->temp_dir, err);
 }
 
 void umt_runner_close(struct umt_runner *runner)
 {
     umt_input_replay_close(&runner->input);
-    umt_scratch_remove(runner->scratch);
+    umt_temp_dir_remove(runner->temp_dir);
     free(runner->library);
     *runner = (struct umt_runner){0};
 }
@@ -132,7 +132,7 @@ static bool write_plan(const struct umt_runner *runner, const struct umt_plan *p
 
 static char *log_path(const struct umt_runner *runner)
 {
-    return umt_format("%s/log", runner->scratch);
+    return umt_format("%s/log", runner->temp_dir);
 }
 
 static bool open_streams(struct umt_runner *runner, bool is_trial, int streams[3],
@@ -167,7 +167,7 @@ static void enter_environment(const void *context)
 }
 
 static bool run_child(struct umt_runner *runner, bool is_trial,
-                      const struct environment *environment, struct umt_child_result *ending,
+                      const struct environment *environment, struct umt_child_result *result,
                       struct umt_error *err)
 {
     struct umt_child child = {
@@ -178,7 +178,7 @@ static bool run_child(struct umt_runner *runner, bool is_trial,
         .context = environment,
     };
     bool ok =
-        open_streams(runner, is_trial, child.streams, err) && umt_child_run(&child, ending, err);
+        open_streams(runner, is_trial, child.streams, err) && umt_child_run(&child, result, err);
     for (int stream = 0; stream < 3; stream++)
         if (child.streams[stream] >= 0)
             close(child.streams[stream]);
@@ -205,15 +205,15 @@ bool umt_runner_run(struct umt_runner *runner, const struct umt_request *request
     *outcome = (struct umt_outcome){0};
     struct environment environment = {runner->library, request->settings};
     const char *kept = request->settings.output;
-    char *plan_path = umt_format("%s/plan", runner->scratch);
-    char *scratch_output = umt_format("%s/run%u.umt", runner->scratch, ++runner->runs);
+    char *plan_path = umt_format("%s/plan", runner->temp_dir);
+    char *temporary = umt_format("%s/run%u.umt", runner->temp_dir, ++runner->runs);
     bool ok = write_plan(runner, request->plan, plan_path, err) &&
-              umt_recording_output_open(&outcome->output, kept ? kept : scratch_output, err);
+              umt_recording_output_open(&outcome->output, kept ? kept : temporary, err);
     environment.settings.plan = plan_path;
     environment.settings.output = outcome->output.draft_path;
-    ok = ok && run_child(runner, request->is_trial, &environment, &outcome->ending, err) &&
+    ok = ok && run_child(runner, request->is_trial, &environment, &outcome->result, err) &&
          read_back(runner->call, outcome, err);
-    free(scratch_output);
+    free(temporary);
     free(plan_path);
     if (ok && runner->runs == 1)
         umt_check_groups(runner->call, &outcome->summary.object_names);
@@ -238,14 +238,14 @@ bool umt_outcome_succeeded(const struct umt_outcome *outcome)
 {
     /* When umtune ends one process of a job, its launcher and its peers may complain. */
     return outcome->output.files.count && !outcome->write_failure.message[0] &&
-           (!outcome->ending.status || outcome->summary.end.stopped);
+           (!outcome->result.status || outcome->summary.end.stopped);
 }
 
 bool umt_runner_try(struct umt_runner *runner, struct umt_request request,
                     struct umt_outcome *outcome, struct umt_error *err)
 {
     const char *program = runner->call->program[0];
-    const struct umt_child_result *ending = &outcome->ending;
+    const struct umt_child_result *result = &outcome->result;
     request.is_trial = true;
     if (!umt_runner_run(runner, &request, outcome, err))
         return false;
@@ -258,7 +258,7 @@ bool umt_runner_try(struct umt_runner *runner, struct umt_request request,
     char *tail = umt_runner_log_tail(runner);
     fputs(tail, stderr);
     free(tail);
-    if (ending->timed_out)
+    if (result->timed_out)
         return umt_fail(err, "%s ran past --timeout %s; raise it, or cover less with --for",
                         program, umt_duration_label(runner->call->live.timeout_seconds).text);
     if (!outcome->output.files.count)
@@ -267,8 +267,8 @@ bool umt_runner_try(struct umt_runner *runner, struct umt_request request,
         umt_error_set(err, "if it checks the GPU's free memory, give --report-memory SIZE");
     else
         umt_error_set(err, "check that it works under `umtune run`");
-    if (ending->status)
-        umt_error_set(err, "%s failed with status %d%s; %s", program, ending->status,
+    if (result->status)
+        umt_error_set(err, "%s failed with status %d%s; %s", program, result->status,
                       runner->input.is_terminal ? " (if it reads the terminal, give --stdin FILE)"
                                                 : "",
                       err->message);

@@ -13,20 +13,20 @@
 struct umt_runner {
     const struct umt_call *call;
     char *library;
-    char *scratch; /* a folder for plans, logs and recordings that nobody asked to keep */
+    char *temp_dir; /* a folder for plans, logs and recordings that nobody asked to keep */
     struct umt_input_replay input;
     unsigned runs;
 };
 
 struct umt_request {
-    struct umt_settings settings; /* `output` NULL: a scratch file; `plan` is filled in */
+    struct umt_settings settings; /* `output` NULL: a temporary file; `plan` is filled in */
     const struct umt_plan *plan;  /* NULL: the call's groups and wrappers, and no rules */
     bool is_trial; /* for umtune's own sake: it prints nothing, and another run may follow */
 };
 
 /* A zeroed one may be freed. */
 struct umt_outcome {
-    struct umt_child_result ending;
+    struct umt_child_result result;
     struct umt_recording_output output; /* it has no files if the program did no GPU work */
     struct umt_summary summary;
     struct umt_error write_failure; /* why the recording is cut, if room ran out; else empty */
@@ -53,7 +53,7 @@ bool umt_runner_try(struct umt_runner *runner, struct umt_request request,
 bool umt_outcome_succeeded(const struct umt_outcome *outcome);
 /* Lets the recordings replace older ones of their name. */
 bool umt_outcome_keep(struct umt_outcome *outcome, struct umt_error *err);
-/* Why a run has no recording, with the cure. */
+/* Why a run has no recording, with the fix. */
 void umt_outcome_explain_empty(const struct umt_outcome *outcome, const char *program,
                                struct umt_error *err);
 void umt_outcome_free(struct umt_outcome *outcome);

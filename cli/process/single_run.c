@@ -18,9 +18,9 @@
 /* How far a run's peak may lie from its plan's before the input counts as another. */
 #define PEAK_TOLERANCE 1.25
 
-struct launch {
+struct single_run {
     struct umt_call *call;
-    const struct umt_launch_options *options;
+    const struct umt_single_run_options *options;
     struct umt_runner runner;
     char *recording; /* the one to keep; may be NULL */
     struct umt_output json;
@@ -30,17 +30,17 @@ struct launch {
 };
 
 /* The rules of --policy stand before those of --config. */
-static bool check_config(struct launch *launch, const struct umt_summary *summary,
+static bool check_config(struct single_run *run, const struct umt_summary *summary,
                          struct umt_error *err)
 {
-    const struct umt_call *call = launch->call;
+    const struct umt_call *call = run->call;
     size_t first = call->policies.count;
     if (!call->config || call->plan.rules.count == first)
         return true;
     for (size_t i = first; i < call->plan.rules.count; i++)
         if (umt_rule_is_used(summary, &call->plan.rules.items[i]))
             return true;
-    launch->was_wrong_call = true;
+    run->was_wrong_call = true;
     return umt_fail(err,
                     "the groups of %s are all empty in this program; put its objects in groups "
                     "with --groups FILE or umtune.h",
@@ -80,9 +80,9 @@ static bool plan_knows_peak(const struct umt_call *call)
 }
 
 /* Runs the program once more, if the budget or the `device` rules depend on unknown sizes. */
-static bool find_sizes(struct launch *launch, struct umt_error *err)
+static bool find_sizes(struct single_run *run, struct umt_error *err)
 {
-    struct umt_call *call = launch->call;
+    struct umt_call *call = run->call;
     bool needs_peak = !isnan(call->oversubscribe) && !plan_knows_peak(call);
     bool needs_sizes = umt_backend_traits(call->backend)->needs_sizes &&
                        umt_plan_needs_size_profile(&call->plan) &&
@@ -92,24 +92,24 @@ static bool find_sizes(struct launch *launch, struct umt_error *err)
                                             "or a plan from `umtune tune`");
     if (!needs_peak && !needs_sizes)
         return true;
-    launch->was_sized = true;
+    run->was_sized = true;
     umt_note("running %s twice, first to find %s", call->program[0],
              needs_peak ? "its peak" : "how much the device rules must set aside");
     struct umt_outcome sizing;
-    bool ok = umt_runner_try(&launch->runner, umt_runner_request(&launch->runner), &sizing, err) &&
-              check_config(launch, &sizing.summary, err) && read_sizes(call, &sizing, err);
+    bool ok = umt_runner_try(&run->runner, umt_runner_request(&run->runner), &sizing, err) &&
+              check_config(run, &sizing.summary, err) && read_sizes(call, &sizing, err);
     umt_outcome_free(&sizing);
     return ok;
 }
 
-static bool run_program(struct launch *launch, struct umt_error *err)
+static bool run_program(struct single_run *run, struct umt_error *err)
 {
-    const struct umt_launch_options *options = launch->options;
-    const struct umt_call *call = launch->call;
-    launch->request = umt_runner_request_limited(&launch->runner, call->backend, &call->plan,
-                                                 umt_call_budget(call, call->plan.peak_bytes));
-    struct umt_settings *settings = &launch->request.settings;
-    settings->output = launch->recording;
+    const struct umt_single_run_options *options = run->options;
+    const struct umt_call *call = run->call;
+    run->request = umt_runner_request_limited(&run->runner, call->backend, &call->plan,
+                                              umt_call_budget(call, call->plan.peak_bytes));
+    struct umt_settings *settings = &run->request.settings;
+    settings->output = run->recording;
     settings->probes = options->probes;
     settings->exact = options->exact;
     settings->every_launch = options->every_launch;
@@ -122,37 +122,37 @@ static bool run_program(struct launch *launch, struct umt_error *err)
                         !settings->stop_gpu_ns &&
                         !umt_backend_traits(settings->backend)->needs_managed_memory &&
                         !settings->probes;
-    return umt_runner_run(&launch->runner, &launch->request, &launch->outcome, err);
+    return umt_runner_run(&run->runner, &run->request, &run->outcome, err);
 }
 
 /* A failed run's recording replaces nothing but an empty file, such as mktemp leaves. */
-static bool keep_recording(struct launch *launch, struct umt_error *err)
+static bool keep_recording(struct single_run *run, struct umt_error *err)
 {
-    struct umt_outcome *outcome = &launch->outcome;
+    struct umt_outcome *outcome = &run->outcome;
     const struct umt_recording_output *output = &outcome->output;
     struct stat older;
     if (umt_outcome_succeeded(outcome) || !output->files.count ||
         !strcmp(output->path, output->draft_path) || stat(output->path, &older) != 0 ||
         !older.st_size)
         return umt_outcome_keep(outcome, err);
-    umt_warn("the run failed, so the older %s stays", launch->recording);
+    umt_warn("the run failed, so the older %s stays", run->recording);
     return true;
 }
 
 /* The peak that --oversubscribe goes by: for one GPU, and in whole blocks. */
-static uint64_t fitting_budget(const struct launch *launch)
+static uint64_t fitting_budget(const struct single_run *run)
 {
-    const umt_paths *recordings = &launch->outcome.output.files;
-    struct umt_trace *trace = recordings->count ? load_sizes(launch->call, recordings, NULL) : NULL;
+    const umt_paths *recordings = &run->outcome.output.files;
+    struct umt_trace *trace = recordings->count ? load_sizes(run->call, recordings, NULL) : NULL;
     uint64_t bytes = trace ? umt_trace_peak_bytes(trace) : 0;
     umt_trace_free(trace);
     return bytes;
 }
 
-static void print_json(const struct launch *launch, FILE *out)
+static void print_json(const struct single_run *run, FILE *out)
 {
-    const struct umt_settings *settings = &launch->request.settings;
-    const struct umt_outcome *outcome = &launch->outcome;
+    const struct umt_settings *settings = &run->request.settings;
+    const struct umt_outcome *outcome = &run->outcome;
     const struct umt_summary *summary = &outcome->summary;
     struct umt_json json = {.out = out};
     umt_json_object(&json, NULL);
@@ -161,7 +161,7 @@ static void print_json(const struct launch *launch, FILE *out)
     umt_json_count(&json, "budget_bytes",
                    settings->budget_bytes ? settings->budget_bytes : summary->run.budget_bytes);
     umt_json_count(&json, "peak_bytes", summary->totals.peak_bytes);
-    umt_json_count(&json, "fitting_budget_bytes", fitting_budget(launch));
+    umt_json_count(&json, "fitting_budget_bytes", fitting_budget(run));
     umt_json_count(&json, "device_peak_bytes", summary->end.device_peak_bytes);
     umt_json_count(&json, "host_peak_bytes", summary->end.host_peak_bytes);
     umt_json_count(&json, "ballast_bytes", summary->end.ballast_bytes);
@@ -171,7 +171,7 @@ static void print_json(const struct launch *launch, FILE *out)
     umt_json_number(&json, "elapsed_seconds", summary->totals.elapsed_seconds);
     umt_json_number(&json, "kernel_seconds", summary->totals.kernel_seconds);
     umt_json_number(&json, "copy_seconds", summary->totals.copy_seconds);
-    umt_json_number(&json, "wall_seconds", outcome->ending.wall_seconds);
+    umt_json_number(&json, "wall_seconds", outcome->result.wall_seconds);
     umt_json_count(&json, "launches", summary->totals.launches);
     umt_json_count(&json, "processes", summary->processes.count);
     umt_json_count(&json, "managed_requests", summary->totals.managed_requests);
@@ -179,8 +179,8 @@ static void print_json(const struct launch *launch, FILE *out)
     umt_json_bool(&json, "dry_run", settings->dry_run);
     umt_json_bool(&json, "complete", summary->complete);
     umt_json_bool(&json, "stopped", summary->end.stopped);
-    umt_json_bool(&json, "timed_out", outcome->ending.timed_out);
-    umt_json_integer(&json, "exit_status", outcome->ending.status);
+    umt_json_bool(&json, "timed_out", outcome->result.timed_out);
+    umt_json_integer(&json, "exit_status", outcome->result.status);
     umt_json_array(&json, "recordings");
     for (size_t i = 0; settings->output && i < outcome->output.files.count; i++)
         umt_json_string(&json, NULL, outcome->output.files.items[i]);
@@ -188,71 +188,71 @@ static void print_json(const struct launch *launch, FILE *out)
     umt_json_end(&json);
 }
 
-static bool open_json(struct launch *launch, struct umt_error *err)
+static bool open_json(struct single_run *run, struct umt_error *err)
 {
-    if (!launch->options->json_path)
+    if (!run->options->json_path)
         return true;
-    char *path = umt_path_for_rank(launch->options->json_path);
-    bool ok = umt_output_open(&launch->json, path, err);
+    char *path = umt_path_for_rank(run->options->json_path);
+    bool ok = umt_output_open(&run->json, path, err);
     free(path);
     return ok;
 }
 
-static bool write_json(struct launch *launch, struct umt_error *err)
+static bool write_json(struct single_run *run, struct umt_error *err)
 {
-    if (!launch->json.stream)
+    if (!run->json.stream)
         return true;
-    print_json(launch, launch->json.stream);
-    return umt_output_commit(&launch->json, err);
+    print_json(run, run->json.stream);
+    return umt_output_commit(&run->json, err);
 }
 
-static void warn_of_other_peak(const struct launch *launch)
+static void warn_of_other_peak(const struct single_run *run)
 {
-    const struct umt_end *end = &launch->outcome.summary.end;
-    uint64_t planned = launch->call->plan.peak_bytes;
-    uint64_t real = launch->outcome.summary.totals.peak_bytes;
+    const struct umt_end *end = &run->outcome.summary.end;
+    uint64_t planned = run->call->plan.peak_bytes;
+    uint64_t real = run->outcome.summary.totals.peak_bytes;
     uint64_t in_blocks = end->device_peak_bytes + end->host_peak_bytes;
-    bool is_whole_job = umt_ranks_find().in_job == 1 && launch->outcome.output.files.count == 1;
-    if (!isnan(launch->call->oversubscribe) && is_whole_job &&
+    bool is_whole_job = umt_ranks_find().in_job == 1 && run->outcome.output.files.count == 1;
+    if (!isnan(run->call->oversubscribe) && is_whole_job &&
         ((double)real > (double)planned * PEAK_TOLERANCE ||
          (double)UMT_MAX(real, in_blocks) * PEAK_TOLERANCE < (double)planned))
         umt_warn("--oversubscribe went by the %s peak of %s, but this run's was %s; for another "
                  "input, give --budget",
-                 launch->was_sized ? "first run's" : "plan's", umt_size_label(planned).text,
+                 run->was_sized ? "first run's" : "plan's", umt_size_label(planned).text,
                  umt_size_label(real).text);
 }
 
 /* A run that ended early never reached some objects, so it says nothing about unused rules. */
-static bool check_plan(struct launch *launch, struct umt_error *err)
+static bool check_plan(struct single_run *run, struct umt_error *err)
 {
-    const struct umt_call *call = launch->call;
-    const struct umt_summary *summary = &launch->outcome.summary;
+    const struct umt_call *call = run->call;
+    const struct umt_summary *summary = &run->outcome.summary;
     size_t faults = 0;
-    if (!launch->outcome.ending.status && !summary->end.stopped) {
-        if (!check_config(launch, summary, err))
+    if (!run->outcome.result.status && !summary->end.stopped) {
+        if (!check_config(run, summary, err))
             return false;
         faults +=
             umt_warn_of_unused_rules(summary, call->plan.rules.items,
                                      call->config ? call->policies.count : call->plan.rules.count);
-        warn_of_other_peak(launch);
+        warn_of_other_peak(run);
     }
-    if (call->plan_path || launch->options->strict)
+    if (call->plan_path || run->options->strict)
         faults += umt_warn_of_unruled_objects(summary, &call->plan);
-    return !faults || !launch->options->strict ||
+    return !faults || !run->options->strict ||
            umt_fail(err, "the plan does not fit this program, and --strict makes that a failure");
 }
 
-static bool report(struct launch *launch, struct umt_error *err)
+static bool report(struct single_run *run, struct umt_error *err)
 {
-    const struct umt_outcome *outcome = &launch->outcome;
-    const char *program = launch->call->program[0];
-    if (outcome->ending.timed_out)
+    const struct umt_outcome *outcome = &run->outcome;
+    const char *program = run->call->program[0];
+    if (outcome->result.timed_out)
         umt_warn("ended %s at --timeout %s", program,
-                 umt_duration_label(launch->call->live.timeout_seconds).text);
+                 umt_duration_label(run->call->live.timeout_seconds).text);
     if (outcome->write_failure.message[0]) {
-        if (launch->recording || launch->options->json_path || launch->options->strict) {
+        if (run->recording || run->options->json_path || run->options->strict) {
             umt_vec_each (file, &outcome->output.files)
-                if (launch->recording)
+                if (run->recording)
                     umt_warn("%s holds only the first part of the run", *file);
             return umt_fail(err, "%s", outcome->write_failure.message);
         }
@@ -262,19 +262,19 @@ static bool report(struct launch *launch, struct umt_error *err)
     if (!outcome->output.files.count) {
         struct umt_error why;
         umt_outcome_explain_empty(outcome, program, &why);
-        if (launch->options->strict)
+        if (run->options->strict)
             return umt_fail(err, "%s", why.message);
-        umt_warn("%s%s", launch->recording ? "nothing was recorded; " : "", why.message);
+        umt_warn("%s%s", run->recording ? "nothing was recorded; " : "", why.message);
         return true;
     }
     if (outcome->summary.end.stopped)
         umt_note("ended %s at the limit of --for or --launches", program);
-    launch->options->report(outcome, &launch->request.settings);
-    return check_plan(launch, err);
+    run->options->report(outcome, &run->request.settings);
+    return check_plan(run, err);
 }
 
-int umt_launch(struct umt_call *call, const struct umt_launch_options *options,
-               struct umt_error *err)
+int umt_single_run(struct umt_call *call, const struct umt_single_run_options *options,
+                   struct umt_error *err)
 {
     if (!options->dry_run && !umt_backend_allowed(call->backend, err))
         return UMT_EXIT_FAILURE;
@@ -284,19 +284,19 @@ int umt_launch(struct umt_call *call, const struct umt_launch_options *options,
         !umt_spares_inputs(call, options->json_path, err) ||
         !umt_outputs_differ(options->output, options->json_path, err))
         return UMT_EXIT_USAGE;
-    struct launch launch = {.call = call, .options = options};
+    struct single_run run = {.call = call, .options = options};
     if (options->output && !umt_path_same_file(options->output, "/dev/null"))
-        launch.recording = umt_path_for_rank(options->output);
-    bool ok = umt_runner_open(&launch.runner, call, err) && open_json(&launch, err) &&
-              find_sizes(&launch, err) && run_program(&launch, err) &&
-              keep_recording(&launch, err) && write_json(&launch, err) && report(&launch, err);
-    struct umt_child_result ending = launch.outcome.ending;
-    umt_outcome_free(&launch.outcome);
-    umt_output_discard(&launch.json);
-    umt_runner_close(&launch.runner);
-    free(launch.recording);
-    umt_child_follow(&ending);
-    if (ending.status || ok)
-        return ending.status;
-    return launch.was_wrong_call ? UMT_EXIT_USAGE : umt_failure_status();
+        run.recording = umt_path_for_rank(options->output);
+    bool ok = umt_runner_open(&run.runner, call, err) && open_json(&run, err) &&
+              find_sizes(&run, err) && run_program(&run, err) && keep_recording(&run, err) &&
+              write_json(&run, err) && report(&run, err);
+    struct umt_child_result result = run.outcome.result;
+    umt_outcome_free(&run.outcome);
+    umt_output_discard(&run.json);
+    umt_runner_close(&run.runner);
+    free(run.recording);
+    umt_child_follow(&result);
+    if (result.status || ok)
+        return result.status;
+    return run.was_wrong_call ? UMT_EXIT_USAGE : umt_failure_status();
 }

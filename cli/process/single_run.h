@@ -4,7 +4,7 @@
 
 #include "cli/process/runner.h"
 
-struct umt_launch_options {
+struct umt_single_run_options {
     const char *output; /* the recording to keep, with %r for the rank; may be NULL */
     const char *json_path;
     bool probes, exact, every_launch, faults, dry_run, strict;
@@ -13,10 +13,10 @@ struct umt_launch_options {
     void (*report)(const struct umt_outcome *outcome, const struct umt_settings *settings);
 };
 
-#define UMT_LAUNCH_TAKES \
+#define UMT_SINGLE_RUN_TAKES \
     (UMT_TAKES_PROGRAM | UMT_TAKES_LIMIT | UMT_TAKES_POLICY | UMT_TAKES_BACKEND)
 
-#define UMT_LAUNCH_OPTIONS(chosen)                                                       \
+#define UMT_SINGLE_RUN_OPTIONS(chosen)                                                   \
     {"strict", NULL, "fail if a rule matches nothing, or a large object has no rule",    \
      .flag = &(chosen).strict},                                                          \
     {                                                                                    \
@@ -24,5 +24,5 @@ struct umt_launch_options {
     }
 
 /* Returns the program's exit status, or ends this process by the signal that ended the program. */
-int umt_launch(struct umt_call *call, const struct umt_launch_options *options,
-               struct umt_error *err);
+int umt_single_run(struct umt_call *call, const struct umt_single_run_options *options,
+                   struct umt_error *err);

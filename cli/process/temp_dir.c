@@ -9,7 +9,7 @@
 #include "cli/common/paths.h"
 #include "support/text.h"
 
-char *umt_scratch_make(struct umt_error *err)
+char *umt_temp_dir_make(struct umt_error *err)
 {
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent ? parent : "/tmp";
@@ -29,7 +29,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return 0;
 }
 
-void umt_scratch_remove(char *path)
+void umt_temp_dir_remove(char *path)
 {
     if (path)
         nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);

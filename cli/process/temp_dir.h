@@ -4,6 +4,6 @@
 #include "support/error.h"
 
 /* Its absolute path, or NULL. */
-char *umt_scratch_make(struct umt_error *err);
+char *umt_temp_dir_make(struct umt_error *err);
 /* Removes it with all that it holds, and frees the path. Accepts NULL. */
-void umt_scratch_remove(char *path);
+void umt_temp_dir_remove(char *path);

@@ -80,8 +80,8 @@ static bool try_run(struct umt_trials *trials, struct umt_request request,
                     struct umt_outcome *outcome, struct umt_error *err)
 {
     bool ok = umt_runner_try(&trials->runner, request, outcome, err);
-    if (outcome->ending.wall_seconds > 0) /* it was started */
-        trials->last_run_was_cut = outcome->ending.status || (outcome->summary.end.stopped &&
+    if (outcome->result.wall_seconds > 0) /* it was started */
+        trials->last_run_was_cut = outcome->result.status || (outcome->summary.end.stopped &&
                                                               !trials->plain.summary.end.stopped);
     return ok;
 }
@@ -103,10 +103,10 @@ static bool run_plain(struct umt_trials *trials, const char *kept, struct umt_er
                         trials->runner.call->program[0]);
     umt_note("plain run: %s of GPU work, %s wall, a peak of %s",
              umt_duration_label(totals->seconds).text,
-             umt_duration_label(trials->plain.ending.wall_seconds).text,
+             umt_duration_label(trials->plain.result.wall_seconds).text,
              umt_size_label(totals->peak_bytes).text);
     trials->is_slow =
-        trials->plain.ending.wall_seconds >= SLOW_SECONDS || is_python(&trials->plain.summary);
+        trials->plain.result.wall_seconds >= SLOW_SECONDS || is_python(&trials->plain.summary);
     settle_launches(trials);
     return true;
 }
@@ -226,7 +226,7 @@ static void outcome_json(const struct umt_outcome *outcome, const char *key, str
     umt_json_number(json, "seconds", outcome->summary.totals.seconds);
     umt_json_number(json, "elapsed_seconds", outcome->summary.totals.elapsed_seconds);
     umt_json_number(json, "kernel_seconds", outcome->summary.totals.kernel_seconds);
-    umt_json_number(json, "wall_seconds", outcome->ending.wall_seconds);
+    umt_json_number(json, "wall_seconds", outcome->result.wall_seconds);
     umt_json_count(json, "launches", outcome->summary.totals.launches);
     umt_json_end(json);
 }
@@ -263,13 +263,13 @@ struct umt_measurement umt_trials_measure(struct umt_trials *trials, struct umt_
         .status = ok ? status_of(trials, summary, most_seconds) : UMT_RUN_FAILED,
         .seconds = summary->totals.seconds,
         .elapsed_seconds = summary->totals.elapsed_seconds,
-        .wall_seconds = outcome.ending.wall_seconds,
+        .wall_seconds = outcome.result.wall_seconds,
         .share_done =
             (double)summary->totals.launches / (double)trials->plain.summary.totals.launches,
     };
     if (umt_interrupt)
         measured.status = UMT_NOT_RUN;
-    else if (outcome.ending.timed_out)
+    else if (outcome.result.timed_out)
         measured.status = UMT_RUN_STOPPED;
     else if (!ok)
         umt_warn("the run with %s failed: %s", label, err.message);

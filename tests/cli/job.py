@@ -21,6 +21,7 @@ def about(seconds):
     return pytest.approx(seconds, rel=0.01)
 
 
-def figures(*arguments, command="run", **options):
-    umtune(command, "--json-file", "f.json", *arguments, **options)
+def figures(*arguments, command="run", backend=("--backend=pinned",), **options):
+    """On `pinned`, whose times job_seconds gives, unless the arguments name another back end."""
+    umtune(command, "--json-file", "f.json", *backend, *arguments, **options)
     return json.loads(Path("f.json").read_text())

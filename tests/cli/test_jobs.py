@@ -34,14 +34,14 @@ EXCHANGE += ["repeat 10", "read sweep hot", "end"]
 
 
 def test_a_plan_from_a_small_input_serves_a_large_one():
-    umtune("tune", "--oversubscribe=50", "-o", "p", "--", JOB, "size=8M")
+    umtune("tune", "--backend=pinned", "--oversubscribe=50", "-o", "p", "--", JOB, "size=8M")
     large = figures("--plan=p", "--oversubscribe=50", "--strict", "--", JOB, "size=80M")
     assert large["device_peak_bytes"] == 80 * MIB
     assert large["seconds"] == about(job_seconds("cold", size=80 * MIB))
 
 
 def test_in_a_smaller_budget_the_hottest_stays():
-    umtune("tune", "--budget=56M", "-o", "p", "--", JOB)
+    umtune("tune", "--backend=pinned", "--budget=56M", "-o", "p", "--", JOB)
     assert figures("--plan=p", "--budget=32M", "--", JOB)["seconds"] == about(job_seconds("cold"))
 
 
@@ -111,7 +111,7 @@ def test_recordings_of_several_nodes_know_how_many_shared_a_gpu():
 
 def test_a_job_is_tuned_as_one():
     job = ["sh", "-c", f"for r in 1 0; do PMI_RANK=$r MPI_LOCALNRANKS=2 {JOB}; done"]
-    tuned = umtune_json("tune", "--oversubscribe=50", "--confirm=1", "--", *job)
+    tuned = umtune_json("tune", "--backend=pinned", "--oversubscribe=50", "--confirm=1", "--", *job)
     assert tuned["best"]["budget_bytes"] == 64 * MIB
     assert tuned["measured"]["seconds"] == about(2 * job_seconds("cold"))
 

@@ -82,7 +82,7 @@ def test_each_process_gets_a_recording_and_older_ones_are_not_counted():
 
 
 def test_oversubscription_finds_the_peak_unseen(runs):
-    done = umtune("run", "--json-file=f.json", "--oversubscribe=25", "--", JOB)
+    done = umtune("run", "--backend=pinned", "--json-file=f.json", "--oversubscribe=25", "--", JOB)
     assert done.stdout == "answer\n"
     assert [run.budget for run in runs()] == [0, 48 * MIB]
     result = json.loads(Path("f.json").read_text())

@@ -12,7 +12,7 @@ import pytest
 from cli.job import JOB, LAUNCHES, figures
 from harness import BIN, MIB, PUPPET, umtune, umtune_json
 
-HALF = ["--oversubscribe=50", "-o", "p"]
+HALF = ["--oversubscribe=50", "--backend=pinned", "-o", "p"]
 WRITER = f'exec {PUPPET} "alloc cold 64M" "alloc hot 64M" "repeat 100" "read k hot" "sleep 1" '
 WRITER += '"say step" end >result'
 

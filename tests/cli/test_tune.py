@@ -9,7 +9,7 @@ import pytest
 from cli.job import JOB, LAUNCHES, about, figures, job_seconds
 from harness import MIB, PUPPET, run, umtune, umtune_json
 
-HALF = ["--oversubscribe=50", "-o", "p"]
+HALF = ["--oversubscribe=50", "--backend=pinned", "-o", "p"]
 BEST_SECONDS = job_seconds("cold")
 
 
@@ -51,7 +51,7 @@ def test_it_announces_its_runs_and_sets_measured_beside_predicted():
 
 
 def test_base_times_come_from_the_plain_run(runs):
-    tuned = umtune_json("tune", "--oversubscribe=0", "--confirm=0", "--", JOB)
+    tuned = umtune_json("tune", "--backend=pinned", "--oversubscribe=0", "--confirm=0", "--", JOB)
     assert tuned["best"]["seconds"] == about(job_seconds())
     assert (len(runs()), tuned["confirmed"]) == (2, [])
 
@@ -146,7 +146,10 @@ def test_a_recording_is_tuned_for_its_own_kind_of_memory_and_never_overwritten()
 
 
 def test_code_for_a_program_never_runs_unified_memory_unasked(fake):
-    assert "cudaMemAdvise" in umtune_json("tune", *HALF, "--emit-code", "--", JOB)["code"]
+    assert (
+        "cudaMemAdvise"
+        in umtune_json("tune", "--oversubscribe=50", "--emit-code", "--", JOB)["code"]
+    )
     assert not [call for call in fake.calls() if "anaged" in call]
 
 

@@ -57,7 +57,7 @@ def peek() -> bytes:
 
 def with_saved_input(spec: Spec) -> Spec:
     """Input that can be read only once is saved in the sweep's folder, for every run."""
-    path = spec.options.get("stdin")
+    path = spec.options.get("stdin", "")
     is_ours = not path or path == "/dev/stdin"
     if not spec.live or (not is_ours and not Path(path).is_fifo()) or not (path or has_input()):
         return spec
