@@ -1,5 +1,5 @@
 # A source in gpu/ needs a CUDA toolkit; its command is left out of a build without one.
-file(GLOB sources CONFIGURE_DEPENDS *.c commands/*.c common/*.c process/*.c tuning/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c commands/*.c common/*.c process/*.c report/*.c tuning/*.c)
 if(UMTUNE_CUDA)
   file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.c)
   include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)

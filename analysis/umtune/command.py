@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-_executable = "umtune"
+_executable = ""
 
 
 class Failure(Exception):
@@ -26,8 +27,13 @@ class Failure(Exception):
 
 
 def executable() -> str:
-    """The command that started this process, or else the one on the PATH."""
-    return _executable
+    """The command that started this process, else the one installed with this package."""
+    beside = (
+        Path(__file__).parent.joinpath(*[os.pardir] * 4, "bin"),
+        sysconfig.get_path("scripts"),
+    )
+    installed = (os.path.normpath(Path(folder, "umtune")) for folder in beside)
+    return _executable or next(filter(os.path.isfile, installed), "umtune")
 
 
 def ask(subcommand: str, *arguments: str) -> Json:
@@ -37,6 +43,11 @@ def ask(subcommand: str, *arguments: str) -> Json:
 
 def answer(subcommand: str, *arguments: str) -> Json:
     """The same, for a call that writes JSON as it is."""
+    result: Json = json.loads(output(subcommand, *arguments))
+    return result
+
+
+def output(subcommand: str, *arguments: str) -> str:
     done = subprocess.run(
         [executable(), subcommand, *arguments],
         stdin=subprocess.DEVNULL,
@@ -47,8 +58,9 @@ def answer(subcommand: str, *arguments: str) -> Json:
     if done.returncode != 0:
         message = done.stderr.rpartition(f"umtune {subcommand}: ")[2].partition("\n")[0]
         raise Failure(message or f"`umtune {subcommand}` ended with status {done.returncode}")
-    result: Json = json.loads(done.stdout)
-    return result
+    if subcommand == "report":  # its own other half, whose warnings are for the user
+        sys.stderr.write(done.stderr)
+    return done.stdout
 
 
 def is_descriptor(path: Path) -> bool:

@@ -19,6 +19,7 @@ from umtune.command import replacing
 INK, MUTED, RULE = "#1b1f24", "#59636e", "#d8dde3"
 BLUE, GREEN, RED = "#0072b2", "#009e73", "#d55e00"
 PURPLE, SKY = "#cc79a7", "#56b4e9"
+HUES = (SKY, "#e69f00", GREEN, PURPLE, "#e8d44d", RED, "#3d8fd1", "#999999")
 
 # Viridis without its ends, which would vanish on a dark page and on a light one.
 HEAT = ListedColormap(matplotlib.colormaps["viridis"](np.linspace(0.15, 0.95, 256)))

@@ -17,6 +17,12 @@ def size(value: float) -> str:
     return f"{_three_digits(value / unit)} {name}" if unit > 1 else f"{value:.0f} B"
 
 
+def exact_size(value: int) -> str:
+    """For a command line."""
+    unit, name = size_unit(value & -value)
+    return f"{value // unit}{name.removesuffix('iB') if unit > 1 else ''}"
+
+
 def time_unit(seconds: float) -> tuple[float, str]:
     units = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"))
     return next((unit for unit in units if seconds >= unit[0]), units[-1])

@@ -64,7 +64,7 @@ const struct umt_command command_export = {
         (const struct umt_option[]){
             {"format", "csv|perfetto|timeline", "what to write (default: csv)",
              .choice = &chosen.format},
-            {"table", "objects|pages|accesses|faults",
+            {"table", "objects|pages|accesses|faults|launches",
              "what a row of CSV stands for (default: objects)", .choice = &chosen.table},
             {"o|output", "FILE", "where to write (default: standard output)",
              .text = &chosen.output},

@@ -4,44 +4,23 @@
 #include "cli/commands/commands.h"
 #include "cli/common/scenario.h"
 #include "cli/common/terminal.h"
+#include "cli/tuning/emit_code.h"
 #include "model/pcie_maps.h"
 #include "model/print.h"
 #include "support/size.h"
 
 #define CURVE_POINTS 10
 
-static bool wants_curve, wants_maps;
+static bool wants_curve, wants_maps, wants_code;
 
 static const struct umt_option options[] = {
     {"curve", NULL, "also predict each tenth of the peak as the budget", .flag = &wants_curve},
     {"maps", NULL, "add to --json where and when each object uses the link, as the report draws it",
      .flag = &wants_maps},
+    {"emit-code", NULL, "print the given plan as CUDA calls, to paste into the program",
+     .flag = &wants_code},
     {0},
 };
-
-static bool check_rules(const struct umt_call *call, const struct umt_trace *trace,
-                        struct umt_error *err)
-{
-    struct umt_plan config = {0};
-    bool applies =
-        !call->config || !umt_plan_add_config(&config, call->config, NULL) || !config.rules.count;
-    umt_vec_each (rule, &config.rules)
-        applies = applies || umt_trace_matches(trace, rule);
-    size_t own_count = call->plan.rules.count - config.rules.count;
-    umt_plan_free(&config);
-    bool *matched = umt_trace_matched_rules(trace, &call->plan);
-    for (size_t i = 0; i < own_count; i++)
-        if (!matched[i]) {
-            char *text = umt_rule_text(&call->plan.rules.items[i]);
-            umt_warn("the rule `%s` matches nothing; `umtune show` lists the objects", text);
-            free(text);
-        }
-    free(matched);
-    return applies || umt_fail(err,
-                               "the groups of %s are all empty in this recording; put objects into "
-                               "them with --groups FILE",
-                               call->config);
-}
 
 static void write_curve(const struct umt_scenario *scenario, const struct umt_plan *plan,
                         struct umt_json *json)
@@ -68,7 +47,8 @@ static void write_curve(const struct umt_scenario *scenario, const struct umt_pl
         umt_json_end(json);
 }
 
-static void write_result(const struct umt_call *call, const struct umt_prediction *prediction)
+static void write_result(const struct umt_call *call, const struct umt_prediction *prediction,
+                         const char *code)
 {
     struct umt_findings findings;
     umt_findings_collect(&findings, prediction, &call->plan);
@@ -77,6 +57,8 @@ static void write_result(const struct umt_call *call, const struct umt_predictio
         umt_json_object(&json, NULL);
         umt_prediction_json(prediction, &json);
         umt_findings_json(&findings, &json);
+        if (code)
+            umt_json_string(&json, "code", code);
         if (wants_maps)
             umt_pcie_maps_json(prediction, &call->plan, &json);
     } else {
@@ -94,7 +76,7 @@ static int predict(const struct umt_call *call, const struct umt_trace *trace,
                    struct umt_error *err)
 {
     struct umt_machine machine;
-    if (!check_rules(call, trace, err))
+    if (!umt_check_rules(call, trace, err))
         return UMT_EXIT_USAGE;
     struct umt_scenario scenario;
     if (!umt_call_scenario(call, trace, &machine, &scenario, err))
@@ -102,9 +84,16 @@ static int predict(const struct umt_call *call, const struct umt_trace *trace,
     struct umt_prediction prediction;
     if (!umt_predict(&scenario, &call->plan, &prediction, err))
         return UMT_EXIT_FAILURE;
-    write_result(call, &prediction);
+    char *code =
+        wants_code ? umt_emit_code(&scenario, &call->plan, call->files.items[0], 1, err) : NULL;
+    bool ok = code || !wants_code;
+    if (code && !call->json)
+        fputs(code, stdout);
+    else if (ok)
+        write_result(call, &prediction, code);
+    free(code);
     umt_prediction_free(&prediction);
-    return UMT_EXIT_OK;
+    return ok ? UMT_EXIT_OK : UMT_EXIT_FAILURE;
 }
 
 static int run(struct umt_call *call, struct umt_error *err)

@@ -5,6 +5,7 @@
 #include "cli/commands/commands.h"
 #include "cli/common/recordings.h"
 #include "cli/process/python.h"
+#include "cli/report/predictions.h"
 #include "recording/reader.h"
 #include "support/text.h"
 
@@ -67,6 +68,10 @@ static void add_options(owned_words *words, const struct umt_call *call)
     add_option(words, "model", "--backend", call->backend ? umt_backend_name(call->backend) : NULL);
     add_option(words, "model", "--machine", call->machine);
     add_option(words, "model", "--ranks-per-gpu", call->live.ranks_per_gpu ? ranks : NULL);
+    add_option(words, "plan", "--plan", call->plan_path);
+    add_option(words, "plan", "--config", call->config);
+    umt_vec_each (policy, &call->policies)
+        add_option(words, "plan", "--policy", *policy);
     umt_vec_each (wrapper, &call->wrappers)
         add_option(words, "model", "--wrapper", *wrapper);
     umt_vec_push(words, umt_format("output=%s", chosen.output));
@@ -76,6 +81,8 @@ static void add_options(owned_words *words, const struct umt_call *call)
 
 static int run_report(struct umt_call *call, struct umt_error *err)
 {
+    if (call->json)
+        return umt_report_predictions(call, err) ? UMT_EXIT_OK : UMT_EXIT_FAILURE;
     if (!umt_spares_inputs(call, chosen.output, err))
         return UMT_EXIT_USAGE;
     owned_words words = {0};
@@ -93,11 +100,13 @@ static int run_report(struct umt_call *call, struct umt_error *err)
 
 const struct umt_command command_report = {
     .name = "report",
-    .summary = "write one HTML page: which objects hurt, how much, and what to do",
+    .summary = "write one HTML page: what fills the memory, what hurts, and what to do",
     .operands = "F.umt...",
-    .description = "Predictions are for the given budget, else for the recording's own if the "
-                   "program outgrew it, else for half the peak. Recordings of different ranks are "
-                   "one job; others stand side by side.",
+    .description =
+        "Predictions are for the given budget, else for the recording's own if the "
+        "program outgrew it, else for half the peak. Recordings of different ranks are "
+        "one job; others stand side by side. A plan that is given stands beside the best. With "
+        "--json there is no page, but its predictions for all recordings as one job.",
     .example = "umtune report app.umt -o report.html\n"
                "umtune report --budget 16G --backend pinned before.umt after.umt --figures paper",
     .options =
@@ -110,7 +119,7 @@ const struct umt_command command_report = {
              .flag = &chosen.together},
             {0},
         },
-    .takes =
-        UMT_TAKES_FILES | UMT_TAKES_LIMIT | UMT_TAKES_BACKEND | UMT_TAKES_MACHINE | UMT_TAKES_TIMES,
+    .takes = UMT_TAKES_FILES | UMT_TAKES_LIMIT | UMT_TAKES_POLICY | UMT_TAKES_JSON |
+             UMT_TAKES_BACKEND | UMT_TAKES_MACHINE | UMT_TAKES_TIMES,
     .run = run_report,
 };

@@ -10,8 +10,8 @@
 #include "cli/tuning/confirm.h"
 #include "cli/tuning/emit_code.h"
 #include "cli/tuning/ranking.h"
+#include "cli/tuning/search.h"
 #include "model/print.h"
-#include "model/search/rules.h"
 #include "plans/ranks.h"
 #include "recording/summary_load.h"
 #include "support/file.h"
@@ -34,7 +34,8 @@ static const struct umt_option options[] = {
     {"keep", "F.umt",
      "keep the probed run's recording, and the plain run's as F.times.umt, for --times",
      .text = &chosen.recording},
-    {"emit-code", NULL, "print the plan as CUDA calls, to paste into the program",
+    {"emit-code", NULL,
+     "print the fewest CUDA calls that keep 90% of the gain, to paste into the program",
      .flag = &chosen.emit_code},
     {"allow-incomplete", NULL, "tune for the part that an incomplete recording holds",
      .flag = &chosen.allow_incomplete},
@@ -48,7 +49,6 @@ struct tune {
     const char *first_recording;
     struct umt_trace *trace;
     struct umt_machine machine;
-    bool asked_for_managed;                       /* the recorded program itself */
     struct umt_tuning tunings[UMT_BACKEND_COUNT]; /* of each back end that was searched */
     size_t tuning_count;
     struct umt_confirmation confirmation;
@@ -82,7 +82,6 @@ static bool check_recordings(struct tune *tune, struct umt_error *err)
             "%s; a plan from it could miss the program's peak, so record again (--for ends "
             "a long run cleanly), or give --allow-incomplete",
             err->message);
-    tune->asked_for_managed = summary.totals.managed_requests;
     umt_summary_free(&summary);
     return ok;
 }
@@ -104,15 +103,6 @@ static bool load_trace(struct tune *tune, struct umt_error *err)
     return tune->trace;
 }
 
-static bool is_searched(const struct tune *tune, enum umt_backend backend)
-{
-    if (tune->call->backend)
-        return backend == tune->call->backend;
-    if (tune->asked_for_managed)
-        return backend == UMT_DEFAULT_ADVICE_BACKEND;
-    return umt_backend_traits(backend)->is_tuned_by_default;
-}
-
 /* One back end may need more of the budget than another, so any that succeeds is enough. */
 static bool search(struct tune *tune, struct umt_error *err)
 {
@@ -121,7 +111,7 @@ static bool search(struct tune *tune, struct umt_error *err)
     if (!umt_call_scenario(tune->call, tune->trace, &tune->machine, &scenario, err))
         return false;
     umt_each_backend (backend) {
-        if (!is_searched(tune, backend))
+        if (!umt_is_searched(tune->call, tune->trace, backend))
             continue;
         struct umt_tuning *tuning = &tune->tunings[tune->tuning_count];
         scenario.backend = backend;
@@ -169,31 +159,9 @@ static const struct umt_finalist *winner(const struct tune *tune)
     return &tune->confirmation.finalists.items[tune->confirmation.best];
 }
 
-/* `run` warns of a large object without a rule, so say which ones were left alone on purpose. */
-static void name_the_rest(struct umt_plan *plan, const struct umt_trace *trace)
-{
-    bool *is_named = umt_calloc(trace->objects.count, sizeof *is_named);
-    umt_vec_each (allocation, &trace->allocations) {
-        bool *named = &is_named[allocation->object];
-        if (*named || umt_is_fixed(allocation) ||
-            trace->objects.items[allocation->object].bytes < UMT_BLOCK_BYTES)
-            continue;
-        struct umt_subject subject = umt_subject_of(trace, allocation);
-        umt_vec_each (rule, &plan->rules) {
-            subject.nth = rule->nth;
-            *named = *named || umt_rule_matches(rule, &subject);
-        }
-        if (!*named)
-            umt_rules_add(plan, UMT_POLICY_NONE, subject.name, umt_strdup("best left alone"));
-        *named = true;
-    }
-    free(is_named);
-}
-
 static void settle_plan(struct tune *tune)
 {
-    umt_plan_append(&tune->plan, &umt_finalist_choice(winner(tune))->plan);
-    name_the_rest(&tune->plan, tune->trace);
+    tune->plan = umt_plan_to_keep(umt_finalist_choice(winner(tune)));
     if (tune->call->program)
         tune->plan.command = umt_call_command(tune->call);
 }
@@ -210,10 +178,16 @@ static bool write_plan(struct tune *tune, struct umt_error *err)
 /* As text, or as code. */
 static bool print_plan(const struct tune *tune, bool as_code, FILE *out, struct umt_error *err)
 {
-    if (as_code)
-        return umt_emit_code(&tune->plan, tune->first_recording, out, err);
-    umt_plan_print(&tune->plan, out);
-    return true;
+    if (!as_code) {
+        umt_plan_print(&tune->plan, out);
+        return true;
+    }
+    char *code = umt_emit_code(&winner(tune)->tuning->baseline.scenario, &tune->plan,
+                               tune->first_recording, UMT_CODE_SHARE, err);
+    bool ok = code;
+    fputs(ok ? code : "", out);
+    free(code);
+    return ok;
 }
 
 static bool add_plan(const struct tune *tune, bool as_code, struct umt_json *json,

@@ -3,6 +3,8 @@
 #include "cli/common/backends.h"
 #include "cli/common/recording_check.h"
 #include "cli/common/recordings.h"
+#include "cli/common/terminal.h"
+#include "model/print.h"
 
 struct umt_trace_options umt_call_trace_options(const struct umt_call *call)
 {
@@ -37,4 +39,28 @@ bool umt_call_scenario(const struct umt_call *call, const struct umt_trace *trac
         .budget_bytes = budget ? budget : umt_trace_default_budget(trace),
     };
     return umt_machine_load(machine, call->machine, trace, err);
+}
+
+bool umt_check_rules(const struct umt_call *call, const struct umt_trace *trace,
+                     struct umt_error *err)
+{
+    struct umt_plan config = {0};
+    bool applies =
+        !call->config || !umt_plan_add_config(&config, call->config, NULL) || !config.rules.count;
+    umt_vec_each (rule, &config.rules)
+        applies = applies || umt_trace_matches(trace, rule);
+    size_t own_count = call->plan.rules.count - config.rules.count;
+    umt_plan_free(&config);
+    bool *matched = umt_trace_matched_rules(trace, &call->plan);
+    for (size_t i = 0; i < own_count; i++)
+        if (!matched[i]) {
+            char *text = umt_rule_text(&call->plan.rules.items[i]);
+            umt_warn("the rule `%s` matches nothing; `umtune show` lists the objects", text);
+            free(text);
+        }
+    free(matched);
+    return applies || umt_fail(err,
+                               "the groups of %s are all empty in this recording; put objects into "
+                               "them with --groups FILE",
+                               call->config);
 }

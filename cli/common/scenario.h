@@ -12,3 +12,6 @@ struct umt_trace *umt_call_trace(const struct umt_call *call, struct umt_error *
 bool umt_call_scenario(const struct umt_call *call, const struct umt_trace *trace,
                        struct umt_machine *machine, struct umt_scenario *scenario,
                        struct umt_error *err);
+/* Warns of the call's rules that match nothing, and fails for a --config whose groups are empty. */
+bool umt_check_rules(const struct umt_call *call, const struct umt_trace *trace,
+                     struct umt_error *err);

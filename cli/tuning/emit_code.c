@@ -2,155 +2,107 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 
-#include "plans/advice.h"
-#include "recording/reader.h"
-#include "support/map.h"
+#include "cli/common/backends.h"
+#include "cli/common/terminal.h"
+#include "cli/tuning/advice_calls.h"
+#include "recording/demangle.h"
 #include "support/numbers.h"
 #include "support/size.h"
 #include "support/text.h"
 
-#define BODY "{\n    cudaError_t error = cudaSuccess;\n%s%s    return error;\n}\n"
+#define KERNELS_NAMED 3
 
+/* CUDA keeps an error for cudaGetLastError, where the program's next check would blame a kernel. */
 static const char preamble[] =
-    "/* A plan of umtune's, for arrays from cudaMallocManaged. Ranges suit the recorded input. */\n"
     "#include <cuda_runtime.h>\n"
-    "#include <stdint.h>\n"
     "#include <stdio.h>\n"
     "\n"
+    "/* Acts on a share of an array, cut at 2 MiB. Advice 0 prefetches. An error is reported. */\n"
+    "static inline cudaError_t umtune_hint(void *array, size_t bytes, double from, double to,\n"
+    "                                      int advice, int device, cudaStream_t stream)\n"
+    "{\n"
+    "    size_t begin = (size_t)(from * (double)bytes + (1 << 20)) >> 21 << 21;\n"
+    "    size_t end = (size_t)(to * (double)bytes + (1 << 20)) >> 21 << 21;\n"
+    "    end = to < 1 && end < bytes ? end : bytes;\n"
+    "    if (begin >= end)\n"
+    "        return cudaSuccess;\n"
+    "    char *at = (char *)array + begin;\n"
     "#if CUDART_VERSION >= 13000\n"
-    "static inline struct cudaMemLocation umtune_location(int device)\n"
-    "{\n"
-    "    struct cudaMemLocation location = {cudaMemLocationTypeHost, 0};\n"
-    "    if (device != cudaCpuDeviceId) {\n"
-    "        location.type = cudaMemLocationTypeDevice;\n"
-    "        location.id = device;\n"
-    "    }\n"
-    "    return location;\n"
-    "}\n"
+    "    struct cudaMemLocation place = {cudaMemLocationTypeDevice, device};\n"
+    "    if (device == cudaCpuDeviceId)\n"
+    "        place.type = cudaMemLocationTypeHost, place.id = 0;\n"
+    "    cudaError_t error = !advice ? cudaMemPrefetchAsync(at, end - begin, place, 0, stream)\n"
+    "#else\n"
+    "    int place = device;\n"
+    "    cudaError_t error = !advice ? cudaMemPrefetchAsync(at, end - begin, place, stream)\n"
     "#endif\n"
-    "\n"
-    "/* CUDA keeps an error for cudaGetLastError, where the next check would blame a kernel. */\n"
-    "static inline cudaError_t umtune_checked(cudaError_t error, const char *what)\n"
-    "{\n"
-    "    if (error != cudaSuccess) {\n"
-    "        fprintf(stderr, \"umtune's plan: %s failed: %s\\n\", what, cudaGetErrorString(error));\n"
-    "        (void)cudaGetLastError();\n"
-    "    }\n"
+    "        : cudaMemAdvise(at, end - begin, (enum cudaMemoryAdvise)advice, place);\n"
+    "    if (error != cudaSuccess)\n"
+    "        fprintf(stderr, \"a hint failed: %s\\n\", cudaGetErrorString(cudaGetLastError()));\n"
     "    return error;\n"
-    "}\n"
-    "\n"
-    "/* These two do nothing after an error, and pass it on. */\n"
-    "static inline cudaError_t umtune_advise(cudaError_t error, void *array, size_t bytes,\n"
-    "                                        size_t begin, size_t end,\n"
-    "                                        enum cudaMemoryAdvise advice, int device)\n"
-    "{\n"
-    "    end = end < bytes ? end : bytes;\n"
-    "    if (error != cudaSuccess || begin >= end)\n"
-    "        return error;\n"
-    "    error = cudaMemAdvise((char *)array + begin, end - begin, advice,\n"
-    "#if CUDART_VERSION >= 13000\n"
-    "                          umtune_location(device));\n"
-    "#else\n"
-    "                          device);\n"
-    "#endif\n"
-    "    return umtune_checked(error, \"cudaMemAdvise\");\n"
-    "}\n"
-    "\n"
-    "static inline cudaError_t umtune_prefetch(cudaError_t error, void *array, size_t bytes,\n"
-    "                                          size_t begin, size_t end, int gpu,\n"
-    "                                          cudaStream_t stream)\n"
-    "{\n"
-    "    end = end < bytes ? end : bytes;\n"
-    "    if (error != cudaSuccess || begin >= end)\n"
-    "        return error;\n"
-    "    error = cudaMemPrefetchAsync((char *)array + begin, end - begin,\n"
-    "#if CUDART_VERSION >= 13000\n"
-    "                                 umtune_location(gpu), 0, stream);\n"
-    "#else\n"
-    "                                 gpu, stream);\n"
-    "#endif\n"
-    "    return umtune_checked(error, \"cudaMemPrefetchAsync\");\n"
     "}\n";
 
-struct object {
-    char *name, *declared_group;
-    uint64_t allocations;
-    /* Each allocation that a rule names by number, and the largest of the rest with `nth` 0. */
-    UMT_VEC(struct umt_subject) variants;
+enum moment { AT_BIRTH, AT_USE };
+
+/* What each policy asks for at each moment: the advice, and for which processor. */
+static const char *const requests[UMT_POLICY_COUNT][2][2] = {
+    [UMT_POLICY_HOST][AT_BIRTH] = {"cudaMemAdviseSetPreferredLocation, cudaCpuDeviceId",
+                                   "cudaMemAdviseSetAccessedBy, gpu"},
+    [UMT_POLICY_DEVICE] = {{"cudaMemAdviseSetPreferredLocation, gpu"}, {"0, gpu"}},
+    [UMT_POLICY_ACCESSED_BY][AT_BIRTH] = {"cudaMemAdviseSetAccessedBy, gpu"},
+    [UMT_POLICY_PREFER_HOST][AT_BIRTH] = {"cudaMemAdviseSetPreferredLocation, cudaCpuDeviceId"},
+    [UMT_POLICY_READ_MOSTLY][AT_USE] = {"cudaMemAdviseSetReadMostly, gpu"},
+    [UMT_POLICY_PREFETCH][AT_USE] = {"0, gpu"},
 };
-typedef UMT_VEC(struct object) objects;
 
-static bool is_singled_out(const struct umt_plan *plan, const struct umt_subject *subject)
+/* Enough digits to tell its 2 MiB blocks apart. */
+static void add_share(struct umt_text *text, uint64_t offset, uint64_t bytes)
 {
-    umt_vec_each (rule, &plan->rules)
-        if (rule->nth && umt_rule_matches(rule, subject))
-            return true;
-    return false;
+    int digits = 1 + (int)ceil(log10((double)bytes / UMT_BLOCK_BYTES + 1));
+    umt_text_printf(text, "%.*g, ", digits, (double)offset / (double)bytes);
 }
 
-static void count_allocation(const struct umt_plan *plan, struct object *object,
-                             const struct umt_alloc *alloc)
+/* NULL if nothing is due. */
+static char *body_of(const struct umt_advised *advised, enum moment moment)
 {
-    if (alloc->kind != UMT_MEMORY_DEVICE && alloc->kind != UMT_MEMORY_MANAGED)
-        return;
-    struct umt_subject subject = {object->name,
-                                  umt_plan_group(plan, object->name, object->declared_group),
-                                  ++object->allocations, alloc->bytes};
-    if (!is_singled_out(plan, &subject))
-        subject.nth = 0;
-    umt_vec_each (known, &object->variants)
-        if (known->nth == subject.nth) {
-            known->bytes = UMT_MAX(known->bytes, subject.bytes);
-            return;
+    UMT_VEC(char *) calls = {0};
+    umt_vec_each (span, &advised->spans)
+        for (size_t i = 0; i < 2 && requests[span->policy][moment][i]; i++) {
+            struct umt_text call = {0};
+            umt_text_printf(&call, "umtune_hint(array, bytes, ");
+            add_share(&call, span->offset, advised->bytes);
+            add_share(&call, span->offset + span->bytes, advised->bytes);
+            umt_text_printf(&call, "%s, %s)", requests[span->policy][moment][i],
+                            moment == AT_USE ? "stream" : "0");
+            umt_vec_push(&calls, call.chars);
         }
-    umt_vec_push(&object->variants, subject);
+    struct umt_text body = {0};
+    for (size_t i = 0; i < calls.count; i++) {
+        const char *head = i + 1 == calls.count ? "return" : i ? "error =" : "cudaError_t error =";
+        umt_text_printf(&body, "    %s %s%s;\n", head, i ? "error ? error : " : "", calls.items[i]);
+        free(calls.items[i]);
+    }
+    umt_vec_free(&calls);
+    return body.chars;
 }
 
-static void read_objects(const struct umt_plan *plan, struct umt_reader *reader, objects *found)
-{
-    for (struct umt_event event; umt_reader_next(reader, &event);)
-        if (event.type == UMT_EVENT_OBJECT)
-            umt_vec_push(found, (struct object){.name = umt_strdup(event.object.name),
-                                                .declared_group = umt_strdup(event.object.group)});
-        else if (event.type == UMT_EVENT_ALLOC && event.alloc.object < found->count)
-            count_allocation(plan, &found->items[event.alloc.object], &event.alloc);
-}
-
-static void write_call(void *receiver, const struct umt_advice *advice)
-{
-    static const char *const tails[] = {
-        [UMT_ADVICE_PREFER_HOST] = "cudaMemAdviseSetPreferredLocation, cudaCpuDeviceId",
-        [UMT_ADVICE_PREFER_GPU] = "cudaMemAdviseSetPreferredLocation, gpu",
-        [UMT_ADVICE_ACCESSED_BY_GPU] = "cudaMemAdviseSetAccessedBy, gpu",
-        [UMT_ADVICE_READ_MOSTLY] = "cudaMemAdviseSetReadMostly, gpu",
-        [UMT_ADVICE_PREFETCH] = "gpu, stream",
-    };
-    struct umt_text *body = receiver;
-    bool is_prefetch = advice->kind == UMT_ADVICE_PREFETCH;
-    uint64_t end = advice->offset + advice->bytes;
-    umt_text_printf(body, "    error = umtune_%s(error, array, bytes, %" PRIu64 ", ",
-                    is_prefetch ? "prefetch" : "advise", advice->offset);
-    /* A larger input extends the last range, unless that would take more of the GPU. */
-    if (end == advice->subject->bytes && !is_prefetch && advice->kind != UMT_ADVICE_PREFER_GPU)
-        umt_text_printf(body, "SIZE_MAX");
-    else
-        umt_text_printf(body, "%" PRIu64, end);
-    umt_text_printf(body, ", %s);\n", tails[advice->kind]);
-}
-
-/* Names come from the program, and must not end the comment that they stand in. */
+/* Names come from the program, and must not end the comment that they stand in, nor its line. */
 static void print_in_comment(const char *text, FILE *out)
 {
-    for (; *text; text++)
-        fputc(iscntrl((unsigned char)*text) || *text == '/' ? '_' : *text, out);
+    for (const char *at = text; *at; at++) {
+        bool ends = *at == '/' && (at == text || !at[1] || at[-1] == '*' || at[1] == '*');
+        bool is_plain = isprint((unsigned char)*at) && *at != '\\' && *at != '?' && !ends;
+        fputc(is_plain ? *at : '_', out);
+    }
 }
 
 /* The name as an identifier that is not yet among those taken. */
-static const char *identifier_for(const struct umt_subject *subject, struct umt_names *taken)
+static const char *identifier_for(const struct umt_advised *advised, struct umt_names *taken)
 {
     struct umt_text name = {0};
-    umt_text_printf(&name, subject->nth ? "%s_%" PRIu64 : "%s", subject->name, subject->nth);
+    umt_text_printf(&name, advised->nth ? "%s_%" PRIu64 : "%s", advised->name, advised->nth);
     for (char *c = name.chars; *c; c++)
         *c = isalnum((unsigned char)*c) ? *c : '_';
     for (size_t number; umt_names_find(taken, name.chars, &number);)
@@ -160,82 +112,102 @@ static const char *identifier_for(const struct umt_subject *subject, struct umt_
     return taken->names[number];
 }
 
-struct emitter {
-    const struct umt_plan *plan;
-    struct umt_adviser *adviser;
-    struct umt_names identifiers;
-    FILE *out;
-};
-
-static void print_placing(const struct umt_subject *subject, const char *identifier,
-                          const char *body, FILE *out)
+static void print_users(const struct umt_plan *plan, const char *name, FILE *out)
 {
-    fputs("\n/* Call it after allocating ", out);
-    print_in_comment(subject->name, out);
-    if (subject->nth)
-        fprintf(out, ", allocation %" PRIu64, subject->nth);
-    fprintf(out, " (%s when recorded). */\n", umt_size_label(subject->bytes).text);
-    fprintf(out, "static inline cudaError_t place_%s(void *array, size_t bytes, int gpu)\n" BODY,
-            identifier, strstr(body, "gpu") ? "" : "    (void)gpu;\n", body);
-}
-
-static void print_preparing(const struct emitter *emitter, const struct umt_subject *subject,
-                            const char *identifier, const char *body, bool repeats)
-{
-    FILE *out = emitter->out;
-    fprintf(out, "\n/* Call it before %s launch that uses ", repeats ? "each" : "the first");
-    print_in_comment(subject->name, out);
-    umt_vec_each (use, &emitter->plan->uses)
-        if (umt_pattern_matches(use->pattern, subject->name)) {
-            fputs("\n *     ", out);
-            print_in_comment(use->value, out);
-        }
-    fprintf(out,
-            " */\nstatic inline cudaError_t prepare_%s(void *array, size_t bytes, int gpu, "
-            "cudaStream_t stream)\n" BODY,
-            identifier, strstr(body, "stream") ? "" : "    (void)stream;\n", body);
-}
-
-static void emit_variant(struct emitter *emitter, const struct umt_subject *subject)
-{
-    struct umt_text at_birth = {0}, first_use = {0}, later_use = {0};
-    umt_adviser_allocate(emitter->adviser, subject, 0, write_call, &at_birth);
-    umt_adviser_launch(emitter->adviser, NULL, NULL, 0, write_call, &first_use);
-    umt_adviser_launch(emitter->adviser, NULL, NULL, 0, write_call, &later_use);
-    umt_adviser_free(emitter->adviser, 0);
-
-    const char *identifier = identifier_for(subject, &emitter->identifiers);
-    if (at_birth.chars)
-        print_placing(subject, identifier, at_birth.chars, emitter->out);
-    if (first_use.chars)
-        print_preparing(emitter, subject, identifier, first_use.chars, later_use.length > 0);
-    umt_text_free(&at_birth);
-    umt_text_free(&first_use);
-    umt_text_free(&later_use);
-}
-
-bool umt_emit_code(const struct umt_plan *plan, const char *recording, FILE *out,
-                   struct umt_error *err)
-{
-    struct umt_reader *reader = umt_reader_open(recording, err);
-    if (!reader)
-        return false;
-    objects found = {0};
-    read_objects(plan, reader, &found);
-    umt_reader_close(reader);
-
-    uint64_t budget_bytes = plan->budget_bytes ? plan->budget_bytes : UINT64_MAX;
-    struct emitter emitter = {plan, umt_adviser_create(plan, budget_bytes), .out = out};
-    fputs(preamble, out);
-    umt_vec_each (object, &found) {
-        umt_vec_each (variant, &object->variants)
-            emit_variant(&emitter, variant);
-        umt_vec_free(&object->variants);
-        free(object->name);
-        free(object->declared_group);
+    struct umt_names users = {0};
+    umt_vec_each (use, &plan->uses) {
+        char *kernel =
+            umt_pattern_matches(use->pattern, name) ? umt_demangle(use->value, false) : NULL;
+        if (kernel)
+            umt_names_intern(&users, kernel);
+        free(kernel);
     }
-    umt_vec_free(&found);
-    umt_names_free(&emitter.identifiers);
-    umt_adviser_destroy(emitter.adviser);
-    return true;
+    for (size_t i = 0; i < UMT_MIN(users.count, KERNELS_NAMED); i++) {
+        fputs(i ? ", " : " (", out);
+        print_in_comment(users.names[i], out);
+    }
+    fputs(users.count > KERNELS_NAMED ? ", ...)" : users.count ? ")" : "", out);
+    umt_names_free(&users);
+}
+
+static void print_heading(const struct umt_advised *advised, FILE *out)
+{
+    fputs("\n/* ", out);
+    print_in_comment(advised->name, out);
+    if (advised->nth)
+        fprintf(out, ", allocation %" PRIu64 " alone", advised->nth);
+    fprintf(out, ", %s%s", umt_size_label(advised->bytes).text, *advised->site ? " from " : "");
+    print_in_comment(advised->site, out);
+    if (!isnan(advised->gain_seconds))
+        fprintf(out, ": %s %s", advised->gain_seconds < 0 ? "costs" : "saves",
+                umt_duration_label(fabs(advised->gain_seconds)).text);
+    fputs(". ", out);
+}
+
+static void print_functions(const struct umt_advice_calls *calls, const struct umt_advised *advised,
+                            const char *identifier, FILE *out)
+{
+    char *placing = body_of(advised, AT_BIRTH), *preparing = body_of(advised, AT_USE);
+    bool repeats = false;
+    umt_vec_each (span, &advised->spans)
+        repeats |= span->policy == UMT_POLICY_PREFETCH;
+    print_heading(advised, out);
+    if (placing)
+        fprintf(
+            out,
+            "Call it after the allocation. */\n"
+            "static inline cudaError_t place_%s(void *array, size_t bytes, int gpu)\n{\n%s%s}\n%s",
+            identifier, strstr(placing, "gpu") ? "" : "    (void)gpu;\n", placing,
+            preparing ? "/* " : "");
+    if (preparing) {
+        fprintf(out, "Call %s before %s launch that uses it", placing ? "this too," : "it",
+                repeats ? "each" : "the first");
+        print_users(&calls->plan, advised->name, out);
+        fprintf(out,
+                ". */\nstatic inline cudaError_t prepare_%s(void *array, size_t bytes, int gpu, "
+                "cudaStream_t stream)\n{\n%s}\n",
+                identifier, preparing);
+    }
+    free(placing);
+    free(preparing);
+}
+
+static void print_code(const struct umt_advice_calls *calls, uint64_t budget_bytes, double share,
+                       FILE *out)
+{
+    fprintf(out,
+            "/* Hints for arrays from cudaMallocManaged. Predicted, in %s: %s without hints, %s "
+            "with these",
+            umt_size_label(budget_bytes).text, umt_duration_label(calls->seconds_without).text,
+            umt_duration_label(calls->seconds).text);
+    if (share < 1)
+        fprintf(out, ",\n * %s with the whole plan.",
+                umt_duration_label(calls->seconds_of_whole_plan).text);
+    else
+        fputs(".\n *", out);
+    fputs(" What one saves is what the run would lose without it alone. */\n", out);
+    fputs(preamble, out);
+    struct umt_names identifiers = {0};
+    umt_vec_each (advised, &calls->list)
+        print_functions(calls, advised, identifier_for(advised, &identifiers), out);
+    if (!calls->list.count)
+        fputs("\n/* The plan calls for no hints. */\n", out);
+    umt_names_free(&identifiers);
+}
+
+char *umt_emit_code(const struct umt_scenario *scenario, const struct umt_plan *plan,
+                    const char *recording, double share, struct umt_error *err)
+{
+    /* Whatever the plan was made for, its calls act on Unified Memory. */
+    struct umt_scenario managed = *scenario;
+    managed.backend = UMT_DEFAULT_ADVICE_BACKEND;
+    struct umt_advice_calls calls;
+    char *text = NULL;
+    if (umt_advice_calls_choose(&calls, &managed, plan, recording, share, err)) {
+        struct umt_capture capture;
+        print_code(&calls, scenario->budget_bytes, share, umt_capture_open(&capture));
+        text = umt_capture_close(&capture);
+    }
+    umt_advice_calls_free(&calls);
+    return text;
 }

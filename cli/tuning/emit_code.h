@@ -1,10 +1,14 @@
-/* emit_code.h: a plan as CUDA calls, for a program that wants its hints built in.
- *
- * The code is C and C++, for CUDA 12 and 13: up to two small functions for each object. */
+/* emit_code.h: a plan as Unified Memory calls, in C that also compiles as C++. */
 #pragma once
 
-#include "plans/plan.h"
+#include <stdio.h>
 
-/* The recording of the program says which objects there are, and how large. */
-bool umt_emit_code(const struct umt_plan *plan, const char *recording, FILE *out,
-                   struct umt_error *err);
+#include "model/predict.h"
+
+/* Of a searched plan's predicted gain, what its code keeps. */
+#define UMT_CODE_SHARE 0.9
+
+/* The fewest calls that keep `share` of the gain; with 1, the whole plan. `recording` is the first
+ * of the scenario's trace. Returns text for the caller to free, or NULL. */
+char *umt_emit_code(const struct umt_scenario *scenario, const struct umt_plan *plan,
+                    const char *recording, double share, struct umt_error *err);

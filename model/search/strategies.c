@@ -155,7 +155,7 @@ uint64_t umt_fixed_plan_count(const struct umt_trace *trace)
     return UMT_COUNT(spare_blocks) + 3 + 2 * set_count(trace->group_names.count);
 }
 
-uint64_t umt_affordable_plans(const struct umt_trace *trace)
+double umt_replay_work(const struct umt_trace *trace)
 {
     double work = 1;
     umt_vec_each (op, &trace->ops)
@@ -163,5 +163,10 @@ uint64_t umt_affordable_plans(const struct umt_trace *trace)
     umt_vec_each (allocation, &trace->allocations)
         work +=
             WORK_OF_AN_ALLOCATION + WORK_OF_A_BLOCK * (double)umt_block_count(allocation->bytes);
-    return (uint64_t)fmin(UMT_MOST_PLANS, MOST_WORK / work);
+    return work;
+}
+
+uint64_t umt_affordable_plans(const struct umt_trace *trace)
+{
+    return (uint64_t)fmin(UMT_MOST_PLANS, MOST_WORK / umt_replay_work(trace));
 }

@@ -17,5 +17,7 @@ uint64_t umt_fixed_plan_count(const struct umt_trace *trace);
 
 /* The paper's configurations, but for those whose groups are all empty. */
 void umt_try_configs(struct umt_candidates *candidates);
+/* What one prediction costs. The unit is the replay of one use. */
+double umt_replay_work(const struct umt_trace *trace);
 /* UMT_MOST_PLANS, or fewer where the trace is long. */
 uint64_t umt_affordable_plans(const struct umt_trace *trace);

@@ -227,7 +227,11 @@ static bool take_event(void *visitor, const struct umt_event *event, struct umt_
     case UMT_EVENT_OBJECT:
         take_object(loader, &event->object);
         break;
+    case UMT_EVENT_MANAGED_REFUSAL:
+        loader->trace->asked_for_managed = true;
+        break;
     case UMT_EVENT_ALLOC:
+        loader->trace->asked_for_managed |= event->alloc.kind == UMT_MEMORY_MANAGED;
         return take_alloc(loader, &event->alloc, err);
     case UMT_EVENT_FREE:
     case UMT_EVENT_EXPORT:

@@ -111,10 +111,11 @@ struct umt_trace {
     struct umt_names notes;         /* what the predictions do not cover */
 
     char *gpu;
-    struct umt_run run; /* of the first recording, without its strings */
-    bool has_untraced;  /* launches, inside the phase */
-    unsigned gpus;      /* that its processes take */
-    unsigned sharers;   /* processes on one GPU */
+    struct umt_run run;     /* of the first recording, without its strings */
+    bool has_untraced;      /* launches, inside the phase */
+    bool asked_for_managed; /* the program itself */
+    unsigned gpus;          /* that its processes take */
+    unsigned sharers;       /* processes on one GPU */
     /* Of one process, in mapped blocks: everything, and what cannot leave the device. */
     uint64_t peak_bytes, fixed_peak_bytes;
     uint64_t requested_peak_bytes; /* as a summary counts it */

@@ -3,6 +3,7 @@
 
 #include "recording/demangle.h"
 #include "recording/export/export.h"
+#include "support/numbers.h"
 #include "support/text.h"
 
 struct csv {
@@ -113,6 +114,19 @@ static void put_page(void *context, const struct umt_scan *scan, const struct um
     put_stats(csv, stats, UMT_STAT_COPIED_IN_BYTES);
 }
 
+static void put_launch(void *context, const struct umt_scan *scan, const struct umt_event *event)
+{
+    struct csv *csv = context;
+    if (event->type != UMT_EVENT_LAUNCH)
+        return;
+    begin_launch_row(csv, scan);
+    put_count(csv, event->launch.stream);
+    put_count(csv, event->time_ns - UMT_MIN(event->time_ns, scan->process->first_ns));
+    put_count(csv, event->launch.duration_ns);
+    put_count(csv, scan->working_set_bytes);
+    put_count(csv, scan->live.bytes);
+}
+
 static void put_accesses(void *context, const struct umt_scan *scan, const struct umt_event *event)
 {
     static const char *const ops[] = {"read", "write", "atomic"};
@@ -157,6 +171,9 @@ static struct umt_observer begin_table(struct csv *csv, enum umt_export_table ta
     } else if (table == UMT_CSV_ACCESSES) {
         fputs(LAUNCH_TITLES ",time_ns,op" PLACE_TITLES, csv->out);
         observer.event = put_accesses;
+    } else if (table == UMT_CSV_LAUNCHES) {
+        fputs(LAUNCH_TITLES ",stream,time_ns,duration_ns,working_set_bytes,live_bytes", csv->out);
+        observer.event = put_launch;
     } else if (table == UMT_CSV_FAULTS) {
         fputs("source,rank,time_ns,kernel,kind,cause" PLACE_TITLES ",faults", csv->out);
         observer.paging = put_paging;

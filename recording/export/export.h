@@ -15,7 +15,13 @@ struct umt_export {
     struct umt_summary summary; /* of the latest pass; the caller frees it in any case */
 };
 
-enum umt_export_table { UMT_CSV_OBJECTS, UMT_CSV_PAGES, UMT_CSV_ACCESSES, UMT_CSV_FAULTS };
+enum umt_export_table {
+    UMT_CSV_OBJECTS,
+    UMT_CSV_PAGES,
+    UMT_CSV_ACCESSES,
+    UMT_CSV_FAULTS,
+    UMT_CSV_LAUNCHES
+};
 
 bool umt_export_csv(struct umt_export *export, enum umt_export_table table, struct umt_error *err);
 /* Chrome's JSON trace format, which Perfetto opens. */

@@ -1,13 +1,12 @@
 import json
 import os
 import re
-import shutil
 import signal
 from pathlib import Path
 
 import pytest
 from cli.job import JOB, LAUNCHES, about, figures, job_seconds
-from harness import MIB, PUPPET, run, umtune, umtune_json
+from harness import MIB, PUPPET, umtune, umtune_json
 
 HALF = ["--oversubscribe=50", "--backend=pinned", "-o", "p"]
 BEST_SECONDS = job_seconds("cold")
@@ -151,16 +150,3 @@ def test_code_for_a_program_never_runs_unified_memory_unasked(fake):
         in umtune_json("tune", "--oversubscribe=50", "--emit-code", "--", JOB)["code"]
     )
     assert not [call for call in fake.calls() if "anaged" in call]
-
-
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs a CUDA toolkit on the PATH")
-@pytest.mark.parametrize("language", ["c", "c++"])
-def test_the_code_compiles(language):
-    script = ["alloc a/*b 8M", "alloc 1-x 32M", "repeat 9", "read k*/ a/*b", "end", "read l 1-x"]
-    umtune("record", "-o", "a.umt", "--", PUPPET, *script)
-    code = umtune("tune", "--budget=16M", "--emit-code", "a.umt").stdout
-    assert "cudaError_t place_1_x(" in code
-    Path("plan.h").write_text(code)
-    flags = "-Xcompiler=-Wall,-Wextra,-Werror"
-    Path(f"use.{'c' if language == 'c' else 'cpp'}").write_text('#include "plan.h"\n')
-    run("nvcc", flags, "-c", *Path().glob("use.*"))

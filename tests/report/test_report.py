@@ -4,11 +4,13 @@ import shutil
 import sys
 
 import pytest
-from harness import BIN, MIB
+from harness import BIN, MIB, by_name, umtune_json
 from harness import umtune as run_umtune
 from recording.script import GPU_FAULT, MANAGED, Script, every_event, imported
+from recording.test_nsight import GPU_FAULTS, MEMORY, export
 from umtune import command, units
-from umtune.report import answers, markup, plots, study
+from umtune.report import answers, markup, memory, plots, ratios, study
+from umtune.report.page import panels
 
 HOSTILE = ["<script>alert(1)</script>", "$\\x{$", "=1+2", '"><img src=x onerror=alert(1)>', "图"]
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -85,8 +87,45 @@ def test_the_study_finds_what_hurts_and_a_plan_that_helps(gather, made):
     assert budget == pytest.approx(
         found.tuning["baseline"]["fitting_budget_bytes"] / 2, abs=2 * MIB
     )
-    assert found.fitting_seconds < found.tuned[budget] < found.untuned[budget]
-    assert all(found.tuned[size] <= found.untuned[size] for size in found.tuned)
+    assert found.backend["fitting_seconds"] > 0 and found.gain > 1.05
+    own = next(point for point in found.backend["curve"] if point["budget_bytes"] == budget)
+    assert own["seconds"] == found.tuning["best"]["elapsed_seconds"]
+
+
+def test_each_back_end_gets_the_least_memory_for_a_speed(gather, tmp_path):
+    """Only `hot` is ever used."""
+    rounds = "launch,k\nread,hot,0,32M\n" * 20
+    path = imported(tmp_path, f"alloc,cold,0,224M\nalloc,hot,0,32M\n{rounds}")
+    backends = by_name(gather(path, model=[]).tuning["backends"])
+    choices = re.search(r"--backend (\S+)", umtune("report", "--help").stdout.split("ptions")[1])
+    assert set(backends) == set(choices[1].split("|"))
+    pinned = backends["pinned"]
+    assert 28 * MIB <= pinned["within_2_times_bytes"] <= pinned["within_10_percent_bytes"]
+    assert 32 * MIB <= pinned["within_10_percent_bytes"] <= 34 * MIB
+
+
+def test_a_given_plan_stands_beside_the_best(made, tmp_path):
+    (tmp_path / "<b>.plan").write_text("umtune-plan 1\nhost big\n")
+    words = [made / "log.umt", "--backend=pinned", "--budget=200M", "--plan", tmp_path / "<b>.plan"]
+    tuning = umtune_json("report", *words)
+    assert tuning["given"]["seconds"] == umtune_json("predict", *words)["seconds"]
+    assert tuning["given"]["seconds"] > tuning["best"]["seconds"]
+    umtune("report", *words, "-o", tmp_path / "r.html")
+    assert "&lt;b&gt;.plan beside the best plan" in (tmp_path / "r.html").read_text()
+    assert umtune_json("report", made / "log.umt", "--config=base")["given"]["label"] == "base"
+
+
+def test_the_papers_figures_give_each_groups_share(gather, made, tmp_path):
+    found = gather(made / "log.umt")
+    accesses, faults = ratios.of_accesses(found), ratios.of_faults(found)
+    assert accesses.of["csr"] == pytest.approx(256 * MIB / (256 * MIB + 4096))
+    groups = by_name(found.tuning["baseline"]["groups"])
+    assert faults.of["csr"] == groups["csr"]["faults"] / sum(g["faults"] for g in groups.values())
+    other = gather(imported(tmp_path, "alloc,a,0,8M,hash\nlaunch,k\nread,a,0,8M"))
+    for plot in plots.ratio_plots([found, other]):
+        heights = [bar.get_height() for bar in plot.figure.axes[0].patches]
+        assert [sum(heights[::2]), sum(heights[1::2])] == pytest.approx([1, 1])
+        assert (made / "figures" / f"{plot.name}.pdf").exists()
 
 
 def test_no_default_leads_a_plain_program_to_managed_memory(gather, made):
@@ -160,7 +199,9 @@ def test_the_first_screen_answers_three_questions(visit, made, scheme):
     ]
     assert all(box["y"] + box["height"] < 720 for box in (card.bounding_box() for card in cards))
     assert cards[0].locator("b").inner_text() == "big"
-    assert "umtune run --plan app.plan" in cards[2].inner_text()
+    assert "--emit-code" in cards[2].inner_text()
+    assert "within 10%" in page.locator(".least").inner_text()
+    assert page.locator(".least").bounding_box()["y"] < 640
     title = page.locator("svg text", has_text="Live memory over time")
     ink = page.locator("h1").evaluate("node => getComputedStyle(node).color")
     assert title.evaluate("node => getComputedStyle(node).fill") == ink
@@ -171,6 +212,68 @@ def test_names_stay_text_in_tables_and_plots(visit, made):
     assert set(HOSTILE) <= set(page.locator("#objects td:first-child").all_inner_texts())
     assert set(HOSTILE[:3]) <= set(page.locator("#objects svg text").all_text_contents())
     assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
+
+
+@pytest.mark.skipif(not memory.find_uplot(), reason="no uPlot")
+def test_the_timeline_zooms_and_tells_what_is_under_the_pointer(visit, tmp_path):
+    script = Script()
+    script.event("object", 0, HOSTILE[0], "", "a.cu:3", HOSTILE[3])
+    script.objects[HOSTILE[0]] = 0
+    script.alloc(HOSTILE[0], 0, 60 * MIB)
+    for number in range(3000):
+        script.launch("k", {0: (1, 0, 0)})
+        if number == 1500:
+            script.event("free", script.alloc("brief", 64 * MIB, 40 * MIB, site="b.cu:9"))
+    umtune("report", script.save(tmp_path / "a.umt"), "-o", tmp_path / "r.html")
+    page = visit(tmp_path / "r.html")
+    assert page.locator(".holders small").all_inner_texts() == ["a.cu:3", "b.cu:9"]
+    box, tip = page.locator(".u-over").bounding_box(), page.locator(".tip")
+
+    def point(across, up):
+        page.mouse.move(box["x"] + across * box["width"], box["y"] + (1 - up) * box["height"])
+
+    def span():
+        page.evaluate("new Promise(requestAnimationFrame)")
+        x = page.locator(".timeline").evaluate("node => node.plot.scales.x")
+        return x["max"] - x["min"]
+
+    point(0.2, 0.3)
+    whole, lines = span(), tip.inner_text().splitlines()
+    assert [lines[0], lines[1], lines[-1]] == [HOSTILE[0], "60.0 MiB", HOSTILE[3]]
+    assert lines[2] == "Launches 1 to 3,000, 3.00 ms of GPU work; never freed"
+    assert page.locator("img").count() == 0
+
+    # The peak lasts for one call of 3,000, and still has its column.
+    tops = """node => { const {ctx, bbox} = node.plot;
+        const row = ctx.getImageData(bbox.left, bbox.top + bbox.height / 4, bbox.width, 1).data;
+        return row.filter((value, i) => i % 4 == 3 && value == 255).length; }"""
+    assert page.locator(".timeline").evaluate(tops) >= 1
+    point(0.45, 0.3)
+    page.mouse.down()
+    point(0.55, 0.3)
+    page.mouse.up()
+    assert span() == pytest.approx(whole / 10, rel=0.1)
+    page.locator(".u-over").dblclick()
+    assert span() == whole
+
+
+def test_without_uplot_the_page_has_the_picture_and_says_how_to_zoom(gather, made, monkeypatch):
+    monkeypatch.setattr(memory, "UPLOT_PACKAGE", "absent")
+    found = gather(made / "log.umt")
+    text = markup.join(panels(found, plots.draw(found, "", 0)))
+    assert "Live memory by object" in text and "pip install absent" in text
+
+
+def test_a_profile_without_faults_or_objects_still_gets_its_page(gather, tmp_path):
+    def cards(**tables):
+        umtune("import", export(tmp_path, **tables), "-o", tmp_path / "a.umt")
+        return answers.cards(gather(tmp_path / "a.umt"))
+
+    assert "<b>managed@1</b> has 64% of the GPU faults" in cards()
+    assert "<b>main@1</b> has 67% of the migrations" in cards(**{GPU_FAULTS: None})
+    assert "cannot tell" in cards(**{MEMORY: None})
+    umtune("report", tmp_path / "a.umt", "-o", tmp_path / "r.html")
+    assert "--cuda-memory-usage=true" in (tmp_path / "r.html").read_text()
 
 
 def test_tables_sort_by_value(visit, made):

@@ -8,14 +8,13 @@ from umtune.command import Failure, replacing
 from umtune.report import page, plots, study
 
 
-def save_figures(folder: Path, drawn: list[plots.Plots]) -> None:
+def save_figures(folder: Path, drawn: list[plots.Plot]) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise Failure(f"cannot make {folder}: {error.strerror}; choose another folder") from error
-    for some in drawn:
-        for plot in some.all():
-            style.save(plot.figure, folder / plot.name)
+    for plot in drawn:
+        style.save(plot.figure, folder / plot.name)
 
 
 def main(arguments: list[str]) -> int:
@@ -31,16 +30,18 @@ def main(arguments: list[str]) -> int:
             jobs[-1].paths.append(value)
         elif key == "times":
             jobs[-1].times.append(value)
-    options = study.Options(view=given["view"], model=given["model"], limit=given["limit"])
+    options = study.Options(*(given[key] for key in ("view", "model", "limit", "plan")))
 
     output = Path(given["output"][0])
     with replacing(output) as draft:
         studies = [study.gather(job, options) for job in jobs]
+        most_maps = None if given["figures"] else plots.MOST_MAPPED_OBJECTS
         drawn = [
-            plots.draw(one, f"{number}-" if len(studies) > 1 else "")
+            plots.draw(one, f"{number}-" if len(studies) > 1 else "", most_maps)
             for number, one in enumerate(studies, 1)
         ]
-        draft.write_text(page.render(studies, drawn), encoding="utf-8", errors="replace")
+        ratios = plots.ratio_plots(studies) if given["figures"] or len(studies) > 1 else []
+        draft.write_text(page.render(studies, drawn, ratios), encoding="utf-8", errors="replace")
     for folder in given["figures"]:
-        save_figures(Path(folder), drawn)
+        save_figures(Path(folder), [*ratios, *(plot for some in drawn for plot in some.all())])
     return 0

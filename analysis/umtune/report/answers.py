@@ -5,10 +5,9 @@ from collections import Counter
 from umtune import units
 from umtune.command import Json
 from umtune.report.markup import Content, Html, badge, commands, tag
-from umtune.report.study import Study
+from umtune.report.study import WORTHWHILE_GAIN, Study
 
 MOST_OBJECTS = 4
-WORTHWHILE_GAIN = 1.05
 
 
 def card(question: str, source: str, lead: Content, *content: Content) -> Html:
@@ -33,54 +32,76 @@ def bars(rows: list[tuple[str, float, str]]) -> Html:
 
 def which_objects(study: Study) -> Html:
     key, noun, spell, source = "accesses", "accesses", units.short_count, "measured"
-    if study.shown["faults_recorded"]:
+    if study.shown["faults_recorded"] and not study.shown["faults"]:
+        key, noun, spell = "h2d_bytes", "migrations", units.size
+    elif study.shown["faults_recorded"]:
         key, noun = "faults", "GPU faults"
     elif study.tuning:
-        key, noun, source = "predicted_seconds", "stalls", "predicted"
+        key, noun, spell, source = "predicted_seconds", "stalls", units.duration, "predicted"
     rows = [row for row in study.objects if row.get(key)]
+    if not study.objects or (key == "accesses" and not study.probed):
+        return card("Which objects hurt?", source, "This recording cannot tell.")
     if not rows:
         return card("Which objects hurt?", source, f"None has any {noun}.")
-    words = units.duration if key == "predicted_seconds" else spell
     share = rows[0][key] / sum(row[key] for row in rows)
     return card(
         "Which objects hurt?",
         source,
         [tag("b", rows[0]["name"]), f" has {share:.0%} of the {noun}."],
-        bars([(row["name"], row[key], words(row[key])) for row in rows[:MOST_OBJECTS]]),
+        bars([(row["name"], row[key], spell(row[key])) for row in rows[:MOST_OBJECTS]]),
     )
 
 
 def how_much(study: Study, tuning: Json) -> Html:
-    baseline, best = tuning["baseline"], tuning["best"]
-    fitting = study.fitting_seconds
-    slowdown = units.ratio(baseline["seconds"] / fitting if fitting else 1)
-    times = (
+    baseline, given = tuning["baseline"], tuning.get("given")
+    fitting = study.backend["fitting_seconds"]
+    slowdown = units.ratio(baseline["elapsed_seconds"] / fitting if fitting else 1)
+    times = [
         ("all fits", fitting),
-        ("no plan", baseline["seconds"]),
-        ("best plan", best["seconds"]),
-    )
+        ("no plan", baseline["elapsed_seconds"]),
+        *([(given["label"], given["elapsed_seconds"])] if given else []),
+        ("best plan", tuning["best"]["elapsed_seconds"]),
+    ]
+    note = f"For the {baseline['backend']} back end on {baseline['machine']}"
+    if given and given["backend"] != baseline["backend"]:
+        note += f"; {given['label']} for {given['backend']}"
     return card(
         "How much?",
         "predicted",
         [f"In {units.size(baseline['budget_bytes'])} it takes ", tag("b", slowdown), " as long."],
         bars([(name, seconds, units.duration(seconds)) for name, seconds in times]),
-        tag("p.note", f"For the {baseline['backend']} back end on {baseline['machine']}."),
+        tag("p.note", f"{note}."),
     )
 
 
 def what_to_do(study: Study, tuning: Json) -> Html:
-    best = tuning["best"]["seconds"]
-    gain = tuning["baseline"]["seconds"] / best if best else 1
-    if gain < WORTHWHILE_GAIN or not tuning["rules"]:
-        findings = tuning["findings"]
-        cure = tag("p", tag("a", "See the findings.", href="#plan")) if findings else None
-        return card("What to do?", "predicted", "No plan gains as much as 5% in this budget.", cure)
+    backend, gain = study.backend, tag("b", units.ratio(study.gain))
+    if study.gain < WORTHWHILE_GAIN:
+        words = ["--budget", units.exact_size(tuning["best"]["budget_bytes"])]
+        words += [] if backend["is_default_for_run"] else ["--backend", backend["name"]]
+        run = None if backend["needs_managed_memory"] else commands([study.run_command(*words)])
+        findings = tag("a", "See the findings.", href="#plan") if tuning["findings"] else None
+        return card(
+            "What to do?",
+            "predicted",
+            "Run it without a plan." if run else "It needs no hints.",
+            run,
+            tag("p.note", "No plan gains as much as 5% in this budget. ", findings),
+        )
+    if backend["needs_managed_memory"]:
+        return card(
+            "What to do?",
+            "predicted",
+            ["Add hints to the code, to run up to ", gain, " as fast."],
+            commands([f"{study.tune_command('--emit-code')} > hints.h"]),
+            tag("p.note", tag("a", "The hints", href="#plan"), " are for real Unified Memory."),
+        )
     policies = Counter(rule["policy"] for rule in tuning["rules"])
-    rules = ", ".join(f"{count:,} {policy}" for policy, count in policies.items())
+    rules = ", ".join(f"{count:,} {policy}" for policy, count in policies.items()) or "none"
     return card(
         "What to do?",
         "predicted",
-        ["Apply the plan, to run ", tag("b", units.ratio(gain)), " as fast."],
+        ["Apply the plan, to run ", gain, " as fast."],
         commands(study.commands),
         tag("p.note", tag("a", "Its rules", href="#plan"), f": {rules}."),
     )
@@ -97,7 +118,9 @@ def without_prediction(study: Study) -> list[Html]:
             f"the GPU, and {units.count(shown['evictions'])} chunks were evicted.",
         )
     cure = "Record again with probes, which a prediction needs."
-    if study.probed:
+    if shown["profiler"]:
+        cure = "Record it with umtune, whose probes a prediction needs."
+    elif study.probed:
         cure = "Record a run that allocates GPU memory and launches kernels."
     command = commands([f"umtune record -o app.umt -- {shown['command'] or 'PROGRAM'}"])
     return [

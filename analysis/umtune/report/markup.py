@@ -19,8 +19,9 @@ def join(content: Content) -> Html:
     if content is None or isinstance(content, Html):
         return content or Html()
     if isinstance(content, str):
-        shown = "".join(c if c.isprintable() or c in "\n\t" else "\ufffd" for c in content)
-        return Html(html.escape(shown))
+        if not content.isprintable():
+            content = "".join(c if c.isprintable() or c in "\n\t" else "\ufffd" for c in content)
+        return Html(html.escape(content))
     return Html("".join(map(join, content)))
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from umtune import style, units
 from umtune.command import Json
-from umtune.report import answers
+from umtune.report import answers, budget, memory
 from umtune.report.markup import Column, Content, Html, badge, commands, join, table, tag
 from umtune.report.plots import Plot, Plots
 from umtune.report.study import PLAN_FILE, Study
@@ -20,8 +20,8 @@ MAPS_UNFOLDED = 6
 MOST_PLAN_LETTERS = 500_000
 
 WITHOUT_UNIFIED_MEMORY = (
-    "This plan runs on real Unified Memory. For one that needs none, add --backend pinned to "
-    "report or tune."
+    "This plan runs on real Unified Memory, on which umtune itself is untested. For one that needs "
+    "none, add --backend {} to report or tune."
 )
 
 # The page loads nothing, and runs its own script alone.
@@ -40,8 +40,9 @@ def figure(*plots: Plot, caption: str | None = None) -> Html:
 def facts(study: Study) -> Html:
     shown = study.shown
     items = [
-        "an imported log" if shown["imported"] else shown["gpu"],
-        f"peak {units.size(shown['peak_bytes'])}",
+        f"from {shown['profiler']}" if shown["profiler"] else "",
+        shown["gpu"] or ("an imported log" if shown["imported"] and study.probed else ""),
+        f"peak {units.size(shown['peak_bytes'])}" if shown["objects"] else "",
         f"{units.size(shown['immovable_bytes'])} immovable" if shown["immovable_bytes"] else "",
         f"objects: {len(shown['objects']):,}",
         f"launches: {shown['launches']:,}",
@@ -50,12 +51,29 @@ def facts(study: Study) -> Html:
     return tag("p.note", " · ".join(filter(None, items)))
 
 
-def first_screen(study: Study, _: Plots) -> Content:
+def panel(question: str, source: str, *content: Content, anchor: str) -> Html:
+    return tag(f"div.panel.{anchor}", tag("h2", question, " ", badge(source)), content)
+
+
+def panels(study: Study, plots: Plots) -> Content:
+    if plots.stack:
+        timeline = memory.timeline(study, picture(plots.stack), memory.find_uplot() is not None)
+        question = f"What holds the peak of {units.size(study.shown['peak_bytes'])}?"
+        yield panel(
+            question, "measured", tag("div", timeline, memory.holders(study)), anchor="peak"
+        )
+    if plots.budget and study.tuning:
+        content = (picture(plots.budget), budget.least_memory(study.tuning))
+        yield panel("How little memory will do?", "predicted", content, anchor="budget")
+
+
+def first_screen(study: Study, plots: Plots) -> Content:
     warnings = [tag("li", text) for text in study.warnings[:MOST_WARNINGS]]
     return [
         tag("p.command", tag("code", study.shown["command"])),
         facts(study),
         answers.cards(study),
+        tag("div.panels", panels(study, plots)),
         tag("ul.warnings", warnings) if warnings else None,
     ]
 
@@ -71,14 +89,16 @@ def figure_columns(study: Study) -> list[Column]:
         ]
     if harm := study.harm:
         prefix = "predicted_" if harm.source == "predicted" else ""
-        if harm.key.endswith("faults"):
+        if harm.source == "measured" or harm.key.endswith("faults"):
             columns += [
-                Column("Faults", harm.key, units.count, harm.source),
+                Column("Faults", f"{prefix}faults", units.count, harm.source),
                 Column("Evictions", f"{prefix}evictions", units.count, harm.source),
                 Column("To GPU", f"{prefix}h2d_bytes", units.size, harm.source),
             ]
         else:
-            columns.append(Column("Remote", harm.key, units.size, harm.source))
+            moved = Column("To GPU", "predicted_h2d_bytes", units.size, harm.source)
+            columns += [moved] if study.backend["moves_data"] else []
+            columns.append(Column("Remote", "predicted_remote_bytes", units.size, harm.source))
     if study.tuning:
         columns.append(Column("Stalls", "predicted_seconds", units.duration, "predicted"))
     return columns
@@ -111,8 +131,8 @@ def map_caption(study: Study, row: Json) -> str | None:
     if harm is None:
         return None
     prefix = "predicted_" if harm.source == "predicted" else ""
-    if not harm.key.endswith("faults"):
-        return f"{units.size(row.get(harm.key, 0))} of remote accesses (predicted)"
+    if prefix and not harm.key.endswith("faults"):
+        return f"{units.size(row.get(harm.key, 0))} over the link (predicted)"
     moved, evictions = row.get(f"{prefix}h2d_bytes", 0), row.get(f"{prefix}evictions", 0)
     return f"{units.size(moved)} to the GPU, {units.count(evictions)} evictions ({harm.source})"
 
@@ -137,35 +157,60 @@ def maps(study: Study, plots: Plots) -> Content:
     ]
 
 
-def memory(study: Study, plots: Plots) -> Content:
-    kernels = sorted(study.shown["kernels"], key=lambda row: (-row["seconds"], -row["accesses"]))
+def kernels(study: Study, plots: Plots) -> Content:
+    found = sorted(study.shown["kernels"], key=lambda row: (-row["seconds"], -row["accesses"]))
     optional = [
         Column("Time as recorded", "seconds", units.duration, "measured"),
         Column("Working set", "working_set_bytes", units.size, "measured"),
         Column("Accesses", "accesses", units.count, "measured"),
         Column("Faults", "faults", units.count, "measured"),
+        Column("To GPU", "h2d_bytes", units.size, "measured"),
         Column("Why it is untraced", "untraced"),
     ]
     columns = [
         Column("Kernel", "name"),
         Column("Launches", "launches", units.count, "measured"),
-        *(column for column in optional if any(row.get(column.key) for row in kernels)),
+        *(column for column in optional if any(row.get(column.key) for row in found)),
     ]
-    rows = [row | {"name": style.label(row["name"], 200)} for row in kernels]
+    rows = [row | {"name": style.label(row["name"], 200)} for row in found]
     return [tag("div.figures", map(figure, plots.memory)), table(columns, rows, MOST_ROWS)]
 
 
 NO_PREDICTION = tag("p.note", "Nothing can be predicted from this recording.")
 
 
-def budget(_: Study, plots: Plots) -> Content:
-    return tag("div.figures", map(figure, plots.budget)) if plots.budget else NO_PREDICTION
+def traffic(_: Study, plots: Plots) -> Content:
+    return tag("div.figures", map(figure, plots.traffic)) if plots.traffic else NO_PREDICTION
 
 
 def finding(item: Json, sites: dict[str, str]) -> Html:
     site = sites.get(item["object"])
     allocated = f" It is allocated at {site}." if site else ""
     return tag("li", f"{item['problem']}.{allocated} ", tag("span.note", f"{item['cure']}."))
+
+
+def given_plan(tuning: Json) -> Content:
+    """The objects on which the given plan loses most, beside the best plan."""
+    given, best = tuning["given"], tuning["best"]
+    rows = [
+        {"name": one["name"], "given": one["seconds"], "best": other["seconds"]}
+        for one, other in zip(given["objects"], best["objects"], strict=True)
+        if one["seconds"] or other["seconds"]
+    ]
+    rows.sort(key=lambda row: row["best"] - row["given"])
+    columns = [
+        Column("Object", "name"),
+        Column(f"Stalls with {given['label']}", "given", units.duration, "predicted"),
+        Column("Stalls with the best plan", "best", units.duration, "predicted"),
+    ]
+    times = (
+        f"{units.duration(one['elapsed_seconds'])} on {one['backend']}" for one in (given, best)
+    )
+    return [
+        tag("h3", f"{given['label']} beside the best plan ", badge("predicted")),
+        tag("p", "It takes {}, and the best plan {}.".format(*times)),
+        table(columns, rows, MOST_ROWS),
+    ]
 
 
 def plan(study: Study, _: Plots) -> Content:
@@ -178,28 +223,31 @@ def plan(study: Study, _: Plots) -> Content:
     more, text = len(study.tuning["findings"]) - MOST_FINDINGS, study.tuning["plan"]
     if len(text) > MOST_PLAN_LETTERS:
         text = f"{text[:MOST_PLAN_LETTERS]}\n# ... cut here; the command below writes it whole"
-    is_managed = study.tuning["best"]["backend"] == "managed"
+    code = study.tuning.get("code")
+    others = [row["name"] for row in study.tuning["backends"] if row["is_default_for_run"]]
     bound = units.duration(study.tuning["lower_bound_seconds"])
     return [
         tag("h3", "Without a plan ", badge("predicted")),
         tag("ul.findings", findings) if findings else tag("p", "Nothing stands out."),
         tag("p.note", f"`umtune tune --json` lists {more:,} more.") if more > 0 else None,
+        given_plan(study.tuning) if "given" in study.tuning else None,
+        [tag("h3", "The hints, hints.h"), tag("pre.plan", code, tabindex="0")] if code else None,
         tag("h3", f"The plan, {PLAN_FILE}"),
         tag("pre.plan", text, tabindex="0"),
         tag("p.note", f"No plan is predicted to take less than {bound} in this budget."),
         tag("h3", "To write it and apply it"),
         commands(study.commands),
-        tag("p.note", WITHOUT_UNIFIED_MEMORY) if is_managed else None,
+        tag("p.note", WITHOUT_UNIFIED_MEMORY.format(*others or ["NAME"])) if code else None,
     ]
 
 
-def comparison(studies: list[Study]) -> Html:
+def comparison(studies: list[Study], ratios: list[Plot]) -> Html:
     """One row for each object's name, with every job's figures."""
     rows: dict[str, Json] = {}
     for number, study in enumerate(studies):
         for row in study.objects:
-            figures = {f"{number} {key}": value for key, value in row.items()}
-            rows.setdefault(row["name"], {"name": row["name"]}).update(figures)
+            cells = {f"{number} {key}": value for key, value in row.items()}
+            rows.setdefault(row["name"], {"name": row["name"]}).update(cells)
     columns = [
         Column(f"{column.title}, {number + 1}", f"{number} {key}", column.spell, column.source)
         for key in ("bytes", "accesses", "faults", "predicted_seconds")
@@ -208,20 +256,21 @@ def comparison(studies: list[Study]) -> Html:
         if column.key == key
     ]
     shown = table([Column("Object", "name"), *columns], list(rows.values()), MOST_ROWS)
-    return tag("section", tag("h2", "Object by object"), shown, id="comparison")
+    figures = tag("div.figures", map(figure, ratios))
+    return tag("section", tag("h2", "Object by object"), figures, shown, id="comparison")
 
 
 Section = Callable[[Study, Plots], Content]
 SECTIONS: list[tuple[str, str, Section]] = [
     ("objects", "Objects and groups", usage),
     ("addresses", "Addresses over time", maps),
-    ("memory", "Memory and kernels", memory),
-    ("budget", "Time against budget", budget),
+    ("memory", "Memory and kernels", kernels),
+    ("traffic", "Traffic", traffic),
     ("plan", "Findings and plan", plan),
 ]
 
 
-def render(studies: list[Study], drawn: list[Plots]) -> str:
+def render(studies: list[Study], drawn: list[Plots], ratios: list[Plot]) -> str:
     several = len(studies) > 1
 
     def side_by_side(section: Section) -> Html:
@@ -236,7 +285,12 @@ def render(studies: list[Study], drawn: list[Plots]) -> str:
         return tag("div.sides", sides)
 
     files = resources.files(__package__)
-    script = files.joinpath("page.js").read_text(encoding="utf-8")
+    script, css, timeline = (
+        files.joinpath(name).read_text(encoding="utf-8")
+        for name in ("page.js", "page.css", "timeline.js")
+    )
+    if uplot := memory.find_uplot():
+        script, css = f"{uplot.script}\n{script}\n{timeline}", f"{uplot.style}\n{css}"
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"{POLICY}; script-src 'sha256-{digest}'"
     title = " against ".join(study.title for study in studies)
@@ -245,13 +299,13 @@ def render(studies: list[Study], drawn: list[Plots]) -> str:
         Html(f'<meta http-equiv="Content-Security-Policy" content="{policy}">'),
         Html('<link rel="icon" href="data:,">'),
         tag("title", f"umtune: {title}"),
-        tag("style", Html(files.joinpath("page.css").read_text(encoding="utf-8"))),
+        tag("style", Html(css)),
     ]
     links = (tag("a", heading, href=f"#{anchor}") for anchor, heading, _ in SECTIONS)
     body = [
         tag("header", tag("h1", tag("span.note", "umtune "), title), tag("nav", links)),
         tag("section", side_by_side(first_screen), id="answers"),
-        comparison(studies) if several else None,
+        comparison(studies, ratios) if several else None,
         [
             tag("section", tag("h2", heading), side_by_side(section), id=anchor)
             for anchor, heading, section in SECTIONS

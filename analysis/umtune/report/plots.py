@@ -1,7 +1,7 @@
 """The report's figures. Each title says whether it is measured or predicted."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,10 +13,13 @@ from numpy.typing import NDArray
 
 from umtune import style, units
 from umtune.command import Json
+from umtune.report import budget, ratios
 from umtune.report.study import Study
 
 WIDTH = 6.4  # inches
 MOST_BARS = 12
+MOST_MAPPED_OBJECTS = 12  # on the page: each takes a tenth of a second to draw
+STILL_COLUMNS, STILL_BANDS = 400, 40
 
 # By the bits of model/pcie_maps.h. They differ in lightness as well as in hue.
 LINK_USES = {
@@ -40,13 +43,16 @@ class Plot:
 
 @dataclass(frozen=True)
 class Plots:
+    stack: Plot | None
+    budget: Plot | None
     usage: list[Plot]
     maps: list[Plot]
     memory: list[Plot]
-    budget: list[Plot]
+    traffic: list[Plot]
 
     def all(self) -> list[Plot]:
-        return [*self.usage, *self.maps, *self.memory, *self.budget]
+        first = filter(None, (self.stack, self.budget))
+        return [*first, *self.usage, *self.maps, *self.memory, *self.traffic]
 
 
 def spelt(spell: Spell) -> FuncFormatter:
@@ -81,7 +87,6 @@ def name_bars(axes: Axes, rows: list[Json]) -> None:
 
 
 def usage(study: Study, rows: list[Json], kind: str) -> Plot:
-    """Figures 2 and 3 of the Louvain paper, side by side."""
     panels = [("accesses", "Accesses", "measured")] if study.probed else []
     if study.harm:
         panels.append((study.harm.key, study.harm.title, study.harm.source))
@@ -183,7 +188,7 @@ def link_map(study: Study, tuning: Json, row: Json, name: str) -> Plot:
     return Plot(name, figure, f"Where and when {row['name']} crosses the link", row)
 
 
-def maps(study: Study) -> list[Plot]:
+def maps(study: Study, most_objects: int | None) -> list[Plot]:
     """In the order of the objects, worst first. A prediction stands in for recorded migrations."""
     shown = study.shown
     heats = {
@@ -191,8 +196,11 @@ def maps(study: Study) -> list[Plot]:
         for heat in shown["timeline"]["maps"]
         if heat["accesses"] or heat["h2d_bytes"] or heat["evicted_bytes"]
     }
+    mapped = [
+        row for row in study.objects if row["name"] in heats or row["name"] in study.link_maps
+    ]
     drawn = []
-    for number, row in enumerate(study.objects, 1):
+    for number, row in enumerate(mapped[:most_objects], 1):
         if row["name"] in heats:
             drawn.append(heat_map(study, heats[row["name"]], row, f"heat-map-{number:02}"))
         if study.tuning and row["name"] in study.link_maps and not shown["faults_recorded"]:
@@ -200,13 +208,40 @@ def maps(study: Study) -> list[Plot]:
     return drawn
 
 
-def budget_of(study: Study) -> int:
-    """0 if there is none, or if ranks may have several GPUs, and so several budgets."""
-    return (
-        int(study.tuning["baseline"]["budget_bytes"])
-        if study.tuning and len(study.paths) == 1
-        else 0
-    )
+def stack(study: Study) -> Plot:
+    """The page's timeline as a still picture. Past the lowest bands, the rest are one."""
+    history = study.stack
+    figure, axes = new_axes("Live memory by object (measured)")
+    unit, name = units.size_unit(history["peak_bytes"] / 2)
+    calls = np.linspace(0, history["calls"], STILL_COLUMNS).astype(int)
+    calls = np.union1d(calls, [history["peak"][0], history["peak"][0] + 1])
+
+    def amounts(band: Json, column: int) -> NDArray[np.float64]:
+        steps = np.array([0, 0, 0, *band["steps"]], float).reshape(-1, 3)
+        at = np.searchsorted(steps[:, 0], calls[:-1], side="right") - 1
+        found: NDArray[np.float64] = steps[at, column] / unit
+        return found
+
+    layers = [(amounts(band, 1), amounts(band, 2), band) for band in history["bands"]]
+    if rest := layers[STILL_BANDS:]:
+        sizes, unused = (np.sum([layer[part] for layer in rest], axis=0) for part in (0, 1))
+        layers[STILL_BANDS:] = [(sizes, unused, {"colour": "#bbbbbb", "name": "all others"})]
+    floor = np.zeros(len(calls) - 1)
+    for sizes, unused, band in layers:
+        axes.stairs(floor + sizes, calls, baseline=floor, fill=True, color=band["colour"])
+        if unused.any():
+            look: Json = {"facecolor": "white", "edgecolor": band["colour"], "hatch": "////"}
+            axes.stairs(floor + unused, calls, baseline=floor, fill=True, lw=0, **look)
+        wide = np.flatnonzero(sizes > history["peak_bytes"] / unit / 16)
+        if len(wide) > len(calls) / 5:
+            middle = floor[wide[0]] + sizes[wide[0]] / 2
+            axes.text(calls[wide[0]], middle, f" {style.label(band['name'])}", va="center", c="k")
+        floor = floor + sizes
+    places, launches, _ = np.array(history["milestones"], float).T
+    axes.xaxis.set_major_formatter(spelt(lambda x: units.count(np.interp(x, places, launches))))
+    axes.set(xlabel="launches so far; a long one is wider", ylabel=name)
+    axes.set(xlim=(0, history["calls"]), ylim=(0, 1.06 * history["peak_bytes"] / unit))
+    return Plot("memory-by-object", figure, "Live memory as a stack of objects")
 
 
 def live_memory(study: Study) -> Plot:
@@ -219,8 +254,8 @@ def live_memory(study: Study) -> Plot:
     if study.probed:
         used = np.array(timeline["working_set_bytes"], float) / unit
         axes.stairs(used, edges, fill=True, color=style.BLUE, alpha=0.6, label="in use by a launch")
-    if budget_of(study):
-        axes.axhline(budget_of(study) / unit, color=style.RED, ls="--", label="budget")
+    if study.budget_of_one_process:
+        axes.axhline(study.budget_of_one_process / unit, color=style.RED, ls="--", label="budget")
     axes.set_ylabel(name)
     axes.set_ylim(bottom=0)
     axes.grid(axis="y")
@@ -233,39 +268,12 @@ def working_sets(study: Study) -> Plot:
     figure, axes = new_axes("Largest working set by kernel (measured)", bar_height(len(rows)) + 0.3)
     draw_bars(axes, [row["working_set_bytes"] for row in rows], units.size, "measured")
     name_bars(axes, rows)
-    if 0 < budget_of(study) < axes.get_xlim()[1]:
-        axes.axvline(budget_of(study), color=style.RED, ls="--", label="budget", zorder=0)
+    if 0 < study.budget_of_one_process < axes.get_xlim()[1]:
+        axes.axvline(
+            study.budget_of_one_process, color=style.RED, ls="--", label="budget", zorder=0
+        )
         figure.legend(loc="outside lower center")
     return Plot("working-sets", figure, "The most memory that one launch of each kernel uses")
-
-
-def time_against_budget(study: Study, tuning: Json) -> Plot:
-    baseline = tuning["baseline"]
-    figure, axes = new_axes(f"Time against budget, {baseline['backend']} back end (predicted)")
-    percent = 100 / max(baseline["fitting_budget_bytes"], 1)
-    for curve, title, colour, dashes in (
-        (study.untuned, "no plan", style.RED, "s--"),
-        (study.tuned, "best plan for that budget", style.BLUE, "o-"),
-    ):
-        budgets = sorted(curve)
-        seconds = [max(curve[budget], 1e-9) for budget in budgets]
-        axes.plot(np.array(budgets) * percent, seconds, dashes, ms=4.5, color=colour, label=title)
-    axes.axvline(baseline["budget_bytes"] * percent, color=style.MUTED, lw=0.8, label="this report")
-    if cliff := tuning.get("cliff_budget_bytes"):
-        axes.axvline(cliff * percent, color=style.INK, ls=":", label=f"cliff, {units.size(cliff)}")
-    low, high = min(study.tuned.values()), max(study.untuned.values())
-    if high > 20 * low > 0:
-        axes.set_yscale("log")
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 3) if high < 1000 * low else (1,)))
-        axes.yaxis.set_minor_locator(NullLocator())
-    else:
-        axes.set_ylim(bottom=0)
-    axes.yaxis.set_major_formatter(spelt(units.duration))
-    axes.set_xlabel(f"budget (% of the peak, {units.size(baseline['fitting_budget_bytes'])})")
-    axes.set_xlim(left=0)
-    axes.grid(axis="y")
-    figure.legend(loc="outside lower center", ncols=4, columnspacing=1.2)
-    return Plot("time-against-budget", figure, "Predicted time by budget, with and without a plan")
 
 
 def traffic(tuning: Json) -> Plot:
@@ -292,20 +300,46 @@ def traffic(tuning: Json) -> Plot:
     return Plot("traffic", figure, "Predicted migrations, evictions and remote accesses over time")
 
 
-def draw(study: Study, prefix: str) -> Plots:
+def ratio_plots(studies: list[Study]) -> list[Plot]:
+    """The paper's figures 2 and 3, with the same colours in both."""
+    kinds = {
+        name: [(study.title, one) for study in studies if (one := of(study))]
+        for name, of in (("access", ratios.of_accesses), ("fault", ratios.of_faults))
+    }
+    groups = ratios.leading_groups([one for inputs in kinds.values() for _, one in inputs])
+    titles = {"access": "Memory access ratios", "fault": "Page fault ratios"}
+    return [
+        Plot(f"{name}-ratios", ratios.by_input(titles[name], inputs, groups), titles[name])
+        for name, inputs in kinds.items()
+        if inputs
+    ]
+
+
+def draw(study: Study, prefix: str, most_maps: int | None = MOST_MAPPED_OBJECTS) -> Plots:
     """Only the plots for which there are data. `prefix` begins each one's name."""
 
-    def named(plots: list[Plot]) -> list[Plot]:
-        return [Plot(prefix + plot.name, plot.figure, plot.description, plot.row) for plot in plots]
+    def named(plot: Plot) -> Plot:
+        return replace(plot, name=prefix + plot.name)
 
     kinds = (("object", study.objects), ("group", study.groups))
-    memory = [live_memory(study)] if study.objects else []
+    uses = [usage(study, rows, kind) for kind, rows in kinds if rows]
+    accesses, faults = ratios.of_accesses(study), ratios.of_faults(study)
+    if accesses and faults and len(study.groups) > 1:
+        figure = ratios.against_each_other(accesses, faults)
+        uses.append(Plot("accesses-against-faults", figure, "Shares of accesses and of faults"))
+    has_memory, tuning = study.shown["peak_bytes"] > 0, study.tuning
+    memory = [live_memory(study)] if has_memory else []
     if study.probed and study.shown["kernels"]:
         memory.append(working_sets(study))
-    tuning = study.tuning
+    curves = None
+    if tuning:
+        description = "Predicted time by budget for each back end, with and without a plan"
+        curves = Plot("time-against-budget", budget.time_against_budget(tuning), description)
     return Plots(
-        usage=named([usage(study, rows, kind) for kind, rows in kinds if rows]),
-        maps=named(maps(study)),
-        memory=named(memory),
-        budget=named([time_against_budget(study, tuning), traffic(tuning)] if tuning else []),
+        stack=named(stack(study)) if has_memory else None,
+        budget=named(curves) if curves else None,
+        usage=[*map(named, uses)],
+        maps=[*map(named, maps(study, most_maps))],
+        memory=[*map(named, memory)],
+        traffic=[named(traffic(tuning))] if tuning else [],
     )

@@ -3,27 +3,26 @@
 import os
 import shlex
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from umtune.command import Failure, Json, answer, ask
+from umtune import units
+from umtune.command import Json, answer, ask
+from umtune.report.bands import stack_of
 
-# The shares of the peak for which a plan is searched, beside the report's own budget. A search
-# of a long recording takes a while, so that gets no others.
-SHARES = (1, 0.7, 0.3, 0.1)
-MANY_LAUNCHES, MANY_OBJECTS = 20_000, 1000
-MOST_WORKERS = 4
-
+WORTHWHILE_GAIN = 1.05
 PLAN_FILE = "app.plan"
 
 
 @dataclass(frozen=True)
 class Options:
-    """Words for the command line: for every subcommand, for the model's, and the budget."""
+    """Words for the command line: for every subcommand, for the model's, the budget, and a plan
+    to set beside the best."""
 
     view: list[str]
     model: list[str]
     limit: list[str]
+    plan: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -47,12 +46,8 @@ class Harm:
 class Study:
     paths: list[str]
     shown: Json  # as `export --format timeline` gives it
-    tuning: Json | None = None  # as `tune` gives it; None if nothing can be predicted
+    tuning: Json | None = None  # as `report --json` gives it; None if nothing can be predicted
     tune_words: list[str] = field(default_factory=list)
-    fitting_seconds: float = 0  # without a plan, when all fits
-    untuned: dict[int, float] = field(default_factory=dict)  # seconds by budget
-    tuned: dict[int, float] = field(default_factory=dict)
-    link_maps: dict[str, Json] = field(default_factory=dict)  # without a plan, by object
 
     @property
     def title(self) -> str:
@@ -64,13 +59,47 @@ class Study:
         return bool(self.shown["probes"] != "off")
 
     @property
+    def backend(self) -> Json:
+        """The row of the best plan's back end."""
+        assert self.tuning
+        name = self.tuning["best"]["backend"]
+        row: Json = next(row for row in self.tuning["backends"] if row["name"] == name)
+        return row
+
+    @property
+    def gain(self) -> float:
+        """Of the best plan over none."""
+        assert self.tuning
+        baseline, best = (self.tuning[key]["elapsed_seconds"] for key in ("baseline", "best"))
+        return float(baseline / best) if best else 1
+
+    @property
+    def budget_of_one_process(self) -> int:
+        """0 if there is none, or if ranks may have several GPUs, and so several budgets."""
+        known = self.tuning and len(self.paths) == 1
+        return int(self.tuning["baseline"]["budget_bytes"]) if self.tuning and known else 0
+
+    @cached_property
+    def stack(self) -> Json:
+        return stack_of(self.shown)
+
+    @cached_property
+    def link_maps(self) -> dict[str, Json]:
+        """Without a plan, by object."""
+        return {row["name"]: row for row in self.tuning["maps"]} if self.tuning else {}
+
+    @property
     def harm(self) -> Harm | None:
+        if self.shown["faults_recorded"] and not self.shown["faults"]:
+            return Harm("h2d_bytes", "Bytes migrated to the GPU", "measured")
         if self.shown["faults_recorded"]:
             return Harm("faults", "GPU faults", "measured")
         if self.tuning is None:
             return None
-        if self.tuning["baseline"]["backend"] == "managed":
+        if self.backend["needs_managed_memory"]:
             return Harm("predicted_faults", "GPU faults", "predicted")
+        if self.backend["moves_data"]:
+            return Harm("predicted_link_bytes", "Bytes moved or read remotely", "predicted")
         return Harm("predicted_remote_bytes", "Bytes over the link", "predicted")
 
     @cached_property
@@ -84,12 +113,16 @@ class Study:
     def _rows(self, kind: str) -> list[Json]:
         """Measured rows, worst first, with the figures without a plan as `predicted_KEY`."""
         predictions = self.tuning["baseline"][kind] if self.tuning else []
-        by_name = {row["name"]: row for row in predictions}
+        crossing = ("h2d_bytes", "d2h_bytes", "remote_bytes")
+        by_name = {
+            row["name"]: row | {"link_bytes": sum(row[key] for key in crossing)}
+            for row in predictions
+        }
         rows = [
             row | {f"predicted_{key}": value for key, value in by_name.get(row["name"], {}).items()}
             for row in self.shown[kind]
         ]
-        keys = ("faults", "predicted_seconds", "accesses", "bytes")
+        keys = ("faults", "h2d_bytes", "predicted_seconds", "accesses", "bytes")
         return sorted(rows, key=lambda row: [-row.get(key, 0) for key in keys])
 
     @property
@@ -97,65 +130,32 @@ class Study:
         notes = self.tuning["baseline"]["notes"] if self.tuning else []
         return list(dict.fromkeys([*self.shown["warnings"], *notes]))
 
+    def tune_command(self, *words: str) -> str:
+        return shlex.join(["umtune", "tune", *self.tune_words, *words, *self.paths])
+
+    def run_command(self, *words: str) -> str:
+        program = self.shown["command"] or "PROGRAM ARGUMENTS..."
+        launcher = f"mpirun -n {len(self.paths)} " if self.shown["processes"][-1]["rank"] else ""
+        return f"{launcher}umtune run {shlex.join(words)} -- {program}"
+
     @property
     def commands(self) -> list[str]:
         """What writes the plan, and what applies it."""
-        tune = ["umtune", "tune", *self.tune_words, "-o", PLAN_FILE, *self.paths]
-        program = self.shown["command"] or "PROGRAM ARGUMENTS..."
-        launcher = f"mpirun -n {len(self.paths)} " if self.shown["processes"][-1]["rank"] else ""
-        return [shlex.join(tune), f"{launcher}umtune run --plan {PLAN_FILE} -- {program}"]
-
-
-def default_limit(shown: Json) -> list[str]:
-    """The recording's own budget if the program outgrew it, else half of what can move."""
-    peak, budget = shown["peak_bytes"], shown["budget_bytes"]
-    if 0 < budget < peak and len(shown["processes"]) == 1:
-        return ["--budget", str(budget)]
-    return ["--oversubscribe", f"{50 * (1 - shown['immovable_bytes'] / peak):.3g}"]
-
-
-def tune_within(share: float, words: list[str]) -> Json | None:
-    """None where the budget cannot hold what must stay on the device."""
-    try:
-        return ask("tune", "--oversubscribe", f"{100 * (1 - share):.0f}", *words)
-    except Failure:
-        return None
-
-
-def seconds_by_budget(predictions: list[Json]) -> dict[int, float]:
-    return {prediction["budget_bytes"]: prediction["seconds"] for prediction in predictions}
-
-
-def predict(study: Study, options: Options) -> None:
-    shown = study.shown
-    limit = options.limit or default_limit(shown)
-    words = [*options.view, *options.model, *study.paths]
-    large = shown["launches"] > MANY_LAUNCHES or len(shown["objects"]) > MANY_OBJECTS
-    curve = [] if large else ["--curve"]
-    incomplete = [] if shown["complete"] else ["--allow-incomplete"]
-    study.tuning = ask("tune", *incomplete, *limit, *words)
-    words.insert(0, f"--backend={study.tuning['best']['backend']}")
-    with ThreadPoolExecutor(min(MOST_WORKERS, len(os.sched_getaffinity(0)))) as pool:
-        plain = pool.submit(ask, "predict", "--oversubscribe", "0", *curve, *words)
-        mapped = pool.submit(ask, "predict", "--maps", *limit, *words)
-        others = [pool.submit(tune_within, share, incomplete + words) for share in SHARES if not large]
-        try:
-            fitting = plain.result()
-            study.link_maps = {row["name"]: row for row in mapped.result()["maps"]}
-            tunings = [study.tuning, *filter(None, (other.result() for other in others))]
-        finally:
-            pool.shutdown(cancel_futures=True)
-    study.tune_words = [*incomplete, *limit, *options.model, *options.view]
-    study.fitting_seconds = fitting["seconds"]
-    baselines = (tuning["baseline"] for tuning in tunings)
-    study.untuned = seconds_by_budget([*fitting.get("curve", [fitting]), *baselines])
-    study.tuned = seconds_by_budget([tuning["best"] for tuning in tunings])
+        return [self.tune_command("-o", PLAN_FILE), self.run_command("--plan", PLAN_FILE)]
 
 
 def gather(job: Job, options: Options) -> Study:
     paths = [f"./{path}" if path.startswith("-") else path for path in job.paths]
-    study = Study(paths, answer("export", "--format", "timeline", *options.view, *paths))
+    words = [*options.model, *(f"--times={path}" for path in job.times), *options.view]
+    with ThreadPoolExecutor(1) as pool:
+        tuning = pool.submit(ask, "report", *options.limit, *options.plan, *words, *paths)
+        study = Study(paths, answer("export", "--format", "timeline", *options.view, *paths))
     if study.probed and study.shown["launches"] and study.shown["peak_bytes"]:
-        times = [f"--times={path}" for path in job.times]
-        predict(study, replace(options, model=[*options.model, *times]))
+        study.tuning = tuning.result()
+        limit = options.limit or [
+            "--budget",
+            units.exact_size(study.tuning["best"]["budget_bytes"]),
+        ]
+        incomplete = [] if study.shown["complete"] else ["--allow-incomplete"]
+        study.tune_words = [*incomplete, *limit, *words]
     return study

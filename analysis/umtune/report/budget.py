@@ -1,0 +1,65 @@
+"""How much memory is enough: time against budget for each back end, and the least that will do."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
+
+from umtune import style, units
+from umtune.command import Json
+from umtune.report.markup import Html, tag
+
+LOOKS = ((style.BLUE, "o"), (style.RED, "s"), (style.GREEN, "^"), (style.PURPLE, "D"))
+LIMITS = (
+    ("within 10%", "within_10_percent_bytes"),
+    ("within 2\N{MULTIPLICATION SIGN}", "within_2_times_bytes"),
+)
+
+
+def time_against_budget(tuning: Json) -> Figure:
+    figure = Figure(figsize=(4.4, 2.7), layout="constrained")
+    figure.suptitle("Time against budget (predicted)", x=0.01, ha="left", size=10, weight="bold")
+    axes = figure.subplots()
+    budget, fitting = (tuning["baseline"][key] for key in ("budget_bytes", "fitting_budget_bytes"))
+    unit, name = units.size_unit(fitting / 2)
+    for number, backend in enumerate(tuning["backends"]):
+        colour, marker = LOOKS[number % len(LOOKS)]
+        budgets, plain, best = (
+            np.array([max(point[key], 1e-9) for point in backend["curve"]])
+            for key in ("budget_bytes", "seconds_without_plan", "seconds")
+        )
+        axes.plot(budgets / unit, plain, ":", color=colour, lw=1.2)
+        axes.plot(budgets / unit, best, marker=marker, ms=3, color=colour, label=backend["name"])
+    axes.plot([], [], ":", color=style.MUTED, label="no plan")
+    if given := tuning.get("given"):
+        label = style.label(given["label"], 16)
+        axes.plot(budget / unit, given["elapsed_seconds"], "*", ms=9, color=style.INK, label=label)
+    low, high = axes.dataLim.intervaly
+    if high > 8 * low > 0:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 3) if high < 1000 * low else (1,)))
+        axes.yaxis.set_minor_locator(NullLocator())
+    else:
+        axes.set_ylim(bottom=0)
+    axes.axvline(budget / unit, color=style.MUTED, lw=0.8, ls="--")
+    axes.yaxis.set_major_formatter(lambda value, _: units.duration(value))
+    axes.set_xlabel(f"budget ({name})")
+    axes.set_xlim(left=0)
+    axes.grid(axis="y")
+    axes.legend(loc="upper right", handlelength=1.5, labelspacing=0.2, borderaxespad=0)
+    return figure
+
+
+def least_memory(tuning: Json) -> Html:
+    fitting = tuning["baseline"]["fitting_budget_bytes"]
+
+    def cell(size: int | None) -> Html:
+        if size is None:
+            return tag("td.number", "never")
+        return tag("td.number", units.size(size), " ", tag("small", f"{size / fitting:.0%}"))
+
+    head = tag("tr", tag("td", "To stay"), (tag("td.number", title) for title, _ in LIMITS))
+    rows = (
+        tag("tr", tag("td", backend["name"]), (cell(backend[key]) for _, key in LIMITS))
+        for backend in tuning["backends"]
+    )
+    return tag("table.least", head, rows)

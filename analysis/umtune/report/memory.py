@@ -1,0 +1,74 @@
+"""What fills the memory: the stack of live objects, and the list of those at the peak."""
+
+import json
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from umtune import style, units
+from umtune.command import Json
+from umtune.report.bands import MOST_NAME_LETTERS
+from umtune.report.markup import Html, tag
+from umtune.report.study import Study
+
+# The package carries uPlot's own build, of which only these two files are read.
+UPLOT_PACKAGE, UPLOT_FOLDER = "youplot", "youplot/vendor"
+
+MOST_AT_PEAK = 9
+
+
+@dataclass(frozen=True)
+class Library:
+    script: str
+    style: str
+
+
+def find_uplot() -> Library | None:
+    try:
+        folder = Path(str(metadata.distribution(UPLOT_PACKAGE).locate_file(UPLOT_FOLDER)))
+    except metadata.PackageNotFoundError:
+        return None
+    names = ("uplot.iife.min.js", "uplot.min.css")
+    return Library(*((folder / name).read_text(encoding="utf-8") for name in names))
+
+
+def timeline(study: Study, still: Html, can_zoom: bool) -> Html:
+    """`still` is the picture that stands wherever the script does not run."""
+    shown = study.shown
+    key = "Hatched: long unused. " if study.probed else ""
+    if len(shown["processes"]) > 1:
+        key += "This is the process with the highest peak. "
+    if not can_zoom:
+        cure = f"To zoom and see call stacks, `pip install {UPLOT_PACKAGE}` and report again."
+        return tag("div", still, tag("p.note", key, cure))
+    data = study.stack | {"budget_bytes": study.budget_of_one_process}
+    return tag(
+        "div",
+        tag("div.timeline", still, data_stack=json.dumps(data, separators=(",", ":"))),
+        tag("p.note", key, "Drag to zoom; double-click to go back."),
+    )
+
+
+def holders(study: Study) -> Html:
+    colours = {band["name"]: band["colour"] for band in study.stack["bands"]}
+    rows, peak = study.shown["at_peak"], study.shown["peak_bytes"]
+
+    def line(row: Json) -> Html:
+        colour = colours.get(style.label(row["name"], MOST_NAME_LETTERS), "transparent")
+        notes = [
+            row["site"],
+            f"{row['allocations']:,} allocations" if row["allocations"] > 1 else "",
+            f"{units.size(row['unused_bytes'])} unused" if row.get("unused_bytes") else "",
+        ]
+        return tag(
+            "li",
+            tag("i", style=f"background:{colour}"),
+            tag("span.name", row["name"], title=row["name"]),
+            tag("span.number", f"{units.size(row['bytes'])} · {row['bytes'] / peak:.0%}"),
+            tag("small", " · ".join(filter(None, notes)), title=row["stack"] or row["site"]),
+        )
+
+    rest = rows[MOST_AT_PEAK:]
+    more = f"{len(rest):,} more hold {units.size(sum(row['bytes'] for row in rest))}."
+    listed = tag("ol.holders", map(line, rows[:MOST_AT_PEAK]))
+    return tag("div", listed, tag("p.note", more) if rest else None)
