@@ -96,10 +96,8 @@ static enum umt_ptx_site_verdict find_in_copy(const struct umt_instruction *inst
                                               struct umt_ptx_site *site, const char **why)
 {
     if (!umt_tokens_find(instruction->modifiers, ".global") ||
-        umt_tokens_find(instruction->modifiers, ".prefetch"))
+        umt_tokens_find(instruction->modifiers, ".prefetch .bulk")) /* see bulk.h */
         return UMT_SITE_NONE;
-    if (umt_tokens_find(instruction->modifiers, ".bulk"))
-        return skip(why, "bulk copies are not probed");
     int64_t bytes;
     if (umt_token_integer(umt_instruction_operand(instruction, 2).begin, &bytes) && bytes <= 16)
         site->bytes = bytes;

@@ -3,7 +3,7 @@
  */
 #include "ptxrewrite/address_dependence.h"
 
-#include "ptxrewrite/access.h"
+#include "ptxrewrite/bulk.h"
 
 /* Their results follow from their operands. */
 #define PURE_OPCODES                                                                          \
@@ -65,8 +65,9 @@ static void seed_access(struct slice *slice, size_t index)
 {
     struct umt_instruction instruction = umt_instruction_split(statement_at(slice, index));
     enum umt_opcode_class class = umt_opcode_class(instruction.opcode);
-    slice->depends_on_data |=
-        class == UMT_OPCODE_UNKNOWN || umt_token_among(instruction.opcode, "call brx");
+    slice->depends_on_data |= class == UMT_OPCODE_UNKNOWN ||
+                              umt_token_among(instruction.opcode, "call brx") ||
+                              umt_is_bulk_copy(&instruction);
     if (umt_token_among(instruction.opcode, "bra ret exit trap"))
         umt_vec_push(&slice->jumps, (struct jump){.from = index});
     struct umt_ptx_site site;

@@ -1,6 +1,6 @@
 #include "ptxrewrite/body.h"
 
-#include "ptxrewrite/batch.h"
+#include "ptxrewrite/bulk.h"
 
 /* Statements from a label to the last branch back to it. */
 struct loop {
@@ -70,6 +70,15 @@ static bool ends_batch(const struct umt_instruction *instruction, enum umt_opcod
             umt_tokens_find(instruction->modifiers, ".param .param::func"));
 }
 
+static void visit_bulk_copy(struct walk *walk, const struct umt_instruction *copy, const char *end)
+{
+    const char *why = umt_bulk_probe(&walk->batch, copy, &walk->symbols, walk->line_key, end);
+    if (why)
+        umt_body_skip(walk->result, copy->opcode, why);
+    else
+        walk->result->sites++;
+}
+
 static void visit_instruction(struct walk *walk, struct umt_tokens statement)
 {
     struct umt_instruction instruction = umt_instruction_split(statement);
@@ -80,6 +89,11 @@ static void visit_instruction(struct walk *walk, struct umt_tokens statement)
     /* Probes need registers in every warp, so all keep those that they were launched with. */
     if (umt_token_is(instruction.opcode, "setmaxnreg"))
         walk->batch.copied = statement.end[-1].text + 1;
+
+    if (umt_is_bulk_copy(&instruction)) {
+        visit_bulk_copy(walk, &instruction, statement.end[-1].text + 1);
+        return;
+    }
 
     struct umt_ptx_site site;
     const char *why;

@@ -61,6 +61,8 @@ static bool add_routines(struct rewriter *rewriter, struct umt_error *err)
     copy_up_to(rewriter, parser->function.start);
     umt_routines_paste(out, parser->target < MATCH_TARGET ? "peers_by_loop" : "peers_by_match");
     umt_routines_paste(out, "routines");
+    if (memmem(rewriter->copied, parser->lexer.end - rewriter->copied, ".bulk", strlen(".bulk")))
+        umt_routines_paste(out, "bulk_routines");
     rewriter->has_routines = true;
     return true;
 }

@@ -11,11 +11,11 @@ static const struct {
     {UMT_OPCODE_LOAD, "ld ldu"},
     {UMT_OPCODE_STORE, "st"},
     {UMT_OPCODE_FLOW, "bra ret call bar barrier brx exit trap brkpt setmaxnreg wgmma tcgen05 "
-                      "mbarrier griddepcontrol nanosleep"},
+                      "mbarrier griddepcontrol nanosleep tensormap"},
     {UMT_OPCODE_ATOMIC, "atom red"},
     {UMT_OPCODE_COPY, "cp"},
     {UMT_OPCODE_MATRIX, "wmma"},
-    {UMT_OPCODE_OPAQUE, "tex tld4 suld sust sured multimem tensormap"},
+    {UMT_OPCODE_OPAQUE, "tex tld4 suld sust sured multimem"},
     {UMT_OPCODE_PLAIN,
      "abs activemask addc alloca applypriority bfe bfi bfind bmsk brev clusterlaunchcontrol clz "
      "cnot copysign cos createpolicy discard div dp2a dp4a elect ex2 fence fns getctarank "

@@ -9,7 +9,7 @@
 #include "support/numbers.h"
 #include "support/vec.h"
 
-extern const char umt_routines_template[];
+extern const char umt_routines_template[], umt_bulk_routines_template[];
 
 /* clang-format off */
 #define VALUE(name) {#name, UMT_##name}
@@ -124,9 +124,9 @@ static void expand_section(struct umt_lexer *lexer, struct umt_text *out)
 }
 
 /* template = { ".begin" name { token } ".end" } */
-static void expand_template(void)
+static void expand_template(const char *template)
 {
-    struct umt_lexer lexer = umt_lexer_start(umt_routines_template, strlen(umt_routines_template));
+    struct umt_lexer lexer = umt_lexer_start(template, strlen(template));
     while (umt_lexer_next(&lexer).length) {
         struct umt_token name = umt_lexer_next(&lexer);
         *umt_map_at(&section_numbers, umt_token_hash(&name)) = sections.count;
@@ -136,9 +136,15 @@ static void expand_template(void)
     }
 }
 
+static void expand_templates(void)
+{
+    expand_template(umt_routines_template);
+    expand_template(umt_bulk_routines_template);
+}
+
 void umt_routines_paste(struct umt_text *out, const char *section)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, expand_template);
+    pthread_once(&once, expand_templates);
     append_section(out, (struct umt_token){.text = section, .length = strlen(section)});
 }

@@ -107,14 +107,9 @@ uint64_t umt_take_number(struct umt_cursor *in)
     return 0;
 }
 
-static uint64_t zigzag(uint64_t difference)
-{
-    return difference << 1 ^ -(difference >> 63);
-}
-
 void umt_put_difference(struct umt_text *out, uint64_t difference)
 {
-    umt_put_number(out, zigzag(difference));
+    umt_put_number(out, difference << 1 ^ -(difference >> 63));
 }
 
 uint64_t umt_take_difference(struct umt_cursor *in)
@@ -224,18 +219,12 @@ void umt_put_list(struct umt_text *out, enum umt_list_type type, const void *ite
     const struct list_layout *layout = &list_layouts[type];
     umt_put_number(out, count);
     for (const struct field *column = layout->columns; column->type; column++) {
-        out->chars =
-            umt_vec_grown(out->chars, &out->capacity, out->length + count * NUMBER_MAX_BYTES, 1);
-        const struct field field = *column; /* in locals, which the stores below cannot alias */
-        const size_t item_bytes = layout->item_bytes;
-        char *to = out->chars + out->length;
         uint64_t above = 0;
         for (size_t i = 0; i < count; i++) {
-            uint64_t value = load(&field, (const char *)items + i * item_bytes);
-            to += encode_number(to, zigzag(value - above));
+            uint64_t value = load(column, (const char *)items + i * layout->item_bytes);
+            umt_put_difference(out, value - above);
             above = value;
         }
-        out->length = (size_t)(to - out->chars);
     }
 }
 

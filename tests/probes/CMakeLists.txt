@@ -3,6 +3,7 @@ if(UMTUNE_CUDA)
   umt_unit_test(ring_reader_test SOURCES ring_reader_test.c USES umt_counters)
   umt_unit_test(line_counts_test SOURCES line_counts_test.c USES umt_tracker)
   umt_unit_test(launch_cache_test SOURCES launch_cache_test.c USES umt_tracker)
+  umt_unit_test(smoothing_test SOURCES smoothing_test.c USES umt_tracker)
   umt_unit_test(timeline_test SOURCES timeline_test.c USES umt_tracker)
   target_link_options(timeline_test PRIVATE LINKER:--wrap=reallocarray)
 

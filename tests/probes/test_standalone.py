@@ -53,6 +53,16 @@ def test_names_are_told_from_opcodes_and_registers_however_the_text_is_laid_out(
     assert re.search(r"^[^/\n]*ld.global.nc.u64 a, \[c\]", ptx, re.MULTILINE)
 
 
+def test_bulk_copies_get_probes_of_their_direction_and_rank(tmp_path):
+    source = ROOT / "tests/gpu/bulk_copies.cu"
+    run("nvcc", "-ptx", "-arch=sm_90", f"-I{ROOT}/include", source, "-o", tmp_path / "m.ptx")
+    probe = r"@%umt_go call __umtune1_(box|rows), \(%umt_view, (\w+), %umt_wide, (3,)?"
+    boxes = re.findall(probe, standalone(tmp_path, "copy_boxes"))
+    assert boxes == [("box", "0", "3,"), ("box", "0x1", "3,")]
+    ranges = re.findall(probe, standalone(tmp_path, "copy_chunks"))
+    assert ranges == [("rows", "0", ""), ("rows", "0x1", "")]
+
+
 def record(fake, text, *script, loader="library", **env):
     (fake.folder / "m.ptx").write_text(HEADER + text)
     loads = [f"load {name} {loader} m.ptx" for name in re.findall(r"\.entry (\w+)", text)]
