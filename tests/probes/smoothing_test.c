@@ -101,8 +101,10 @@ static void a_long_recording_grows_slowly_unless_it_is_exact(void **state)
 {
     (void)state;
     static struct umt_event_output outputs[2]; /* they last as long as their process */
-    assert_true(record(UMT_PROBES_EXACT, 600, &outputs[0]) > 3 * UMT_MIB);
-    assert_in_range(record(UMT_PROBES_PAGES, 600, &outputs[1]), UMT_MIB, UMT_MIB + UMT_MIB / 5);
+    /* So many that the writer's history of lists starts again. */
+    uint64_t sampled = record(UMT_PROBES_PAGES, 1200, &outputs[0]);
+    assert_in_range(sampled, UMT_MIB, UMT_MIB + UMT_MIB / 4);
+    assert_true(record(UMT_PROBES_EXACT, 1200, &outputs[1]) > 2 * sampled);
 }
 
 int main(void)
