@@ -46,7 +46,9 @@ static void find_paging(struct umt_findings *findings, const struct umt_predicti
     char *kernel = cause->lead_bytes > 0
                        ? umt_demangle(trace->kernel_names.names[cause->kernel], false)
                        : umt_strdup("the GPU");
-    if (cost->refetched_bytes >= fmax(UMT_BLOCK_BYTES, coverage->distinct_block_bytes / 2))
+    /* Where umtune moves data itself, it has found that fetching them again pays. */
+    if (!umt_backend_traits(prediction->scenario.backend)->moves_data &&
+        cost->refetched_bytes >= fmax(UMT_BLOCK_BYTES, coverage->distinct_block_bytes / 2))
         add(findings, "thrashing", name, cost->refetched_bytes,
             umt_format("%s thrashes: %s is evicted and fetched again, above all for %s", name,
                        size_label(cost->refetched_bytes).text, kernel),

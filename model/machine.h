@@ -17,7 +17,10 @@ struct umt_machine {
     double translated_bytes; /* how much host memory the GPU reaches without a translation miss */
     double translations;     /* misses */
     double device_bytes;     /* the card's own memory, for logs without times */
-    double paging_scale;     /* of the driver's own work on faults; `umtune selftest` fits it */
+    double duplex_share;     /* of their rates that copies keep, while both ways are busy */
+    double quiet_points;     /* that umtune can bring about, once the GPU's work has ended */
+    double remaps, remap_bytes; /* chunks that can change sides, and their host memory */
+    double paging_scale;        /* of the driver's own work on faults; `umtune selftest` fits it */
 };
 
 /* `profile` is a file, "pcie3", "pcie4" or "pcie5". NULL is the trace's own machine: what

@@ -149,7 +149,9 @@ char *umt_rule_text(const struct umt_rule *rule)
 
 static void print_rules(const struct umt_plan *plan, FILE *out)
 {
-    fputs(plan->rules.count ? "\nThe plan\n" : "\nNo rule is predicted to help.\n", out);
+    fputs(plan->rules.count || plan->reuses.count ? "\nThe plan\n"
+                                                  : "\nNo rule is predicted to help.\n",
+          out);
     struct umt_columns table = {0};
     for (size_t i = 0; i < UMT_MIN(plan->rules.count, MOST_RULES); i++) {
         char *text = umt_rule_text(&plan->rules.items[i]);
@@ -163,6 +165,10 @@ static void print_rules(const struct umt_plan *plan, FILE *out)
     umt_columns_print(&table, out);
     if (plan->rules.count > MOST_RULES)
         fprintf(out, "  (%zu more in the file)\n", plan->rules.count - MOST_RULES);
+    if (plan->reuses.count)
+        fprintf(out,
+                "  %zu `reuse` lines, which tell from the first launch on what is worth moving\n",
+                plan->reuses.count);
 }
 
 static void add_rival(struct umt_columns *table, const char *title, const char *label,

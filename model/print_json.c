@@ -137,5 +137,6 @@ void umt_tuning_json(const struct umt_tuning *tuning, size_t best, struct umt_js
     umt_json_count(json, "candidates", tuning->candidates);
     umt_json_bool(json, "cut_short", tuning->cut_short);
     write_rules(json, &choice->plan);
+    umt_json_count(json, "reuse_lines", choice->plan.reuses.count);
     umt_findings_json(&tuning->findings, json);
 }

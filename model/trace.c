@@ -1,6 +1,5 @@
 #include "model/trace.h"
 
-#include "model/replay/placements.h"
 #include "model/trace/timing.h"
 #include "plans/size_profile.h"
 #include "support/text.h"
@@ -57,20 +56,31 @@ static void mark_seldom_used(struct umt_trace *trace)
     free(launches);
 }
 
+/* With room for all, as the placer lays it out. */
 static void find_peaks(struct umt_trace *trace)
 {
     const struct umt_plan no_plan = {0};
-    /* The peak is the same for every back end, and counts all that any of them can place. */
-    enum umt_backend backend = UMT_BACKEND_UNSET;
-    umt_each_backend (other)
-        backend = umt_backend_traits(other)->needs_managed_memory ? other : backend;
-    struct umt_placements placements;
-    umt_placements_open(&placements, trace, &no_plan, backend, UINT64_C(1) << 62);
-    umt_vec_each (op, &trace->ops)
-        umt_placements_follow(&placements, op);
-    trace->peak_bytes = placements.peak_bytes;
-    trace->fixed_peak_bytes = placements.fixed_peak_bytes;
-    umt_placements_close(&placements);
+    struct umt_placer *placer = umt_placer_create(&no_plan, UINT64_C(1) << 62, UMT_CUDA_ALIGNMENT);
+    struct umt_placement *placements = umt_calloc(trace->allocations.count, sizeof *placements);
+    uint64_t fixed_bytes = 0;
+    umt_vec_each (op, &trace->ops) {
+        if (op->kind != UMT_OP_ALLOC && op->kind != UMT_OP_FREE)
+            continue;
+        const struct umt_trace_allocation *allocation = &trace->allocations.items[op->subject];
+        struct umt_subject subject = umt_subject_of(trace, allocation);
+        if (umt_is_fixed(allocation))
+            fixed_bytes += op->kind == UMT_OP_ALLOC ? umt_taken_bytes(allocation)
+                                                    : -umt_taken_bytes(allocation);
+        else if (op->kind == UMT_OP_ALLOC)
+            umt_placer_place(placer, &subject, &placements[op->subject]);
+        else
+            umt_placer_release(placer, &placements[op->subject]);
+        trace->peak_bytes =
+            UMT_MAX(trace->peak_bytes, fixed_bytes + umt_placer_device_bytes(placer));
+        trace->fixed_peak_bytes = UMT_MAX(trace->fixed_peak_bytes, fixed_bytes);
+    }
+    free(placements);
+    umt_placer_destroy(placer);
 }
 
 static void finish(struct umt_trace *trace, size_t processes, unsigned ranks_per_gpu)
@@ -105,6 +115,7 @@ struct umt_trace *umt_trace_load(const char *const *paths, size_t count,
     struct umt_trace *trace = umt_calloc(1, sizeof *trace);
     trace->gpu = umt_strdup("");
     umt_vec_reserve(&trace->uses, 1);
+    umt_vec_reserve(&trace->ranges, 1);
     umt_vec_reserve(&trace->ops, 1);
     for (size_t i = 0; i < count; i++) {
         size_t first_op = trace->ops.count, first_allocation = trace->allocations.count;
@@ -132,6 +143,7 @@ void umt_trace_free(struct umt_trace *trace)
     umt_vec_free(&trace->ops);
     umt_vec_free(&trace->uses);
     umt_vec_free(&trace->visits);
+    umt_vec_free(&trace->ranges);
     umt_vec_free(&trace->hints);
     umt_vec_free(&trace->users);
     free(trace->gpu);

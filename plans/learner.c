@@ -31,16 +31,6 @@ static double move_weight(const struct umt_learner *learner)
     return learner->seconds_per_byte * 1.05;
 }
 
-static double planned_crossings(const struct umt_plan *plan, const char *kernel, const char *object)
-{
-    if (kernel)
-        umt_vec_each (line, &plan->reuses)
-            if (umt_pattern_matches(line->kernel, kernel) &&
-                umt_pattern_matches(line->pattern, object))
-                return line->crossings;
-    return -1;
-}
-
 /* Launches of one kernel are of one kind if their sizes agree within a factor of two. */
 static struct umt_reuse *find_reuse(struct umt_learner *learner,
                                     const struct umt_policy_launch *launch, unsigned first_guessed)
@@ -63,7 +53,9 @@ static struct umt_reuse *find_reuse(struct umt_learner *learner,
         return reuse;
     for (unsigned slot = 0; slot < prior.slot_count; slot++)
         prior.crossings[slot] =
-            objects[slot] ? planned_crossings(learner->plan, launch->kernel, objects[slot]) : -1;
+            objects[slot] && launch->kernel
+                ? umt_plan_crossings(learner->plan, launch->kernel, objects[slot])
+                : -1;
     reuse = umt_calloc(1, sizeof *reuse);
     umt_reuse_start(reuse, &prior);
     umt_map_put_pointer(&learner->reuses, kind, reuse);

@@ -28,6 +28,20 @@ static bool parse_target(const struct umt_word *word, struct umt_rule *rule, str
     return true;
 }
 
+/* NUMBER, over `scale`. Not strtod: the preload library reads plans under its host's locale. */
+static bool parse_decimal(const char *text, double scale, double *value)
+{
+    double digits = 0;
+    size_t whole = strspn(text, "0123456789");
+    size_t fraction = text[whole] == '.' ? strspn(text + whole + 1, "0123456789") : 0;
+    for (size_t i = 0; i < whole; i++)
+        digits = 10 * digits + (text[i] - '0');
+    for (size_t i = 1; i <= UMT_MIN(fraction, 12); i++, scale *= 10)
+        digits = 10 * digits + (text[whole + i] - '0');
+    *value = digits / scale;
+    return whole + fraction && !text[whole + (fraction ? fraction + 1 : 0)];
+}
+
 /* bound = SIZE | NUMBER "%" */
 static bool parse_bound(char *text, bool is_share, double *bound, struct umt_error *err)
 {
@@ -40,17 +54,7 @@ static bool parse_bound(char *text, bool is_share, double *bound, struct umt_err
     size_t length = strlen(text);
     bool has_sign = length && text[length - 1] == '%';
     text[length - has_sign] = '\0';
-    /* Not strtod: the preload library reads plans under its host's locale. */
-    double digits = 0, scale = 100;
-    size_t whole = strspn(text, "0123456789");
-    size_t fraction = text[whole] == '.' ? strspn(text + whole + 1, "0123456789") : 0;
-    for (size_t i = 0; i < whole; i++)
-        digits = 10 * digits + (text[i] - '0');
-    for (size_t i = 1; i <= UMT_MIN(fraction, 12); i++, scale *= 10)
-        digits = 10 * digits + (text[whole + i] - '0');
-    *bound = digits / scale;
-    if (!(whole + fraction) || text[whole + (fraction ? fraction + 1 : 0)] || *bound > 1 ||
-        (!has_sign && *bound != 0))
+    if (!parse_decimal(text, 100, bound) || *bound > 1 || (!has_sign && *bound != 0))
         return umt_fail(err, "a range in shares needs both ends from 0%% to 100%%");
     return true;
 }
@@ -186,7 +190,23 @@ static bool parse_list_line(const struct umt_line *line, struct umt_plan *plan,
     return true;
 }
 
-/* line = "umtune-plan" VERSION | "backend" NAME | "command" TEXT | figure | rule | list */
+/* reuse = "reuse" PATTERN KERNEL NUMBER */
+static bool parse_reuse(const struct umt_line *line, struct umt_plan *plan, struct umt_error *err)
+{
+    const struct umt_word *words = line->words.items;
+    double crossings;
+    if (!expect_values(line, 3, "PATTERN KERNEL TIMES", err))
+        return false;
+    if (!parse_decimal(words[3].text, 1, &crossings) || crossings > UMT_MOST_CROSSINGS)
+        return umt_fail(err,
+                        "reuse ends in a number from 0 to %d, such as 0.5 or 16, not \"%.80s\"",
+                        UMT_MOST_CROSSINGS, words[3].text);
+    umt_plan_add_reuse(plan, (struct umt_reuse_line){umt_strdup(words[1].text),
+                                                     umt_strdup(words[2].text), crossings});
+    return true;
+}
+
+/* line = "umtune-plan" VERSION | "backend" NAME | "command" TEXT | figure | rule | reuse | list */
 static bool parse_plan_line(const struct umt_line *line, void *context, struct umt_error *err)
 {
     struct umt_plan *plan = context;
@@ -207,6 +227,8 @@ static bool parse_plan_line(const struct umt_line *line, void *context, struct u
         return parse_figure(line, &plan->peak_bytes, err);
     if (!strcmp(key, "set-aside"))
         return parse_figure(line, &plan->device_bytes, err);
+    if (!strcmp(key, "reuse"))
+        return parse_reuse(line, plan, err);
     return parse_list_line(line, plan, err);
 }
 

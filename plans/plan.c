@@ -47,6 +47,33 @@ void umt_plan_add_exported(struct umt_plan *plan, char *pattern)
     umt_pattern_index_add(&plan->exported_index, pattern);
 }
 
+void umt_plan_add_reuse(struct umt_plan *plan, struct umt_reuse_line line)
+{
+    umt_vec_push(&plan->reuses, line);
+    umt_pattern_index_add(&plan->reuse_index, line.kernel);
+}
+
+/* The first of these lines, before `first`, that matches. */
+static size_t first_reuse(const struct umt_plan *plan, const umt_positions *positions, size_t first,
+                          const char *kernel, const char *object)
+{
+    for (size_t i = 0; positions && i < positions->count && positions->items[i] < first; i++) {
+        const struct umt_reuse_line *line = &plan->reuses.items[positions->items[i]];
+        if (umt_pattern_matches(line->pattern, object) && umt_pattern_matches(line->kernel, kernel))
+            return positions->items[i];
+    }
+    return first;
+}
+
+double umt_plan_crossings(const struct umt_plan *plan, const char *kernel, const char *object)
+{
+    const umt_positions *exact =
+        umt_pattern_index_exact(&plan->reuse_index, (struct umt_pattern_key){.name = kernel});
+    size_t first = first_reuse(plan, exact, SIZE_MAX, kernel, object);
+    first = first_reuse(plan, &plan->reuse_index.globs, first, kernel, object);
+    return first == SIZE_MAX ? -1 : plan->reuses.items[first].crossings;
+}
+
 const char *umt_plan_group(const struct umt_plan *plan, const char *name, const char *declared)
 {
     const umt_positions *exact =
@@ -234,9 +261,9 @@ void umt_plan_append(struct umt_plan *plan, const struct umt_plan *from)
     umt_vec_each (pair, &from->uses)
         umt_vec_push(&plan->uses, copy_pair(pair));
     umt_vec_each (line, &from->reuses)
-        umt_vec_push(&plan->reuses,
-                     (struct umt_reuse_line){umt_strdup(line->pattern), umt_strdup(line->kernel),
-                                             line->crossings});
+        umt_plan_add_reuse(plan,
+                           (struct umt_reuse_line){umt_strdup(line->pattern),
+                                                   umt_strdup(line->kernel), line->crossings});
     umt_vec_each (pattern, &from->wrappers)
         umt_vec_push(&plan->wrappers, umt_strdup(*pattern));
     umt_vec_each (pattern, &from->exported)
@@ -265,6 +292,7 @@ void umt_plan_free(struct umt_plan *plan)
         free(*pattern);
     umt_pattern_index_free(&plan->group_index);
     umt_pattern_index_free(&plan->exported_index);
+    umt_pattern_index_free(&plan->reuse_index);
     free(plan->command);
     free(plan->rules.items);
     free(plan->groups.items);

@@ -11,6 +11,7 @@
 #include "support/vec.h"
 
 #define UMT_PLAN_FORMAT 1
+#define UMT_MOST_CROSSINGS 1000000
 #define UMT_GROUP_PREFIX "group:"
 
 enum umt_policy {
@@ -65,8 +66,9 @@ struct umt_plan {
     UMT_VEC(struct umt_reuse_line) reuses;
     UMT_VEC(char *) wrappers; /* functions to skip in naming a call site */
     UMT_VEC(char *) exported; /* objects shared through CUDA IPC: plain device memory */
-    /* Of `groups` and `exported`, which grow only through the functions below. */
-    struct umt_pattern_index group_index, exported_index;
+    /* Of `groups`, `exported` and the kernels of `reuses`, which grow only through the functions
+     * below. */
+    struct umt_pattern_index group_index, exported_index, reuse_index;
 };
 
 /* One allocation, as rules see it. */
@@ -99,9 +101,12 @@ void umt_plan_append(struct umt_plan *plan, const struct umt_plan *from);
 int umt_rule_print(const struct umt_rule *rule, FILE *out);
 void umt_plan_free(struct umt_plan *plan);
 
-/* These two take over their strings. */
+/* These three take over their strings. */
 void umt_plan_add_group(struct umt_plan *plan, char *pattern, char *group);
 void umt_plan_add_exported(struct umt_plan *plan, char *pattern);
+void umt_plan_add_reuse(struct umt_plan *plan, struct umt_reuse_line line);
+/* Those of the first line that matches; negative if none does. */
+double umt_plan_crossings(const struct umt_plan *plan, const char *kernel, const char *object);
 /* Appends the rules of `base` or `adv1` to `adv10`. */
 bool umt_plan_add_config(struct umt_plan *plan, const char *name, struct umt_error *err);
 /* The configurations' names, by index; NULL past the last. */

@@ -18,16 +18,23 @@ static int print_size(const char *before, uint64_t bytes, FILE *out)
     return fprintf(out, "%s%" PRIu64 "%s", before, bytes, units[unit]);
 }
 
-/* Six decimals of a percent tell the blocks of 100 TiB apart. */
-static int print_share(const char *before, double share, FILE *out)
+/* Up to six decimals, in any locale. */
+static int print_decimal(const char *before, double value, FILE *out)
 {
-    uint64_t millionths = (uint64_t)(UMT_MIN(share, 1) * 1e8 + 0.5);
+    uint64_t millionths = (uint64_t)(value * 1e6 + 0.5);
     int columns = fprintf(out, "%s%" PRIu64, before, millionths / 1000000), decimals = 6;
     uint64_t fraction = millionths % 1000000;
     for (; fraction && fraction % 10 == 0; decimals--)
         fraction /= 10;
     if (fraction)
         columns += fprintf(out, ".%0*" PRIu64, decimals, fraction);
+    return columns;
+}
+
+/* Six decimals of a percent tell the blocks of 100 TiB apart. */
+static int print_share(const char *before, double share, FILE *out)
+{
+    int columns = print_decimal(before, 100 * UMT_MIN(share, 1), out);
     return columns + fprintf(out, "%%");
 }
 
@@ -95,6 +102,21 @@ static void print_entry(const char *key, bool is_first, const char *pattern, con
     fputc('\n', out);
 }
 
+static void print_reuses(const struct umt_plan *plan, FILE *out)
+{
+    if (plan->reuses.count)
+        fputs("\n# What a kernel loses with an object on the host, in copies of that object.\n",
+              out);
+    umt_vec_each (line, &plan->reuses) {
+        fputs("reuse ", out);
+        umt_word_print(line->pattern, false, out);
+        fputc(' ', out);
+        umt_word_print(line->kernel, false, out);
+        print_decimal(" ", line->crossings, out);
+        fputc('\n', out);
+    }
+}
+
 void umt_plan_print(const struct umt_plan *plan, FILE *out)
 {
     fprintf(out, "umtune-plan %d\n", UMT_PLAN_FORMAT);
@@ -117,4 +139,5 @@ void umt_plan_print(const struct umt_plan *plan, FILE *out)
         print_entry("exported", pattern == plan->exported.items, *pattern, NULL, out);
     umt_vec_each (pair, &plan->uses)
         print_entry("uses", pair == plan->uses.items, pair->pattern, pair->value, out);
+    print_reuses(plan, out);
 }

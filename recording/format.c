@@ -249,7 +249,7 @@ void umt_take_list(struct umt_cursor *in, enum umt_list_type type, struct umt_li
     }
 }
 
-uint64_t umt_history_add(struct umt_history *history, const char *list, size_t length)
+uint64_t umt_list_history_add(struct umt_list_history *history, const char *list, size_t length)
 {
     if (history->ends.count == HISTORY_MAX_LISTS ||
         history->bytes.length + length > HISTORY_MAX_BYTES)
@@ -259,7 +259,7 @@ uint64_t umt_history_add(struct umt_history *history, const char *list, size_t l
     return history->ends.count;
 }
 
-struct umt_cursor umt_history_get(const struct umt_history *history, uint64_t number)
+struct umt_cursor umt_list_history_get(const struct umt_list_history *history, uint64_t number)
 {
     if (number == 0 || number > history->ends.count)
         return (struct umt_cursor){.broken = true};
@@ -268,7 +268,7 @@ struct umt_cursor umt_history_get(const struct umt_history *history, uint64_t nu
                                .end = history->bytes.chars + *end};
 }
 
-void umt_history_free(struct umt_history *history)
+void umt_list_history_free(struct umt_list_history *history)
 {
     umt_text_free(&history->bytes);
     umt_vec_free(&history->ends);

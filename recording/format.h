@@ -52,13 +52,13 @@ void umt_take_list(struct umt_cursor *in, enum umt_list_type type, struct umt_li
 
 /* The encoded page lists that a later launch may name by number, from 1, in place of its own.
  * Writer and reader fill it alike. When it is full, it starts again from 1. */
-struct umt_history {
+struct umt_list_history {
     struct umt_text bytes;
     UMT_VEC(size_t) ends;
 };
 
 /* Returns the list's number. */
-uint64_t umt_history_add(struct umt_history *history, const char *list, size_t length);
+uint64_t umt_list_history_add(struct umt_list_history *history, const char *list, size_t length);
 /* A broken cursor if there is no such list. */
-struct umt_cursor umt_history_get(const struct umt_history *history, uint64_t number);
-void umt_history_free(struct umt_history *history);
+struct umt_cursor umt_list_history_get(const struct umt_list_history *history, uint64_t number);
+void umt_list_history_free(struct umt_list_history *history);

@@ -18,7 +18,7 @@ struct umt_reader {
     struct umt_cursor records; /* over `frame` */
 
     uint64_t time_ns;
-    struct umt_history history;
+    struct umt_list_history history;
     struct umt_list pages, pointed, accesses;
     uint64_t pages_number; /* in `history`, of what `pages` holds */
 
@@ -141,9 +141,9 @@ static bool take_pages(struct umt_reader *reader, struct umt_cursor *record)
         struct umt_cursor fresh = umt_take_section(record);
         if (fresh.broken)
             return false;
-        number = umt_history_add(&reader->history, fresh.at, (size_t)(fresh.end - fresh.at));
+        number = umt_list_history_add(&reader->history, fresh.at, (size_t)(fresh.end - fresh.at));
     }
-    struct umt_cursor list = umt_history_get(&reader->history, number);
+    struct umt_cursor list = umt_list_history_get(&reader->history, number);
     umt_take_list(&list, UMT_LIST_PAGES, &reader->pages);
     reader->pages_number = number;
     return !list.broken && pages_valid(reader->pages.items, reader->pages.count);
@@ -283,7 +283,7 @@ void umt_reader_close(struct umt_reader *reader)
         fclose(reader->stream);
     ZSTD_freeDCtx(reader->decompressor);
     umt_vec_free(&reader->frame);
-    umt_history_free(&reader->history);
+    umt_list_history_free(&reader->history);
     free(reader->pages.items);
     free(reader->pointed.items);
     free(reader->accesses.items);

@@ -19,7 +19,7 @@ struct umt_writer {
     struct umt_text frame, record, section;
     UMT_VEC(char) compressed;
     uint64_t time_ns;
-    struct umt_history history;
+    struct umt_list_history history;
     struct umt_map list_by_hash, list_by_id; /* to its number in `history` */
     uint64_t file_bytes;
 };
@@ -83,7 +83,7 @@ static struct umt_text *emptied(struct umt_text *text)
 
 static bool history_holds(const struct umt_writer *writer, uint64_t number)
 {
-    struct umt_cursor known = umt_history_get(&writer->history, number);
+    struct umt_cursor known = umt_list_history_get(&writer->history, number);
     return !known.broken && (size_t)(known.end - known.at) == writer->section.length &&
            memcmp(known.at, writer->section.chars, writer->section.length) == 0;
 }
@@ -110,7 +110,7 @@ static uint64_t put_encoded_pages(struct umt_writer *writer, const struct umt_la
         umt_put_number(&writer->record, *known);
         return *known;
     }
-    uint64_t number = umt_history_add(&writer->history, list->chars, list->length);
+    uint64_t number = umt_list_history_add(&writer->history, list->chars, list->length);
     if (number == 1) {
         umt_map_free(&writer->list_by_hash);
         umt_map_free(&writer->list_by_id);
@@ -212,7 +212,7 @@ bool umt_writer_close(struct umt_writer *writer, struct umt_error *err)
     umt_text_free(&writer->record);
     umt_text_free(&writer->section);
     umt_vec_free(&writer->compressed);
-    umt_history_free(&writer->history);
+    umt_list_history_free(&writer->history);
     umt_map_free(&writer->list_by_hash);
     umt_map_free(&writer->list_by_id);
     free(writer->path);

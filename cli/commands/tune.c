@@ -107,7 +107,8 @@ static bool load_trace(struct tune *tune, struct umt_error *err)
 static bool search(struct tune *tune, struct umt_error *err)
 {
     struct umt_scenario scenario;
-    struct umt_search_options how = {.given = &tune->call->plan, .stop = &umt_interrupt};
+    struct umt_search_options how = {
+        .given = &tune->call->plan, .stop = &umt_interrupt, .rules_only = chosen.emit_code};
     if (!umt_call_scenario(tune->call, tune->trace, &tune->machine, &scenario, err))
         return false;
     umt_each_backend (backend) {

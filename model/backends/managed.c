@@ -1,9 +1,10 @@
 /* managed.c: replay a trace through the Unified Memory driver, with a plan's advice. */
+#include "model/replay/policy_feed.h"
 #include "model/replay/uvm.h"
 #include "model/search/bound.h"
 #include "model/search/local_search.h"
+#include "model/search/reuse_lines.h"
 #include "model/search/strategies.h"
-#include "plans/advice.h"
 
 #define GRAIN_BYTES (UMT_PAGE_BYTES / UMT_PAGE_GRAINS)
 
@@ -19,12 +20,11 @@ struct replay {
     struct umt_pattern_index rules;
     struct umt_cost_accumulator *costs;
     struct umt_uvm uvm;
-    struct umt_adviser *adviser; /* to it, an allocation's number is its address */
-    struct umt_block **blocks;   /* by allocation; NULL unless it is live and paged */
+    struct umt_policy_feed feed;
+    struct umt_block **blocks; /* by allocation; NULL unless it is live and paged */
     uint64_t budget_bytes, fixed_bytes;
     uint64_t prefetched_bytes; /* that the plan wants for this launch */
     UMT_VEC(struct need) needs, waiting;
-    UMT_VEC(uint64_t) pointed;
 };
 
 /* A block is set up when first asked for, so that untouched ones take no memory here. */
@@ -66,7 +66,7 @@ static void apply_hint(struct replay *replay, const struct umt_trace_hint *hint)
         }
 }
 
-static void take_advice(void *receiver, const struct umt_advice *advice)
+static void take_advice(struct replay *replay, const struct umt_advice *advice)
 {
     static const enum umt_hint_kind kinds[] = {
         [UMT_ADVICE_PREFER_HOST] = UMT_HINT_SET_PREFERRED,
@@ -75,11 +75,10 @@ static void take_advice(void *receiver, const struct umt_advice *advice)
         [UMT_ADVICE_READ_MOSTLY] = UMT_HINT_SET_READ_MOSTLY,
         [UMT_ADVICE_PREFETCH] = UMT_HINT_PREFETCH,
     };
-    struct replay *replay = receiver;
     if (!advice->bytes)
         return;
     if (advice->policy == UMT_POLICY_PREFETCH && !advice->offset)
-        replay->prefetched_bytes += advice->subject->bytes;
+        replay->prefetched_bytes += replay->trace->allocations.items[advice->address].bytes;
     apply_hint(replay, &(struct umt_trace_hint){.kind = kinds[advice->kind],
                                                 .allocation = advice->address,
                                                 .offset = advice->offset,
@@ -99,15 +98,27 @@ static void take_own_hint(struct replay *replay, const struct umt_trace_hint *hi
         apply_hint(replay, hint);
 }
 
-static void advise_launch(struct replay *replay, const struct umt_trace_op *op)
+/* The policy's moves are prefetches, to either side. */
+static void take_move(struct replay *replay, const struct umt_action *move)
 {
-    replay->pointed.count = 0;
-    umt_each_use (use, replay->trace, op)
-        if (!replay->pointed.count || use->visit.allocation != use[-1].visit.allocation)
-            umt_vec_push(&replay->pointed, use->visit.allocation);
+    uint64_t bytes = replay->trace->allocations.items[move->address].bytes;
+    apply_hint(replay, &(struct umt_trace_hint){.kind = UMT_HINT_PREFETCH,
+                                                .allocation = move->address,
+                                                .offset = move->offset,
+                                                .bytes = UMT_MIN(move->bytes, bytes - move->offset),
+                                                .on_cpu = !move->on_device});
+}
+
+static void follow_policy(struct replay *replay, const struct umt_trace_op *op)
+{
+    umt_feed_op(&replay->feed, op);
     replay->prefetched_bytes = 0;
-    umt_adviser_launch(replay->adviser, replay->trace->kernel_names.names[op->subject],
-                       replay->pointed.items, replay->pointed.count, take_advice, replay);
+    umt_vec_each (action, &replay->feed.actions) {
+        if (action->type == UMT_DO_ADVISE)
+            take_advice(replay, &action->advice);
+        else if (action->type == UMT_DO_MOVE)
+            take_move(replay, action);
+    }
     replay->costs->prediction->prefetches_too_much |=
         replay->prefetched_bytes > replay->budget_bytes - replay->fixed_bytes;
 }
@@ -123,8 +134,6 @@ static void allocate(struct replay *replay, uint32_t number)
     }
     replay->blocks[number] =
         umt_calloc(umt_block_count(allocation->bytes), sizeof(struct umt_block));
-    struct umt_subject subject = umt_subject_of(replay->trace, allocation);
-    umt_adviser_allocate(replay->adviser, &subject, number, take_advice, replay);
 }
 
 static void release(struct replay *replay, uint32_t number)
@@ -138,7 +147,6 @@ static void release(struct replay *replay, uint32_t number)
         umt_uvm_release(&replay->uvm, &replay->blocks[number][i]);
     free(replay->blocks[number]);
     replay->blocks[number] = NULL;
-    umt_adviser_free(replay->adviser, number);
 }
 
 /* ---- Accesses ---- */
@@ -227,19 +235,19 @@ static void take_op(struct replay *replay, const struct umt_trace_op *op)
     case UMT_OP_FREE:
         (op->kind == UMT_OP_ALLOC ? allocate : release)(replay, op->subject);
         umt_uvm_set_capacity(&replay->uvm, replay->budget_bytes - replay->fixed_bytes);
+        follow_policy(replay, op);
         break;
     case UMT_OP_HINT:
         take_own_hint(replay, &replay->trace->hints.items[op->subject]);
         break;
     case UMT_OP_LAUNCH:
-        advise_launch(replay, op);
-        run_on_gpu(replay, op);
-        break;
     case UMT_OP_DEVICE_COPY:
+        follow_policy(replay, op);
         run_on_gpu(replay, op);
         break;
     case UMT_OP_HOST_COPY:
     case UMT_OP_CPU_TOUCH:
+        follow_policy(replay, op);
         umt_each_use (use, replay->trace, op)
             visit_block(replay, &use->visit, UMT_SIDE_CPU);
         break;
@@ -256,10 +264,10 @@ static void replay_trace(struct umt_cost_accumulator *costs, const struct umt_pl
         .plan = plan,
         .rules = umt_plan_index(plan),
         .costs = costs,
-        .adviser = umt_adviser_create(plan, budget - trace->fixed_peak_bytes),
         .blocks = umt_calloc(trace->allocations.count, sizeof *replay.blocks),
         .budget_bytes = budget,
     };
+    umt_feed_open(&replay.feed, &prediction->scenario, plan, budget);
     umt_uvm_open(&replay.uvm, costs, budget);
     umt_vec_each (op, &trace->ops) {
         umt_costs_begin(costs, op);
@@ -269,12 +277,11 @@ static void replay_trace(struct umt_cost_accumulator *costs, const struct umt_pl
         uint64_t held = UMT_MIN(budget, replay.uvm.held_bytes + replay.fixed_bytes);
         prediction->device_peak_bytes = UMT_MAX(prediction->device_peak_bytes, held);
     }
-    umt_adviser_destroy(replay.adviser);
+    umt_feed_close(&replay.feed);
     umt_pattern_index_free(&replay.rules);
     free(replay.blocks);
     umt_vec_free(&replay.needs);
     umt_vec_free(&replay.waiting);
-    umt_vec_free(&replay.pointed);
 }
 
 /* ---- Plans ---- */
@@ -312,7 +319,8 @@ static void add_uses(struct umt_plan *plan, const struct umt_scenario *scenario)
     free(bound);
 }
 
-/* However long the trace, the paper's configurations and two packings are tried. */
+/* However long the trace, the paper's configurations, the policy's prefetches and two packings are
+ * tried. */
 static void search(struct umt_candidates *candidates)
 {
     uint64_t plans = umt_affordable_plans(candidates->scenario->trace), configs = 0;
@@ -320,7 +328,12 @@ static void search(struct umt_candidates *candidates)
         configs++;
     candidates->most_tried = UMT_MAX(plans, configs);
     umt_try_configs(candidates);
-    candidates->most_tried = UMT_MAX(plans, candidates->tried + 2);
+    candidates->most_tried = UMT_MAX(plans, candidates->tried + 3);
+    if (!candidates->options->rules_only) {
+        struct umt_plan plan = {0};
+        umt_reuse_lines_add(&plan, candidates->scenario);
+        umt_candidates_try(candidates, "prefetches by recorded reuse", &plan);
+    }
     umt_try_hottest_ranges(candidates);
     umt_try_other_guesses(candidates);
     umt_local_search(candidates);

@@ -60,6 +60,11 @@ void umt_costs_charge(struct umt_cost_accumulator *costs, uint32_t allocation,
     add_cost(&costs->op_cost, cost, costs->weight);
 }
 
+void umt_costs_stall(struct umt_cost_accumulator *costs, double seconds)
+{
+    costs->op_cost.seconds += costs->weight * seconds;
+}
+
 void umt_costs_mark(struct umt_cost_accumulator *costs, uint32_t allocation, uint32_t block,
                     const struct umt_cost *cost)
 {
@@ -92,15 +97,33 @@ void umt_costs_remote(struct umt_cost_accumulator *costs, const struct umt_block
     umt_vec_push(&costs->remote, (struct umt_remote_use){use, share * costs->traffic_scale});
 }
 
+static double count_lasting(const struct umt_cost_accumulator *costs)
+{
+    double blocks = 0;
+    umt_vec_each (remote, &costs->remote)
+        blocks += remote->use->lasting;
+    return blocks;
+}
+
+double umt_costs_work_seconds(const struct umt_cost_accumulator *costs)
+{
+    const struct umt_scenario *scenario = &costs->prediction->scenario;
+    struct umt_pcie_load all = {0};
+    double lasting_blocks = count_lasting(costs);
+    umt_vec_each (remote, &costs->remote)
+        umt_pcie_load_add(&all, umt_pcie_load_of(scenario->machine, remote->use, lasting_blocks),
+                          remote->share);
+    return umt_overlap(umt_base_seconds(scenario->machine, scenario->trace, costs->op),
+                       umt_pcie_seconds(all));
+}
+
 /* Returns how long the operation's remote uses hold PCIe. Each object is charged what its own would
  * take alone. */
 static double settle_remote(struct umt_cost_accumulator *costs)
 {
     const struct umt_machine *machine = costs->prediction->scenario.machine;
     struct umt_pcie_load all = {0};
-    double lasting_blocks = 0;
-    umt_vec_each (remote, &costs->remote)
-        lasting_blocks += remote->use->lasting;
+    double lasting_blocks = count_lasting(costs);
     umt_vec_each (remote, &costs->remote) {
         const struct umt_block_use *use = remote->use;
         struct umt_pcie_load load = umt_pcie_load_of(machine, use, lasting_blocks);

@@ -22,12 +22,16 @@ struct umt_cost_accumulator {
 void umt_costs_begin(struct umt_cost_accumulator *costs, const struct umt_trace_op *op);
 void umt_costs_charge(struct umt_cost_accumulator *costs, uint32_t allocation,
                       const struct umt_cost *cost);
+/* Time for which the GPU idles, through no one object's fault. */
+void umt_costs_stall(struct umt_cost_accumulator *costs, double seconds);
 /* Puts a block's migration on the scenario's maps. It comes before its charge. */
 void umt_costs_mark(struct umt_cost_accumulator *costs, uint32_t allocation, uint32_t block,
                     const struct umt_cost *cost);
 /* That share of the use went over PCIe. */
 void umt_costs_remote(struct umt_cost_accumulator *costs, const struct umt_block_use *use,
                       double share);
+/* How long the operation itself runs, with its remote uses so far, even outside the phase. */
+double umt_costs_work_seconds(const struct umt_cost_accumulator *costs);
 void umt_costs_end(struct umt_cost_accumulator *costs);
 /* Sums the groups, and ends the timeline. */
 void umt_costs_close(struct umt_cost_accumulator *costs);

@@ -31,11 +31,11 @@ static double seconds_of(const umt_choices *choices, size_t index)
 }
 
 /* Of two equals, the earlier stays. */
-static void rank_choice(umt_choices *choices, const struct umt_choice *choice)
+static void rank_choice(umt_choices *choices, const struct umt_choice *choice, double least_gain)
 {
     size_t place = 0;
-    while (place < choices->count &&
-           seconds_of(choices, place) * (1 - 1e-9) <= choice->prediction.elapsed_seconds)
+    while (place < choices->count && seconds_of(choices, place) * (1 - fmax(least_gain, 1e-9)) <=
+                                         choice->prediction.elapsed_seconds)
         place++;
     umt_vec_insert(choices, place, *choice);
     for (size_t i = 1; i < choices->count;) {
@@ -77,6 +77,8 @@ static double try_plan(struct umt_candidates *candidates, const char *label, str
     double seconds = INFINITY;
     if (!umt_candidates_exhausted(candidates)) {
         const struct umt_scenario *scenario = candidates->scenario;
+        if (candidates->shared_lines)
+            umt_plan_append(&choice.plan, candidates->shared_lines);
         umt_rules_complete(&choice.plan, candidates->model, scenario, candidates->options->given);
         if (umt_replay(candidates->model, scenario, &choice.plan, &choice.prediction, NULL) &&
             fits(&choice.prediction) && is_safe(candidates, &choice))
@@ -93,7 +95,7 @@ static double try_plan(struct umt_candidates *candidates, const char *label, str
     if (isinf(seconds))
         umt_choice_free(&choice);
     else
-        rank_choice(&candidates->choices, &choice);
+        rank_choice(&candidates->choices, &choice, candidates->least_gain);
     return seconds;
 }
 

@@ -16,4 +16,5 @@ typedef UMT_VEC(struct umt_choice) umt_choices;
 struct umt_search_options {
     const struct umt_plan *given;      /* its groups and wrappers go into each plan; may be NULL */
     const volatile sig_atomic_t *stop; /* once set, it returns the best so far; may be NULL */
+    bool rules_only;                   /* no `reuse` lines: the plan is to become code */
 };

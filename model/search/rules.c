@@ -26,6 +26,7 @@ struct writer {
     struct umt_plan *plan;
     const struct umt_trace *trace;
     const struct umt_knapsack *knapsack;
+    bool rest_moves;
     UMT_VEC(struct range) ranges;
     struct rest *target_rests, *object_rests;
 };
@@ -152,14 +153,20 @@ static double share_at(const struct umt_target *target, uint64_t block)
     }
 }
 
-static void write_host_rule(struct writer *writer, uint32_t object, uint64_t nth, struct rest *rest)
+static void write_rest_rule(struct writer *writer, uint32_t object, uint64_t nth, struct rest *rest)
 {
-    char *reason = rest->heat > 0 ? umt_format("too cold to stay: costs %s over PCIe",
-                                               umt_duration_label(rest->heat).text)
-                                  : umt_strdup("no kernel uses it");
     const char *name = writer->trace->object_names.names[object];
-    umt_rules_add(writer->plan, UMT_POLICY_HOST, name, reason)->nth = nth;
+    struct umt_plan *plan = writer->plan;
     rest->exists = false;
+    if (rest->heat <= 0)
+        umt_rules_add(plan, UMT_POLICY_HOST, name, umt_strdup("no kernel uses it"))->nth = nth;
+    else if (!writer->rest_moves)
+        umt_rules_add(
+            plan, UMT_POLICY_HOST, name,
+            umt_format("too cold to stay: costs %s over PCIe", umt_duration_label(rest->heat).text))
+            ->nth = nth;
+    else if (nth)
+        umt_rules_add(plan, UMT_POLICY_NONE, name, umt_strdup("left to move"))->nth = nth;
 }
 
 /* Keeps a rule for all of an object's allocations from those that have their own. */
@@ -176,7 +183,7 @@ static void close_own_targets(struct writer *writer, uint32_t object)
         if (!writer->target_rests[i].exists)
             continue;
         if (target->nth)
-            write_host_rule(writer, object, target->nth, &writer->target_rests[i]);
+            write_rest_rule(writer, object, target->nth, &writer->target_rests[i]);
         else
             *all = writer->target_rests[i];
     }
@@ -210,6 +217,7 @@ void umt_rules_add_packed(struct umt_plan *plan, const struct umt_trace *trace,
         .plan = plan,
         .trace = trace,
         .knapsack = knapsack,
+        .rest_moves = packing->rest_moves,
         .target_rests = umt_calloc(knapsack->targets.count, sizeof(struct rest)),
         .object_rests = umt_calloc(trace->objects.count, sizeof(struct rest)),
     };
@@ -222,7 +230,7 @@ void umt_rules_add_packed(struct umt_plan *plan, const struct umt_trace *trace,
         write_device_rule(&writer, range);
     for (uint32_t object = 0; object < trace->objects.count; object++)
         if (writer.object_rests[object].exists)
-            write_host_rule(&writer, object, 0, &writer.object_rests[object]);
+            write_rest_rule(&writer, object, 0, &writer.object_rests[object]);
     umt_vec_free(&writer.ranges);
     free(writer.object_rests);
     free(writer.target_rests);

@@ -72,6 +72,22 @@ void umt_try_other_guesses(struct umt_candidates *candidates)
     }
 }
 
+uint64_t umt_packing_count(void)
+{
+    return UMT_COUNT(spare_blocks) + 3;
+}
+
+void umt_try_resident_share(struct umt_candidates *candidates, const char *label, double share)
+{
+    const struct umt_scenario *scenario = candidates->scenario;
+    struct umt_packing packing = {.budget_bytes = share * (double)scenario->budget_bytes /
+                                                  scenario->trace->sharers,
+                                  .rest_moves = true};
+    struct umt_plan plan = {0};
+    umt_rules_add_packed(&plan, scenario->trace, &candidates->knapsack, &packing);
+    umt_candidates_try(candidates, label, &plan);
+}
+
 void umt_try_configs(struct umt_candidates *candidates)
 {
     for (size_t i = 0; umt_config_name(i); i++) {
@@ -150,9 +166,16 @@ void umt_try_group_sets(struct umt_candidates *candidates)
     free(sizes);
 }
 
-uint64_t umt_fixed_plan_count(const struct umt_trace *trace)
+uint64_t umt_group_set_count(const struct umt_trace *trace)
 {
-    return UMT_COUNT(spare_blocks) + 3 + 2 * set_count(trace->group_names.count);
+    return 2 * set_count(trace->group_names.count);
+}
+
+void umt_try_all_on_host(struct umt_candidates *candidates)
+{
+    struct umt_plan plan = {0};
+    umt_plan_add_policy(&plan, "*=host", NULL);
+    umt_candidates_try_simple(candidates, "everything on the host", &plan);
 }
 
 double umt_replay_work(const struct umt_trace *trace)

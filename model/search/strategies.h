@@ -10,10 +10,15 @@
 void umt_try_hottest_ranges(struct umt_candidates *candidates);
 void umt_try_without_small(struct umt_candidates *candidates);
 void umt_try_other_guesses(struct umt_candidates *candidates);
+/* The most plans that those three try. */
+uint64_t umt_packing_count(void);
+/* `device` rules for the hottest ranges in that share of the budget, and no rule for the rest. */
+void umt_try_resident_share(struct umt_candidates *candidates, const char *label, double share);
 /* Whole groups, on either side. */
 void umt_try_group_sets(struct umt_candidates *candidates);
-/* The most plans that those four try. */
-uint64_t umt_fixed_plan_count(const struct umt_trace *trace);
+uint64_t umt_group_set_count(const struct umt_trace *trace);
+/* This one always fits. */
+void umt_try_all_on_host(struct umt_candidates *candidates);
 
 /* The paper's configurations, but for those whose groups are all empty. */
 void umt_try_configs(struct umt_candidates *candidates);

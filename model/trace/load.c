@@ -34,6 +34,7 @@ static struct umt_trace_op *add_op(struct loader *loader, enum umt_trace_op_kind
         .subject = subject,
         .counted = umt_walk_in_phase(&loader->walk),
         .first_use = trace->uses.count,
+        .first_range = trace->ranges.count,
         .first_visit = trace->visits.count,
     };
     umt_vec_push(&trace->ops, op);
@@ -127,6 +128,39 @@ static void take_reference(struct loader *loader, const struct umt_event *event)
     }
 }
 
+static void add_range(struct umt_trace *trace, uint32_t allocation, uint64_t offset, uint64_t bytes)
+{
+    bytes = UMT_MIN(bytes, trace->allocations.items[allocation].bytes - offset);
+    umt_vec_push(&trace->ranges, (struct umt_trace_range){allocation, offset, bytes});
+    trace->ops.items[trace->ops.count - 1].range_count++;
+}
+
+static void add_range_at(struct loader *loader, uint64_t address, uint64_t bytes)
+{
+    const struct umt_alloc *alloc = umt_live_at(&loader->condenser.live, address);
+    if (alloc && bytes)
+        add_range(loader->trace, alloc->id, address - alloc->address, bytes);
+}
+
+/* Where no parameters are known, the launch is taken to be given all that it touches: in a log,
+ * just the part that it touches. */
+static void add_launch_ranges(struct loader *loader, struct umt_trace_op *op)
+{
+    struct umt_trace *trace = loader->trace;
+    umt_vec_each (number, &loader->pointed)
+        add_range(trace, *number, 0, UINT64_MAX);
+    const struct umt_block_use *uses = trace->uses.items + op->first_use;
+    for (size_t first = 0, i = 0; !loader->pointed.count && i < op->use_count; i++) {
+        const struct umt_block_visit *last = &uses[i].visit;
+        if (i + 1 < op->use_count && uses[i + 1].visit.allocation == last->allocation)
+            continue;
+        uint64_t begin = loader->is_log ? uses[first].visit.block * UMT_BLOCK_BYTES : 0;
+        uint64_t end = loader->is_log ? (last->block + UINT64_C(1)) * UMT_BLOCK_BYTES : UINT64_MAX;
+        add_range(trace, last->allocation, begin, end - begin);
+        first = i + 1;
+    }
+}
+
 static void guess_launch(struct loader *loader, struct umt_trace_op *op,
                          const struct umt_launch *launch)
 {
@@ -168,6 +202,10 @@ static void take_launch(struct loader *loader, const struct umt_event *event)
         guess_launch(loader, op, &launch);
     else
         umt_condense_launch(&loader->condenser, &launch);
+    op->threads = 1;
+    for (int axis = 0; axis < 3; axis++)
+        op->threads *= (uint64_t)launch.grid[axis] * launch.block[axis];
+    add_launch_ranges(loader, op);
 }
 
 /* A GPU's own log is not replayed in order: under faults, its warps would take another. */
@@ -194,6 +232,8 @@ static void take_copy(struct loader *loader, const struct umt_event *event)
     if (copy->source)
         umt_condense_range(&loader->condenser, copy->source, copy->bytes, UMT_READ);
     umt_condense_range(&loader->condenser, copy->destination, copy->bytes, UMT_WRITE);
+    add_range_at(loader, copy->destination, copy->bytes);
+    add_range_at(loader, copy->source, copy->bytes);
 }
 
 static void take_hint(struct loader *loader, const struct umt_hint *hint)

@@ -11,6 +11,7 @@
 #include "support/numbers.h"
 
 #define UMT_BLOCK_PAGES 32
+#define UMT_CUDA_ALIGNMENT 512
 #define UMT_PROGRESS_BINS 32
 #define UMT_SECTOR_BYTES 32
 #define UMT_LINE_BYTES 128
@@ -45,6 +46,12 @@ struct umt_block_use {
     struct umt_traffic traffic;
 };
 
+/* A range that the hooks see before an operation: behind a launch's pointer, or of a copy. */
+struct umt_trace_range {
+    uint32_t allocation;
+    uint64_t offset, bytes;
+};
+
 enum umt_trace_op_kind {
     UMT_OP_ALLOC,
     UMT_OP_FREE,
@@ -66,7 +73,9 @@ struct umt_trace_op {
     float overlapped; /* the share of its time in which earlier work ran too */
     double seconds;   /* as recorded; 0 if unknown */
     double bytes;
+    uint64_t threads, shared_bytes; /* of a launch; 0 if unknown */
     size_t first_use, use_count;
+    size_t first_range, range_count;
     size_t first_visit, visit_count; /* an imported log's own order, which then outranks bins */
 };
 
@@ -106,6 +115,7 @@ struct umt_trace {
     UMT_VEC(struct umt_trace_op) ops;
     UMT_VEC(struct umt_block_use) uses;
     UMT_VEC(struct umt_block_visit) visits;
+    UMT_VEC(struct umt_trace_range) ranges;
     UMT_VEC(struct umt_trace_hint) hints;
     UMT_VEC(struct umt_user) users; /* which kernels use which objects, by object */
     struct umt_names notes;         /* what the predictions do not cover */
@@ -125,6 +135,11 @@ struct umt_trace {
     for (const struct umt_block_use *use = (trace)->uses.items + (op)->first_use, \
                                     *use##_end = use + (op)->use_count;           \
          use < use##_end; use++)
+
+#define umt_each_range(range, trace, op)                                                  \
+    for (const struct umt_trace_range *range = (trace)->ranges.items + (op)->first_range, \
+                                      *range##_end = range + (op)->range_count;           \
+         range < range##_end; range++)
 
 /* It counts against the budget, and no plan can move it. */
 static inline bool umt_is_fixed(const struct umt_trace_allocation *allocation)

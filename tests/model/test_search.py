@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from model.cases import BLOCK, Log, hot_and_streamed, predict, tune
 from recording.script import PAGE, Script
 
-BACKENDS = ["pinned", "managed"]
+BACKENDS = ["pinned", "managed", "moving"]
 GROUPS = ["csr", "hash", "community", "other"]
 
 
@@ -19,7 +19,7 @@ def rules(result):
 
 
 @pytest.mark.parametrize("together", [True, False])
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", ["pinned", "managed"])
 def test_a_hot_range_is_split_from_the_streamed_rest(tmp_path, backend, together):
     path = hot_and_streamed(together=together).save(tmp_path)
     result = tune(path, "--backend", backend, "--oversubscribe", 70)

@@ -214,8 +214,8 @@ static void a_plan_spares_the_first_launch_a_needless_move(void **state)
     for (unsigned planned = 0; planned < 2; planned++) {
         struct machine *machine = start(UMT_BACKEND_MOVING, 2, 1, NULL);
         if (planned)
-            umt_vec_push(&machine->plan.reuses,
-                         (struct umt_reuse_line){umt_strdup("other"), umt_strdup("kernel"), 0.1});
+            umt_plan_add_reuse(&machine->plan, (struct umt_reuse_line){umt_strdup("other"),
+                                                                       umt_strdup("kernel"), 0.1});
         launch(machine, 1, 0, &(struct access){1, 0.1, false}, 1);
         assert_true(machine->moved == !planned);
         stop(machine);

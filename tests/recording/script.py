@@ -46,7 +46,9 @@ class Script:
         self.allocs += 1
         return self.allocs - 1
 
-    def launch(self, name, pages=None, *, ns=1000, pointed=(), untraced="", flags=0, stream=0):
+    def launch(
+        self, name, pages=None, *, ns=1000, pointed=(), untraced="", flags=0, stream=0, blocks=1
+    ):
         """`pages` gives, by page from BASE, its reads, writes and atomics of 4 bytes each."""
         if name not in self.kernels:
             self.kernels[name] = len(self.kernels)
@@ -56,7 +58,7 @@ class Script:
         for alloc in pointed:
             self.line("pointed", alloc)
         flags |= GUESSED if untraced else PROBED if pages is not None else 0
-        self.event("launch", self.kernels[name], stream, flags, 0, 1, 1, 1, 32, 1, 1, ns)
+        self.event("launch", self.kernels[name], stream, flags, 0, blocks, 1, 1, 32, 1, 1, ns)
 
     def paging(self, kind, offset, value, at, cause=0):
         """`at` None is a record whose time is lost."""

@@ -1,0 +1,166 @@
+/* moving.c: replay a trace with chunks that the policy moves at quiet points, between launches. */
+#include <math.h>
+
+#include "model/replay/mapped.h"
+#include "model/search/bound.h"
+#include "model/search/reuse_lines.h"
+#include "model/search/strategies.h"
+
+/* Rules tie the policy's hands, so they must be predicted to gain this much. */
+#define LEAST_GAIN_OF_RULES 0.02
+
+/* ---- Prices ---- */
+
+static struct umt_replayed_chunk *chunk_of(struct umt_mapped_memory *memory,
+                                           const struct umt_action *move)
+{
+    return &memory->regions.items[move->region].chunks.items[move->chunk];
+}
+
+/* Copies run both ways at once, and the chunks are remapped meanwhile. Each is also hashed on the
+ * device, to tell whether it is clean. */
+static double batch_seconds(struct umt_mapped_memory *memory)
+{
+    const struct umt_machine *machine = memory->feed.scenario->machine;
+    double in = 0, out = 0, bytes = 0;
+    umt_vec_each (move, &memory->feed.actions) {
+        if (move->type != UMT_DO_MOVE)
+            continue;
+        bytes += (double)move->bytes;
+        if (move->on_device)
+            in += (double)move->bytes / machine->to_device_bytes;
+        else if (!chunk_of(memory, move)->is_clean)
+            out += (double)move->bytes / machine->to_host_bytes;
+    }
+    double remapping = bytes / 2 / machine->remap_bytes;
+    umt_vec_each (move, &memory->feed.actions)
+        remapping += (move->type == UMT_DO_MOVE) / machine->remaps;
+    double copying = fabs(in - out) + fmin(in, out) / fmin(machine->duplex_share, 1);
+    return fmax(copying, remapping) + bytes / machine->device_bytes;
+}
+
+static void charge_move(struct umt_mapped_memory *memory, const struct umt_action *move,
+                        double seconds)
+{
+    struct umt_replayed_chunk *chunk = chunk_of(memory, move);
+    double bytes = (double)move->bytes;
+    struct umt_cost cost = {.seconds = seconds};
+    if (move->on_device) {
+        cost.h2d_bytes = bytes;
+        cost.refetched_bytes = chunk->was_evicted ? bytes : 0;
+    } else {
+        cost.d2h_bytes = chunk->is_clean ? 0 : bytes;
+        cost.evictions = bytes / UMT_BLOCK_BYTES;
+    }
+    chunk->on_device = chunk->is_clean = move->on_device;
+    chunk->was_evicted = !move->on_device;
+    uint32_t allocation = memory->regions.items[move->region].allocation;
+    for (uint64_t at = 0; memory->feed.scenario->maps && at < move->bytes; at += UMT_BLOCK_BYTES)
+        umt_costs_mark(memory->costs, allocation, (move->offset + at) / UMT_BLOCK_BYTES, &cost);
+    umt_costs_charge(memory->costs, allocation, &cost);
+}
+
+/* Gives the policy an event at a quiet point. The chunks that move share its time by their size. */
+static void move_at_quiet_point(struct umt_mapped_memory *memory, struct umt_policy_event event)
+{
+    umt_feed_event(&memory->feed, event);
+    double seconds = batch_seconds(memory), bytes = 0;
+    umt_vec_each (move, &memory->feed.actions)
+        bytes += move->type == UMT_DO_MOVE ? (double)move->bytes : 0;
+    umt_costs_stall(memory->costs, 1 / memory->feed.scenario->machine->quiet_points);
+    umt_vec_each (move, &memory->feed.actions)
+        if (move->type == UMT_DO_MOVE)
+            charge_move(memory, move, seconds * (double)move->bytes / bytes);
+    uint64_t *peak = &memory->costs->prediction->device_peak_bytes;
+    *peak = UMT_MAX(*peak, umt_policy_device_bytes(memory->feed.policy));
+}
+
+/* ---- Replay ---- */
+
+static const struct umt_action *last_action(const umt_actions *actions, enum umt_action_type type)
+{
+    for (size_t i = actions->count; i-- > 0;)
+        if (actions->items[i].type == type)
+            return &actions->items[i];
+    return NULL;
+}
+
+static void make_room(struct umt_mapped_memory *memory, const struct umt_trace_op *op,
+                      uint64_t budget_bytes)
+{
+    const struct umt_trace_allocation *allocation =
+        &memory->feed.scenario->trace->allocations.items[op->subject];
+    uint64_t bytes = umt_taken_bytes(allocation);
+    if (umt_is_fixed(allocation) &&
+        umt_policy_device_bytes(memory->feed.policy) + bytes > budget_bytes)
+        move_at_quiet_point(memory, (struct umt_policy_event){UMT_ON_ROOM, .bytes = bytes});
+}
+
+/* The policy learns from predicted times as it would from measured ones, each before the next
+ * launch. */
+static void replay_trace(struct umt_cost_accumulator *costs, const struct umt_plan *plan,
+                         uint64_t budget_bytes)
+{
+    struct umt_mapped_memory memory;
+    umt_mapped_open(&memory, costs, plan, budget_bytes);
+    umt_vec_each (op, &costs->prediction->scenario.trace->ops) {
+        umt_costs_begin(costs, op);
+        if (op->kind == UMT_OP_ALLOC)
+            make_room(&memory, op, budget_bytes);
+        umt_mapped_feed(&memory, op);
+        if (last_action(&memory.feed.actions, UMT_DO_WAIT))
+            move_at_quiet_point(&memory, (struct umt_policy_event){.type = UMT_ON_QUIET});
+        umt_mapped_use(&memory);
+        const struct umt_action *measure = last_action(&memory.feed.actions, UMT_DO_MEASURE);
+        if (measure)
+            umt_feed_event(&memory.feed, (struct umt_policy_event){
+                                             UMT_ON_TIME, .measurement = measure->measurement,
+                                             .seconds = umt_costs_work_seconds(costs)});
+        umt_costs_end(costs);
+    }
+    umt_mapped_close(&memory);
+}
+
+/* ---- Plans ---- */
+
+/* The shares of the budget that `device` rules may take, leaving the rest to what moves. */
+static const struct {
+    double share;
+    const char *label;
+} resident_shares[] = {
+    {1.0 / 8, "hottest ranges fixed in an eighth"},
+    {1.0 / 2, "hottest ranges fixed in a half"},
+    {7.0 / 8, "hottest ranges fixed in seven eighths"},
+};
+
+static void search(struct umt_candidates *candidates)
+{
+    struct umt_plan reuse = {0}, plan = {0};
+    umt_reuse_lines_add(&reuse, candidates->scenario);
+    candidates->most_tried = umt_packing_count() + UMT_COUNT(resident_shares) + 3;
+    umt_plan_append(&plan, &reuse);
+    umt_candidates_try(candidates, "recorded reuse", &plan);
+    umt_candidates_try_simple(
+        candidates, umt_backend_traits(candidates->scenario->backend)->without_plan, &plan);
+    candidates->least_gain = LEAST_GAIN_OF_RULES;
+    candidates->shared_lines = &reuse;
+    for (size_t i = 0; i < UMT_COUNT(resident_shares); i++)
+        umt_try_resident_share(candidates, resident_shares[i].label, resident_shares[i].share);
+    umt_try_hottest_ranges(candidates);
+    umt_try_without_small(candidates);
+    umt_try_other_guesses(candidates);
+    umt_try_all_on_host(candidates);
+    candidates->shared_lines = NULL;
+    umt_plan_free(&reuse);
+}
+
+static double lower_bound(const struct umt_scenario *scenario)
+{
+    return umt_lower_bound(scenario, (struct umt_move_costs){.moves = true});
+}
+
+const struct umt_backend_model umt_moving_model = {
+    .replay = replay_trace,
+    .search = search,
+    .lower_bound = lower_bound,
+};

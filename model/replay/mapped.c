@@ -1,0 +1,86 @@
+#include "model/replay/mapped.h"
+
+void umt_mapped_open(struct umt_mapped_memory *memory, struct umt_cost_accumulator *costs,
+                     const struct umt_plan *plan, uint64_t budget_bytes)
+{
+    const struct umt_scenario *scenario = &costs->prediction->scenario;
+    *memory = (struct umt_mapped_memory){
+        .costs = costs,
+        .region_of = umt_calloc(scenario->trace->allocations.count, sizeof *memory->region_of)};
+    umt_feed_open(&memory->feed, scenario, plan, budget_bytes);
+}
+
+static void place(struct umt_mapped_memory *memory, uint32_t allocation,
+                  const struct umt_action *action)
+{
+    while (memory->regions.count <= action->region)
+        umt_vec_push(&memory->regions, (struct umt_replayed_region){0});
+    struct umt_replayed_region *region = &memory->regions.items[action->region];
+    region->allocation = allocation;
+    umt_vec_push(&region->chunks, (struct umt_replayed_chunk){.end = action->offset + action->bytes,
+                                                              .on_device = action->on_device});
+}
+
+void umt_mapped_feed(struct umt_mapped_memory *memory, const struct umt_trace_op *op)
+{
+    umt_feed_op(&memory->feed, op);
+    umt_vec_each (action, &memory->feed.actions) {
+        if (action->type == UMT_DO_PLACE)
+            place(memory, op->subject, action);
+        else if (action->type == UMT_DO_ASSIGN)
+            memory->region_of[op->subject] = action->region + 1;
+        else if (action->type == UMT_DO_RELEASE)
+            umt_vec_free(&memory->regions.items[action->region].chunks);
+    }
+    uint64_t *peak = &memory->costs->prediction->device_peak_bytes;
+    *peak = UMT_MAX(*peak, umt_policy_device_bytes(memory->feed.policy));
+}
+
+/* NULL if the allocation is not the policy's. One that shares a block lies in its first chunk. */
+static struct umt_replayed_chunk *chunk_of(const struct umt_mapped_memory *memory,
+                                           const struct umt_block_visit *visit)
+{
+    uint32_t number = memory->region_of[visit->allocation];
+    if (!number)
+        return NULL;
+    const struct umt_replayed_region *region = &memory->regions.items[number - 1];
+    struct umt_replayed_chunk *chunk = region->chunks.items;
+    for (size_t count = region->chunks.count; count > 1; count -= count / 2)
+        if (chunk[count / 2 - 1].end <= visit->block * UMT_BLOCK_BYTES)
+            chunk += count / 2;
+    return chunk;
+}
+
+static void charge_copy(struct umt_cost_accumulator *costs, const struct umt_block_use *use)
+{
+    struct umt_cost cost = {0};
+    *(use->visit.written ? &cost.h2d_bytes : &cost.d2h_bytes) = use->bytes;
+    umt_costs_charge(costs, use->visit.allocation, &cost);
+}
+
+void umt_mapped_use(struct umt_mapped_memory *memory)
+{
+    const struct umt_scenario *scenario = memory->feed.scenario;
+    const struct umt_trace_op *op = memory->costs->op;
+    if (!umt_is_gpu_work(scenario->trace, op, scenario->backend))
+        return;
+    umt_each_use (use, scenario->trace, op) {
+        struct umt_replayed_chunk *chunk = chunk_of(memory, &use->visit);
+        bool on_device = chunk ? chunk->on_device : memory->feed.is_charged[use->visit.allocation];
+        if (chunk && use->visit.written)
+            chunk->is_clean = false;
+        if (on_device && umt_on_cpu(op))
+            charge_copy(memory->costs, use);
+        else if (!on_device && !umt_on_cpu(op))
+            umt_costs_remote(memory->costs, use, 1);
+    }
+}
+
+void umt_mapped_close(struct umt_mapped_memory *memory)
+{
+    umt_feed_close(&memory->feed);
+    umt_vec_each (region, &memory->regions)
+        umt_vec_free(&region->chunks);
+    umt_vec_free(&memory->regions);
+    free(memory->region_of);
+}

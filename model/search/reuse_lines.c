@@ -1,0 +1,164 @@
+#include "model/search/reuse_lines.h"
+
+#include <math.h>
+
+#include "model/replay/pcie.h"
+
+/* Each of their lines is tried for every kernel, so only the largest get one. */
+#define MOST_UNSEEN_OBJECTS 32
+
+/* One kernel's launches, with one object on the host. */
+struct pairing {
+    uint32_t object, kernel;
+    double lost_seconds, given_bytes;
+    /* Of the launch in hand. */
+    bool is_open;
+    struct umt_pcie_load load;
+    double range_bytes, touched_allocation_bytes;
+};
+
+struct pairings {
+    const struct umt_scenario *scenario;
+    UMT_VEC(struct pairing) all;
+    struct umt_map places; /* by object and kernel: in `all`, plus 1 */
+    UMT_VEC(size_t) open;
+    bool *is_given; /* by object: some launch's parameters point to it */
+};
+
+/* NULL if no plan can place the allocation. It lasts until the next call. */
+static struct pairing *pairing_of(struct pairings *pairings, uint32_t number, uint32_t kernel)
+{
+    const struct umt_trace_allocation *allocation =
+        &pairings->scenario->trace->allocations.items[number];
+    if (!umt_is_movable(allocation, pairings->scenario->backend))
+        return NULL;
+    uint64_t *place = umt_map_at(&pairings->places, (uint64_t)allocation->object << 32 | kernel);
+    if (!*place) {
+        umt_vec_push(&pairings->all,
+                     (struct pairing){.object = allocation->object, .kernel = kernel});
+        *place = pairings->all.count;
+    }
+    struct pairing *pairing = &pairings->all.items[*place - 1];
+    if (!pairing->is_open)
+        umt_vec_push(&pairings->open, *place - 1);
+    pairing->is_open = true;
+    return pairing;
+}
+
+/* Takes the uses of one allocation, from `first` on, and returns the use after them. */
+static const struct umt_block_use *add_uses(struct pairings *pairings,
+                                            const struct umt_trace_op *op,
+                                            const struct umt_block_use *first)
+{
+    const struct umt_scenario *scenario = pairings->scenario;
+    const struct umt_block_use *end = first,
+                               *limit = scenario->trace->uses.items + op->first_use + op->use_count;
+    double lasting_blocks = 0, scale = umt_traffic_scale(scenario, op);
+    for (; end < limit && end->visit.allocation == first->visit.allocation; end++)
+        lasting_blocks += end->lasting;
+    struct pairing *pairing = pairing_of(pairings, first->visit.allocation, op->subject);
+    if (!pairing)
+        return end;
+    pairing->touched_allocation_bytes +=
+        (double)scenario->trace->allocations.items[first->visit.allocation].bytes;
+    for (const struct umt_block_use *use = first; use < end; use++)
+        umt_pcie_load_add(&pairing->load, umt_pcie_load_of(scenario->machine, use, lasting_blocks),
+                          scale);
+    return end;
+}
+
+static void add_launch(struct pairings *pairings, const struct umt_trace_op *op)
+{
+    const struct umt_trace *trace = pairings->scenario->trace;
+    umt_each_range (range, trace, op) {
+        struct pairing *pairing = pairing_of(pairings, range->allocation, op->subject);
+        if (pairing) {
+            pairing->range_bytes += (double)range->bytes;
+            pairings->is_given[pairing->object] = true;
+        }
+    }
+    const struct umt_block_use *first = trace->uses.items + op->first_use;
+    for (const struct umt_block_use *use = first; use < first + op->use_count;)
+        use = add_uses(pairings, op, use);
+    double base = umt_base_seconds(pairings->scenario->machine, trace, op);
+    umt_vec_each (place, &pairings->open) {
+        struct pairing *pairing = &pairings->all.items[*place];
+        /* What no parameter shows, the policy can only guess to be used whole. */
+        double bytes =
+            pairing->range_bytes ? pairing->range_bytes : pairing->touched_allocation_bytes;
+        *pairing = (struct pairing){pairing->object, pairing->kernel,
+                                    pairing->lost_seconds +
+                                        umt_overlap(base, umt_pcie_seconds(pairing->load)) - base,
+                                    .given_bytes = pairing->given_bytes + bytes};
+    }
+    pairings->open.count = 0;
+}
+
+/* Three digits, which a plan's text keeps exactly. */
+static double rounded(double crossings)
+{
+    double scale = crossings < 1 ? 1000 : crossings < 10 ? 100 : crossings < 100 ? 10 : 1;
+    return round(fmin(crossings, UMT_MOST_CROSSINGS) * scale) / scale;
+}
+
+static int by_kernel(const void *left, const void *right)
+{
+    const struct pairing *a = left, *b = right;
+    if (a->kernel != b->kernel)
+        return a->kernel < b->kernel ? -1 : 1;
+    return (a->object > b->object) - (a->object < b->object);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct umt_trace_object *a = *(struct umt_trace_object *const *)left;
+    const struct umt_trace_object *b = *(struct umt_trace_object *const *)right;
+    if (a->bytes != b->bytes)
+        return a->bytes > b->bytes ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+/* The policy suspects every kernel of using an object that no parameter shows. These lines follow
+ * those of its real users, and clear the others. */
+static void clear_unseen(struct umt_plan *plan, const struct pairings *pairings)
+{
+    const struct umt_trace *trace = pairings->scenario->trace;
+    UMT_VEC(struct umt_trace_object *) unseen = {0};
+    for (size_t i = 0; i < trace->objects.count; i++)
+        if (!pairings->is_given[i] && trace->objects.items[i].bytes > UMT_LARGEST_SHARED_BYTES)
+            umt_vec_push(&unseen, &trace->objects.items[i]);
+    umt_vec_sort(&unseen, largest_first);
+    for (size_t i = 0; i < UMT_MIN(unseen.count, MOST_UNSEEN_OBJECTS); i++) {
+        const char *name = trace->object_names.names[unseen.items[i] - trace->objects.items];
+        umt_plan_add_reuse(plan,
+                           (struct umt_reuse_line){umt_pattern_literal(name), umt_strdup("*"), 0});
+    }
+    umt_vec_free(&unseen);
+}
+
+void umt_reuse_lines_add(struct umt_plan *plan, const struct umt_scenario *scenario)
+{
+    const struct umt_trace *trace = scenario->trace;
+    struct pairings pairings = {scenario,
+                                .is_given = umt_calloc(trace->objects.count, sizeof(bool))};
+    /* An untraced kernel's traffic is a guess, which the policy's own timing does better. */
+    umt_vec_each (op, &trace->ops)
+        if (op->kind == UMT_OP_LAUNCH && !op->untraced)
+            add_launch(&pairings, op);
+    umt_vec_sort(&pairings.all, by_kernel);
+    umt_vec_each (pairing, &pairings.all) {
+        double crossings =
+            pairing->lost_seconds * scenario->machine->read_bytes / pairing->given_bytes;
+        umt_plan_add_reuse(
+            plan,
+            (struct umt_reuse_line){umt_pattern_literal(trace->object_names.names[pairing->object]),
+                                    umt_pattern_literal(trace->kernel_names.names[pairing->kernel]),
+                                    rounded(crossings)});
+    }
+    if (!trace->has_untraced)
+        clear_unseen(plan, &pairings);
+    umt_vec_free(&pairings.all);
+    umt_vec_free(&pairings.open);
+    umt_map_free(&pairings.places);
+    free(pairings.is_given);
+}

@@ -1,0 +1,122 @@
+"""The model of `moving`, and of kernels that are untraced."""
+
+import pytest
+from harness import GIB, MIB, by_name, umtune
+from model.cases import Log, predict, tune
+from recording.script import Script
+
+LAYERS, LAYER_BYTES, PASSES = 32, 128 * MIB, 12
+HALF = ("--machine", "pcie5", "--budget", 2 * GIB)
+
+
+def chain(folder, pass_ms):
+    """Matrix products in a library, each with its own weights, that take so long in memory."""
+    script = Script()
+    weights = [script.alloc("weights", i * LAYER_BYTES, LAYER_BYTES) for i in range(LAYERS)]
+    for layer in weights * PASSES:
+        script.launch(
+            "gemm", pointed=[layer], untraced="no PTX", ns=pass_ms * 1e6 / LAYERS, blocks=1024
+        )
+    return script.save(folder / "chain.umt")
+
+
+def layers(folder, reads, passes=4):
+    log = Log()
+    for layer in range(8):
+        log.alloc(f"layer{layer}", 32 * MIB)
+    for layer in [*range(8)] * passes:
+        log.launch("product", reads=[f"layer{layer}"] * reads)
+    return log.save(folder)
+
+
+@pytest.mark.parametrize(
+    ("in_memory_ms", "pinned_ms", "moving_ms"),
+    [(1.2, 42.8, 46.2), (2.9, 85.5, 45.2), (22.9, 683, 66.1), (101.3, 4374, 132.6)],
+)
+def test_the_chain_is_predicted_as_an_h200_ran_it(tmp_path, in_memory_ms, pinned_ms, moving_ms):
+    """Milliseconds a pass, measured with 1, 512, 4,096 and 16,384 rows."""
+    path = chain(tmp_path, in_memory_ms)
+    for backend, measured in (("pinned", pinned_ms), ("moving", moving_ms)):
+        result = predict(path, "--backend", backend, *HALF)
+        least, likely, most = (
+            result[f"{key}elapsed_seconds"] * 1000 / PASSES for key in ("least_", "", "most_")
+        )
+        assert 1 / 1.8 < likely / measured < 1.8
+        assert backend == "moving" or least < measured < most
+
+
+def test_data_that_are_reused_move_and_stay_clean(tmp_path):
+    options = (layers(tmp_path, reads=20), "--budget", 128 * MIB)
+    moving, pinned = (predict(*options, "--backend", name) for name in ("moving", "pinned"))
+    moved_in, moved_out = (
+        moving["totals"][key] - pinned["totals"][key] for key in ("h2d_bytes", "d2h_bytes")
+    )
+    assert moving["elapsed_seconds"] < pinned["elapsed_seconds"] / 3
+    assert moving["device_peak_bytes"] <= 128 * MIB
+    assert moved_in >= 3 * 128 * MIB
+    assert 0 < moved_out <= 128 * MIB
+
+
+def test_a_plan_knows_that_data_are_read_once(tmp_path):
+    path = layers(tmp_path, reads=1)
+    options = ("--budget", 128 * MIB, "--backend")
+    result = tune(path, *options, "moving")
+    assert result["best"]["totals"] == predict(path, *options, "pinned")["totals"]
+
+
+def test_a_plan_carries_reuse_and_no_needless_rule(tmp_path):
+    path = layers(tmp_path, reads=20)
+    result = tune(path, "--backend", "moving", "--budget", 128 * MIB)
+    lines = [line.split() for line in path.with_suffix(".plan").read_text().splitlines()]
+    reuse = {words[1]: float(words[3]) for words in lines if words[:1] == ["reuse"]}
+    assert reuse == {f"layer{i}": pytest.approx(20, rel=0.05) for i in range(8)}
+    assert not result["rules"]
+    assert result["best"]["elapsed_seconds"] < 1.5 * result["lower_bound_seconds"]
+
+
+def test_the_policy_prefetches_under_managed_where_a_plan_gives_reuse(tmp_path):
+    path, plan = layers(tmp_path, reads=20), tmp_path / "reuse.plan"
+    plan.write_text("backend managed\nreuse layer* product 20\n")
+    faults = [
+        predict(path, "--budget", 128 * MIB, *options)["totals"]["faults"]
+        for options in ((), ("--plan", plan))
+    ]
+    assert faults[1] < faults[0] / 2
+
+
+def test_moving_makes_room_for_memory_that_cannot_move(tmp_path):
+    script = Script()
+    script.alloc("early", 0, 64 * MIB)
+    script.alloc("mapped", 64 * MIB, 32 * MIB, kind=3)
+    result = predict(script.save(tmp_path / "a.umt"), "--backend", "moving", "--budget", 64 * MIB)
+    assert result["device_peak_bytes"] == 64 * MIB
+    assert by_name(result["objects"])["early"]["d2h_bytes"] == 32 * MIB
+
+
+@pytest.mark.parametrize("backend", ["pinned", "managed", "moving"])
+def test_streams_overlap_as_they_were_recorded(tmp_path, backend):
+    script = Script()
+    script.alloc("data", 0, MIB)
+    for stream in (0, 1):
+        script.launch("kernel", {}, ns=10**7, stream=stream)
+    result = predict(script.save(tmp_path / "a.umt"), "--backend", backend)
+    assert (result["seconds"], result["elapsed_seconds"]) == pytest.approx((0.02, 0.01))
+
+
+def test_a_plan_is_safe_whatever_an_untraced_kernel_does(tmp_path):
+    """`opaque` is likely the hotter, but if its kernel only computes, moving `table` out for it
+    would lose."""
+    script = Script()
+    script.alloc("table", 0, 64 * MIB)
+    opaque = script.alloc("opaque", 64 * MIB, 64 * MIB)
+    script.launch("lookup", dict.fromkeys(range(1024), (8 * 16384, 0, 0)))
+    script.launch("gemm", pointed=[opaque], untraced="no PTX", ns=10**6, blocks=1024)
+    path = script.save(tmp_path / "a.umt")
+    options = ("--backend", "pinned", "--machine", "pcie5", "--budget", 64 * MIB)
+    none = predict(path, *options)
+    bold = predict(path, *options, "--policy", "table=host")
+    assert bold["elapsed_seconds"] < none["elapsed_seconds"]
+    assert bold["least_elapsed_seconds"] > 2 * none["least_elapsed_seconds"]
+    best = tune(path, *options)["best"]
+    assert best["least_elapsed_seconds"] <= 1.05 * none["least_elapsed_seconds"]
+    assert "the run takes from" in umtune("predict", path, *options).stdout
