@@ -43,11 +43,11 @@ class Peer(NamedTuple):
     suffix: str  # of the files that it reads
 
 
-def run_peer(program: Path, graph: Path, timeout: float) -> str:
+def run_peer(program: Path, timeout: float, *arguments: str | Path) -> str:
     # Peers have no warm-up run, so their kernels are loaded before their clocks start.
     environment = {**os.environ, "CUDA_MODULE_LOADING": "EAGER"}
     return subprocess.check_output(
-        [program, graph], cwd=program.parent, env=environment, timeout=timeout, text=True
+        [program, *arguments], cwd=program.parent, env=environment, timeout=timeout, text=True
     )
 
 
@@ -76,7 +76,7 @@ def last_match(pattern: str, text: str) -> tuple[str, ...]:
 def run_rundemanen(program: Path, graph: Path, timeout: float) -> Outcome:
     """It wants fewprimes.txt in its folder, and logs its wall time under Log/."""
     (program.parent / "Log").mkdir(exist_ok=True)
-    run_peer(program, graph, timeout)
+    run_peer(program, timeout, graph)
     log = program.parent / "Log" / "louvain_method_gpu_runtime_and_modularity.csv"
     milliseconds, modularity = last_match(r",([-\d.e+]+),([-\d.e+]+)\n", log.read_text())
     return Outcome(float(milliseconds) / 1e3, float(modularity))
@@ -84,9 +84,17 @@ def run_rundemanen(program: Path, graph: Path, timeout: float) -> Outcome:
 
 def run_nu(program: Path, graph: Path, timeout: float) -> Outcome:
     """It reports the mean of its runs."""
-    printed = run_peer(program, graph, timeout)
+    printed = run_peer(program, timeout, graph)
     pattern = r"-> \{([\d.]+)ms.* ([-\d.]+) modularity\} louvainStaticCuda"
     milliseconds, modularity = last_match(pattern, printed)
+    return Outcome(float(milliseconds) / 1e3, float(modularity))
+
+
+def run_gala(program: Path, graph: Path, timeout: float) -> Outcome:
+    """It wants its file `primes` in its folder."""
+    printed = run_peer(program, timeout, "-f", graph)
+    pattern = r"final modularity:([-\d.]+)\s+execution time without data transfer = ([\d.]+)ms"
+    modularity, milliseconds = last_match(pattern, printed)
     return Outcome(float(milliseconds) / 1e3, float(modularity))
 
 
@@ -105,6 +113,7 @@ def graph_file(spec: str, suffix: str, folder: Path) -> Path:
 def peers_of(options: argparse.Namespace) -> list[Peer]:
     peers = [
         Peer("nu-Louvain", options.nu, run_nu, "." + options.nu_reads),
+        Peer("GALA", options.gala, run_gala, ".bin"),
         Peer("Rundemanen", options.rundemanen, run_rundemanen, ".bin"),
     ]
     return [peer for peer in peers if peer.program]
@@ -195,6 +204,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--kind", choices=["skewed", "planted", "mesh"], default="")
     parser.add_argument("--quick", action="store_true", help="small graphs only")
     parser.add_argument("--rundemanen", type=Path, metavar="PROGRAM")
+    parser.add_argument("--gala", type=Path, metavar="PROGRAM")
     parser.add_argument("--nu", type=Path, metavar="PROGRAM", help="nu-Louvain")
     parser.add_argument(
         "--nu-reads",
