@@ -16,12 +16,14 @@ UMT_BEGIN_C
     X(cuCtxGetDevice)                         \
     X(cuCtxPopCurrent)                        \
     X(cuCtxPushCurrent)                       \
+    X(cuCtxRecordEvent)                       \
     X(cuCtxSetCurrent)                        \
     X(cuCtxSynchronize)                       \
     X(cuDeviceCanAccessPeer)                  \
     X(cuDeviceGet)                            \
     X(cuDeviceGetAttribute)                   \
     X(cuDeviceGetCount)                       \
+    X(cuDeviceGetMemPool)                     \
     X(cuDeviceGetName)                        \
     X(cuDeviceGetPCIBusId)                    \
     X(cuDevicePrimaryCtxGetState)             \
@@ -32,6 +34,7 @@ UMT_BEGIN_C
     X(cuEventCreate)                          \
     X(cuEventDestroy)                         \
     X(cuEventElapsedTime)                     \
+    X(cuEventQuery)                           \
     X(cuEventRecord)                          \
     X(cuEventSynchronize)                     \
     X(cuFuncGetAttribute)                     \
@@ -72,6 +75,7 @@ UMT_BEGIN_C
     X(cuMemAllocFromPoolAsync)                \
     X(cuMemAllocManaged)                      \
     X(cuMemCreate)                            \
+    X(cuMemExportToShareableHandle)           \
     X(cuMemFree)                              \
     X(cuMemFreeHost)                          \
     X(cuMemGetAllocationPropertiesFromHandle) \
@@ -80,6 +84,7 @@ UMT_BEGIN_C
     X(cuMemHostGetDevicePointer)              \
     X(cuMemHostRegister)                      \
     X(cuMemHostUnregister)                    \
+    X(cuMemImportFromShareableHandle)         \
     X(cuMemMap)                               \
     X(cuMemPrefetchAsync_v2)                  \
     X(cuMemRelease)                           \
@@ -89,6 +94,7 @@ UMT_BEGIN_C
     X(cuMemcpyDtoH)                           \
     X(cuMemcpyHtoD)                           \
     X(cuMemcpyHtoDAsync)                      \
+    X(cuMemsetD32Async)                       \
     X(cuMemsetD8Async)                        \
     X(cuModuleGetFunction)                    \
     X(cuModuleGetGlobal)                      \
@@ -97,7 +103,10 @@ UMT_BEGIN_C
     X(cuModuleUnload)                         \
     X(cuStreamCreate)                         \
     X(cuStreamDestroy)                        \
+    X(cuStreamGetCtx)                         \
+    X(cuStreamGetId)                          \
     X(cuStreamIsCapturing)                    \
+    X(cuStreamQuery)                          \
     X(cuStreamSynchronize)                    \
     X(cuStreamWaitEvent)                      \
     X(cuThreadExchangeStreamCaptureMode)

@@ -1,7 +1,13 @@
+/* The `managed` back end: cudaMalloc gives Unified Memory, and the policy's advice and prefetches
+ * go to the driver. A dry run takes plain memory, and prints the calls.
+ *
+ * Only the driver's _v2 calls are used, whose signatures are the same for every runtime. A call
+ * that fails is warned of, and changes nothing but speed. */
 #include "hints/managed.h"
 
 #include <inttypes.h>
 
+#include "hints/heap.h"
 #include "plans/settings.h"
 
 #define NAMED(advice) advice, #advice
@@ -16,11 +22,6 @@ static const struct {
     [UMT_ADVICE_READ_MOSTLY] = {NAMED(CU_MEM_ADVISE_SET_READ_MOSTLY)},
 };
 
-struct occasion {
-    struct umt_managed *managed;
-    CUstream stream;
-};
-
 bool umt_managed_check(const struct umt_driver *cu, CUdevice device, struct umt_error *err)
 {
     int can_page = 0;
@@ -30,13 +31,19 @@ bool umt_managed_check(const struct umt_driver *cu, CUdevice device, struct umt_
                                      "--backend pinned");
 }
 
-static void print_call(const struct occasion *occasion, const struct umt_advice *advice)
+static CUmemLocation location(const struct umt_heap *heap, bool on_device)
+{
+    return on_device ? (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, heap->options.source.device}
+                     : (CUmemLocation){CU_MEM_LOCATION_TYPE_HOST, 0};
+}
+
+static void print_advice(const struct umt_heap *heap, const struct umt_advice *advice)
 {
     bool is_prefetch = advice->kind == UMT_ADVICE_PREFETCH;
     char place[32] = "host";
     if (advice->kind != UMT_ADVICE_PREFER_HOST)
-        snprintf(place, sizeof place, "GPU %d", occasion->managed->device);
-    fprintf(occasion->managed->dry_run,
+        snprintf(place, sizeof place, "GPU %d", heap->options.source.device);
+    fprintf(heap->options.dry_run,
             "umtune: dry run: %s(%s + %" PRIu64 ", %" PRIu64 ", %s%s%s) [group %s, policy %s]\n",
             is_prefetch ? "cuMemPrefetchAsync_v2" : "cuMemAdvise_v2", advice->subject->name,
             advice->offset, advice->bytes, is_prefetch ? "" : driver_advice[advice->kind].name,
@@ -44,56 +51,90 @@ static void print_call(const struct occasion *occasion, const struct umt_advice 
             umt_policy_name(advice->policy));
 }
 
-static CUresult make_call(const struct occasion *occasion, const struct umt_advice *advice)
+static void give_advice(const struct umt_heap *heap, const struct umt_advice *advice,
+                        CUstream stream)
 {
-    const struct umt_driver *cu = occasion->managed->cu;
+    const struct umt_driver *cu = heap->options.source.cu;
     CUdeviceptr start = advice->address + advice->offset;
-    CUmemLocation place = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = occasion->managed->device};
-    if (advice->kind == UMT_ADVICE_PREFER_HOST)
-        place = (CUmemLocation){.type = CU_MEM_LOCATION_TYPE_HOST};
-    if (advice->kind == UMT_ADVICE_PREFETCH)
-        return cu->cuMemPrefetchAsync_v2(start, advice->bytes, place, 0, occasion->stream);
-    return cu->cuMemAdvise_v2(start, advice->bytes, driver_advice[advice->kind].advice, place);
-}
-
-static void follow(void *receiver, const struct umt_advice *advice)
-{
-    const struct occasion *occasion = receiver;
-    struct umt_managed *managed = occasion->managed;
-    if (managed->dry_run) {
-        print_call(occasion, advice);
-        return;
-    }
-    CUresult result = make_call(occasion, advice);
-    if (result == CUDA_SUCCESS || managed->has_warned)
+    CUmemLocation place = location(heap, advice->kind != UMT_ADVICE_PREFER_HOST);
+    CUresult result =
+        advice->kind == UMT_ADVICE_PREFETCH
+            ? cu->cuMemPrefetchAsync_v2(start, advice->bytes, place, 0, stream)
+            : cu->cuMemAdvise_v2(start, advice->bytes, driver_advice[advice->kind].advice, place);
+    if (result == CUDA_SUCCESS)
         return;
     struct umt_error warning;
     umt_error_set(&warning,
-                  "the driver refused policy %s for %s (%s), so the plan holds only in part; "
-                  "results are unchanged, and 'umtune doctor' says what works here",
-                  umt_policy_name(advice->policy), advice->subject->name,
-                  umt_driver_error_name(managed->cu, result));
-    managed->warn(managed->listener, warning.message);
-    managed->has_warned = true;
+                  "the driver refused advice (%s), so the plan holds only in part; results are "
+                  "unchanged, and 'umtune doctor' says what works here",
+                  umt_driver_error_name(cu, result));
+    heap->options.warn(heap->options.listener, warning.message);
 }
 
-CUresult umt_managed_allocate(const struct umt_managed *managed, CUdeviceptr *address, size_t bytes)
+static void prefetch(const struct umt_heap *heap, const struct umt_action *move, CUstream stream)
 {
-    return umt_managed_locked()
-               ? CUDA_ERROR_NOT_PERMITTED
-               : managed->cu->cuMemAllocManaged(address, bytes, CU_MEM_ATTACH_GLOBAL);
+    if (heap->options.dry_run)
+        fprintf(heap->options.dry_run,
+                "umtune: dry run: cuMemPrefetchAsync_v2(%s + %" PRIu64 ", %" PRIu64
+                ", %s) [reuse]\n",
+                move->name, move->offset, move->bytes, move->on_device ? "GPU" : "host");
+    else
+        heap->options.source.cu->cuMemPrefetchAsync_v2(move->address + move->offset, move->bytes,
+                                                       location(heap, move->on_device), 0, stream);
 }
 
-void umt_managed_allocated(struct umt_managed *managed, const struct umt_subject *subject,
-                           uint64_t address)
+static void before_work(struct umt_heap *heap, CUstream stream)
 {
-    struct occasion occasion = {managed, NULL};
-    umt_adviser_allocate(managed->adviser, subject, address, follow, &occasion);
+    umt_vec_each (action, &heap->actions) {
+        if (action->type == UMT_DO_MOVE)
+            prefetch(heap, action, stream);
+        else if (action->type == UMT_DO_ADVISE && heap->options.dry_run)
+            print_advice(heap, &action->advice);
+        else if (action->type == UMT_DO_ADVISE)
+            give_advice(heap, &action->advice, stream);
+    }
+    heap->actions.count = 0;
 }
 
-void umt_managed_launching(struct umt_managed *managed, const char *kernel, const uint64_t *pointed,
-                           size_t pointed_count, CUstream stream)
+static void adopt(struct umt_heap *heap, const struct umt_subject *subject,
+                  const struct umt_buffer *buffer)
 {
-    struct occasion occasion = {managed, stream};
-    umt_adviser_launch(managed->adviser, kernel, pointed, pointed_count, follow, &occasion);
+    umt_heap_step(heap, (struct umt_policy_event){UMT_ON_ALLOCATE, buffer->number, subject,
+                                                  .address = buffer->address});
+    before_work(heap, NULL);
 }
+
+static bool leaves_to_driver(const struct umt_heap *heap, enum umt_request_kind kind,
+                             uint64_t bytes)
+{
+    (void)heap, (void)bytes;
+    return kind == UMT_REQUEST_HANDLE;
+}
+
+CUresult umt_managed_allocate(const struct umt_driver *cu, CUdeviceptr *address, size_t bytes)
+{
+    return umt_managed_locked() ? CUDA_ERROR_NOT_PERMITTED
+                                : cu->cuMemAllocManaged(address, bytes, CU_MEM_ATTACH_GLOBAL);
+}
+
+static bool allocate(struct umt_heap *heap, enum umt_request_kind kind,
+                     const struct umt_subject *subject, struct umt_buffer *buffer,
+                     struct umt_error *err)
+{
+    (void)kind;
+    const struct umt_driver *cu = heap->options.source.cu;
+    /* CUDA IPC cannot export managed memory. */
+    if (umt_plan_exports(heap->options.policy.plan, subject->name))
+        return umt_heap_take_plain(heap, buffer, err);
+    uint64_t bytes = umt_round_up(subject->bytes, heap->options.page_bytes);
+    CUresult result = heap->options.dry_run ? cu->cuMemAlloc(&buffer->address, bytes)
+                                            : umt_managed_allocate(cu, &buffer->address, bytes);
+    if (!umt_driver_check(cu, result, "take memory", err))
+        return false;
+    buffer->kind = heap->options.dry_run ? UMT_BUFFER_PLAIN : UMT_BUFFER_MANAGED;
+    adopt(heap, subject, buffer);
+    return true;
+}
+
+const struct umt_backend_ops umt_managed_ops = {umt_managed_check, leaves_to_driver, allocate,
+                                                adopt, before_work};

@@ -1,103 +1,148 @@
 #include "hints/mapping.h"
 
-static CUresult create_chunk(const struct umt_mapper *mapper, struct umt_mapped_chunk *chunk)
+CUresult umt_mapping_append(struct umt_handle_source *source, struct umt_mapping *mapping,
+                            uint64_t bytes, bool on_device)
 {
-    if (!chunk->on_device)
-        return umt_host_pool_take(mapper->host, &chunk->memory);
-    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location = {CU_MEM_LOCATION_TYPE_DEVICE, mapper->device}};
-    return mapper->cu->cuMemCreate(&chunk->memory.handle, chunk->memory.bytes, &properties, 0);
+    struct umt_mapped_chunk chunk = {.offset = mapping->bytes, .bytes = bytes};
+    CUresult result =
+        umt_handle_take(source, bytes, on_device, on_device ? &chunk.device : &chunk.host);
+    if (result == CUDA_SUCCESS) {
+        umt_vec_push(&mapping->chunks, chunk);
+        mapping->bytes += bytes;
+    }
+    return result;
 }
 
-static void release_chunk(const struct umt_mapper *mapper, const struct umt_mapped_chunk *chunk)
+CUresult umt_mapping_add_view(const struct umt_driver *cu, struct umt_mapping *mapping,
+                              CUdeviceptr address)
 {
-    if (chunk->on_device)
-        mapper->cu->cuMemRelease(chunk->memory.handle);
-    else
-        umt_host_pool_give_back(mapper->host, chunk->memory);
+    umt_vec_each (chunk, &mapping->chunks) {
+        CUresult result = cu->cuMemMap(address + chunk->offset, chunk->bytes, 0,
+                                       umt_chunk_handle(chunk)->handle, 0);
+        if (result == CUDA_SUCCESS)
+            continue;
+        if (chunk->offset)
+            cu->cuMemUnmap(address, chunk->offset);
+        return result;
+    }
+    umt_vec_push(&mapping->views, (struct umt_view){.address = address});
+    return CUDA_SUCCESS;
 }
 
-static CUresult map_piece(const struct umt_mapper *mapper, struct umt_mapping *mapping,
-                          struct umt_piece piece)
+void umt_mapping_note_access(struct umt_mapping *mapping, CUdeviceptr address,
+                             const CUmemAccessDesc *access, size_t count)
 {
-    while (piece.bytes) {
-        uint64_t bytes = piece.on_device ? piece.bytes : UMT_MIN(piece.bytes, UMT_HOST_CHUNK_BYTES);
-        struct umt_mapped_chunk chunk = {{.bytes = bytes, .numa_node = mapper->numa_node},
-                                         piece.on_device};
-        CUresult result = create_chunk(mapper, &chunk);
+    umt_vec_each (view, &mapping->views)
+        for (size_t i = 0; view->address == address && i < count; i++) {
+            for (size_t known = view->access.count; known--;) {
+                const CUmemLocation *location = &view->access.items[known].location;
+                if (location->type == access[i].location.type &&
+                    location->id == access[i].location.id)
+                    umt_vec_remove(&view->access, known);
+            }
+            if (access[i].flags != CU_MEM_ACCESS_FLAGS_PROT_NONE)
+                umt_vec_push(&view->access, access[i]);
+        }
+}
+
+void umt_mapping_forget_view(struct umt_mapping *mapping, CUdeviceptr address)
+{
+    for (size_t i = mapping->views.count; i--;)
+        if (mapping->views.items[i].address == address) {
+            umt_vec_free(&mapping->views.items[i].access);
+            umt_vec_remove(&mapping->views, i);
+        }
+}
+
+static CUresult grant_access(const struct umt_driver *cu, struct umt_mapping *mapping,
+                             CUdevice device)
+{
+    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, device},
+                              CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CUresult result = cu->cuMemSetAccess(mapping->reserved, mapping->bytes, &access, 1);
+    if (result == CUDA_SUCCESS)
+        umt_mapping_note_access(mapping, mapping->reserved, &access, 1);
+    return result;
+}
+
+CUresult umt_mapping_reserve(const struct umt_handle_source *source, struct umt_mapping *mapping)
+{
+    const struct umt_driver *cu = source->cu;
+    CUresult result =
+        cu->cuMemAddressReserve(&mapping->reserved, mapping->bytes, UMT_BLOCK_BYTES, 0, 0);
+    if (result == CUDA_SUCCESS)
+        result = umt_mapping_add_view(cu, mapping, mapping->reserved);
+    if (result != CUDA_SUCCESS)
+        return result;
+    /* Enabling peer access does not reach this kind of memory, so each GPU that could is let in. */
+    int count = 0, can;
+    cu->cuDeviceGetCount(&count);
+    for (CUdevice peer = 0; peer < count; peer++)
+        if (peer != source->device &&
+            cu->cuDeviceCanAccessPeer(&can, peer, source->device) == CUDA_SUCCESS && can)
+            grant_access(cu, mapping, peer);
+    return grant_access(cu, mapping, source->device);
+}
+
+CUresult umt_mapping_remap(const struct umt_driver *cu, const struct umt_mapping *mapping,
+                           uint64_t offset, uint64_t bytes, CUmemGenericAllocationHandle handle)
+{
+    umt_vec_each (view, &mapping->views) {
+        CUdeviceptr address = view->address + offset;
+        CUresult result = cu->cuMemUnmap(address, bytes);
+        if (result == CUDA_SUCCESS)
+            result = cu->cuMemMap(address, bytes, 0, handle, 0);
+        if (result == CUDA_SUCCESS && view->access.count)
+            result = cu->cuMemSetAccess(address, bytes, view->access.items, view->access.count);
         if (result != CUDA_SUCCESS)
             return result;
-        result =
-            mapper->cu->cuMemMap(mapping->address + piece.offset, bytes, 0, chunk.memory.handle, 0);
-        if (result != CUDA_SUCCESS) {
-            release_chunk(mapper, &chunk);
-            return result;
-        }
-        umt_vec_push(&mapping->chunks, chunk);
-        piece.offset += bytes;
-        piece.bytes -= bytes;
     }
     return CUDA_SUCCESS;
 }
 
-/* Enabling peer access does not reach this kind of memory, so each GPU that could is let in. */
-static CUresult grant_access(const struct umt_mapper *mapper, const struct umt_mapping *mapping)
+void umt_mapping_destroy(struct umt_handle_source *source, struct umt_mapping *mapping)
 {
-    const struct umt_driver *cu = mapper->cu;
-    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, mapper->device},
-                              CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    CUresult result = cu->cuMemSetAccess(mapping->address, mapping->bytes, &access, 1);
-    int count = 0, can;
-    cu->cuDeviceGetCount(&count);
-    for (access.location.id = 0; access.location.id < count; access.location.id++)
-        if (access.location.id != mapper->device &&
-            cu->cuDeviceCanAccessPeer(&can, access.location.id, mapper->device) == CUDA_SUCCESS &&
-            can)
-            cu->cuMemSetAccess(mapping->address, mapping->bytes, &access, 1);
-    return result;
-}
-
-enum umt_map_result umt_mapping_create(const struct umt_mapper *mapper,
-                                       const struct umt_piece *pieces, size_t count,
-                                       struct umt_mapping *mapping, struct umt_error *err)
-{
-    *mapping = (struct umt_mapping){0};
-    for (size_t i = 0; i < count; i++) {
-        mapping->bytes += pieces[i].bytes;
-        mapping->host_bytes += pieces[i].on_device ? 0 : pieces[i].bytes;
+    umt_vec_each (view, &mapping->views) {
+        source->cu->cuMemUnmap(view->address, mapping->bytes);
+        umt_vec_free(&view->access);
     }
-    if (!umt_host_pool_charge(mapper->host, mapping->host_bytes, err)) {
-        *mapping = (struct umt_mapping){0};
-        return UMT_MAP_FAILED;
-    }
-    CUresult result =
-        mapper->cu->cuMemAddressReserve(&mapping->address, mapping->bytes, UMT_BLOCK_BYTES, 0, 0);
-    bool device_full = false;
-    for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++) {
-        result = map_piece(mapper, mapping, pieces[i]);
-        device_full = pieces[i].on_device && result == CUDA_ERROR_OUT_OF_MEMORY;
-    }
-    if (result == CUDA_SUCCESS)
-        result = grant_access(mapper, mapping);
-    if (result == CUDA_SUCCESS)
-        return UMT_MAPPED;
-    umt_mapping_destroy(mapper, mapping);
-    umt_error_set(err, "the driver could not map it (%s); `umtune doctor` checks this machine",
-                  umt_driver_error_name(mapper->cu, result));
-    return device_full ? UMT_DEVICE_FULL : UMT_MAP_FAILED;
-}
-
-void umt_mapping_destroy(const struct umt_mapper *mapper, struct umt_mapping *mapping)
-{
-    CUdeviceptr address = mapping->address;
+    if (mapping->reserved)
+        source->cu->cuMemAddressFree(mapping->reserved, mapping->bytes);
     umt_vec_each (chunk, &mapping->chunks) {
-        mapper->cu->cuMemUnmap(address, chunk->memory.bytes);
-        release_chunk(mapper, chunk);
-        address += chunk->memory.bytes;
+        if (chunk->device && chunk->host)
+            chunk->host->copy_of = NULL;
+        if (mapping->is_exported)
+            umt_handle_destroy(source, umt_chunk_handle(chunk));
+        else
+            umt_handle_give_back(source, umt_chunk_handle(chunk), NULL);
     }
-    if (mapping->address)
-        mapper->cu->cuMemAddressFree(mapping->address, mapping->bytes);
-    umt_host_pool_refund(mapper->host, mapping->host_bytes);
+    umt_vec_free(&mapping->views);
     umt_vec_free(&mapping->chunks);
-    *mapping = (struct umt_mapping){0};
+    free(mapping);
+}
+
+CUresult umt_mapping_hand_over(const struct umt_driver *cu, struct umt_mapping *mapping,
+                               CUmemGenericAllocationHandle heir, CUdevice device)
+{
+    struct umt_handle whole = {heir, mapping->bytes, device, .on_device = true};
+    CUresult result = umt_handle_map_alias(cu, &whole);
+    umt_vec_each (chunk, &mapping->chunks) {
+        struct umt_handle *part = umt_chunk_handle(chunk);
+        if (result == CUDA_SUCCESS)
+            result = umt_handle_map_alias(cu, part);
+        if (result == CUDA_SUCCESS)
+            result =
+                cu->cuMemcpyAsync(whole.alias + chunk->offset, part->alias, chunk->bytes, NULL);
+    }
+    if (result == CUDA_SUCCESS)
+        result = cu->cuStreamSynchronize(NULL);
+    if (whole.alias) {
+        cu->cuMemUnmap(whole.alias, whole.bytes);
+        cu->cuMemAddressFree(whole.alias, whole.bytes);
+    }
+    if (result == CUDA_SUCCESS)
+        result = umt_mapping_remap(cu, mapping, 0, mapping->bytes, heir);
+    while (mapping->views.count)
+        umt_mapping_forget_view(mapping, mapping->views.items[0].address);
+    return result;
 }

@@ -31,7 +31,7 @@ static void add_visit(struct umt_forecast *forecast, struct umt_outlook *outlook
 }
 
 static void add_launch(struct umt_forecast *forecast, const struct umt_regions *regions,
-                       const struct umt_history *history, const struct umt_past_launch *launch,
+                       const struct umt_launch_history *history, const struct umt_past_launch *launch,
                        size_t position)
 {
     umt_each_past_use (use, history, launch) {
@@ -45,7 +45,7 @@ static void add_launch(struct umt_forecast *forecast, const struct umt_regions *
 }
 
 void umt_forecast_make(struct umt_forecast *forecast, const struct umt_regions *regions,
-                       struct umt_history *history, double move_weight)
+                       struct umt_launch_history *history, double move_weight)
 {
     forecast->move_weight = move_weight;
     forecast->chunks.count = forecast->visits.count = forecast->first_chunks.count = 0;
@@ -56,7 +56,7 @@ void umt_forecast_make(struct umt_forecast *forecast, const struct umt_regions *
             umt_vec_push(&forecast->chunks, (struct umt_outlook){chunk, .deadline = INFINITY});
     }
     size_t count = history->launches.count;
-    forecast->loop = count ? umt_history_find_loop(history) : (struct umt_loop){0, 1};
+    forecast->loop = count ? umt_launch_history_find_loop(history) : (struct umt_loop){0, 1};
     size_t period = forecast->loop.period;
     forecast->length = period ? period : UMT_MIN(count, MAX_REVERSED);
     for (size_t position = 0; position < forecast->length; position++) {

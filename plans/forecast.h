@@ -4,7 +4,7 @@
  * in reverse, which makes the least recently used chunk the last to be needed. */
 #pragma once
 
-#include "plans/history.h"
+#include "plans/launch_history.h"
 
 struct umt_visit {
     uint32_t position; /* 0 is the present launch */
@@ -30,7 +30,7 @@ struct umt_forecast {
 
 /* Reuses the forecast's memory. The history may be empty. */
 void umt_forecast_make(struct umt_forecast *forecast, const struct umt_regions *regions,
-                       struct umt_history *history, double move_weight);
+                       struct umt_launch_history *history, double move_weight);
 /* The seconds for each byte that are won by giving `out`'s place to `in` now, less the move's
  * `cost`; not positive if that does not pay. `out` is NULL for a free place. */
 double umt_forecast_gain(const struct umt_forecast *forecast, const struct umt_outlook *in,

@@ -66,7 +66,7 @@ static struct umt_reuse *find_reuse(struct umt_learner *learner,
  * lie on the device. Every launch is taken to use it, until its times show otherwise. */
 static void find_unexplained(struct umt_learner *learner)
 {
-    struct umt_loop loop = umt_history_find_loop(&learner->history);
+    struct umt_loop loop = umt_launch_history_find_loop(&learner->history);
     learner->unexplained.count = 0;
     if (loop.repeats < 3)
         return;
@@ -118,7 +118,7 @@ enum umt_verdict umt_learner_add_launch(struct umt_learner *learner,
         .reuse = learns && learner->uses.count ? find_reuse(learner, launch, first_guessed) : NULL,
         .weight = learner->fixed_weight ? learner->fixed_weight : learner->seconds_per_byte,
         .use_count = learner->uses.count};
-    umt_history_add(&learner->history, past, learner->uses.items);
+    umt_launch_history_add(&learner->history, past, learner->uses.items);
 
     double lost_seconds = 0;
     umt_vec_each (use, &learner->uses)
@@ -270,7 +270,7 @@ static void free_values(struct umt_map *map)
 
 void umt_learner_free(struct umt_learner *learner)
 {
-    umt_history_free(&learner->history);
+    umt_launch_history_free(&learner->history);
     umt_forecast_free(&learner->forecast);
     umt_vec_free(&learner->uses);
     umt_vec_free(&learner->unexplained);

@@ -12,7 +12,7 @@ struct umt_learner {
     double fixed_weight;     /* if not 0, nothing is learned, and every use has this weight */
 
     uint64_t launch_count, measurement_count;
-    struct umt_history history;
+    struct umt_launch_history history;
     struct umt_forecast forecast;
     UMT_VEC(struct umt_region_use) uses; /* of the present launch */
     struct umt_map reuses;               /* by kind of launch */

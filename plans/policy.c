@@ -111,13 +111,18 @@ static void add_advice(void *actions, const struct umt_advice *advice)
 static struct umt_action chunk_action(const struct umt_policy_state *state,
                                       enum umt_action_type type, const struct umt_chunk *chunk)
 {
+    const struct umt_region *region = state->regions.all.items[chunk->region];
+    /* Managed memory ends where its allocation does. */
+    uint64_t bytes =
+        state->adviser ? UMT_MIN(chunk->bytes, region->asked_bytes - chunk->offset) : chunk->bytes;
     return (struct umt_action){type,
                                chunk->region,
                                chunk->number,
-                               state->regions.all.items[chunk->region]->address,
+                               region->address,
                                chunk->offset,
-                               chunk->bytes,
-                               .on_device = chunk->on_device};
+                               bytes,
+                               .on_device = chunk->on_device,
+                               .name = region->name};
 }
 
 /* ---- Allocating and freeing ---- */
@@ -157,6 +162,7 @@ static struct umt_region *add_region(struct umt_policy_state *state,
     struct umt_region *region = umt_regions_add(
         &state->regions, event->subject->name, last->offset + last->bytes, placement->shared_block);
     region->address = event->address;
+    region->asked_bytes = event->subject->bytes;
     region->born = state->learner.launch_count;
     umt_plan_spans(state->options.plan, &state->rules, event->subject, &state->spans);
     cut_into_chunks(state, region, placement);
@@ -177,6 +183,8 @@ static void allocate(struct umt_policy_state *state, const struct umt_policy_eve
     allocation->address = event->address;
     if (state->adviser)
         umt_adviser_allocate(state->adviser, event->subject, event->address, add_advice, actions);
+    umt_vec_each (action, actions)
+        action->advice.subject = event->subject;
     bool needs_region =
         !state->adviser || (state->moves && event->subject->bytes > UMT_BLOCK_BYTES);
     if (needs_region && !umt_placer_place(state->placer, event->subject, placement)) {

@@ -74,6 +74,7 @@ struct umt_action {
     uint32_t region, chunk;
     uint64_t address, offset, bytes;
     bool on_device, is_exported;
+    const char *name; /* of a chunk's region */
     uint64_t measurement;
     struct umt_advice advice; /* its subject lasts until the next event */
 };

@@ -19,7 +19,7 @@ struct umt_region {
     bool is_live, is_shared;
     bool was_used;    /* some launch has pointed into it */
     const char *name; /* of its first allocation */
-    uint64_t address, bytes, born;
+    uint64_t address, bytes, asked_bytes, born;
     UMT_VEC(struct umt_chunk) chunks; /* ascending, with no gap */
     int64_t moved_in_bytes;           /* less what moved out */
     struct umt_region *next_unused;

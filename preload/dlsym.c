@@ -1,10 +1,12 @@
 /* The CUDA runtime finds the driver's functions with dlsym, so that is where hooks get in.
  *
- * glibc resolves RTLD_NEXT and RTLD_DEFAULT from its return address, and sanitizers call dlsym
- * before they are ready. So this file is always built with tail calls and without sanitizers. */
+ * glibc resolves RTLD_NEXT, RTLD_DEFAULT and $ORIGIN from its return address, and sanitizers call
+ * dlsym before they are ready. So this file is always built with tail calls and without sanitizers.
+ */
 #include <dlfcn.h>
 #include <stddef.h>
 
+#include "preload/deep_binding.h"
 #include "preload/hooks.h"
 
 typedef void *dlsym_function(void *handle, const char *symbol);
@@ -27,10 +29,21 @@ void *real_dlsym(void *handle, const char *symbol)
 
 UMT_EXPORT void *dlsym(void *restrict handle, const char *restrict name)
 {
-    if (name[0] == 'c' && name[1] == 'u') {
+    if ((name[0] == 'c' && name[1] == 'u') || (name[0] == 'n' && name[1] == 'v') ||
+        (name[0] == 'i' && name[1] == 'b')) {
         void *hook = hook_for_dlsym(handle, name, __builtin_return_address(0));
         if (hook)
             return hook;
     }
     return glibc_dlsym()(handle, name);
+}
+
+UMT_EXPORT void *dlopen(const char *file, int mode)
+{
+    static void *(*_Atomic glibc_dlopen)(const char *, int);
+    if (!glibc_dlopen)
+        glibc_dlopen = (void *(*)(const char *, int))real_dlsym(RTLD_NEXT, "dlopen");
+    if (mode & RTLD_DEEPBIND)
+        deep_binding_prepare();
+    return glibc_dlopen(file, mode);
 }

@@ -1,35 +1,96 @@
-/* Hooks on copies and memsets. A copy may block for long, so the lock is not held during it. */
+/* Hooks on copies and memsets. A copy may block for long, so the mutex is not held during it. */
+#include "preload/cpu_touches.h"
+#include "preload/gate.h"
 #include "preload/hooks.h"
-#include "preload/unified.h"
-#include "tracker/launches.h"
+#include "preload/memory.h"
+#include "preload/work.h"
 
-static struct umt_stopwatch begin_copy(CUstream stream)
+struct transfer {
+    CUstream stream;
+    struct umt_stopwatch watch;
+    const struct umt_driver *cu;
+    /* The driver waits where an end lies on the host, which the program takes for the device. */
+    bool must_not_wait;
+    bool must_wait; /* for SYNC_MEMOPS, which the driver does not know of */
+};
+
+/* Rows may be far apart, so for a graph all that follows in the allocation is held. */
+static void hold_for_graph(struct session *session, const struct umt_allocation *allocation,
+                           uint64_t address, uint64_t bytes, bool has_rows)
 {
-    struct umt_stopwatch watch = {0};
-    struct session *session = session_enter_for_work();
-    if (!session)
-        return watch;
-    unified_record_cpu_touches();
-    if (session->tracker.follows_work && umt_stream_is_live(&session->cu, stream))
-        watch = umt_stopwatch_start(session->context, stream);
-    session_leave(session, CUDA_SUCCESS);
-    return watch;
+    if (allocation)
+        memory_hold(session, address,
+                    has_rows ? UMT_MAX(bytes, allocation->address + allocation->bytes - address)
+                             : bytes);
 }
 
-static void end_copy(struct umt_stopwatch watch, CUstream stream, struct umt_copy copy)
+static void look_at(struct session *session, struct transfer *transfer, const struct umt_copy *copy,
+                    bool has_rows)
 {
-    umt_stopwatch_stop(&watch, stream);
-    struct session *session = copy.bytes ? session_enter() : NULL;
-    if (!session) {
-        umt_stopwatch_release(&watch);
+    const struct umt_allocation *to = umt_allocations_find(&session->tracker, copy->destination, 1);
+    const struct umt_allocation *from =
+        copy->source ? umt_allocations_find(&session->tracker, copy->source, 1) : to;
+    if (session->captures.count && !umt_stream_is_live(&session->cu, transfer->stream)) {
+        hold_for_graph(session, to, copy->destination, copy->bytes, has_rows);
+        if (copy->source)
+            hold_for_graph(session, from, copy->source, copy->bytes, has_rows);
         return;
     }
-    unified_forget_cpu_touches(&copy);
-    copy.stream = umt_stream_number(&session->tracker, stream);
-    umt_timeline_add_pending(
-        session->tracker.timeline,
-        &(struct umt_pending_event){{UMT_EVENT_COPY, .copy = copy}, .watch = watch});
+    work_note_copy(session, copy);
+    transfer->must_wait = (to && to->is_synchronous) || (from && from->is_synchronous);
+    transfer->must_not_wait = to && from && to->kind == UMT_MEMORY_DEVICE &&
+                              from->kind == UMT_MEMORY_DEVICE &&
+                              (memory_mapped_buffer(to) || memory_mapped_buffer(from));
+}
+
+/* Enters the gate. */
+static struct transfer begin(CUstream stream, const struct umt_copy *copies, size_t count,
+                             bool has_rows)
+{
+    struct transfer transfer = {.stream = stream};
+    gate_enter();
+    struct session *session = session_enter_for_copy();
+    if (!session)
+        return transfer;
+    transfer.cu = &session->cu;
+    cpu_touches_record();
+    for (size_t i = 0; i < count; i++)
+        look_at(session, &transfer, &copies[i], has_rows);
+    if (session->tracker.follows_work && umt_stream_is_live(&session->cu, stream))
+        transfer.watch = umt_stopwatch_start(session->context, stream);
     session_leave(session, CUDA_SUCCESS);
+    return transfer;
+}
+
+/* The first copy of a batch bears the time of all. */
+static CUresult end(struct transfer *transfer, const struct umt_copy *copies, size_t count,
+                    CUresult result)
+{
+    umt_stopwatch_stop(&transfer->watch, transfer->stream);
+    bool is_recorded = transfer->watch.context && result == CUDA_SUCCESS && count && copies->bytes;
+    struct session *session = is_recorded ? session_enter() : NULL;
+    for (size_t i = 0; session && i < count; i++) {
+        struct umt_pending_event pending = {{UMT_EVENT_COPY, .copy = copies[i]},
+                                            .watch = transfer->watch};
+        cpu_touches_forget(&copies[i]);
+        pending.event.copy.stream = umt_stream_number(&session->tracker, transfer->stream);
+        umt_timeline_add_pending(session->tracker.timeline, &pending);
+        transfer->watch = (struct umt_stopwatch){0};
+    }
+    if (session)
+        session_leave(session, CUDA_SUCCESS);
+    umt_stopwatch_release(&transfer->watch);
+    gate_leave();
+    return result;
+}
+
+static CUresult end_synchronous(struct transfer *transfer, const struct umt_copy *copy,
+                                CUresult result)
+{
+    end(transfer, copy, 1, result);
+    return result == CUDA_SUCCESS && transfer->must_wait
+               ? transfer->cu->cuStreamSynchronize(transfer->stream)
+               : result;
 }
 
 static struct umt_copy linear(uint64_t destination, uint64_t source, uint64_t bytes)
@@ -47,36 +108,43 @@ static struct umt_copy peer_copy(const CUDA_MEMCPY3D_PEER *shape)
     return umt_copy_of_3d(&planes);
 }
 
-/* `copy` is evaluated only after the driver has accepted the arguments. */
-#define TIMED_COPY(given_stream, arguments, copy)                             \
-    CUstream on = explicit_stream(given_stream, per_thread);                  \
-    struct umt_stopwatch watch = begin_copy(on);                              \
-    CUresult result = real arguments;                                         \
-    if (watch.context)                                                        \
-        end_copy(watch, on, result == CUDA_SUCCESS ? copy : linear(0, 0, 0)); \
-    return result;
-
 /* A function and its Async form, which takes a stream as well. */
-#define COPY_HOOKS(id, name, suffix, async_suffix, since, parameters, arguments, copy)       \
-    STREAM_HOOK(id, name, suffix, "_ptds", since, parameters, arguments){TIMED_COPY(         \
-        NULL, arguments, copy)} STREAM_HOOK(id##_async, name "Async", async_suffix, "_ptsz", \
-                                            since, (HOOK_LIST parameters, CUstream stream),  \
-                                            (HOOK_LIST arguments, stream))                   \
-    {                                                                                        \
-        TIMED_COPY(stream, (HOOK_LIST arguments, stream), copy)                              \
+#define COPY_HOOKS(id, name, suffix, async_suffix, since, parameters, arguments, described,        \
+                   has_rows)                                                                       \
+    STREAM_HOOK(id##_async, name "Async", async_suffix, "_ptsz", since,                            \
+                (HOOK_LIST parameters, CUstream stream), (HOOK_LIST arguments, stream))            \
+    {                                                                                              \
+        const struct umt_copy copy = described;                                                    \
+        struct transfer transfer = begin(explicit_stream(stream, per_thread), &copy, 1, has_rows); \
+        return end(&transfer, &copy, 1, real(HOOK_LIST arguments, stream));                        \
+    }                                                                                              \
+    STREAM_HOOK(id, name, suffix, "_ptds", since, parameters, arguments)                           \
+    {                                                                                              \
+        const struct umt_copy copy = described;                                                    \
+        struct transfer transfer = begin(explicit_stream(NULL, per_thread), &copy, 1, has_rows);   \
+        __typeof__(id##_async_entry) *queue =                                                      \
+            transfer.must_not_wait ? hook_real(&id##_async_entry_row) : NULL;                      \
+        return end_synchronous(&transfer, &copy,                                                   \
+                               queue ? queue(HOOK_LIST arguments, transfer.stream)                 \
+                                     : real arguments);                                            \
     }
 
 #define LINEAR_HOOKS(id, name, suffix, since, to_type, from_type)                           \
     COPY_HOOKS(id, name, suffix, suffix, since, (to_type to, from_type from, size_t bytes), \
-               (to, from, bytes), linear((uintptr_t)to, (uintptr_t)from, bytes))
+               (to, from, bytes), linear((uintptr_t)to, (uintptr_t)from, bytes), false)
 
-#define MEMSET_HOOKS(bits, type)                                                        \
-    COPY_HOOKS(set_##bits, "cuMemsetD" #bits, "_v2", "", 3020,                          \
-               (CUdeviceptr to, type value, size_t count), (to, value, count),          \
-               linear(to, 0, count * sizeof value))                                     \
-    COPY_HOOKS(set_rows_##bits, "cuMemsetD2D" #bits, "_v2", "", 3020,                   \
-               (CUdeviceptr to, size_t pitch, type value, size_t width, size_t height), \
-               (to, pitch, value, width, height), linear(to, 0, width *height * sizeof value))
+#define SHAPED_HOOKS(id, name, suffix, since, type, describe)                 \
+    COPY_HOOKS(id, name, suffix, suffix, since, (const type *shape), (shape), \
+               shape ? describe(shape) : linear(0, 0, 0), true)
+
+#define MEMSET_HOOKS(bits, type)                                                               \
+    COPY_HOOKS(set_##bits, "cuMemsetD" #bits, "_v2", "", 3020,                                 \
+               (CUdeviceptr to, type value, size_t count), (to, value, count),                 \
+               linear(to, 0, count * sizeof value), false)                                     \
+    COPY_HOOKS(set_rows_##bits, "cuMemsetD2D" #bits, "_v2", "", 3020,                          \
+               (CUdeviceptr to, size_t pitch, type value, size_t width, size_t height),        \
+               (to, pitch, value, width, height), linear(to, 0, width *height * sizeof value), \
+               true)
 
 LINEAR_HOOKS(any_way, "cuMemcpy", "", 4000, CUdeviceptr, CUdeviceptr)
 LINEAR_HOOKS(upload, "cuMemcpyHtoD", "_v2", 3020, CUdeviceptr, const void *)
@@ -85,13 +153,10 @@ LINEAR_HOOKS(within, "cuMemcpyDtoD", "_v2", 3020, CUdeviceptr, CUdeviceptr)
 COPY_HOOKS(peer, "cuMemcpyPeer", "", "", 4000,
            (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
             size_t bytes),
-           (to, to_context, from, from_context, bytes), linear(to, from, bytes))
-COPY_HOOKS(rows, "cuMemcpy2D", "_v2", "_v2", 3020, (const CUDA_MEMCPY2D *shape), (shape),
-           umt_copy_of_2d(shape))
-COPY_HOOKS(planes, "cuMemcpy3D", "_v2", "_v2", 3020, (const CUDA_MEMCPY3D *shape), (shape),
-           umt_copy_of_3d(shape))
-COPY_HOOKS(peer_planes, "cuMemcpy3DPeer", "", "", 4000, (const CUDA_MEMCPY3D_PEER *shape), (shape),
-           peer_copy(shape))
+           (to, to_context, from, from_context, bytes), linear(to, from, bytes), false)
+SHAPED_HOOKS(rows, "cuMemcpy2D", "_v2", 3020, CUDA_MEMCPY2D, umt_copy_of_2d)
+SHAPED_HOOKS(planes, "cuMemcpy3D", "_v2", 3020, CUDA_MEMCPY3D, umt_copy_of_3d)
+SHAPED_HOOKS(peer_planes, "cuMemcpy3DPeer", "", 4000, CUDA_MEMCPY3D_PEER, peer_copy)
 MEMSET_HOOKS(8, unsigned char)
 MEMSET_HOOKS(16, unsigned short)
 MEMSET_HOOKS(32, unsigned)
@@ -99,21 +164,9 @@ MEMSET_HOOKS(32, unsigned)
 STREAM_HOOK(unaligned_rows, "cuMemcpy2DUnaligned", "_v2", "_ptds", 3020,
             (const CUDA_MEMCPY2D *shape), (shape))
 {
-    TIMED_COPY(NULL, (shape), umt_copy_of_2d(shape))
-}
-
-/* The first copy of a batch bears the time of all. */
-static CUresult end_batch(struct umt_stopwatch watch, CUstream stream, CUresult result,
-                          const CUdeviceptr *to, const CUdeviceptr *from, const size_t *bytes,
-                          size_t count)
-{
-    if (!watch.context)
-        return result;
-    bool any = result == CUDA_SUCCESS && count;
-    end_copy(watch, stream, any ? linear(*to, *from, *bytes) : linear(0, 0, 0));
-    for (size_t i = 1; any && i < count; i++)
-        end_copy((struct umt_stopwatch){0}, stream, linear(to[i], from[i], bytes[i]));
-    return result;
+    const struct umt_copy copy = shape ? umt_copy_of_2d(shape) : linear(0, 0, 0);
+    struct transfer transfer = begin(explicit_stream(NULL, per_thread), &copy, 1, true);
+    return end_synchronous(&transfer, &copy, real(shape));
 }
 
 #define BATCH_PARAMETERS                                                               \
@@ -121,18 +174,24 @@ static CUresult end_batch(struct umt_stopwatch watch, CUstream stream, CUresult 
         size_t *attribute_starts, size_t attribute_count
 #define BATCH_ARGUMENTS to, from, bytes, count, attributes, attribute_starts, attribute_count
 
+#define SUBMIT_BATCH(call)                                                                       \
+    size_t known = to && from && bytes ? count : 0;                                              \
+    struct umt_copy *copies = umt_calloc(known + 1, sizeof *copies);                             \
+    for (size_t i = 0; i < known; i++)                                                           \
+        copies[i] = linear(to[i], from[i], bytes[i]);                                            \
+    struct transfer transfer = begin(explicit_stream(stream, per_thread), copies, known, false); \
+    CUresult result = end(&transfer, copies, known, call);                                       \
+    free(copies);                                                                                \
+    return result
+
 STREAM_HOOK(batch, "cuMemcpyBatchAsync", "", "_ptsz", 12080,
             (BATCH_PARAMETERS, size_t *failed, CUstream stream), (BATCH_ARGUMENTS, failed, stream))
 {
-    CUstream on = explicit_stream(stream, per_thread);
-    struct umt_stopwatch watch = begin_copy(on);
-    return end_batch(watch, on, real(BATCH_ARGUMENTS, failed, stream), to, from, bytes, count);
+    SUBMIT_BATCH(real(BATCH_ARGUMENTS, failed, stream));
 }
 
 STREAM_HOOK(batch_v2, "cuMemcpyBatchAsync", "_v2", "_ptsz", 13000,
             (BATCH_PARAMETERS, CUstream stream), (BATCH_ARGUMENTS, stream))
 {
-    CUstream on = explicit_stream(stream, per_thread);
-    struct umt_stopwatch watch = begin_copy(on);
-    return end_batch(watch, on, real(BATCH_ARGUMENTS, stream), to, from, bytes, count);
+    SUBMIT_BATCH(real(BATCH_ARGUMENTS, stream));
 }

@@ -1,15 +1,49 @@
-/* Hooks on device memory: plain, pitched, stream-ordered, and the program's own mappings. */
+/* Hooks on device memory that is plain, pitched or stream-ordered. */
+#include "preload/emulation.h"
 #include "preload/hooks.h"
-#include "preload/memory.h"
+#include "preload/libraries.h"
+#include "preload/pools.h"
+#include "preload/retired.h"
 #include "tracker/launches.h"
 
 enum { PITCH_ALIGNMENT = 512 };
 
+/* Peers and network cards reach such a buffer in ways that pass no hook. Leaves the session. */
+static CUresult allocate_for_communication(struct session *session, CUdeviceptr *address,
+                                           size_t bytes)
+{
+    CUdevice ordinal = session->context->device;
+    uint64_t charge = bytes > UMT_BLOCK_BYTES / 2 ? umt_round_up(bytes, UMT_BLOCK_BYTES) : bytes;
+    session_leave(session, CUDA_SUCCESS);
+    if (!memory_make_room(ordinal, charge, "a buffer for communication"))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    session_enter();
+    CUresult result = session->cu.cuMemAlloc(address, bytes);
+    if (result == CUDA_SUCCESS)
+        memory_track_here(session, (struct umt_allocation){.address = *address,
+                                                           .bytes = bytes,
+                                                           .kind = UMT_MEMORY_MAPPED,
+                                                           .charged_bytes = charge});
+    return session_leave(session, result);
+}
+
+/* Leaves the session. */
+static CUresult allocate(struct session *session, CUdeviceptr *address, size_t bytes)
+{
+    if (libraries_caller_communicates())
+        return allocate_for_communication(session, address, bytes);
+    const struct umt_allocation *allocation =
+        memory_allocate(session, &(struct memory_request){UMT_REQUEST_PLAIN,
+                                                          session->context->device, bytes, NULL});
+    if (allocation)
+        *address = allocation->address;
+    return session_leave(session, allocation ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
+}
+
 HOOK(mem_alloc, "cuMemAlloc", "_v2", 3020, (CUdeviceptr * address, size_t bytes), (address, bytes))
 {
     struct session *session = address && bytes ? session_enter() : NULL;
-    return session ? session_leave(session, memory_allocate(session, address, bytes))
-                   : real(address, bytes);
+    return session ? allocate(session, address, bytes) : real(address, bytes);
 }
 
 HOOK(mem_alloc_pitch, "cuMemAllocPitch", "_v2", 3020,
@@ -22,111 +56,191 @@ HOOK(mem_alloc_pitch, "cuMemAllocPitch", "_v2", 3020,
     if (!session)
         return real(address, pitch, width, height, element);
     *pitch = row;
-    return session_leave(session, memory_allocate(session, address, bytes));
+    return allocate(session, address, bytes);
 }
 
-/* False if the driver has to free it. */
-static bool release_at(CUdeviceptr address, CUstream stream)
+/* ---- Freeing ---- */
+
+static struct umt_buffer *end_allocation(struct session *session, struct umt_allocation *allocation)
 {
-    struct session *session = session_enter_if_started();
-    if (!session)
-        return false;
-    struct umt_allocation *allocation = memory_at(session, address);
-    bool is_live = !stream || umt_stream_is_live(&session->cu, stream);
-    bool released = allocation && is_live && memory_release(session, allocation, stream);
-    if (!stream)
-        memory_reclaim(session);
-    session_leave(session, CUDA_SUCCESS);
-    return released;
+    struct pool *pool = allocation->pool;
+    if (pool)
+        pool->used_bytes -= allocation->bytes;
+    return memory_untrack(session, allocation);
+}
+
+static CUresult free_emulated(struct session *session, const struct umt_allocation *allocation)
+{
+    CUdeviceptr address = allocation->address;
+    CUresult result = memory_await_context(session, allocation->owner);
+    struct umt_allocation *still = memory_at(session, address);
+    if (emulation_of(still))
+        emulation_release(session, still);
+    return result == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : result;
+}
+
+/* Stream-ordered memory is freed with no wait: the program has seen to its last use. */
+static CUresult free_mapped(struct session *session, struct umt_allocation *allocation)
+{
+    struct device *device = session_device(session, allocation->device);
+    CUcontext owner = allocation->owner;
+    struct umt_buffer *buffer = end_allocation(session, allocation);
+    CUresult result = owner ? memory_await_context(session, owner) : CUDA_SUCCESS;
+    if (result == CUDA_ERROR_NOT_READY) {
+        retired_add(session, device, buffer, NULL, owner, NULL);
+        return CUDA_SUCCESS;
+    }
+    umt_heap_release(device->heap, buffer);
+    retired_release_done(session, device, 0);
+    return result;
+}
+
+/* For memory that the driver is about to free. */
+static void forget(struct session *session, struct umt_allocation *allocation)
+{
+    struct device *device = session_find_device(session, allocation->device);
+    struct umt_buffer *buffer = end_allocation(session, allocation);
+    if (buffer)
+        umt_heap_release(device->heap, buffer);
+}
+
+static bool can_be_freed(const struct umt_allocation *allocation)
+{
+    return allocation && allocation->source != SOURCE_OWN_VIEW &&
+           allocation->kind != UMT_MEMORY_VARIABLE;
 }
 
 HOOK(mem_free, "cuMemFree", "_v2", 3020, (CUdeviceptr address), (address))
 {
-    return release_at(address, NULL) ? CUDA_SUCCESS : real(address);
+    struct session *session = session_enter_if_started();
+    if (!session)
+        return real(address);
+    struct umt_allocation *allocation = memory_at(session, address);
+    if (emulation_of(allocation))
+        return session_leave(session, free_emulated(session, allocation));
+    if (can_be_freed(allocation) && memory_mapped_buffer(allocation))
+        return session_leave(session, free_mapped(session, allocation));
+    if (allocation && allocation->source == SOURCE_HEAP && session_is_capturing(session, allocation->owner)) {
+        struct device *device = session_device(session, allocation->device);
+        CUcontext owner = allocation->owner;
+        retired_add(session, device, end_allocation(session, allocation), NULL, owner, NULL);
+        return session_leave(session, CUDA_SUCCESS);
+    }
+    if (can_be_freed(allocation))
+        forget(session, allocation);
+    session_leave(session, CUDA_SUCCESS);
+    return real(address);
 }
 
 STREAM_HOOK(mem_free_async, "cuMemFreeAsync", "", "_ptsz", 11020,
-            (CUdeviceptr address, CUstream stream), (address, stream))
+            (CUdeviceptr address, CUstream given_stream), (address, given_stream))
 {
-    return release_at(address, explicit_stream(stream, per_thread)) ? CUDA_SUCCESS
-                                                                    : real(address, stream);
+    struct session *session = session_enter_if_started();
+    if (!session)
+        return real(address, given_stream);
+    CUstream stream = explicit_stream(given_stream, per_thread);
+    struct umt_allocation *allocation = memory_at(session, address);
+    bool ends = can_be_freed(allocation) && !emulation_of(allocation) &&
+                umt_stream_is_live(&session->cu, stream);
+    if (ends && allocation->source == SOURCE_HEAP) {
+        struct device *device = session_device(session, allocation->device);
+        const struct umt_tracked_object *object =
+            allocation->pool && !allocation->is_held ? allocation->object : NULL;
+        CUcontext owner = allocation->owner;
+        retired_add(session, device, end_allocation(session, allocation), object, owner, stream);
+        return session_leave(session, CUDA_SUCCESS);
+    }
+    if (ends)
+        forget(session, allocation);
+    session_leave(session, CUDA_SUCCESS);
+    return real(address, given_stream);
 }
 
-/* The driver's pools are faster, so they serve until a budget or a rule has a say. A graph's
- * memory is always the driver's, as is that of a host, managed or exportable pool. */
-static CUresult allocate_in_stream(struct session *session, CUdeviceptr *address, size_t bytes,
-                                   const CUmemoryPool *pool, CUstream stream)
+/* ---- Stream-ordered allocation ---- */
+
+static CUdevice device_of(const struct session *session, CUstream stream)
 {
     const struct umt_driver *cu = &session->cu;
-    const struct card *card = session_card(session, session->context);
-    const uint64_t *noted = pool ? umt_map_find(&session->pool_kinds, (uintptr_t)*pool) : NULL;
-    enum umt_memory_kind kind = noted ? *noted : UMT_MEMORY_DEVICE;
-    if (kind == UMT_MEMORY_DEVICE && !umt_stream_is_live(cu, stream))
-        kind = UMT_MEMORY_MAPPED;
+    CUdevice ordinal = session->context->device;
+    CUcontext context;
+    if (cu->cuStreamGetCtx(stream, &context) == CUDA_SUCCESS &&
+        context != session->context->handle && cu->cuCtxPushCurrent(context) == CUDA_SUCCESS) {
+        cu->cuCtxGetDevice(&ordinal);
+        cu->cuCtxPopCurrent(&context);
+    }
+    return ordinal;
+}
+
+static CUresult serve_for_pool(struct session *session, CUdeviceptr *address, struct pool *pool,
+                               const struct memory_request *request)
+{
+    if (pool->most_bytes && request->bytes > pool->most_bytes - pool->used_bytes)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    struct umt_allocation *allocation = memory_allocate(session, request);
+    if (!allocation)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    allocation->pool = pool;
+    pool->used_bytes += request->bytes;
+    pool->peak_bytes = UMT_MAX(pool->peak_bytes, pool->used_bytes);
+    *address = allocation->address;
+    return CUDA_SUCCESS;
+}
+
+/* A graph's memory is always the driver's, as is that of a host, managed or exportable pool.
+ * `handle` is NULL for the current pool of the stream's device. Leaves the session. */
+static CUresult allocate_in_stream(struct session *session, CUdeviceptr *address, size_t bytes,
+                                   CUmemoryPool handle, CUstream stream)
+{
+    const struct umt_driver *cu = &session->cu;
+    CUdevice ordinal = device_of(session, stream);
+    CUmemoryPool current = handle;
+    if (!handle)
+        cu->cuDeviceGetMemPool(&current, ordinal);
+    struct pool *pool = pools_find(current);
+    ordinal = pool->device < 0 ? ordinal : pool->device;
+    bool is_live = umt_stream_is_live(cu, stream);
+    enum umt_memory_kind kind =
+        pool->kind == UMT_MEMORY_DEVICE && !is_live ? UMT_MEMORY_MAPPED : pool->kind;
+    const struct umt_heap *heap = session_device(session, ordinal)->heap;
     if (kind == UMT_MEMORY_DEVICE &&
-        (card->managed || !umt_pinned_is_indifferent(card->pinned, bytes)))
-        return memory_allocate(session, address, bytes);
+        !heap->options.ops->leaves_to_driver(heap, UMT_REQUEST_STREAM_ORDERED, bytes)) {
+        struct memory_request request = {UMT_REQUEST_STREAM_ORDERED, ordinal, bytes, stream};
+        return session_leave(session, serve_for_pool(session, address, pool, &request));
+    }
     uint64_t rounded = session->tracker.probes ? umt_round_up(bytes, UMT_PAGE_BYTES) : bytes;
-    CUresult result = pool ? cu->cuMemAllocFromPoolAsync(address, rounded, *pool, stream)
-                           : cu->cuMemAllocAsync(address, rounded, stream);
+    if (kind == UMT_MEMORY_MAPPED && is_live) {
+        session_leave(session, CUDA_SUCCESS);
+        if (!memory_make_room(ordinal, rounded, "an exportable pool's allocation"))
+            return CUDA_ERROR_OUT_OF_MEMORY;
+        session_enter();
+    }
+    CUresult result = handle ? cu->cuMemAllocFromPoolAsync(address, rounded, handle, stream)
+                             : cu->cuMemAllocAsync(address, rounded, stream);
+    bool on_device = kind == UMT_MEMORY_DEVICE || kind == UMT_MEMORY_MAPPED;
     if (result == CUDA_SUCCESS)
         memory_track(session, (struct umt_allocation){.address = *address,
                                                       .bytes = bytes,
                                                       .kind = kind,
-                                                      .charged_bytes = rounded});
-    return result;
+                                                      .device = ordinal,
+                                                      .charged_bytes = on_device ? rounded : 0});
+    return session_leave(session, result);
 }
 
 STREAM_HOOK(mem_alloc_async, "cuMemAllocAsync", "", "_ptsz", 11020,
             (CUdeviceptr * address, size_t bytes, CUstream stream), (address, bytes, stream))
 {
     struct session *session = address && bytes ? session_enter() : NULL;
-    if (!session)
-        return real(address, bytes, stream);
-    return session_leave(session, allocate_in_stream(session, address, bytes, NULL,
-                                                     explicit_stream(stream, per_thread)));
+    return session ? allocate_in_stream(session, address, bytes, NULL,
+                                        explicit_stream(stream, per_thread))
+                   : real(address, bytes, stream);
 }
 
 STREAM_HOOK(mem_alloc_from_pool, "cuMemAllocFromPoolAsync", "", "_ptsz", 11020,
             (CUdeviceptr * address, size_t bytes, CUmemoryPool pool, CUstream stream),
             (address, bytes, pool, stream))
 {
-    struct session *session = address && bytes ? session_enter() : NULL;
-    if (!session)
-        return real(address, bytes, pool, stream);
-    return session_leave(session, allocate_in_stream(session, address, bytes, &pool,
-                                                     explicit_stream(stream, per_thread)));
-}
-
-HOOK(mem_map, "cuMemMap", "", 10020,
-     (CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle,
-      unsigned long long flags),
-     (address, bytes, offset, handle, flags))
-{
-    CUresult result = real(address, bytes, offset, handle, flags);
-    struct session *session = result == CUDA_SUCCESS ? session_enter() : NULL;
-    if (!session)
-        return result;
-    CUmemAllocationProp properties = {.location.type = CU_MEM_LOCATION_TYPE_DEVICE};
-    session->cu.cuMemGetAllocationPropertiesFromHandle(&properties, handle);
-    bool on_device = properties.location.type == CU_MEM_LOCATION_TYPE_DEVICE;
-    memory_track(session,
-                 (struct umt_allocation){.address = address,
-                                         .bytes = bytes,
-                                         .kind = on_device ? UMT_MEMORY_MAPPED : UMT_MEMORY_HOST,
-                                         .charged_bytes = on_device ? bytes : 0});
-    return session_leave(session, result);
-}
-
-HOOK(mem_unmap, "cuMemUnmap", "", 10020, (CUdeviceptr address, size_t bytes), (address, bytes))
-{
-    struct session *session = session_enter_if_started();
-    CUresult result = real(address, bytes);
-    if (!session)
-        return result;
-    struct umt_allocation *mapped;
-    while (result == CUDA_SUCCESS &&
-           (mapped = umt_allocations_find(&session->tracker, address, bytes)))
-        memory_release(session, mapped, NULL);
-    return session_leave(session, result);
+    struct session *session = address && bytes && pool ? session_enter() : NULL;
+    return session ? allocate_in_stream(session, address, bytes, pool,
+                                        explicit_stream(stream, per_thread))
+                   : real(address, bytes, pool, stream);
 }

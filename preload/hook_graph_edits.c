@@ -1,4 +1,5 @@
 /* Hooks on edits of one node of an executable graph. Each comes down to the general form. */
+#include "preload/graph_nodes.h"
 #include "preload/hooks.h"
 #include "preload/session.h"
 #include "tracker/graph_repeats.h"
@@ -51,6 +52,7 @@ HOOK(edit_node, "cuGraphExecNodeSetParams", "", 12020,
      (CUgraphExec executable, CUgraphNode node, CUgraphNodeParams *parameters),
      (executable, node, parameters))
 {
+    graph_nodes_hold(parameters);
     return follow(real(executable, node, parameters), executable, node, parameters);
 }
 
@@ -75,6 +77,7 @@ HOOK(edit_memset, "cuGraphExecMemsetNodeSetParams", "", 10020,
       CUcontext context),
      (executable, node, fill, context))
 {
+    graph_nodes_hold_memset(fill);
     return follow_older(real(executable, node, fill, context), executable, node,
                         CU_GRAPH_NODE_TYPE_MEMSET, fill, sizeof *fill);
 }
@@ -83,6 +86,7 @@ HOOK(edit_copy, "cuGraphExecMemcpyNodeSetParams", "", 10020,
      (CUgraphExec executable, CUgraphNode node, const CUDA_MEMCPY3D *copy, CUcontext context),
      (executable, node, copy, context))
 {
+    graph_nodes_hold_copy(copy);
     CUresult result = real(executable, node, copy, context);
     if (result != CUDA_SUCCESS)
         return result;

@@ -1,49 +1,22 @@
-/* Hooks on capturing, instantiating and launching graphs. */
+/* Hooks on instantiating and launching executable graphs. */
+#include "preload/graph_pointers.h"
 #include "preload/hooks.h"
-#include "preload/promotion.h"
-#include "preload/unified.h"
+#include "preload/memory.h"
+#include "preload/work.h"
 #include "tracker/graph_repeats.h"
 #include "tracker/graphs.h"
 
-static CUresult count_capture(CUresult result, bool begins)
+/* Leaves the session. What a capture allocated may have overdrawn the budget. */
+static CUresult end_build(struct session *session, CUgraphExec executable, CUgraph graph,
+                          CUresult result)
 {
-    struct session *session = session_enter_anywhere();
-    if (!session)
-        return result;
-    if (begins)
-        session->captures += result == CUDA_SUCCESS;
-    else
-        session->captures -= session->captures && result != CUDA_ERROR_ILLEGAL_STATE;
-    return session_leave(session, result);
-}
-
-STREAM_HOOK(begin_capture, "cuStreamBeginCapture", "_v2", "_ptsz", 10010,
-            (CUstream stream, CUstreamCaptureMode mode), (stream, mode))
-{
-    return count_capture(real(stream, mode), true);
-}
-
-STREAM_HOOK(begin_capture_to_graph, "cuStreamBeginCaptureToGraph", "", "_ptsz", 12030,
-            (CUstream stream, CUgraph graph, const CUgraphNode *after, const void *edges,
-             size_t count, CUstreamCaptureMode mode),
-            (stream, graph, after, edges, count, mode))
-{
-    return count_capture(real(stream, graph, after, edges, count, mode), true);
-}
-
-STREAM_HOOK(end_capture, "cuStreamEndCapture", "", "_ptsz", 10000,
-            (CUstream stream, CUgraph *graph), (stream, graph))
-{
-    return count_capture(real(stream, graph), false);
-}
-
-static struct session *enter_if_followed(void)
-{
-    struct session *session = session_enter();
-    if (!session || session->tracker.follows_work)
-        return session;
-    session_leave(session, CUDA_SUCCESS);
-    return NULL;
+    CUdevice ordinal = session->context->device;
+    if (executable && umt_backend_traits(session->settings.backend)->follows_launches)
+        graph_pointers_note(session, executable, graph);
+    session_leave(session, result);
+    if (executable)
+        memory_make_room(ordinal, 0, NULL);
+    return result;
 }
 
 static void finish_build(struct session *session, struct umt_graph_draft *draft,
@@ -59,19 +32,19 @@ static void finish_build(struct session *session, struct umt_graph_draft *draft,
 
 /* If the driver refuses the graph with probes, it is asked again without. */
 #define BUILD_EXECUTABLE(executable, is_new, flags, call)                                \
-    struct session *session = enter_if_followed();                                       \
+    struct session *session = session_enter();                                           \
     if (!session)                                                                        \
         return call;                                                                     \
-    for (bool with_probes = !((flags)&CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);;       \
-         with_probes = false) {                                                          \
+    CUresult result = session->tracker.follows_work ? CUDA_ERROR_UNKNOWN : (call);       \
+    bool with_probes = !((flags)&CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);             \
+    for (bool tries = session->tracker.follows_work; tries; with_probes = false) {       \
         struct umt_graph_draft draft =                                                   \
             umt_graphs_prepare(&session->tracker, session->context, graph, with_probes); \
-        CUresult result = call;                                                          \
-        bool had_probes = draft.loan.nodes.count;                                        \
+        result = call;                                                                   \
+        tries = result != CUDA_SUCCESS && draft.loan.nodes.count;                        \
         finish_build(session, &draft, result ? NULL : (executable), is_new, flags);      \
-        if (result == CUDA_SUCCESS || !had_probes)                                       \
-            return session_leave(session, result);                                       \
-    }
+    }                                                                                    \
+    return end_build(session, result ? NULL : (executable), graph, result)
 
 HOOK(instantiate, "cuGraphInstantiate", "_v2", 11000,
      (CUgraphExec * executable, CUgraph graph, CUgraphNode *culprit, char *log, size_t log_bytes),
@@ -116,17 +89,22 @@ HOOK(destroy, "cuGraphExecDestroy", "", 10000, (CUgraphExec executable), (execut
     if (!session)
         return real(executable);
     umt_graphs_forget(&session->tracker, executable);
+    graph_pointers_forget(executable);
     return session_leave(session, real(executable));
+}
+
+static CUresult launch_graph(const struct umt_launch_call *call)
+{
+    __typeof__(cuGraphLaunch) *launch = call->driver_function;
+    return launch(call->graph, call->config.hStream);
 }
 
 STREAM_HOOK(graph_launch, "cuGraphLaunch", "", "_ptsz", 10000,
             (CUgraphExec executable, CUstream stream), (executable, stream))
 {
-    struct session *session = session_enter_for_work();
-    if (!session)
-        return real(executable, stream);
-    unified_record_cpu_touches();
-    return session_leave(
-        session,
-        promotion_launch_graph(session, executable, explicit_stream(stream, per_thread), real));
+    return work_launch(
+        &(struct umt_launch_call){.config.hStream = explicit_stream(stream, per_thread),
+                                  .launch = launch_graph,
+                                  .driver_function = real,
+                                  .graph = executable});
 }

@@ -1,10 +1,11 @@
-/* Hooks on a program's own advice, prefetches and discards, and on its questions about them.
+/* Hooks on a program's own managed memory, on its hints, and on its questions about them.
  *
- * Each is recorded. The driver hears of it unless the lock is on, or a plan speaks of that memory.
+ * Each hint is recorded. The driver hears of it unless managed memory is emulated, or a plan speaks
+ * of that memory.
  */
+#include "preload/cpu_touches.h"
+#include "preload/emulation.h"
 #include "preload/hooks.h"
-#include "preload/promotion.h"
-#include "preload/unified.h"
 
 struct hint {
     enum umt_hint_kind kind;
@@ -14,12 +15,11 @@ struct hint {
 };
 
 /* NULL unless the whole range lies in one. */
-static struct stand_in *stand_in_for(struct session *session, CUdeviceptr address, size_t bytes)
+static struct emulated *emulated_range(struct session *session, CUdeviceptr address, size_t bytes)
 {
     const struct umt_allocation *allocation = umt_allocations_find(&session->tracker, address, 1);
-    return allocation && allocation->source == SOURCE_STAND_IN && bytes &&
-                   bytes <= allocation->address + allocation->bytes - address
-               ? allocation->backing
+    return allocation && bytes && bytes <= allocation->address + allocation->bytes - address
+               ? emulation_of(allocation)
                : NULL;
 }
 
@@ -30,23 +30,37 @@ static bool needs_location(enum umt_hint_kind kind)
 }
 
 /* Answers as the driver would. It accepts hints on pageable memory, of which nothing is known. */
-static CUresult take_under_lock(struct session *session, const struct hint *hint)
+static CUresult take_emulated(struct session *session, const struct hint *hint)
 {
     int gpu_count = 0, processor = umt_processor_of(hint->location);
     session->cu.cuDeviceGetCount(&gpu_count);
     if (needs_location(hint->kind) && (processor < CU_DEVICE_CPU || processor >= gpu_count))
         return CUDA_ERROR_INVALID_DEVICE;
-    struct stand_in *stand_in = stand_in_for(session, hint->address, hint->bytes);
-    if (!stand_in)
+    struct emulated *emulated = emulated_range(session, hint->address, hint->bytes);
+    if (!emulated)
         return !hint->bytes || umt_allocations_find(&session->tracker, hint->address, 1)
                    ? CUDA_ERROR_INVALID_VALUE
                    : CUDA_SUCCESS;
     if (hint->kind == UMT_HINT_PREFETCH)
-        umt_own_advice_prefetch(&stand_in->advice, hint->address, hint->bytes, hint->location);
+        umt_own_advice_prefetch(&emulated->advice, hint->address, hint->bytes, hint->location);
     else if (hint->kind != UMT_HINT_DISCARD)
-        umt_own_advice_give(&stand_in->advice, hint->address, hint->bytes, (CUmem_advise)hint->kind,
+        umt_own_advice_give(&emulated->advice, hint->address, hint->bytes, (CUmem_advise)hint->kind,
                             hint->location);
     return CUDA_SUCCESS;
+}
+
+static bool plan_overrides(struct session *session, uint64_t address)
+{
+    const struct umt_allocation *allocation = umt_allocations_find(&session->tracker, address, 1);
+    const struct device *device =
+        allocation ? session_find_device(session, allocation->device) : NULL;
+    const char *name = device ? umt_policy_advised(device->heap->policy, address) : NULL;
+    if (name)
+        umt_tracker_warn(&session->tracker,
+                         "the plan overrides the program's own advice and prefetches for %s; to "
+                         "keep them, give it no rule",
+                         name);
+    return name && !session->settings.dry_run;
 }
 
 /* True if the driver must not hear of it; *result is then the answer. */
@@ -58,15 +72,15 @@ static bool absorb(const struct hint *hint, CUresult *result)
     if (!session)
         return absorbed;
     if (absorbed)
-        *result = take_under_lock(session, hint);
-    absorbed |= promotion_overrides(session, hint->address);
+        *result = take_emulated(session, hint);
+    absorbed |= plan_overrides(session, hint->address);
     const struct umt_allocation *allocation =
         umt_allocations_find(&session->tracker, hint->address, 1);
     if (*result == CUDA_SUCCESS && allocation && allocation->kind == UMT_MEMORY_MANAGED) {
         int processor = umt_processor_of(hint->location);
         struct umt_hint recorded = {hint->kind, hint->address, hint->bytes,
                                     UMT_MAX(processor, UMT_CPU)};
-        unified_record_cpu_touches();
+        cpu_touches_record();
         umt_timeline_add(session->tracker.timeline,
                          &(struct umt_event){UMT_EVENT_HINT, .hint = recorded});
     }
@@ -81,6 +95,42 @@ static bool absorb_advice(CUdeviceptr address, size_t bytes, CUmem_advise advice
     if (advice < CU_MEM_ADVISE_SET_READ_MOSTLY || advice > CU_MEM_ADVISE_UNSET_ACCESSED_BY)
         return umt_managed_locked();
     return absorb(&(struct hint){(enum umt_hint_kind)advice, address, bytes, location}, result);
+}
+
+static void say_what_is_left_to_the_driver(struct session *session)
+{
+    const struct umt_settings *settings = &session->settings;
+    if (umt_backend_traits(settings->backend)->has_hard_budget &&
+        (settings->budget_bytes || session->plan.rules.count))
+        umt_tracker_warn(&session->tracker,
+                         "the %s back end leaves the program's own managed memory to the driver, "
+                         "outside the budget and the plan; --backend managed covers it",
+                         umt_backend_name(settings->backend));
+    if (session->tracker.probes && !settings->faults)
+        umt_tracker_warn(&session->tracker,
+                         "the CPU's touches of real managed memory cannot be recorded; for "
+                         "predictions that include them, record with UMTUNE_NO_MANAGED=1");
+}
+
+HOOK(alloc_managed, "cuMemAllocManaged", "", 6000,
+     (CUdeviceptr * address, size_t bytes, unsigned flags), (address, bytes, flags))
+{
+    if (!address || !bytes || (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST))
+        return CUDA_ERROR_INVALID_VALUE;
+    struct session *session = session_enter();
+    if (umt_managed_locked())
+        return session ? session_leave(session, emulation_allocate(session, address, bytes))
+                       : CUDA_ERROR_INVALID_CONTEXT;
+    CUresult result = real(address, bytes, flags);
+    if (!session)
+        return result;
+    if (result == CUDA_SUCCESS) {
+        say_what_is_left_to_the_driver(session);
+        memory_track_here(session, (struct umt_allocation){.address = *address,
+                                                           .bytes = bytes,
+                                                           .kind = UMT_MEMORY_MANAGED});
+    }
+    return session_leave(session, result);
 }
 
 HOOK(advise, "cuMemAdvise", "", 8000,
@@ -228,9 +278,9 @@ STREAM_HOOK(discard_batch, "cuMemDiscardBatchAsync", "", "_ptsz", 13000,
                                   .discards = true, .discard = real});
 }
 
-/* ---- Calls that the driver would refuse for a stand-in ---- */
+/* ---- Calls that the driver would refuse for emulated memory ---- */
 
-/* Both sides reach a stand-in from any stream. Attaching pageable memory would page it. */
+/* Both sides reach it from any stream. Attaching pageable memory would page it. */
 STREAM_HOOK(attach, "cuStreamAttachMemAsync", "", "_ptsz", 6000,
             (CUstream stream, CUdeviceptr address, size_t bytes, unsigned flags),
             (stream, address, bytes, flags))
@@ -238,17 +288,16 @@ STREAM_HOOK(attach, "cuStreamAttachMemAsync", "", "_ptsz", 6000,
     return umt_managed_locked() ? CUDA_SUCCESS : real(stream, address, bytes, flags);
 }
 
-static CUresult answer_under_lock(void *answer, size_t answer_bytes,
-                                  CUmem_range_attribute attribute, CUdeviceptr address,
-                                  size_t bytes)
+static CUresult answer_emulated(void *answer, size_t answer_bytes, CUmem_range_attribute attribute,
+                                CUdeviceptr address, size_t bytes)
 {
     CUresult result = CUDA_ERROR_INVALID_VALUE;
     struct session *session = session_enter_if_started();
     if (!session)
         return result;
-    const struct stand_in *stand_in = stand_in_for(session, address, bytes);
-    if (stand_in)
-        result = umt_own_advice_query(&stand_in->advice, address, bytes, attribute, answer,
+    const struct emulated *emulated = emulated_range(session, address, bytes);
+    if (emulated)
+        result = umt_own_advice_query(&emulated->advice, address, bytes, attribute, answer,
                                       answer_bytes);
     return session_leave(session, result);
 }
@@ -258,8 +307,8 @@ HOOK(range_attribute, "cuMemRangeGetAttribute", "", 8000,
       size_t bytes),
      (answer, answer_bytes, attribute, address, bytes))
 {
-    return (umt_managed_locked() ? answer_under_lock : real)(answer, answer_bytes, attribute,
-                                                             address, bytes);
+    return (umt_managed_locked() ? answer_emulated : real)(answer, answer_bytes, attribute, address,
+                                                           bytes);
 }
 
 HOOK(range_attributes, "cuMemRangeGetAttributes", "", 8000,
@@ -272,6 +321,6 @@ HOOK(range_attributes, "cuMemRangeGetAttributes", "", 8000,
     CUresult result =
         answers && answer_bytes && attributes ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
     for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++)
-        result = answer_under_lock(answers[i], answer_bytes[i], attributes[i], address, bytes);
+        result = answer_emulated(answers[i], answer_bytes[i], attributes[i], address, bytes);
     return result;
 }

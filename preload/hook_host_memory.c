@@ -9,9 +9,9 @@ static CUresult track(CUresult result, void *const *start, size_t bytes)
         return result;
     /* A program may register what umtune gave it for managed memory. */
     if (!umt_allocations_find(&session->tracker, (uintptr_t)*start, bytes))
-        memory_track(session, (struct umt_allocation){.address = (uintptr_t)*start,
-                                                      .bytes = bytes,
-                                                      .kind = UMT_MEMORY_HOST});
+        memory_track_here(session, (struct umt_allocation){.address = (uintptr_t)*start,
+                                                           .bytes = bytes,
+                                                           .kind = UMT_MEMORY_HOST});
     return session_leave(session, result);
 }
 
@@ -22,7 +22,7 @@ static void untrack(const void *start)
         return;
     struct umt_allocation *allocation = memory_at(session, (uintptr_t)start);
     if (allocation && allocation->kind == UMT_MEMORY_HOST)
-        memory_release(session, allocation, NULL);
+        memory_untrack(session, allocation);
     session_leave(session, CUDA_SUCCESS);
 }
 

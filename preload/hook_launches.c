@@ -1,16 +1,6 @@
 /* Hooks on the three forms of a kernel launch. */
 #include "preload/hooks.h"
-#include "preload/promotion.h"
-#include "preload/unified.h"
-
-static CUresult run(const struct umt_launch_call *call)
-{
-    struct session *session = call->handle ? session_enter_for_work() : NULL;
-    if (!session)
-        return call->launch(call);
-    unified_record_cpu_touches();
-    return session_leave(session, promotion_launch(session, call));
-}
+#include "preload/work.h"
 
 #define SHAPE_PARAMETERS                                                                   \
     unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, \
@@ -32,7 +22,8 @@ STREAM_HOOK(launch, "cuLaunchKernel", "", "_ptsz", 4000,
             (handle, SHAPE_ARGUMENTS, stream, parameters, extra))
 {
     CUlaunchConfig config = {SHAPE_ARGUMENTS, .hStream = explicit_stream(stream, per_thread)};
-    return run(&(struct umt_launch_call){config, handle, parameters, extra, launch_plain, real});
+    return work_launch(
+        &(struct umt_launch_call){config, handle, parameters, extra, launch_plain, real, NULL});
 }
 
 static CUresult launch_cooperative(const struct umt_launch_call *call)
@@ -46,8 +37,8 @@ STREAM_HOOK(cooperative_launch, "cuLaunchCooperativeKernel", "", "_ptsz", 9000,
             (handle, SHAPE_ARGUMENTS, stream, parameters))
 {
     CUlaunchConfig config = {SHAPE_ARGUMENTS, .hStream = explicit_stream(stream, per_thread)};
-    return run(
-        &(struct umt_launch_call){config, handle, parameters, NULL, launch_cooperative, real});
+    return work_launch(&(struct umt_launch_call){config, handle, parameters, NULL,
+                                                 launch_cooperative, real, NULL});
 }
 
 static CUresult launch_configured(const struct umt_launch_call *call)
@@ -64,6 +55,6 @@ STREAM_HOOK(configured_launch, "cuLaunchKernelEx", "", "_ptsz", 11060,
         return real(given, handle, parameters, extra);
     CUlaunchConfig config = *given;
     config.hStream = explicit_stream(config.hStream, per_thread);
-    return run(
-        &(struct umt_launch_call){config, handle, parameters, extra, launch_configured, real});
+    return work_launch(&(struct umt_launch_call){config, handle, parameters, extra,
+                                                 launch_configured, real, NULL});
 }

@@ -1,7 +1,7 @@
 /* Hooks on loading code. All forms come down to one of two calls on an image in memory. */
 #include "preload/hooks.h"
-#include "preload/lock.h"
 #include "preload/memory.h"
+#include "preload/no_managed.h"
 #include "support/file.h"
 #include "tracker/kernels.h"
 #include "tracker/modules.h"
@@ -63,7 +63,7 @@ static CUresult load_image(struct umt_loader *loader, const void *replacement)
 static bool take_over(struct load_call *call, size_t size, void **handle, CUresult *result)
 {
     *result = CUDA_ERROR_NOT_SUPPORTED;
-    if (lock_refuses_image(call->loader.image, size))
+    if (no_managed_refuses_image(call->loader.image, size))
         return true;
     struct session *session = call->loader.image && handle ? session_enter_anywhere() : NULL;
     if (!session)

@@ -6,26 +6,25 @@
 #include <string.h>
 
 #include "plans/settings.h"
-#include "preload/session.h"
+#include "preload/say.h"
 
 /* Up to this version, the table holds every signature of the functions in it. */
 enum { NEWEST_KNOWN_CUDA = 13000, FIRST_PER_THREAD_CUDA = 7000 };
 
-extern struct hook *__start_umt_hooks[], *__stop_umt_hooks[];
-
-/* NULL until the program has loaded the driver. */
-static void *loaded_driver(void)
+/* The library stays loaded from then on, since what is found in it is kept. */
+void *hook_symbol(const char *library, const char *symbol)
 {
-    static void *_Atomic library;
-    if (!library)
-        library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    return library;
+    hook_each (row)
+        if ((*row)->real && !strcmp((*row)->symbol, symbol))
+            return (*row)->real; /* deep_binding.h may have changed what the loader finds */
+    void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    return handle ? real_dlsym(handle, symbol) : NULL;
 }
 
 void *hook_real(struct hook *hook)
 {
-    if (!hook->real && loaded_driver())
-        hook->real = real_dlsym(loaded_driver(), hook->symbol);
+    if (!hook->real)
+        hook->real = hook_symbol(hook->library, hook->symbol);
     return hook->real;
 }
 
@@ -54,7 +53,7 @@ static void *next_definition(const char *symbol, const void *caller)
 
 void *hook_for_dlsym(void *handle, const char *symbol, const void *caller)
 {
-    for (struct hook **row = __start_umt_hooks; row < __stop_umt_hooks; row++) {
+    hook_each (row) {
         if (strcmp((*row)->symbol, symbol) != 0 || !hook_real(*row))
             continue;
         void *found =
@@ -73,7 +72,7 @@ static struct hook *row_for(const char *name, int version, cuuint64_t flags)
     bool per_thread =
         (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) && version >= FIRST_PER_THREAD_CUDA;
     struct hook *best = NULL;
-    for (struct hook **row = __start_umt_hooks; row < __stop_umt_hooks; row++) {
+    hook_each (row) {
         struct hook *hook = *row;
         if (strcmp(hook->name, name) != 0 || hook->since > version || hook->per_thread > per_thread)
             continue;
@@ -88,7 +87,7 @@ static CUresult unknown_signature(void)
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
-static bool guards_lock(const char *name)
+static bool may_bring_managed_memory(const char *name)
 {
     return strstr(name, "Managed") || strstr(name, "MemPool") || strstr(name, "Load");
 }
@@ -105,10 +104,9 @@ static void substitute(const char *name, void **function, int version, cuuint64_
         *function = hook->replacement;
         return;
     }
-    session_say(
-        "%s of CUDA %d.%d is newer than this umtune, which cannot follow it; upgrade umtune", name,
+    say("%s of CUDA %d.%d is newer than this umtune, which cannot follow it; upgrade umtune", name,
         version / 1000, version % 1000 / 10);
-    if (umt_managed_locked() && guards_lock(name))
+    if (umt_managed_locked() && may_bring_managed_memory(name))
         *function = (void *)unknown_signature;
 }
 

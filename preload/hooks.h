@@ -13,22 +13,31 @@
 #include <cuda.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 #define UMT_EXPORT __attribute__((visibility("default")))
 
+#define DRIVER_LIBRARY "libcuda.so.1"
+
 struct hook {
-    const char *symbol, *name;
+    const char *library, *symbol, *name;
     int since;
     bool per_thread; /* the variant in which stream 0 is the thread's own */
     void *replacement;
     void *_Atomic real;
 };
 
-/* NULL if no driver is loaded, or it lacks the function. */
+extern struct hook *__start_umt_hooks[], *__stop_umt_hooks[];
+#define hook_each(row) \
+    for (struct hook **row = __start_umt_hooks; (row) < __stop_umt_hooks; (row)++)
+
+/* The library's own function. NULL if that is not loaded, or lacks it. */
 void *hook_real(struct hook *hook);
+void *hook_symbol(const char *library, const char *symbol);
 /* glibc's dlsym. */
 void *real_dlsym(void *handle, const char *symbol);
-/* The hook to answer a dlsym with, or NULL if the answer is not one of the driver's functions. */
+/* The hook to answer a dlsym with, or NULL if the answer is not a function that has one. */
 void *hook_for_dlsym(void *handle, const char *symbol, const void *caller);
 
 /* Names a stream so that every variant of every call takes it for the same one. */
@@ -45,7 +54,8 @@ static inline CUstream explicit_stream(CUstream stream, bool per_thread)
 
 #define HOOK_ENTRY(id, entry, name, suffix, since, per_thread, parameters, arguments)              \
     UMT_EXPORT CUresult entry parameters __asm__(name suffix);                                     \
-    static struct hook entry##_row = {name suffix, name, since, per_thread, entry, NULL};          \
+    static struct hook entry##_row = {DRIVER_LIBRARY, name suffix, name, since,                    \
+                                      per_thread,     entry,       NULL};                          \
     __attribute__((used, section("umt_hooks"))) static struct hook *entry##_listed = &entry##_row; \
     CUresult entry parameters                                                                      \
     {                                                                                              \
@@ -65,3 +75,10 @@ static inline CUstream explicit_stream(CUstream stream, bool per_thread)
     HOOK_ENTRY(id, id##_entry, name, suffix, since, false, parameters, arguments)               \
     HOOK_ENTRY(id, id##_thread_entry, name, suffix variant, since, true, parameters, arguments) \
     HOOK_BODY(id, parameters)
+
+/* For a function of another library, with any result. The body finds it by hook_real(&id_row). */
+#define FOREIGN_HOOK(type, id, library, symbol, parameters)                                  \
+    UMT_EXPORT type id parameters __asm__(symbol);                                           \
+    static struct hook id##_row = {library, symbol, symbol, .replacement = id};              \
+    __attribute__((used, section("umt_hooks"))) static struct hook *id##_listed = &id##_row; \
+    type id parameters

@@ -1,25 +1,44 @@
 #include "preload/memory.h"
 
-#include "preload/annotations.h"
-#include "preload/promotion.h"
-#include "preload/unified.h"
+#include "hints/mapped_buffers.h"
+#include "preload/blocks.h"
+#include "preload/gate.h"
+#include "preload/quiet_point.h"
+#include "preload/retired.h"
+#include "support/mutex.h"
 #include "support/size.h"
 
 /* Past this a size cannot be rounded up safely, and no machine holds it. */
 #define MAX_ALLOCATION_BYTES (UINT64_C(1) << 56)
+/* What the records of one allocation may need. Without it, malloc's failure would end the process.
+ */
+#define HEAP_MARGIN_BYTES (64 * UMT_KIB)
 
-static struct umt_tracked_object *next_object(struct session *session)
+/* How long to wait: for freed memory that would spare a place on the host, for the same where the
+ * allocation would fail, for the GPU to be idle by chance, and for a move that is needed. */
+static const double THRIFT_SECONDS = 0.1, NEED_SECONDS = 10, CHANCE_SECONDS = 0.002,
+                    MOVE_SECONDS = 2;
+
+static _Thread_local char *next_name, *next_group;
+
+void memory_name_next(char *name, char *group)
 {
-    struct annotation given = annotations_take_name();
+    free(next_name);
+    free(next_group);
+    next_name = name;
+    next_group = group;
+}
+
+struct umt_tracked_object *memory_next_object(struct session *session)
+{
     struct umt_tracked_object *object =
-        umt_tracker_object(&session->tracker, given.name, given.group);
-    free(given.name);
-    free(given.group);
+        umt_tracker_object(&session->tracker, next_name, next_group);
+    memory_name_next(NULL, NULL);
     return object;
 }
 
-struct umt_subject memory_subject(const struct session *session,
-                                  const struct umt_tracked_object *object, uint64_t bytes)
+static struct umt_subject subject_of(const struct session *session,
+                                     const struct umt_tracked_object *object, uint64_t bytes)
 {
     const char *name = object->stated.name;
     return (struct umt_subject){.name = name,
@@ -28,9 +47,93 @@ struct umt_subject memory_subject(const struct session *session,
                                 .bytes = bytes};
 }
 
-static bool is_requested_of_card(const struct umt_allocation *allocation)
+static void await_freed(struct session *session, struct device *device, uint64_t bytes,
+                        double seconds)
 {
-    return allocation->kind == UMT_MEMORY_DEVICE || allocation->kind == UMT_MEMORY_MAPPED;
+    if (retired_release_done(session, device, umt_round_up(bytes, UMT_BLOCK_BYTES)))
+        return;
+    session_leave(session, CUDA_SUCCESS);
+    retired_await(device->ordinal, umt_round_up(bytes, UMT_BLOCK_BYTES), seconds);
+    session_enter_anywhere();
+}
+
+/* Loading the mover's kernel takes long, so it is done when data first overflow, if the GPU happens
+ * to be idle, and not among the program's launches. */
+static void prepare_to_move(struct session *session, struct device *device)
+{
+    device->is_ready_to_move = true;
+    session_leave(session, CUDA_SUCCESS);
+    if (quiet_point_begin(device->ordinal, CHANCE_SECONDS)) {
+        uint64_t start_ns = umt_monotonic_ns();
+        umt_mapped_prepare(device->heap);
+        session->held_ns -= umt_monotonic_ns() - start_ns;
+        quiet_point_end(session);
+    }
+    session_enter_anywhere();
+}
+
+static bool heap_is_full(void)
+{
+    void *volatile margin = malloc(HEAP_MARGIN_BYTES);
+    bool is_full = !margin;
+    free(margin);
+    return is_full;
+}
+
+struct umt_buffer *memory_take(struct session *session, const struct memory_request *request,
+                               const struct umt_tracked_object *object)
+{
+    struct device *device = session_device(session, request->device);
+    struct umt_error err = {"no machine holds so much"};
+    struct umt_buffer *buffer =
+        request->stream ? retired_reuse(session, device, object, request->bytes, request->stream)
+                        : NULL;
+    for (int attempt = 0; !buffer && attempt < 2 && request->bytes <= MAX_ALLOCATION_BYTES;
+         attempt++) {
+        await_freed(session, device, request->bytes, attempt ? NEED_SECONDS : THRIFT_SECONDS);
+        struct umt_subject subject = subject_of(session, object, request->bytes);
+        buffer = umt_heap_allocate(device->heap, request->kind, &subject, &err);
+    }
+    if (!buffer) {
+        umt_tracker_warn(&session->tracker, "cannot allocate %s for %s: %s",
+                         umt_size_label(request->bytes).text, object->stated.name, err.message);
+        return NULL;
+    }
+    device->has_overflowed |= buffer->host_bytes > 0;
+    if (device->has_overflowed && !device->is_ready_to_move &&
+        umt_backend_traits(session->settings.backend)->moves_data)
+        prepare_to_move(session, device);
+    if (buffer->mapping)
+        buffer->mapping->born = gate_submissions();
+    return buffer;
+}
+
+struct umt_allocation *memory_allocate(struct session *session,
+                                       const struct memory_request *request)
+{
+    if (heap_is_full())
+        return NULL;
+    struct umt_tracked_object *object = memory_next_object(session);
+    struct umt_buffer *buffer = memory_take(session, request, object);
+    if (!buffer)
+        return NULL;
+    struct umt_allocation allocation = {.address = buffer->address,
+                                        .bytes = request->bytes,
+                                        .host_bytes = UMT_MIN(buffer->host_bytes, request->bytes),
+                                        .kind = UMT_MEMORY_DEVICE,
+                                        .object = object,
+                                        .device = request->device,
+                                        .source = SOURCE_HEAP,
+                                        .backing = buffer};
+    /* Stream-ordered memory belongs to no context, unless it had to come from one. */
+    return request->stream && buffer->mapping ? memory_track(session, allocation)
+                                              : memory_track_here(session, allocation);
+}
+
+/* A program's own handles count from their creation, however often they are mapped. */
+static uint64_t requested_bytes(const struct umt_allocation *allocation)
+{
+    return allocation->source == SOURCE_HEAP || allocation->charged_bytes ? allocation->bytes : 0;
 }
 
 struct umt_allocation *memory_track(struct session *session, struct umt_allocation allocation)
@@ -38,45 +141,66 @@ struct umt_allocation *memory_track(struct session *session, struct umt_allocati
     /* What still seems to be there was freed in a way that has no hook: by a graph, or a module. */
     struct umt_allocation *stale;
     while ((stale = umt_allocations_find(&session->tracker, allocation.address, allocation.bytes)))
-        memory_release(session, stale, NULL);
-    allocation.context = session->context;
+        memory_untrack(session, stale);
     if (!allocation.object)
-        allocation.object = next_object(session);
-    if (is_requested_of_card(&allocation)) {
-        struct card *card = session_card(session, allocation.context);
-        card->requested_bytes += allocation.bytes;
-        umt_pinned_charge(card->pinned, (int64_t)allocation.charged_bytes);
+        allocation.object = memory_next_object(session);
+    if (requested_bytes(&allocation)) {
+        struct device *device = session_device(session, allocation.device);
+        device->requested_bytes += allocation.bytes;
+        umt_heap_charge(device->heap, (int64_t)allocation.charged_bytes);
     }
-    promotion_allocated(session, &allocation);
+    if (allocation.kind == UMT_MEMORY_MANAGED) {
+        struct umt_subject subject = subject_of(session, allocation.object, allocation.bytes);
+        allocation.backing = umt_heap_adopt(session_device(session, allocation.device)->heap,
+                                            &subject, allocation.address);
+    }
     return umt_allocations_add(&session->tracker, &allocation);
 }
 
-CUresult memory_allocate(struct session *session, CUdeviceptr *address, size_t bytes)
+struct umt_allocation *memory_track_here(struct session *session, struct umt_allocation allocation)
 {
-    if (bytes > MAX_ALLOCATION_BYTES)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    struct umt_tracked_object *object = next_object(session);
-    struct umt_subject subject = memory_subject(session, object, bytes);
-    struct umt_error err;
-    memory_reclaim(session);
-    if (promotion_applies(session, &subject))
-        return promotion_allocate(session, object, address, bytes);
-    struct umt_buffer *buffer =
-        umt_pinned_allocate(session_card(session, session->context)->pinned, &subject, &err);
-    if (!buffer) {
-        umt_tracker_warn(&session->tracker, "cannot allocate %s for %s: %s",
-                         umt_size_label(bytes).text, subject.name, err.message);
-        return CUDA_ERROR_OUT_OF_MEMORY;
+    allocation.device = session->context->device;
+    allocation.owner = session_owner(session, session->context->handle);
+    return memory_track(session, allocation);
+}
+
+struct umt_buffer *memory_untrack(struct session *session, struct umt_allocation *allocation)
+{
+    struct device *device = session_find_device(session, allocation->device);
+    struct umt_buffer *buffer = allocation->source == SOURCE_HEAP ? allocation->backing : NULL;
+    if (requested_bytes(allocation)) {
+        device->requested_bytes -= allocation->bytes;
+        umt_heap_charge(device->heap, -(int64_t)allocation->charged_bytes);
     }
-    *address = buffer->address;
-    memory_track(session, (struct umt_allocation){.address = buffer->address,
-                                                  .bytes = bytes,
-                                                  .host_bytes = buffer->host_bytes,
-                                                  .kind = UMT_MEMORY_DEVICE,
-                                                  .object = object,
-                                                  .source = SOURCE_PINNED,
-                                                  .backing = buffer});
-    return CUDA_SUCCESS;
+    if (allocation->kind == UMT_MEMORY_MANAGED && allocation->backing)
+        umt_heap_release(device->heap, allocation->backing);
+    blocks_forget(allocation->address, allocation->bytes);
+    umt_allocations_remove(&session->tracker, allocation);
+    return buffer;
+}
+
+CUresult memory_await_context(struct session *session, CUcontext context)
+{
+    const struct umt_driver *cu = &session->cu;
+    if (session_is_capturing(session, context))
+        return CUDA_ERROR_NOT_READY;
+    CUevent all_work;
+    CUresult result = quiet_point_mark(cu, context, &all_work);
+    session_leave(session, CUDA_SUCCESS);
+    umt_mutex_assert_none_held();
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    cu->cuThreadExchangeStreamCaptureMode(&mode);
+    if (result == CUDA_SUCCESS) {
+        result = cu->cuEventSynchronize(all_work);
+        cu->cuEventDestroy(all_work);
+    } else if (result == CUDA_ERROR_NOT_SUPPORTED &&
+               cu->cuCtxPushCurrent(context) == CUDA_SUCCESS) {
+        result = cu->cuCtxSynchronize();
+        cu->cuCtxPopCurrent(&context);
+    }
+    cu->cuThreadExchangeStreamCaptureMode(&mode);
+    session_enter_anywhere();
+    return result;
 }
 
 struct umt_allocation *memory_at(struct session *session, uint64_t address)
@@ -85,57 +209,95 @@ struct umt_allocation *memory_at(struct session *session, uint64_t address)
     return allocation && allocation->address == address ? allocation : NULL;
 }
 
-static void retire(struct session *session, const struct umt_allocation *allocation,
-                   CUstream stream)
+struct umt_buffer *memory_mapped_buffer(const struct umt_allocation *allocation)
 {
-    const struct umt_driver *cu = &session->cu;
-    struct retired retired = {allocation->backing, allocation->address, allocation->context, NULL};
-    if (stream && cu->cuEventCreate(&retired.last_use, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS)
-        cu->cuEventRecord(retired.last_use, stream);
-    umt_vec_push(&session->retired, retired);
+    struct umt_buffer *buffer = allocation ? allocation->backing : NULL;
+    return buffer && buffer->mapping ? buffer : NULL;
 }
 
-bool memory_release(struct session *session, struct umt_allocation *allocation, CUstream stream)
+/* The part of a range that lies in this allocation, as an event. */
+static struct umt_policy_event range_event(enum umt_policy_event_type type,
+                                           const struct umt_allocation *allocation,
+                                           uint64_t address, uint64_t bytes)
 {
-    enum source source = allocation->source;
-    if (is_requested_of_card(allocation)) {
-        struct card *card = session_card(session, allocation->context);
-        card->requested_bytes -= allocation->bytes;
-        umt_pinned_charge(card->pinned, -(int64_t)allocation->charged_bytes);
+    uint64_t begin = UMT_MAX(address, allocation->address);
+    uint64_t end = UMT_MIN(address + bytes, allocation->address + allocation->bytes);
+    return (struct umt_policy_event){type, memory_mapped_buffer(allocation)->number,
+                                     .offset = begin - allocation->address, .bytes = end - begin};
+}
+
+void memory_hold(struct session *session, uint64_t address, uint64_t bytes)
+{
+    uint64_t cursor = address;
+    for (struct umt_allocation *allocation;
+         (allocation = umt_range_next(&session->tracker.live, &cursor)) &&
+         allocation->address < address + bytes;) {
+        if (!memory_mapped_buffer(allocation))
+            continue;
+        allocation->is_held = true;
+        umt_heap_step(session_device(session, allocation->device)->heap,
+                      range_event(UMT_ON_HOLD, allocation, address, bytes));
     }
-    promotion_freeing(session, allocation);
-    if (source == SOURCE_PINNED || source == SOURCE_PROMOTED)
-        retire(session, allocation, stream);
-    else if (source == SOURCE_STAND_IN)
-        unified_release_stand_in(session, allocation);
-    umt_allocations_remove(&session->tracker, allocation);
-    return source != SOURCE_DRIVER;
 }
 
-/* This is the wait that cudaFree itself makes. During a capture it would break the graph. */
-static bool reclaim(struct session *session, const struct retired *retired)
+static void move_for(struct session *session, CUdevice ordinal, struct umt_policy_event event)
 {
-    const struct umt_driver *cu = &session->cu;
-    if (session->captures)
-        return false;
-    CUcontext popped;
-    cu->cuCtxPushCurrent(retired->context->handle);
-    if (retired->last_use) {
-        cu->cuEventSynchronize(retired->last_use);
-        cu->cuEventDestroy(retired->last_use);
-    } else if (retired->buffer && !retired->buffer->is_plain) {
-        cu->cuCtxSynchronize();
+    struct device *device = session_device(session, ordinal);
+    device->has_overflowed = true;
+    umt_heap_step(device->heap, event);
+    umt_mapped_move(device->heap, gate_submissions());
+}
+
+bool memory_make_room(CUdevice ordinal, uint64_t bytes, const char *what)
+{
+    struct session *session = session_enter_anywhere();
+    if (!session)
+        return true;
+    struct device *device = session_device(session, ordinal);
+    await_freed(session, device, bytes, THRIFT_SECONDS);
+    bool has_room = !umt_backend_traits(session->settings.backend)->has_hard_budget ||
+                    umt_heap_room(device->heap) >= (int64_t)bytes;
+    if (!has_room && bytes <= device->heap->options.policy.budget_bytes) {
+        session_leave(session, CUDA_SUCCESS);
+        if (quiet_point_begin(ordinal, MOVE_SECONDS)) {
+            move_for(session, ordinal, (struct umt_policy_event){UMT_ON_ROOM, .bytes = bytes});
+            quiet_point_end(session);
+        }
+        session_enter_anywhere();
+        has_room = umt_heap_room(device->heap) >= (int64_t)bytes;
     }
-    if (retired->buffer)
-        umt_pinned_free(session_card(session, retired->context)->pinned, retired->buffer);
-    else
-        cu->cuMemFree(retired->address);
-    cu->cuCtxPopCurrent(&popped);
-    return true;
+    has_room |= !session->settings.budget_bytes;
+    if (!has_room && what)
+        umt_tracker_warn(&session->tracker,
+                         "%s of %s must lie on the device, and no room could be made in the budget "
+                         "of %s; raise --budget",
+                         what, umt_size_label(bytes).text,
+                         umt_size_label(session->settings.budget_bytes).text);
+    session_leave(session, CUDA_SUCCESS);
+    return has_room;
 }
 
-void memory_reclaim(struct session *session)
+static bool has_host_chunks(const struct umt_buffer *buffer)
 {
-    while (session->retired.count && reclaim(session, &session->retired.items[0]))
-        umt_vec_remove(&session->retired, 0);
+    umt_vec_each (chunk, &buffer->mapping->chunks)
+        if (!chunk->device)
+            return true;
+    return false;
+}
+
+void memory_fetch(uint64_t address, uint64_t bytes)
+{
+    struct session *session = session_enter_if_started();
+    if (!session)
+        return;
+    const struct umt_allocation *allocation = umt_allocations_find(&session->tracker, address, 1);
+    bool is_needed = memory_mapped_buffer(allocation) && has_host_chunks(allocation->backing);
+    CUdevice ordinal = is_needed ? allocation->device : 0;
+    session_leave(session, CUDA_SUCCESS);
+    if (!is_needed || !quiet_point_begin(ordinal, THRIFT_SECONDS))
+        return;
+    allocation = umt_allocations_find(&session->tracker, address, 1);
+    if (memory_mapped_buffer(allocation) && allocation->device == ordinal)
+        move_for(session, ordinal, range_event(UMT_ON_FETCH, allocation, address, bytes));
+    quiet_point_end(session);
 }

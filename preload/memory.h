@@ -1,4 +1,5 @@
-/* memory.h: what the hooks on allocating and freeing share. All need the session's lock. */
+/* memory.h: the program's allocations: from the request, through a back end's heap, to the tracker.
+ * A function that takes the session needs its mutex; the others take it, and may wait. */
 #pragma once
 
 #include "preload/session.h"
@@ -6,26 +7,49 @@
 
 /* Where an allocation's memory came from: umt_allocation.source. */
 enum source {
-    SOURCE_DRIVER,   /* the program's own call got it, and its own call frees it */
-    SOURCE_PINNED,   /* the `pinned` back end; `backing` is its umt_buffer */
-    SOURCE_STAND_IN, /* pinned host memory in place of managed memory, under the lock */
-    SOURCE_PROMOTED, /* managed memory in place of device memory, from the `managed` back end */
+    SOURCE_DRIVER, /* the program's own call got it; `backing` is NULL, or the heap's umt_buffer */
+    SOURCE_HEAP,   /* `backing` is its umt_buffer */
+    SOURCE_OWN_VIEW,  /* the program's mapping of a handle from the heap; likewise */
+    SOURCE_EMULATION, /* pinned host memory in place of managed memory; see emulation.h */
 };
 
-/* How rules see an allocation of this object. */
-struct umt_subject memory_subject(const struct session *session,
-                                  const struct umt_tracked_object *object, uint64_t bytes);
+struct memory_request {
+    enum umt_request_kind kind;
+    CUdevice device;
+    uint64_t bytes;
+    CUstream stream; /* if it is stream-ordered */
+};
 
-/* What cudaMalloc does under umtune. */
-CUresult memory_allocate(struct session *session, CUdeviceptr *address, size_t bytes);
-/* Tracks an allocation of the current context. Its object is found here if it is NULL, and its
- * `charged_bytes` count against the budget. */
+/* Takes over both strings, which name this thread's next allocation. */
+void memory_name_next(char *name, char *group);
+struct umt_tracked_object *memory_next_object(struct session *session);
+
+/* Both may let go of the mutex for a bounded time, while freed memory comes back. NULL, after a
+ * warning, if there is no memory. The first tracks nothing. */
+struct umt_buffer *memory_take(struct session *session, const struct memory_request *request,
+                               const struct umt_tracked_object *object);
+struct umt_allocation *memory_allocate(struct session *session,
+                                       const struct memory_request *request);
+
+/* Its object is found here if it is NULL, and its `charged_bytes` count against the budget. */
 struct umt_allocation *memory_track(struct session *session, struct umt_allocation allocation);
+/* The same for one that ends with the current context. */
+struct umt_allocation *memory_track_here(struct session *session, struct umt_allocation allocation);
+/* Ends an allocation. If it came from SOURCE_HEAP, its buffer is then the caller's. */
+struct umt_buffer *memory_untrack(struct session *session, struct umt_allocation *allocation);
+/* The wait that cudaFree makes, with the mutex let go; it reports a kernel that has failed. During
+ * a capture it would break the graph, and gives CUDA_ERROR_NOT_READY. */
+CUresult memory_await_context(struct session *session, CUcontext context);
 
 /* The live allocation that starts there, or NULL. */
 struct umt_allocation *memory_at(struct session *session, uint64_t address);
-/* Ends an allocation and gives back what umtune took for it, after the work now in `stream` (NULL:
- * in any stream). True if that is all; false if the driver still has to free it. */
-bool memory_release(struct session *session, struct umt_allocation *allocation, CUstream stream);
-/* Frees the retired buffers, waiting for the GPU if need be. */
-void memory_reclaim(struct session *session);
+/* NULL unless umtune mapped the allocation's memory. */
+struct umt_buffer *memory_mapped_buffer(const struct umt_allocation *allocation);
+/* The range stays where it is for as long as its memory lives. */
+void memory_hold(struct session *session, uint64_t address, uint64_t bytes);
+
+/* Moves other data out until the budget has room for memory that cannot move. If it cannot, and
+ * the user gave that budget, it warns of `what` and returns false. */
+bool memory_make_room(CUdevice ordinal, uint64_t bytes, const char *what);
+/* Brings a range to the device, if that can be done. */
+void memory_fetch(uint64_t address, uint64_t bytes);

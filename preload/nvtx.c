@@ -7,13 +7,14 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include "plans/settings.h"
-#include "preload/annotations.h"
 #include "preload/hooks.h"
+#include "preload/phases.h"
+#include "support/numbers.h"
 #include "support/text.h"
 
 static int push_text(const char *name)
 {
-    annotations_begin_phase(name);
+    phases_begin(name);
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
@@ -34,7 +35,7 @@ static int push_wide(const wchar_t *name)
 
 static int pop(void)
 {
-    annotations_end_phase();
+    phases_end();
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 

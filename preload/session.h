@@ -1,32 +1,41 @@
 /* session.h: umtune's state inside one process of the program.
  *
  * It starts at the first hooked call that has a context, so a process without CUDA is left alone,
- * and its recording closes at exit. One lock guards it, taken by session_enter; the timeline's own
- * locks come after it. A hook that gets no session calls the driver as the program asked. */
+ * and its recording closes at exit. One mutex guards it, taken by session_enter. A hook that gets
+ * no session calls the driver as the program asked. */
 #pragma once
 
 #include "driver/gpu.h"
 #include "hints/ballast.h"
-#include "hints/pinned.h"
+#include "hints/heap.h"
 #include "plans/settings.h"
 #include "tracker/tracker.h"
 
 /* What each GPU has to itself. */
-struct card {
+struct device {
+    CUdevice ordinal;
     struct umt_gpu gpu;
-    struct umt_pinned *pinned;
-    struct umt_managed *managed; /* NULL under `pinned` */
+    struct umt_heap *heap;
     struct umt_ballast *ballast;
-    struct umt_context *ballast_context;
-    uint64_t requested_bytes; /* live, wherever they lie */
+    CUcontext ballast_context;
+    uint64_t requested_bytes; /* what the program holds, wherever it lies */
+    bool has_overflowed;      /* some of that has lain on the host */
+    bool is_ready_to_move;
 };
 
-/* A freed buffer that the GPU may still be using. */
+/* A freed buffer that the GPU may still be using, or that is kept for reuse. */
 struct retired {
-    struct umt_buffer *buffer; /* NULL for promoted memory */
-    CUdeviceptr address;
-    struct umt_context *context;
-    CUevent last_use; /* NULL: any work of the context */
+    struct umt_buffer *buffer;
+    struct device *device;
+    const struct umt_tracked_object *object; /* NULL: it is not to be reused */
+    CUcontext context;                       /* of its last use */
+    unsigned long long stream;               /* its id */
+    CUevent last_use;                        /* NULL: any work of the context */
+};
+
+struct capture {
+    uint64_t stream;
+    CUcontext context;
 };
 
 struct session {
@@ -35,12 +44,13 @@ struct session {
     struct umt_driver cu;
     struct umt_tracker tracker;
     struct umt_host_pool host;
-    struct umt_map cards;      /* by device */
-    struct umt_map pool_kinds; /* by CUmemoryPool: an enum umt_memory_kind */
-    UMT_VEC(struct retired) retired;
-    unsigned captures; /* stream captures under way */
-    uint64_t ballast_bytes;
-    struct umt_context *context; /* the current one of the thread that holds the lock, or NULL */
+    UMT_VEC(struct device *) devices; /* those in use */
+    UMT_VEC(struct retired) retired;  /* oldest first */
+    UMT_VEC(struct capture) captures; /* under way */
+    struct umt_map green_contexts;    /* the primary context of each */
+    bool has_synchronous_buffers;     /* the program has set SYNC_MEMOPS on a mapped one */
+    uint64_t ballast_bytes, held_ns;
+    struct umt_context *context; /* the current one of the thread that holds the mutex, or NULL */
 };
 
 /* NULL inside another hook, in a forked child, and without a current context. */
@@ -49,14 +59,18 @@ struct session *session_enter(void);
 struct session *session_enter_anywhere(void);
 /* The same, but never starts a session. */
 struct session *session_enter_if_started(void);
-/* The same as session_enter, for a launch or a copy: NULL, with no lock taken, if they are left
- * alone. */
-struct session *session_enter_for_work(void);
+/* The same as session_enter, but NULL, with no mutex taken, while these are left alone. */
+struct session *session_enter_for_launch(void);
+struct session *session_enter_for_copy(void);
 /* Returns `result`, for `return session_leave(session, result)`. */
 CUresult session_leave(struct session *session, CUresult result);
 
-/* The card of a context, set up at first use, when that context must be current. */
-struct card *session_card(struct session *session, const struct umt_context *context);
-
-/* Prints a line on standard error, with or without a session. */
-void session_say(const char *format, ...) UMT_PRINTF(1);
+/* Set up at first use. */
+struct device *session_device(struct session *session, CUdevice ordinal);
+/* NULL if it is not in use. */
+struct device *session_find_device(const struct session *session, CUdevice ordinal);
+/* The context that owns what is allocated in this one: for a green context, the primary. */
+CUcontext session_owner(const struct session *session, CUcontext context);
+bool session_is_capturing(const struct session *session, CUcontext owner);
+/* The primary context if it is active, else NULL. No reference is kept. */
+CUcontext session_primary(const struct session *session, CUdevice ordinal);

@@ -31,7 +31,7 @@ static uint64_t record_alloc(struct umt_tracker *tracker, const struct umt_alloc
     struct umt_alloc alloc = {.id = tracker->allocation_count++,
                               .object = allocation->object->stated.id,
                               .kind = allocation->kind,
-                              .device = allocation->context ? allocation->context->device : 0,
+                              .device = allocation->device,
                               .address = allocation->address,
                               .bytes = allocation->bytes,
                               .host_bytes = allocation->host_bytes};
@@ -100,7 +100,7 @@ bool umt_allocations_name_part(struct umt_tracker *tracker, uint64_t address, ui
                                   .bytes = bytes,
                                   .kind = UMT_MEMORY_PART,
                                   .object = umt_tracker_object(tracker, name, group),
-                                  .context = whole->context};
+                                  .device = whole->device};
     umt_vec_push(&whole->parts, (struct umt_part){record_alloc(tracker, &part), address, bytes});
     return true;
 }

@@ -17,13 +17,16 @@ struct umt_allocation {
     uint64_t id, address, bytes, host_bytes;
     enum umt_memory_kind kind;
     struct umt_tracked_object *object;
-    struct umt_context *context;
+    CUdevice device;
+    CUcontext owner; /* the context with which it ends, or NULL */
     UMT_VEC(struct umt_part) parts;
     struct umt_range_node range;
-    /* The owner's: how the memory was obtained, and so how it goes back. */
+    /* The caller's: how the memory was obtained, and so how it goes back. */
     int source;
     void *backing;
     uint64_t charged_bytes;
+    void *pool; /* if it is stream-ordered */
+    bool is_held, is_synchronous;
 };
 
 /* `name` NULL: named after the call site. `group` may be NULL; the first one given stays. */

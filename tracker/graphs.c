@@ -241,18 +241,20 @@ void umt_graphs_forget(struct umt_tracker *tracker, CUgraphExec executable)
 }
 
 CUresult umt_graphs_run(struct umt_tracker *tracker, struct umt_context *context,
-                        CUgraphExec executable, CUstream stream,
-                        CUresult (*launch)(CUgraphExec, CUstream))
+                        const struct umt_launch_call *call)
 {
+    CUgraphExec executable = call->graph;
+    CUstream stream = call->config.hStream;
     if (!tracker->follows_work || !umt_stream_is_live(tracker->cu, stream))
-        return launch(executable, stream);
+        return call->launch(call);
     struct umt_pending_event pending = {
         .nodes = umt_map_pointer(&tracker->graphs, (uintptr_t)executable)};
     if (pending.nodes)
         pending.nodes->references++;
-    CUgraphExec chosen = umt_graph_repeats_begin(tracker, executable, stream, &pending);
+    struct umt_launch_call chosen = *call;
+    chosen.graph = umt_graph_repeats_begin(tracker, executable, stream, &pending);
     pending.watch = umt_stopwatch_start(context, stream);
-    CUresult result = launch(chosen, stream);
+    CUresult result = call->launch(&chosen);
     umt_stopwatch_stop(&pending.watch, stream);
     if (result != CUDA_SUCCESS) {
         umt_stopwatch_release(&pending.watch);

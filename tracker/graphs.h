@@ -27,5 +27,4 @@ void umt_graphs_enabled(struct umt_tracker *tracker, CUgraphExec executable, CUg
 void umt_graphs_forget(struct umt_tracker *tracker, CUgraphExec executable);
 
 CUresult umt_graphs_run(struct umt_tracker *tracker, struct umt_context *context,
-                        CUgraphExec executable, CUstream stream,
-                        CUresult (*launch)(CUgraphExec, CUstream));
+                        const struct umt_launch_call *call);

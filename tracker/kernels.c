@@ -119,6 +119,8 @@ static struct umt_tracked_kernel *describe(struct umt_tracker *tracker, struct u
     if (name) {
         /* Or else lazy loading would fall inside the first launch's time. */
         cu->cuFuncLoad(kernel->function);
+        cu->cuFuncGetAttribute(&kernel->static_shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                               kernel->function);
         struct umt_parameter next;
         while (cu->cuFuncGetParamInfo(kernel->function, kernel->parameters.count, &next.offset,
                                       &next.bytes) == CUDA_SUCCESS)

@@ -12,6 +12,7 @@ struct umt_tracked_kernel {
     const char *name;
     CUfunction function;
     UMT_VEC(struct umt_parameter) parameters;
+    int static_shared_bytes;
     CUfunction instrumented; /* NULL if it is untraced */
     int instrumented_max_threads, instrumented_shared_bytes;
     bool repeatable;             /* its launch alone decides what it touches; see

@@ -67,31 +67,19 @@ void **umt_launches_copy_parameters(const struct umt_tracked_kernel *kernel,
 }
 
 /* Pointers may lie anywhere in a struct that is passed by value, so every aligned word is tried. */
-static void add_pointed(const struct umt_tracker *tracker, const char *value, size_t bytes,
-                        umt_pointed *pointed)
+void umt_launches_words(const struct umt_tracked_kernel *kernel, const struct umt_launch_call *call,
+                        umt_words *words)
 {
-    for (size_t offset = 0; value && offset + sizeof(uint64_t) <= bytes;
-         offset += sizeof(uint64_t)) {
+    for (size_t i = 0; i < kernel->parameters.count; i++) {
+        const char *value = parameter_value(kernel, call, i);
         uint64_t word;
-        memcpy(&word, value + offset, sizeof word);
-        const struct umt_allocation *allocation = umt_allocations_find(tracker, word, 1);
-        bool is_new = allocation;
-        umt_vec_each (known, pointed)
-            is_new = is_new && *known != allocation;
-        if (is_new)
-            umt_vec_push(pointed, allocation);
+        for (size_t end = sizeof word; value && end <= kernel->parameters.items[i].bytes;
+             end += sizeof word) {
+            memcpy(&word, value + end - sizeof word, sizeof word);
+            if (word >= UMT_MIB && word < UINT64_C(1) << 57)
+                umt_vec_push(words, word);
+        }
     }
-}
-
-umt_pointed umt_launches_pointed(const struct umt_tracker *tracker,
-                                 const struct umt_tracked_kernel *kernel,
-                                 const struct umt_launch_call *call)
-{
-    umt_pointed pointed = {0};
-    for (size_t i = 0; i < kernel->parameters.count; i++)
-        add_pointed(tracker, parameter_value(kernel, call, i), kernel->parameters.items[i].bytes,
-                    &pointed);
-    return pointed;
 }
 
 static struct umt_launch shape_of(struct umt_tracker *tracker, const struct umt_context *context,
@@ -113,10 +101,17 @@ struct umt_launch umt_launches_describe(struct umt_tracker *tracker, struct umt_
                                         const struct umt_launch_call *call)
 {
     UMT_VEC(uint64_t) ids = {0};
-    umt_pointed pointed = umt_launches_pointed(tracker, kernel, call);
-    umt_vec_each (allocation, &pointed)
-        umt_vec_push(&ids, (*allocation)->id);
-    umt_vec_free(&pointed);
+    umt_words words = {0};
+    umt_launches_words(kernel, call, &words);
+    umt_vec_each (word, &words) {
+        const struct umt_allocation *allocation = umt_allocations_find(tracker, *word, 1);
+        bool is_new = allocation;
+        umt_vec_each (known, &ids)
+            is_new = is_new && *known != allocation->id;
+        if (is_new)
+            umt_vec_push(&ids, allocation->id);
+    }
+    umt_vec_free(&words);
     struct umt_launch launch = shape_of(tracker, context, kernel, &call->config);
     launch.flags |= tracker->probes ? UMT_LAUNCH_GUESSED : 0;
     launch.pointed = ids.items;
@@ -194,10 +189,13 @@ static uint64_t series_key(const struct umt_tracker *tracker,
                            const struct umt_launch_call *call, uint64_t threads)
 {
     uint64_t key = umt_mix(kernel->id) + __builtin_clzll(threads | 1);
-    umt_pointed pointed = umt_launches_pointed(tracker, kernel, call);
-    umt_vec_each (allocation, &pointed)
-        key = umt_mix(key) ^ (uintptr_t)(*allocation)->object;
-    umt_vec_free(&pointed);
+    umt_words words = {0};
+    umt_launches_words(kernel, call, &words);
+    umt_vec_each (word, &words) {
+        const struct umt_allocation *allocation = umt_allocations_find(tracker, *word, 1);
+        key = allocation ? umt_mix(key) ^ (uintptr_t)allocation->object : key;
+    }
+    umt_vec_free(&words);
     return key;
 }
 

@@ -7,10 +7,11 @@
 /* The call that the program made, in whichever form, able to launch another kernel. */
 struct umt_launch_call {
     CUlaunchConfig config; /* its stream is never 0 */
-    CUfunction handle;
+    CUfunction handle;     /* NULL for a graph */
     void **parameters, **extra;
     CUresult (*launch)(const struct umt_launch_call *call);
     void *driver_function;
+    CUgraphExec graph;
 };
 
 CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *context,
@@ -21,11 +22,10 @@ CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *conte
 void **umt_launches_copy_parameters(const struct umt_tracked_kernel *kernel,
                                     const struct umt_launch_call *call);
 
-/* The live allocations that its parameters point into, for the caller to free. */
-typedef UMT_VEC(const struct umt_allocation *) umt_pointed;
-umt_pointed umt_launches_pointed(const struct umt_tracker *tracker,
-                                 const struct umt_tracked_kernel *kernel,
-                                 const struct umt_launch_call *call);
+/* Appends every word of its parameters that may be a pointer. */
+typedef UMT_VEC(uint64_t) umt_words;
+void umt_launches_words(const struct umt_tracked_kernel *kernel, const struct umt_launch_call *call,
+                        umt_words *words);
 /* The record of an untraced launch. The caller frees its `pointed`. */
 struct umt_launch umt_launches_describe(struct umt_tracker *tracker, struct umt_context *context,
                                         const struct umt_tracked_kernel *kernel,

@@ -248,7 +248,8 @@ static void add_variable(struct umt_tracker *tracker, struct umt_context *contex
                                      .bytes = bytes,
                                      .kind = UMT_MEMORY_VARIABLE,
                                      .object = umt_tracker_object(tracker, readable, NULL),
-                                     .context = context,
+                                     .device = context->device,
+                                     .owner = context->handle,
                                  });
     free(readable);
 }

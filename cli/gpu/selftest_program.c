@@ -39,9 +39,7 @@ bool umt_selftest_program_run(uint64_t bytes, struct umt_error *err)
     CUdeviceptr array;
     if (!umt_driver_start(&cu, err) ||
         !umt_driver_check(&cu, load_kernel(&cu, &kernel), "load the kernel", err) ||
-        !umt_driver_check(&cu,
-                          umt_managed_allocate(&(struct umt_managed){.cu = &cu}, &array, bytes),
-                          "get managed memory", err))
+        !umt_driver_check(&cu, umt_managed_allocate(&cu, &array, bytes), "get managed memory", err))
         return false;
     uint32_t *words = (uint32_t *)(uintptr_t)array, count = bytes / sizeof *words;
     for (uint32_t i = 0; i < count; i++)

@@ -1,5 +1,6 @@
 #include "tests/fake/kernels.h"
 
+#include "hints/hash.h"
 #include "ptxrewrite/instrument.h"
 #include "tests/fake/probes.h"
 #include "tests/fake/stress_kernels.h"
@@ -37,9 +38,25 @@ static bool drain(void **parameters)
     return fake_probe_kernel(UMT_DRAIN_KERNEL, parameters);
 }
 
+static bool hash(void **parameters)
+{
+    uint64_t count = FAKE_PARAMETER(uint64_t, 1);
+    const struct umt_hash *words =
+        fake_touch(FAKE_PARAMETER(uint64_t, 0), count * sizeof *words, FAKE_READ);
+    struct umt_hash sum = {0, 0};
+    for (uint64_t i = 0; i < count; i++)
+        umt_hash_add(&sum, words[i].low, words[i].high, i, FAKE_PARAMETER(uint64_t, 2));
+    struct umt_hash *sums =
+        fake_reach(FAKE_PARAMETER(uint64_t, 3), UMT_HASH_BLOCKS * sizeof sum, FAKE_WRITE);
+    memset(sums, 0, UMT_HASH_BLOCKS * sizeof sum);
+    sums[UMT_HASH_BLOCKS - 1] = sum;
+    return true;
+}
+
 /* A row is the kernel's name, its host function, and the size of each parameter. */
 static const struct fake_kernel kernels[] = {
     {UMT_DRAIN_KERNEL, drain, {sizeof(struct umt_drain_args)}},
+    {UMT_HASH_KERNEL, hash, {8, 8, 8, 8}},
     {"follow_pointer", follow_pointer, {8, 8, 8}},
     {"await_flag", await_flag, {8, 8, 8}},
     {"stress_fill", fake_stress_fill, {8, 8, 4}},

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "hints/host_pool.h"
+#include "hints/host_memory.h"
 
 int main(int argc, char **argv)
 {

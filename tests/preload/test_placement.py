@@ -11,7 +11,9 @@ OUT_OF_MEMORY = "error 2"
 
 
 def run_measured(fake, script, *options, **more):
-    done = fake.umtune("run", "--json-file=run.json", *options, script=script, **more)
+    done = fake.umtune(
+        "run", "--backend=pinned", "--json-file=run.json", *options, script=script, **more
+    )
     return done, json.loads((fake.folder / "run.json").read_text())
 
 
@@ -90,21 +92,29 @@ def test_ballast_fills_the_rest_of_the_card(fake):
     assert GIB - 34 * MIB <= most_held(fake.calls()) == figures["ballast_bytes"] + 64 * MIB
 
 
-def test_memory_that_cannot_move_counts_against_the_budget(fake):
-    script = ["alloc-mapped own 6M", "alloc-managed paged 4M", "alloc a 6M", "read look a"]
-    _, figures = run_measured(fake, script, "--budget=8M", "-o", fake.recording)
-    assert figures["host_peak_bytes"] >= 4 * MIB
-    assert most_held(fake.calls()) <= 8 * MIB
-    assert fake.show()["immovable_bytes"] >= 6 * MIB
+def test_a_programs_own_mappings_are_placed_like_other_memory(fake):
+    script = ["alloc a 6M", "alloc-mapped own 6M", "write fill own", "sum own"]
+    done, figures = run_measured(fake, script, "--budget=8M")
+    assert done.stdout == f"own: {6 * MIB // 4}\n"
+    assert (most_held(fake.calls()), figures["host_peak_bytes"]) == (8 * MIB, 4 * MIB)
 
 
 @pytest.mark.parametrize("pool", ["device", "host", "exportable", "managed"])
-def test_only_a_pool_of_plain_device_memory_is_stood_in_for(fake, pool):
-    script = [f"alloc-pooled a 8M {pool}", "write fill a", "sum a", "free-async a"]
-    done, figures = run_measured(fake, script, "--budget=4M")
+def test_only_a_pool_of_plain_device_memory_is_served_by_umtune(fake, pool):
+    script = [
+        "alloc other 8M",
+        f"alloc-pooled a 8M {pool}",
+        "write fill a",
+        "sum a",
+        "free-async a",
+    ]
+    done, figures = run_measured(fake, script, "--budget=8M")
     assert done.stdout == f"a: {2 * MIB}\n"
-    is_placed = f"cuMemAllocFromPoolAsync {8 * MIB}" not in fake.calls()
-    assert is_placed == (pool == "device") == (figures["host_peak_bytes"] > 0)
+    calls = fake.calls()
+    is_placed = f"cuMemAllocFromPoolAsync {8 * MIB}" not in calls
+    assert is_placed == (pool == "device")
+    assert (figures["host_peak_bytes"] > 0) == (pool in ("device", "exportable"))
+    assert most_held(calls) == 8 * MIB
 
 
 def test_each_gpu_has_the_budget(fake):

@@ -86,8 +86,9 @@ def test_a_library_that_wraps_the_driver_by_rtld_next_does_not_recurse(fake, shi
 def test_the_library_links_no_cuda_and_exports_only_hooks():
     assert "libcu" not in run("readelf", "--dynamic", PRELOAD).stdout
     symbols = run("nm", "-D", "--defined-only", "--format=just-symbols", PRELOAD).stdout.split()
-    others = {symbol for symbol in symbols if not symbol.startswith("cu")}
-    assert others == {"dlsym", "umtune_annotations_v1", "InitializeInjectionNvtx2"}
+    hooked = ("cu", "nvmlDevice", "ibv_reg_mr", "_ZN3c10")
+    others = {symbol for symbol in symbols if not symbol.startswith(hooked)}
+    assert others == {"dlopen", "dlsym", "umtune_annotations_v1", "InitializeInjectionNvtx2"}
 
 
 @pytest.mark.parametrize("command", ["record", "run", "calibrate"])

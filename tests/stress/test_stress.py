@@ -9,9 +9,7 @@ STRESS = TEST_BIN / "stress"
 SEEDS = int(os.environ.get("UMTUNE_SEEDS", "6"))
 SEEDS_A_PROCESS = 3
 BUDGET, GPU_BUDGET, GPU_SEEDS = 16 * MIB, 256 * MIB, 100
-BACKENDS = [None, "pinned"]
-# Under a budget, stream-ordered allocations still wait, and own mappings are not placed.
-UNSERVED = ["--skip=pools", "--skip=mappings"]
+BACKENDS = [None, "pinned", "moving"]
 
 pytestmark = pytest.mark.skipif(not STRESS.exists(), reason="needs a build with a CUDA toolkit")
 
@@ -21,7 +19,7 @@ def command(backend, budget, seeds):
     if not backend:
         return program
     umtune = [BIN / "umtune", "run", f"--backend={backend}", f"--budget={budget}"]
-    return [*umtune, "--", *program, *UNSERVED]
+    return [*umtune, "--", *program]
 
 
 def all_right(seeds):

@@ -1,4 +1,4 @@
-/* history.h: the recent launches, and the loop that they repeat. A zeroed history is empty. */
+/* launch_history.h: the recent launches, and the loop that they repeat. A zeroed history is empty. */
 #pragma once
 
 #include "plans/regions.h"
@@ -11,7 +11,7 @@ struct umt_past_launch {
     size_t first_use, use_count;
 };
 
-struct umt_history {
+struct umt_launch_history {
     UMT_VEC(struct umt_past_launch) launches; /* the last is the present one */
     UMT_VEC(struct umt_region_use) uses;
     struct umt_map last_seen;   /* by a feature of a launch: 1 + its place */
@@ -24,11 +24,11 @@ struct umt_loop {
     double repeats; /* how often it has been round, at least 1 */
 };
 
-void umt_history_add(struct umt_history *history, struct umt_past_launch launch,
+void umt_launch_history_add(struct umt_launch_history *history, struct umt_past_launch launch,
                      const struct umt_region_use *uses);
 /* The loop that best explains the last launches. */
-struct umt_loop umt_history_find_loop(struct umt_history *history);
-void umt_history_free(struct umt_history *history);
+struct umt_loop umt_launch_history_find_loop(struct umt_launch_history *history);
+void umt_launch_history_free(struct umt_launch_history *history);
 
 #define umt_each_past_use(use, history, launch)                                          \
     for (const struct umt_region_use *use = (history)->uses.items + (launch)->first_use; \

@@ -1,11 +1,10 @@
-#include "hints/host_pool.h"
+#include "hints/host_memory.h"
 
-#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "support/file.h"
-#include "support/size.h"
-
-#define MAX_SPARE_BYTES (4 * UMT_GIB)
+#include "support/numbers.h"
 
 /* The number after `label` in a small file, or `otherwise`. */
 static uint64_t number_in(const char *folder, const char *name, const char *label,
@@ -64,57 +63,4 @@ uint64_t umt_host_memory_allowed(const char *root)
     }
     umt_text_free(&cgroups);
     return room - room / 16;
-}
-
-bool umt_host_pool_charge(struct umt_host_pool *pool, uint64_t bytes, struct umt_error *err)
-{
-    if (bytes > pool->budget_bytes - pool->used_bytes)
-        return umt_fail(
-            err,
-            "it needs %s of host memory, but %s of the host budget of %s is in use; raise "
-            "--budget or --host-budget, or give the job more RAM",
-            umt_size_label(bytes).text, umt_size_label(pool->used_bytes).text,
-            umt_size_label(pool->budget_bytes).text);
-    pool->used_bytes += bytes;
-    pool->peak_bytes = UMT_MAX(pool->peak_bytes, pool->used_bytes);
-    return true;
-}
-
-void umt_host_pool_refund(struct umt_host_pool *pool, uint64_t bytes)
-{
-    pool->used_bytes -= bytes;
-}
-
-static void trim_spare(struct umt_host_pool *pool, uint64_t to_bytes)
-{
-    while (pool->spare_bytes > to_bytes) {
-        pool->cu->cuMemRelease(pool->spare.items[0].handle);
-        pool->spare_bytes -= pool->spare.items[0].bytes;
-        umt_vec_remove(&pool->spare, 0);
-    }
-}
-
-CUresult umt_host_pool_take(struct umt_host_pool *pool, struct umt_host_chunk *chunk)
-{
-    for (size_t i = pool->spare.count; i--;) {
-        if (pool->spare.items[i].bytes == chunk->bytes &&
-            pool->spare.items[i].numa_node == chunk->numa_node) {
-            *chunk = pool->spare.items[i];
-            pool->spare_bytes -= chunk->bytes;
-            umt_vec_remove(&pool->spare, i);
-            return CUDA_SUCCESS;
-        }
-    }
-    trim_spare(pool, pool->budget_bytes - pool->used_bytes);
-    CUmemAllocationProp properties = {
-        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
-        .location = {CU_MEM_LOCATION_TYPE_HOST_NUMA, chunk->numa_node}};
-    return pool->cu->cuMemCreate(&chunk->handle, chunk->bytes, &properties, 0);
-}
-
-void umt_host_pool_give_back(struct umt_host_pool *pool, struct umt_host_chunk chunk)
-{
-    umt_vec_push(&pool->spare, chunk);
-    pool->spare_bytes += chunk.bytes;
-    trim_spare(pool, MAX_SPARE_BYTES);
 }

@@ -1,4 +1,4 @@
-#include "plans/history.h"
+#include "plans/launch_history.h"
 
 #include "support/numbers.h"
 
@@ -9,7 +9,7 @@ enum {
     MAX_MATCH = 1024, /* and to count repeats */
 };
 
-static void note_feature(struct umt_history *history, uint64_t feature, size_t place)
+static void note_feature(struct umt_launch_history *history, uint64_t feature, size_t place)
 {
     uint64_t *seen = umt_map_at(&history->last_seen, feature);
     if (*seen && *seen <= place)
@@ -19,7 +19,7 @@ static void note_feature(struct umt_history *history, uint64_t feature, size_t p
 
 /* A kernel with one of its large ranges suggests a period, even where the others change from pass
  * to pass. With the launch before it, it suggests the outer loop at the start of an inner one. */
-static void note_features(struct umt_history *history, size_t place)
+static void note_features(struct umt_launch_history *history, size_t place)
 {
     const struct umt_past_launch *launch = &history->launches.items[place];
     uint64_t whole = launch->key;
@@ -35,7 +35,7 @@ static void note_features(struct umt_history *history, size_t place)
         note_feature(history, whole ^ umt_mix(launch[-1].key), place);
 }
 
-static void forget_older_half(struct umt_history *history)
+static void forget_older_half(struct umt_launch_history *history)
 {
     size_t dropped = history->launches.count / 2;
     size_t dropped_uses = history->launches.items[dropped].first_use;
@@ -52,7 +52,7 @@ static void forget_older_half(struct umt_history *history)
     }
 }
 
-void umt_history_add(struct umt_history *history, struct umt_past_launch launch,
+void umt_launch_history_add(struct umt_launch_history *history, struct umt_past_launch launch,
                      const struct umt_region_use *uses)
 {
     if (history->launches.count == MAX_LAUNCHES || history->uses.count > MAX_USES)
@@ -65,7 +65,7 @@ void umt_history_add(struct umt_history *history, struct umt_past_launch launch,
 }
 
 /* Adds the bytes that a launch uses, and those of them that the one a period earlier used too. */
-static void compare(const struct umt_history *history, size_t place, size_t period, double *bytes,
+static void compare(const struct umt_launch_history *history, size_t place, size_t period, double *bytes,
                     double *alike_bytes)
 {
     const struct umt_past_launch *now = &history->launches.items[place];
@@ -81,7 +81,7 @@ static void compare(const struct umt_history *history, size_t place, size_t peri
 }
 
 /* The share of bytes that are alike, with recent launches weighing more. */
-static double likeness(const struct umt_history *history, size_t period)
+static double likeness(const struct umt_launch_history *history, size_t period)
 {
     size_t count = history->launches.count;
     double bytes = 1, alike_bytes = 0;
@@ -93,7 +93,7 @@ static double likeness(const struct umt_history *history, size_t period)
     return alike_bytes / bytes;
 }
 
-static double count_repeats(const struct umt_history *history, size_t period)
+static double count_repeats(const struct umt_launch_history *history, size_t period)
 {
     size_t count = history->launches.count, matched = 0;
     double bytes = 0, alike_bytes = 0;
@@ -105,7 +105,7 @@ static double count_repeats(const struct umt_history *history, size_t period)
     return 1 + (double)matched / (double)period;
 }
 
-struct umt_loop umt_history_find_loop(struct umt_history *history)
+struct umt_loop umt_launch_history_find_loop(struct umt_launch_history *history)
 {
     size_t count = history->launches.count, best = 0;
     const struct umt_past_launch *last = &history->launches.items[count - 1];
@@ -123,7 +123,7 @@ struct umt_loop umt_history_find_loop(struct umt_history *history)
     return (struct umt_loop){best, best ? count_repeats(history, best) : 1};
 }
 
-void umt_history_free(struct umt_history *history)
+void umt_launch_history_free(struct umt_launch_history *history)
 {
     umt_vec_free(&history->launches);
     umt_vec_free(&history->uses);

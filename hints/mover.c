@@ -1,0 +1,329 @@
+#include "hints/mover.h"
+
+#include <sys/random.h>
+
+extern const char umt_hash_ptx[];
+
+enum {
+    MAX_BATCH = 256,
+    /* Pinning costs as much as so many copies. Once as many were needless, it is done. */
+    COPIES_PER_PINNING = 12,
+};
+#define SMALLEST_PARTED_BYTES (8 * UMT_MIB)
+
+struct umt_mover {
+    struct umt_handle_source *source;
+    const struct umt_driver *cu;
+    CUcontext context;
+    CUstream in, out;
+    CUmodule module;
+    CUfunction hash;
+    uint64_t seed;
+    struct umt_hash (*sums)[UMT_HASH_BLOCKS]; /* pinned, a row for each move */
+    UMT_VEC(CUevent) events;
+    uint64_t needless_bytes; /* copied out though clean, for want of a second copy */
+};
+
+struct batch {
+    struct umt_mover *mover;
+    struct umt_move *moves;
+    size_t count, used_events;
+    int64_t room_bytes;
+    CUresult result; /* the first failure */
+    bool is_clean[MAX_BATCH], was_tried[MAX_BATCH];
+    UMT_VEC(struct umt_handle *) vacated, touched;
+    UMT_VEC(struct umt_move *) unmapped; /* copied, but not yet remapped */
+};
+
+struct umt_mover *umt_mover_create(struct umt_handle_source *source, struct umt_error *err)
+{
+    const struct umt_driver *cu = source->cu;
+    struct umt_mover *mover = umt_calloc(1, sizeof *mover);
+    *mover = (struct umt_mover){source, cu, .seed = umt_monotonic_ns()};
+    (void)!getrandom(&mover->seed, sizeof mover->seed, GRND_NONBLOCK);
+    CUresult result = cu->cuCtxGetCurrent(&mover->context);
+    if (result == CUDA_SUCCESS)
+        result = cu->cuStreamCreate(&mover->in, CU_STREAM_NON_BLOCKING);
+    if (result == CUDA_SUCCESS)
+        result = cu->cuStreamCreate(&mover->out, CU_STREAM_NON_BLOCKING);
+    if (result == CUDA_SUCCESS)
+        result = cu->cuModuleLoadData(&mover->module, umt_hash_ptx);
+    if (result == CUDA_SUCCESS)
+        result = cu->cuModuleGetFunction(&mover->hash, mover->module, UMT_HASH_KERNEL);
+    if (result == CUDA_SUCCESS)
+        result = cu->cuMemHostAlloc((void **)&mover->sums, MAX_BATCH * sizeof *mover->sums,
+                                    CU_MEMHOSTALLOC_DEVICEMAP);
+    if (umt_driver_check(cu, result, "prepare to move data", err))
+        return mover;
+    umt_mover_destroy(mover);
+    return NULL;
+}
+
+CUcontext umt_mover_context(const struct umt_mover *mover)
+{
+    return mover->context;
+}
+
+void umt_mover_destroy(struct umt_mover *mover)
+{
+    const struct umt_driver *cu = mover->cu;
+    umt_vec_each (event, &mover->events)
+        cu->cuEventDestroy(*event);
+    umt_vec_free(&mover->events);
+    if (mover->sums)
+        cu->cuMemFreeHost(mover->sums);
+    if (mover->module)
+        cu->cuModuleUnload(mover->module);
+    if (mover->out)
+        cu->cuStreamDestroy(mover->out);
+    if (mover->in)
+        cu->cuStreamDestroy(mover->in);
+    free(mover);
+}
+
+static void check(struct batch *batch, CUresult result)
+{
+    if (batch->result == CUDA_SUCCESS)
+        batch->result = result;
+}
+
+static CUevent record(struct batch *batch, CUstream stream)
+{
+    struct umt_mover *mover = batch->mover;
+    if (batch->used_events == mover->events.count) {
+        CUevent event = NULL;
+        check(batch, mover->cu->cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+        if (!event)
+            return NULL;
+        umt_vec_push(&mover->events, event);
+    }
+    CUevent event = mover->events.items[batch->used_events++];
+    check(batch, mover->cu->cuEventRecord(event, stream));
+    return event;
+}
+
+/* Each part waits until what was in its place has been copied away. A NULL `from` fills with
+ * zeros, as new memory from the driver is. */
+static void copy(struct batch *batch, CUstream stream, struct umt_handle *to,
+                 struct umt_handle *from)
+{
+    const struct umt_driver *cu = batch->mover->cu;
+    unsigned parts = to->bytes < SMALLEST_PARTED_BYTES ? 1 : UMT_COPY_PARTS;
+    uint64_t bytes = to->bytes / parts;
+    for (unsigned part = 0; part < parts; part++) {
+        CUdeviceptr destination = to->alias + part * bytes;
+        if (to->ready[part])
+            check(batch, cu->cuStreamWaitEvent(stream, to->ready[part], 0));
+        if (!from) {
+            check(batch, cu->cuMemsetD8Async(destination, 0, bytes, stream));
+            continue;
+        }
+        check(batch, cu->cuMemcpyAsync(destination, from->alias + part * bytes, bytes, stream));
+        from->ready[part] = record(batch, stream);
+    }
+    if (from)
+        umt_vec_push(&batch->touched, from);
+}
+
+static void start_hash(struct batch *batch, size_t index, CUstream stream)
+{
+    struct umt_mover *mover = batch->mover;
+    const struct umt_handle *handle = batch->moves[index].chunk->device;
+    CUdeviceptr words = handle->alias;
+    uint64_t count = handle->bytes / sizeof(struct umt_hash);
+    struct umt_hash *sums = mover->sums[index];
+    void *parameters[] = {&words, &count, &mover->seed, &sums};
+    check(batch, mover->cu->cuLaunchKernel(mover->hash, UMT_HASH_BLOCKS, 1, 1, UMT_HASH_THREADS, 1,
+                                           1, 0, stream, parameters, NULL));
+}
+
+static struct umt_hash read_hash(const struct batch *batch, size_t index)
+{
+    struct umt_hash hash = {0, 0};
+    for (size_t block = 0; block < UMT_HASH_BLOCKS; block++) {
+        hash.low += batch->mover->sums[index][block].low;
+        hash.high += batch->mover->sums[index][block].high;
+    }
+    return hash;
+}
+
+static bool may_be_clean(const struct umt_move *move)
+{
+    return !move->inward && !move->is_dead && move->chunk->has_hash;
+}
+
+static void find_clean(struct batch *batch)
+{
+    size_t hashed = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        if (may_be_clean(&batch->moves[i])) {
+            start_hash(batch, i, batch->mover->out);
+            hashed++;
+        }
+    if (hashed)
+        check(batch, batch->mover->cu->cuStreamSynchronize(batch->mover->out));
+    for (size_t i = 0; i < batch->count && batch->result == CUDA_SUCCESS; i++)
+        if (may_be_clean(&batch->moves[i])) {
+            struct umt_hash now = read_hash(batch, i), then = batch->moves[i].chunk->hash;
+            batch->is_clean[i] = now.low == then.low && now.high == then.high;
+        }
+}
+
+static bool take_host_handle(struct umt_mover *mover, struct umt_mapped_chunk *chunk)
+{
+    uint64_t price = COPIES_PER_PINNING * chunk->bytes;
+    bool spares_copies = mover->needless_bytes >= price;
+    struct umt_handle *handle;
+    if ((spares_copies
+             ? umt_handle_take_sparing_copies(mover->source, chunk->bytes, &handle)
+             : umt_handle_take(mover->source, chunk->bytes, false, &handle)) != CUDA_SUCCESS)
+        return false;
+    mover->needless_bytes -= spares_copies && !handle->alias ? price : 0;
+    if (umt_handle_map_alias(mover->cu, handle) != CUDA_SUCCESS) {
+        umt_handle_give_back(mover->source, handle, NULL);
+        return false;
+    }
+    chunk->host = handle;
+    return true;
+}
+
+static void evict(struct batch *batch, size_t index)
+{
+    struct umt_mover *mover = batch->mover;
+    struct umt_move *move = &batch->moves[index];
+    struct umt_mapped_chunk *chunk = move->chunk;
+    bool has_copy = chunk->host, is_clean = batch->is_clean[index];
+    batch->was_tried[index] = true;
+    /* A chunk with a second copy came in by a move, so it has its aliases. */
+    if (!has_copy && (umt_handle_map_alias(mover->cu, chunk->device) != CUDA_SUCCESS ||
+                      !take_host_handle(mover, chunk)))
+        return;
+    move->was_copied = !move->is_dead && !(has_copy && is_clean);
+    if (move->was_copied)
+        copy(batch, mover->out, chunk->host, chunk->device);
+    mover->needless_bytes += move->was_copied && is_clean ? chunk->bytes : 0;
+    umt_vec_push(&batch->vacated, chunk->device);
+    chunk->device = NULL;
+    chunk->has_hash = false;
+    chunk->was_clean = is_clean;
+    move->is_done = true;
+    umt_vec_push(&batch->unmapped, move);
+}
+
+/* One that a chunk of this size has left, or can be made to leave; else a new one. */
+static struct umt_handle *take_device_handle(struct batch *batch, struct umt_move *move)
+{
+    uint64_t bytes = move->chunk->bytes;
+    for (size_t i = 0; i <= batch->count; i++) {
+        size_t last = batch->vacated.count - 1;
+        if (batch->vacated.count && batch->vacated.items[last]->bytes == bytes)
+            return batch->vacated.items[--batch->vacated.count];
+        if (i < batch->count && !batch->moves[i].inward && !batch->was_tried[i] &&
+            batch->moves[i].chunk->bytes == bytes)
+            evict(batch, i);
+    }
+    if (batch->room_bytes < (int64_t)bytes)
+        return NULL;
+    struct umt_handle *handle;
+    move->met_full_device =
+        umt_handle_take(batch->mover->source, bytes, true, &handle) != CUDA_SUCCESS;
+    if (move->met_full_device)
+        return NULL;
+    if (umt_handle_map_alias(batch->mover->cu, handle) != CUDA_SUCCESS) {
+        umt_handle_destroy(batch->mover->source, handle);
+        return NULL;
+    }
+    batch->room_bytes -= (int64_t)bytes;
+    return handle;
+}
+
+static void fetch(struct batch *batch, size_t index)
+{
+    struct umt_mover *mover = batch->mover;
+    struct umt_move *move = &batch->moves[index];
+    struct umt_mapped_chunk *chunk = move->chunk;
+    if (umt_handle_map_alias(mover->cu, chunk->host) != CUDA_SUCCESS)
+        return;
+    chunk->device = take_device_handle(batch, move);
+    if (!chunk->device)
+        return;
+    move->was_copied = chunk->has_hash = !move->is_dead;
+    copy(batch, mover->in, chunk->device, move->was_copied ? chunk->host : NULL);
+    if (chunk->has_hash)
+        start_hash(batch, index, mover->in);
+    chunk->host->is_worth_keeping = chunk->was_clean && chunk->has_hash;
+    umt_handle_give_back(mover->source, chunk->host, &chunk->host);
+    move->is_done = true;
+    umt_vec_push(&batch->unmapped, move);
+}
+
+/* Remaps while the copies run, waits for them, and frees the device memory that found no taker. */
+static void settle(struct batch *batch)
+{
+    const struct umt_driver *cu = batch->mover->cu;
+    if (!batch->unmapped.count)
+        return;
+    umt_vec_each (move, &batch->unmapped) {
+        const struct umt_mapped_chunk *chunk = (*move)->chunk;
+        check(batch, umt_mapping_remap(cu, (*move)->mapping, chunk->offset, chunk->bytes,
+                                       umt_chunk_handle(chunk)->handle));
+    }
+    check(batch, cu->cuStreamSynchronize(batch->mover->out));
+    check(batch, cu->cuStreamSynchronize(batch->mover->in));
+    umt_vec_each (move, &batch->unmapped)
+        if ((*move)->chunk->has_hash)
+            (*move)->chunk->hash = read_hash(batch, (size_t)(*move - batch->moves));
+    umt_vec_each (handle, &batch->touched)
+        memset((*handle)->ready, 0, sizeof(*handle)->ready);
+    umt_vec_each (handle, &batch->vacated) {
+        batch->room_bytes += (int64_t)(*handle)->bytes;
+        umt_handle_destroy(batch->mover->source, *handle);
+    }
+    batch->unmapped.count = batch->touched.count = batch->vacated.count = batch->used_events = 0;
+}
+
+static void fetch_all(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->moves[i].inward && !batch->moves[i].is_done)
+            fetch(batch, i);
+}
+
+/* Chunks of one size trade places. The rest come in once the device memory of those that left has
+ * been freed. */
+static void run_batch(struct batch *batch)
+{
+    struct umt_handle_source *source = batch->mover->source;
+    find_clean(batch);
+    /* No other chunk may take the second copy of one that is about to leave. */
+    for (size_t i = 0; i < batch->count; i++)
+        if (!batch->moves[i].inward && batch->moves[i].chunk->host)
+            umt_handle_reclaim(source, batch->moves[i].chunk->host);
+    fetch_all(batch);
+    for (size_t i = 0; i < batch->count; i++)
+        if (!batch->moves[i].inward && !batch->was_tried[i])
+            evict(batch, i);
+    settle(batch);
+    fetch_all(batch);
+    settle(batch);
+}
+
+bool umt_mover_run(struct umt_mover *mover, struct umt_move *moves, size_t count,
+                   int64_t room_bytes, struct umt_error *err)
+{
+    struct batch batch = {mover, .room_bytes = room_bytes};
+    CUcontext popped;
+    mover->cu->cuCtxPushCurrent(mover->context);
+    for (size_t first = 0; first < count && batch.result == CUDA_SUCCESS; first += MAX_BATCH) {
+        batch.moves = moves + first;
+        batch.count = UMT_MIN(count - first, MAX_BATCH);
+        memset(batch.is_clean, 0, sizeof batch.is_clean);
+        memset(batch.was_tried, 0, sizeof batch.was_tried);
+        run_batch(&batch);
+    }
+    mover->cu->cuCtxPopCurrent(&popped);
+    umt_vec_free(&batch.vacated);
+    umt_vec_free(&batch.touched);
+    umt_vec_free(&batch.unmapped);
+    return umt_driver_check(mover->cu, batch.result, "move data", err);
+}

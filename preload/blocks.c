@@ -1,0 +1,121 @@
+#include "preload/blocks.h"
+
+#include <stdlib.h>
+
+#include "preload/gate.h"
+#include "support/memory.h"
+#include "support/mutex.h"
+#include "support/numbers.h"
+#include "support/range_index.h"
+
+struct block {
+    struct umt_range_node range;
+    uint64_t born; /* as gate_submissions */
+    bool is_free, is_in_graph;
+};
+
+static struct umt_mutex mutex = UMT_MUTEX(UMT_RANK_LEAF);
+static struct umt_range_index blocks;
+static bool capturing;
+
+static void add(struct block like, uint64_t begin, uint64_t end)
+{
+    if (begin >= end)
+        return;
+    struct block *block = umt_calloc(1, sizeof *block);
+    *block = like;
+    umt_range_insert(&blocks, &block->range, begin, end - begin, block);
+}
+
+/* Returns whether a graph uses any of what it removed. */
+static bool cut_out(uint64_t address, uint64_t bytes)
+{
+    bool is_in_graph = false;
+    for (struct block *old; (old = umt_range_find(&blocks, address, bytes)); free(old)) {
+        is_in_graph |= old->is_in_graph;
+        umt_range_remove(&blocks, &old->range);
+        add(*old, old->range.address, address);
+        add(*old, address + bytes, old->range.address + old->range.bytes);
+    }
+    return is_in_graph;
+}
+
+void blocks_allocated(uint64_t address, uint64_t bytes)
+{
+    umt_mutex_lock(&mutex);
+    struct block *same = umt_range_find(&blocks, address, 1);
+    if (same && same->range.address == address && same->range.bytes == bytes) {
+        same->born = gate_submissions();
+        same->is_free = false;
+        same->is_in_graph |= capturing;
+    } else {
+        bool is_in_graph = cut_out(address, bytes) || capturing;
+        add((struct block){.born = gate_submissions(), .is_in_graph = is_in_graph}, address,
+            address + bytes);
+    }
+    umt_mutex_unlock(&mutex);
+}
+
+void blocks_freed(uint64_t address)
+{
+    umt_mutex_lock(&mutex);
+    struct block *block = umt_range_find(&blocks, address, 1);
+    if (block && block->range.address == address) {
+        block->is_free = true;
+        block->is_in_graph |= capturing;
+    }
+    umt_mutex_unlock(&mutex);
+}
+
+void blocks_forget(uint64_t address, uint64_t bytes)
+{
+    umt_mutex_lock(&mutex);
+    cut_out(address, bytes);
+    umt_mutex_unlock(&mutex);
+}
+
+void blocks_set_capturing(bool is_capturing)
+{
+    umt_mutex_lock(&mutex);
+    capturing = is_capturing;
+    umt_mutex_unlock(&mutex);
+}
+
+uint64_t blocks_use(uint64_t address)
+{
+    umt_mutex_lock(&mutex);
+    struct block *block = umt_range_find(&blocks, address, 1);
+    uint64_t end = block ? block->range.address + block->range.bytes : 0;
+    /* Programs do launch on a temporary that they have just dropped, and in one stream it works. */
+    if (block && block->is_free) {
+        block->is_free = false;
+        block->born = UINT64_MAX;
+    }
+    umt_mutex_unlock(&mutex);
+    return end;
+}
+
+bool blocks_are_dead(uint64_t address, uint64_t bytes)
+{
+    uint64_t end = address + bytes, submissions = gate_submissions();
+    umt_mutex_lock(&mutex);
+    for (const struct block *block; address < end;
+         address = block->range.address + block->range.bytes) {
+        block = umt_range_find(&blocks, address, 1);
+        if (!block || block->is_in_graph || (!block->is_free && block->born != submissions))
+            break;
+    }
+    umt_mutex_unlock(&mutex);
+    return address >= end;
+}
+
+static void unlock_in_child(void)
+{
+    umt_mutex_init(&mutex, UMT_RANK_LEAF);
+    blocks = (struct umt_range_index){0};
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, unlock_in_child);
+}

@@ -1,0 +1,21 @@
+/* gate.h: what holds other threads while data move.
+ *
+ * Every call that submits GPU work, or gives the driver an address outside the session's mutex,
+ * passes through it. Any number of threads may be inside. It comes before the session's mutex. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+void gate_enter(void);
+/* For a thread that has submitted nothing since it entered. */
+void gate_step_out(void);
+void gate_leave(void);
+
+/* Waits until no thread is inside, and keeps all out; false if that takes past the deadline, which
+ * is on umt_monotonic_seconds's clock. */
+bool gate_close(double deadline);
+void gate_open(void);
+
+/* How many calls have left it. While this stands still, no new work touches memory. */
+uint64_t gate_submissions(void);

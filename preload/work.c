@@ -1,0 +1,246 @@
+#include "preload/work.h"
+
+#include <math.h>
+
+#include "hints/mapped_buffers.h"
+#include "preload/cpu_touches.h"
+#include "preload/gate.h"
+#include "preload/graph_pointers.h"
+#include "preload/quiet_point.h"
+#include "preload/uses.h"
+#include "tracker/graphs.h"
+
+/* A quiet point is awaited for this long, and for twice what the queued launches should take. */
+static const double PATIENCE_SECONDS = 0.5, MOST_PATIENCE_SECONDS = 120;
+enum { MAX_FAILURES = 8 };
+
+struct timed_launch {
+    struct umt_stopwatch watch;
+    struct umt_heap *heap;
+    uint64_t measurement;
+};
+
+/* Guarded by the session's mutex. */
+static struct {
+    umt_words words;
+    use_list uses;
+    UMT_VEC(struct timed_launch) timed; /* oldest first */
+    uint64_t step_count;                /* of launches and copies that a policy has heard of */
+    double busy_until;
+    /* Quiet points that did not come are tried less often, and awaited less long. */
+    unsigned failures_in_a_row;
+    uint64_t waits_to_skip;
+    double recent_failures;
+} work;
+
+static void give_time(struct umt_heap *heap, uint64_t measurement, double seconds)
+{
+    umt_heap_step(heap, (struct umt_policy_event){UMT_ON_TIME, .measurement = measurement,
+                                                  .seconds = seconds});
+}
+
+static void end_timing(size_t place, uint64_t ns)
+{
+    struct timed_launch *timed = &work.timed.items[place];
+    give_time(timed->heap, timed->measurement, (double)ns * 1e-9);
+    umt_stopwatch_release(&timed->watch);
+    umt_vec_remove(&work.timed, place);
+}
+
+static void collect_times(void)
+{
+    uint64_t ns;
+    for (size_t place = 0; place < work.timed.count && place < 2;)
+        if (umt_stopwatch_read(&work.timed.items[place].watch, &ns) == UMT_STOPWATCH_RUNNING)
+            place++;
+        else
+            end_timing(place, ns);
+}
+
+void work_forget_context(const struct umt_context *context)
+{
+    for (size_t place = work.timed.count; place--;)
+        if (work.timed.items[place].watch.context == context)
+            end_timing(place, 0);
+}
+
+static const struct umt_action *find_action(const struct umt_heap *heap, enum umt_action_type type)
+{
+    umt_vec_each (action, &heap->actions)
+        if (action->type == type)
+            return action;
+    return NULL;
+}
+
+static uint64_t measurement_asked(const struct umt_heap *heap)
+{
+    const struct umt_action *action = find_action(heap, UMT_DO_MEASURE);
+    return action ? action->measurement : 0;
+}
+
+static void tell_policy(struct umt_heap *heap, struct umt_policy_launch launch)
+{
+    launch.uses = work.uses.items;
+    launch.use_count = work.uses.count;
+    work.step_count++;
+    umt_heap_step(heap, (struct umt_policy_event){UMT_ON_LAUNCH, .launch = &launch});
+}
+
+static void describe_launch(struct session *session, struct umt_heap *heap,
+                            const struct umt_launch_call *call)
+{
+    const CUlaunchConfig *config = &call->config;
+    struct umt_policy_launch launch = {.key = (uintptr_t)call->graph};
+    const umt_words *words = call->handle ? &work.words : graph_pointers_of(call->graph);
+    work.words.count = work.uses.count = 0;
+    if (call->handle) {
+        const struct umt_tracked_kernel *kernel =
+            umt_kernels_find(&session->tracker, session->context, call->handle);
+        umt_launches_words(kernel, call, &work.words);
+        launch = (struct umt_policy_launch){
+            kernel->name, kernel->id + 1,
+            (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ * config->blockDimX *
+                config->blockDimY * config->blockDimZ,
+            .shared_bytes = config->sharedMemBytes + (unsigned)kernel->static_shared_bytes};
+    }
+    if (words)
+        uses_of_pointers(session, session->context->device, words, &work.uses);
+    tell_policy(heap, launch);
+}
+
+void work_note_copy(struct session *session, const struct umt_copy *copy)
+{
+    struct device *device = session_find_device(session, session->context->device);
+    if (!device || !umt_backend_traits(session->settings.backend)->moves_data ||
+        !umt_policy_wants_launches(device->heap->policy) || copy->bytes < UMT_MIB)
+        return;
+    work.uses.count = 0;
+    uses_of_range(session, device->ordinal, copy->destination, copy->bytes, 0, &work.uses);
+    size_t written = work.uses.count;
+    uses_of_range(session, device->ordinal, copy->source, copy->bytes, 1, &work.uses);
+    /* To or from the host, it crosses the link wherever the other end lies. */
+    if (written && (!copy->source || work.uses.count > written))
+        tell_policy(device->heap, (struct umt_policy_launch){.is_copy = true});
+}
+
+static void note_outcome(bool has_moved)
+{
+    work.failures_in_a_row = has_moved ? 0 : UMT_MIN(work.failures_in_a_row + 1, MAX_FAILURES);
+    work.waits_to_skip = ((uint64_t)1 << 2 * work.failures_in_a_row) / 4;
+    work.recent_failures =
+        has_moved ? work.recent_failures * 0.99 : fmin(work.recent_failures + 1, 5);
+    work.busy_until = 0;
+}
+
+/* Leaves the mutex and the gate meanwhile. Returns the measurement to take of the launch. */
+static uint64_t move_data(struct session *session, struct device *device)
+{
+    struct umt_heap *heap = device->heap;
+    uint64_t measurement = measurement_asked(heap), step = work.step_count;
+    if (work.waits_to_skip || session->captures.count) {
+        work.waits_to_skip -= work.waits_to_skip > 0;
+        return measurement;
+    }
+    double patience = fmin(PATIENCE_SECONDS / exp2(work.recent_failures) +
+                               2 * fmax(work.busy_until - umt_monotonic_seconds(), 0),
+                           MOST_PATIENCE_SECONDS);
+    session_leave(session, CUDA_SUCCESS);
+    gate_step_out();
+    bool is_quiet = quiet_point_begin(device->ordinal, patience);
+    if (is_quiet) {
+        collect_times();
+        give_time(heap, measurement, 0);
+        umt_heap_step(heap, (struct umt_policy_event){.type = UMT_ON_QUIET});
+        measurement = measurement_asked(heap);
+        note_outcome(umt_mapped_move(heap, gate_submissions()));
+        /* The policy has another thread's launch in mind. */
+        if (step != work.step_count) {
+            give_time(heap, measurement, 0);
+            measurement = 0;
+        }
+        quiet_point_end(session);
+    }
+    gate_enter();
+    session_enter_anywhere();
+    if (!is_quiet)
+        note_outcome(false);
+    return measurement;
+}
+
+struct prepared_launch {
+    struct session *session;
+    const struct umt_launch_call *call;
+    struct umt_heap *heap;
+    uint64_t measurement;
+};
+
+/* The tracker calls this in the driver's place, so that prefetches count in the launch's time. */
+static CUresult launch_prepared(const struct umt_launch_call *given)
+{
+    struct prepared_launch *prepared = given->driver_function;
+    struct umt_heap *heap = prepared->heap;
+    struct umt_launch_call call = *given;
+    CUstream stream = call.config.hStream;
+    call.driver_function = prepared->call->driver_function;
+    if (heap->options.ops->before_work)
+        heap->options.ops->before_work(heap, stream);
+    struct timed_launch timed = {.heap = heap, .measurement = prepared->measurement};
+    if (timed.measurement)
+        timed.watch = umt_stopwatch_start(prepared->session->context, stream);
+    CUresult result = prepared->call->launch(&call);
+    umt_stopwatch_stop(&timed.watch, stream);
+    if (timed.watch.context && result == CUDA_SUCCESS) {
+        umt_vec_push(&work.timed, timed);
+        prepared->measurement = 0;
+    } else {
+        umt_stopwatch_release(&timed.watch);
+    }
+    return result;
+}
+
+static CUresult track(struct session *session, const struct umt_launch_call *call)
+{
+    return call->handle ? umt_launches_run(&session->tracker, session->context, call)
+                        : umt_graphs_run(&session->tracker, session->context, call);
+}
+
+static CUresult launch_under_policy(struct session *session, struct device *device,
+                                    const struct umt_launch_call *call)
+{
+    struct umt_heap *heap = device->heap;
+    collect_times();
+    describe_launch(session, heap, call);
+    struct prepared_launch prepared = {session, call, heap,
+                                       find_action(heap, UMT_DO_WAIT) ? move_data(session, device)
+                                                                      : measurement_asked(heap)};
+    work.busy_until =
+        fmax(work.busy_until, umt_monotonic_seconds()) + umt_policy_launch_seconds(heap->policy);
+    struct umt_launch_call wrapped = *call;
+    wrapped.launch = launch_prepared;
+    wrapped.driver_function = &prepared;
+    CUresult result = track(session, &wrapped);
+    if (prepared.measurement)
+        give_time(heap, prepared.measurement, 0);
+    return result;
+}
+
+CUresult work_launch(const struct umt_launch_call *call)
+{
+    gate_enter();
+    struct session *session = call->handle || call->graph ? session_enter_for_launch() : NULL;
+    CUresult result;
+    if (session) {
+        cpu_touches_record();
+        struct device *device = session_find_device(session, session->context->device);
+        /* A launch that is being captured does not run now. */
+        bool has_policy =
+            device && umt_policy_wants_launches(device->heap->policy) &&
+            (!session->captures.count || umt_stream_is_live(&session->cu, call->config.hStream));
+        result = session_leave(session, has_policy ? launch_under_policy(session, device, call)
+                                                   : track(session, call));
+    } else {
+        result = call->launch(call);
+    }
+    gate_leave();
+    return result;
+}
