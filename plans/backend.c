@@ -18,7 +18,8 @@ static const struct umt_backend_traits backends[UMT_BACKEND_COUNT] = {
                             .has_hard_budget = true,
                             .needs_sizes = true,
                             .follows_launches = true,
-                            .moves_data = true},
+                            .moves_data = true,
+                            .is_tuned_by_default = true},
 };
 
 const struct umt_backend_traits *umt_backend_traits(enum umt_backend backend)

@@ -5,7 +5,7 @@
 #include "plans/backend.h"
 
 /* `run`, and the run without a plan that `tune` must beat. */
-#define UMT_DEFAULT_RUN_BACKEND UMT_BACKEND_PINNED
+#define UMT_DEFAULT_RUN_BACKEND UMT_BACKEND_MOVING
 /* `record`, `sweep` of a program, and the runs that find a program's sizes and times. Nothing
  * moves under it, so each launch's time belongs to one placement. */
 #define UMT_DEFAULT_RECORD_BACKEND UMT_BACKEND_PINNED

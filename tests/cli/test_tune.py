@@ -150,3 +150,31 @@ def test_code_for_a_program_never_runs_unified_memory_unasked(fake):
         in umtune_json("tune", "--oversubscribe=50", "--emit-code", "--", JOB)["code"]
     )
     assert not [call for call in fake.calls() if "anaged" in call]
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs a CUDA toolkit on the PATH")
+@pytest.mark.parametrize("language", ["c", "c++"])
+def test_the_code_compiles(language):
+    script = ["alloc a/*b 8M", "alloc 1-x 32M", "repeat 9", "read k*/ a/*b", "end", "read l 1-x"]
+    umtune("record", "-o", "a.umt", "--", PUPPET, *script)
+    code = umtune("tune", "--budget=16M", "--emit-code", "a.umt").stdout
+    assert "cudaError_t place_1_x(" in code
+    Path("plan.h").write_text(code)
+    flags = "-Xcompiler=-Wall,-Wextra,-Werror"
+    Path(f"use.{'c' if language == 'c' else 'cpp'}").write_text('#include "plan.h"\n')
+    run("nvcc", flags, "-c", *Path().glob("use.*"))
+
+
+def test_run_moves_data_by_default_and_runs_the_program_once(runs):
+    made = figures("--budget=32M", "--", JOB, backend=())
+    assert (made["backend"], len(runs())) == ("moving", 1)
+    assert made["device_peak_bytes"] <= 32 * MIB and made["elapsed_seconds"] > 0
+
+
+def test_without_a_back_end_the_faster_of_both_is_kept():
+    tuned = umtune_json("tune", "--oversubscribe=50", "--", JOB)
+    assert {one["backend"] for one in tuned["confirmed"]} == {"moving", "pinned"}
+    whole = [one for one in tuned["confirmed"] if not one["stopped"]]
+    assert tuned["measured"] == min(whole, key=lambda one: one["elapsed_seconds"])
+    assert f"backend {tuned['measured']['backend']}" in tuned["plan"]
+    assert tuned["best"]["backend"] == tuned["measured"]["backend"]

@@ -6,7 +6,7 @@ import re
 import pytest
 from harness import umtune
 
-MAPPING = {"pinned"}
+MAPPING = {"pinned", "moving"}
 USES = {"record", "managed", *MAPPING}
 
 
