@@ -20,7 +20,7 @@ struct umt_event_output {
 bool umt_event_output_open(struct umt_event_output *output, const char *path,
                            struct umt_error *err);
 /* An `umt_event_sink`. */
-void umt_event_output_write(void *output, const struct umt_event *event);
+void umt_event_output_write(void *receiver, const struct umt_event *event);
 /* Writes the source lines' counts so far, then `last` unless it is NULL, and flushes. */
 void umt_event_output_flush(struct umt_event_output *output, const struct umt_event *last);
 /* `why_early` is NULL at the regular end. */

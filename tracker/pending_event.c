@@ -42,7 +42,8 @@ void umt_graph_nodes_release(struct umt_graph_nodes *nodes)
 void umt_pending_event_release(const struct umt_pending_event *pending)
 {
     umt_cached_launch_release(pending->cached);
-    for (size_t i = 0; pending->cached_nodes && i < pending->nodes->list.count; i++)
+    for (size_t i = 0; pending->nodes && pending->cached_nodes && i < pending->nodes->list.count;
+         i++)
         umt_cached_launch_release(pending->cached_nodes[i]);
     free(pending->cached_nodes);
     umt_graph_nodes_release(pending->nodes);
