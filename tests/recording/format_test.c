@@ -74,8 +74,8 @@ static void extreme_values_come_back(void **state)
     static const struct umt_page_use pages[] = {
         {1, 7, {UINT64_MAX, 2, 3}, {4, 5, 6}, {7, 8, 9}, 10, 11, 12, UINT32_MAX, 0},
         {.page = 1L << 40}};
-    struct umt_launch launch = {0, UINT32_MAX, 3, UMT_CPU, {1, 2, 3}, {4, 5, 6},
-                                7, pages,      2, NULL,    0};
+    struct umt_launch launch = {0,         UINT32_MAX, 3,     UMT_CPU, {1, 2, 3},
+                                {4, 5, 6}, 7,          pages, 2,       .pointed = NULL};
     struct umt_writer *writer = open_with_kernel();
     add(writer, (struct umt_event){UMT_EVENT_LAUNCH, UINT64_MAX, .launch = launch});
     finish(writer);
