@@ -38,6 +38,16 @@ def test_results_are_exact_and_the_budget_is_kept(fake, backend, first):
     ]
     peak = max(int(call.split("gpu0=")[1]) for call in calls if call.startswith("peak"))
     assert peak <= BUDGET if backend else peak > 2 * BUDGET
+    assert ("umtune: moved " in done.stderr) == (backend == "moving")
+
+
+@pytest.mark.parametrize("quirk", ["early-waits", "lost-copies"])
+def test_a_wait_or_a_copy_taken_out_of_the_mover_is_noticed(fake, quirk):
+    seeds, env = range(SEEDS_A_PROCESS), {"FAKE_QUIRKS": quirk}
+    done = fake.run(*command("moving", BUDGET, seeds), env=env, status=1, timeout=300)
+    assert "wrong data" in done.stderr or "CUDA_ERROR_ILLEGAL_ADDRESS" in done.stderr
+    # The quirk leaves the program's own calls alone.
+    fake.run(*command(None, BUDGET, seeds[:1]), env=env, timeout=300)
 
 
 @pytest.mark.gpu
