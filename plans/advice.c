@@ -9,7 +9,7 @@ struct governed {
     uint64_t address, serial;
     umt_spans spans;
     struct umt_placement placement;
-    bool has_listed_users, was_used;
+    bool has_listed_users, was_used, is_freed;
     bool awaits_launch; /* some span still needs a call before a launch */
 };
 
@@ -27,10 +27,12 @@ struct umt_adviser {
     struct umt_placer *placer;
     uint64_t budget_bytes;
     struct umt_pattern_index rules, uses;
-    UMT_VEC(struct governed) live; /* by serial */
+    struct umt_pattern_index uses_by_kernel; /* tagged by kernel_tag */
+    struct umt_names listed_kernels;
+    UMT_VEC(struct governed) live; /* by serial; freed ones stay until they are half of all */
     struct umt_map serials;        /* by address */
     uint64_t next_serial;
-    size_t awaiting_count;
+    size_t awaiting_count, freed_count;
     struct umt_names kernels;
     UMT_VEC(struct audience) audiences; /* by kernel */
     serial_list due;
@@ -43,13 +45,25 @@ struct outlet {
     uint64_t allowance_bytes; /* what this launch may still prefetch */
 };
 
+/* 0 for a kernel that no `uses` line spells out. */
+static uint32_t kernel_tag(const struct umt_adviser *adviser, const char *kernel)
+{
+    size_t number;
+    return umt_names_find(&adviser->listed_kernels, kernel, &number) ? (uint32_t)number + 1 : 0;
+}
+
 struct umt_adviser *umt_adviser_create(const struct umt_plan *plan, uint64_t budget_bytes)
 {
     struct umt_adviser *adviser = umt_calloc(1, sizeof *adviser);
     umt_plan_append(&adviser->plan, plan);
     adviser->rules = umt_plan_index(plan);
-    umt_vec_each (use, &plan->uses)
+    umt_vec_each (use, &plan->uses) {
+        if (!strpbrk(use->value, UMT_GLOB_SIGNS))
+            umt_names_intern(&adviser->listed_kernels, use->value);
         umt_pattern_index_add(&adviser->uses, use->pattern);
+        umt_pattern_index_add_tagged(&adviser->uses_by_kernel, use->pattern,
+                                     kernel_tag(adviser, use->value));
+    }
     struct umt_plan without_uses = *plan;
     without_uses.uses.count = 0;
     umt_plan_append(&adviser->device_plan, &without_uses);
@@ -65,6 +79,8 @@ struct umt_adviser *umt_adviser_create(const struct umt_plan *plan, uint64_t bud
 static void forget(struct umt_adviser *adviser, struct governed *allocation)
 {
     adviser->awaiting_count -= allocation->awaits_launch;
+    allocation->awaits_launch = false;
+    allocation->is_freed = true;
     umt_placer_release(adviser->placer, &allocation->placement);
     umt_vec_free(&allocation->spans);
 }
@@ -74,7 +90,8 @@ void umt_adviser_destroy(struct umt_adviser *adviser)
     if (!adviser)
         return;
     umt_vec_each (allocation, &adviser->live)
-        forget(adviser, allocation);
+        if (!allocation->is_freed)
+            forget(adviser, allocation);
     umt_vec_free(&adviser->live);
     umt_vec_each (audience, &adviser->audiences)
         umt_vec_free(&audience->members);
@@ -84,6 +101,8 @@ void umt_adviser_destroy(struct umt_adviser *adviser)
     umt_map_free(&adviser->serials);
     umt_pattern_index_free(&adviser->rules);
     umt_pattern_index_free(&adviser->uses);
+    umt_pattern_index_free(&adviser->uses_by_kernel);
+    umt_names_free(&adviser->listed_kernels);
     umt_placer_destroy(adviser->placer);
     umt_plan_free(&adviser->device_plan);
     umt_plan_free(&adviser->plan);
@@ -103,13 +122,15 @@ static void append_span(umt_spans *spans, uint64_t begin, uint64_t end, enum umt
 /* Cuts the rules' spans where the placer changes sides, and joins neighbours of one policy. */
 static void settle_spans(struct governed *allocation, const umt_spans *ruled)
 {
-    umt_vec_each (span, ruled)
-        umt_vec_each (piece, &allocation->placement.pieces) {
-            bool overflows = span->policy == UMT_POLICY_DEVICE && !piece->on_device;
-            append_span(&allocation->spans, UMT_MAX(span->offset, piece->offset),
-                        UMT_MIN(span->offset + span->bytes, piece->offset + piece->bytes),
-                        overflows ? UMT_POLICY_HOST : span->policy);
-        }
+    const struct umt_span *span = ruled->items;
+    const struct umt_piece *piece = allocation->placement.pieces.items;
+    for (uint64_t offset = 0, end; offset < allocation->subject.bytes; offset = end) {
+        end = UMT_MIN(span->offset + span->bytes, piece->offset + piece->bytes);
+        bool overflows = span->policy == UMT_POLICY_DEVICE && !piece->on_device;
+        append_span(&allocation->spans, offset, end, overflows ? UMT_POLICY_HOST : span->policy);
+        span += end == span->offset + span->bytes;
+        piece += end == piece->offset + piece->bytes;
+    }
 }
 
 static void give(const struct outlet *outlet, enum umt_advice_kind kind,
@@ -138,7 +159,10 @@ static void advise_at_birth(const struct outlet *outlet, struct governed *alloca
 /* Whether the plan lists this kernel among the object's users; for NULL, any kernel. */
 static bool is_listed(struct umt_adviser *adviser, const char *name, const char *kernel)
 {
-    const umt_positions *positions = umt_pattern_index_find(&adviser->uses, name);
+    const struct umt_pattern_key keys[] = {{name, 0},
+                                           {name, kernel ? kernel_tag(adviser, kernel) : 0}};
+    const umt_positions *positions = umt_pattern_index_find_any(
+        kernel ? &adviser->uses_by_kernel : &adviser->uses, keys, keys[1].tag ? 2 : 1);
     umt_vec_each (position, positions) {
         const struct umt_pair *use = &adviser->plan.uses.items[*position];
         if ((!kernel || umt_pattern_matches(use->value, kernel)) &&
@@ -197,8 +221,15 @@ void umt_adviser_free(struct umt_adviser *adviser, uint64_t address)
         return;
     size_t place = place_of(adviser, *serial);
     forget(adviser, &adviser->live.items[place]);
-    umt_vec_remove(&adviser->live, place);
     umt_map_remove(&adviser->serials, address);
+    if (2 * ++adviser->freed_count < adviser->live.count)
+        return;
+    size_t kept = 0;
+    umt_vec_each (allocation, &adviser->live)
+        if (!allocation->is_freed)
+            adviser->live.items[kept++] = *allocation;
+    adviser->live.count = kept;
+    adviser->freed_count = 0;
 }
 
 void umt_adviser_charge(struct umt_adviser *adviser, int64_t bytes)
@@ -294,7 +325,7 @@ void umt_adviser_launch(struct umt_adviser *adviser, const char *kernel, const u
 const char *umt_adviser_governed(const struct umt_adviser *adviser, uint64_t address)
 {
     umt_vec_each (allocation, &adviser->live)
-        if (address - allocation->address < allocation->subject.bytes)
+        if (!allocation->is_freed && address - allocation->address < allocation->subject.bytes)
             return allocation->subject.name;
     return NULL;
 }

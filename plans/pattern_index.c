@@ -28,6 +28,7 @@ void umt_pattern_index_add_tagged(struct umt_pattern_index *index, const char *p
     char *name = pattern ? only_name(pattern) : NULL;
     umt_positions *list = &index->globs;
     if (name) {
+        index->tag_bits |= tag;
         uint64_t *place =
             umt_map_at(&index->lists, list_key(umt_names_intern(&index->names, name), tag));
         if (!*place) {
@@ -50,7 +51,8 @@ const umt_positions *umt_pattern_index_exact(const struct umt_pattern_index *ind
                                              struct umt_pattern_key key)
 {
     size_t number;
-    if (!umt_names_find(&index->names, key.name, &number))
+    if (!index->by_key.count || key.tag & ~index->tag_bits ||
+        !umt_names_find(&index->names, key.name, &number))
         return NULL;
     const uint64_t *place = umt_map_find(&index->lists, list_key(number, key.tag));
     return place ? &index->by_key.items[*place - 1] : NULL;
@@ -105,5 +107,5 @@ void umt_pattern_index_free(struct umt_pattern_index *index)
     umt_vec_free(&index->found);
     umt_map_free(&index->lists);
     umt_names_free(&index->names);
-    index->count = 0;
+    index->count = index->tag_bits = 0;
 }

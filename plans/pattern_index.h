@@ -17,6 +17,7 @@ struct umt_pattern_index {
     UMT_VEC(umt_positions) by_key;
     umt_positions globs, found;
     size_t count;
+    uint32_t tag_bits; /* of all tags, to refuse most keys without hashing them */
 };
 
 /* A tag sets patterns of one name apart, so that a search need not meet them all. */

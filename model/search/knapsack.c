@@ -14,7 +14,7 @@ struct offer {
 struct market {
     const struct umt_knapsack *knapsack;
     const struct umt_packing *packing;
-    UMT_VEC(struct offer) offers;
+    UMT_VEC(struct offer) offers, at_peak;
     double *prices; /* of a byte, by peak */
     double *costs;  /* at those prices, by slice */
 };
@@ -40,9 +40,10 @@ static int by_merit(const void *left, const void *right)
     return (a->slice > b->slice) - (a->slice < b->slice);
 }
 
+/* Follows clearing_price for the same peak. */
 static void set_price(struct market *market, size_t peak, double price)
 {
-    umt_vec_each (offer, &market->offers)
+    umt_vec_each (offer, &market->at_peak)
         market->costs[offer->slice] +=
             (price - market->prices[peak]) * bytes_at(market->knapsack, offer->slice, peak);
     market->prices[peak] = price;
@@ -52,14 +53,17 @@ static void set_price(struct market *market, size_t peak, double price)
 static double clearing_price(struct market *market, size_t peak)
 {
     const struct umt_knapsack *knapsack = market->knapsack;
+    market->at_peak.count = 0;
     umt_vec_each (offer, &market->offers) {
         double bytes = bytes_at(knapsack, offer->slice, peak);
         double surplus = knapsack->slices.items[offer->slice].heat - market->costs[offer->slice];
-        offer->merit = bytes > 0 ? surplus / bytes + market->prices[peak] : 0;
+        if (bytes > 0)
+            umt_vec_push(&market->at_peak,
+                         (struct offer){offer->slice, surplus / bytes + market->prices[peak]});
     }
-    umt_vec_sort(&market->offers, by_merit);
+    umt_vec_sort(&market->at_peak, by_merit);
     double room = room_at(market, peak);
-    umt_vec_each (offer, &market->offers) {
+    umt_vec_each (offer, &market->at_peak) {
         room -= bytes_at(knapsack, offer->slice, peak);
         if (room < 0)
             return fmax(0, offer->merit);
@@ -138,5 +142,6 @@ uint64_t *umt_pack(const struct umt_knapsack *knapsack, const struct umt_packing
     free(market.costs);
     free(market.prices);
     umt_vec_free(&market.offers);
+    umt_vec_free(&market.at_peak);
     return best;
 }
