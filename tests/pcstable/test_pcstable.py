@@ -2,7 +2,6 @@ import itertools
 import json
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 from xml.etree import ElementTree
 
 import numpy as np
@@ -37,7 +36,9 @@ class Result:
 
 
 def search(folder, *arguments, start=lambda *words: run(PCSTABLE, *words)):
-    paths = {name: folder / name for name in ("output", "separations", "cpdag", "graphml")}
+    paths = {
+        name: folder / name for name in ("output", "separations", "strengths", "cpdag", "graphml")
+    }
     outputs = [f"--{name}={path}" for name, path in paths.items()]
     done = start("--json", *outputs, *arguments)
     files = {name: path.read_text() for name, path in paths.items()}
@@ -61,9 +62,8 @@ def sample(variables, arrows, observations, seed=1):
     return data
 
 
-def textbook_search(data, alpha):
-    """Returns the edges, and the p-value and set of each pair that went after level 0."""
-    observations, variables = data.shape
+def fisher_test(data):
+    observations = len(data)
     correlations = np.corrcoef(data.T)
 
     def p_value(i, j, given):
@@ -71,22 +71,32 @@ def textbook_search(data, alpha):
         precision = np.linalg.inv(correlations[np.ix_(chosen, chosen)])
         partial = precision[0, 1] / math.sqrt(precision[0, 0] * precision[1, 1])
         z = math.sqrt(observations - len(given) - 3) * abs(math.atanh(partial))
-        return 2 * NormalDist().cdf(-z)
+        return math.erfc(z / math.sqrt(2))
+
+    return p_value
+
+
+def textbook_search(data, alpha):
+    """Returns the edges with their largest p-values, and the p-value and set of each pair that
+    went after level 0."""
+    observations, variables = data.shape
+    p_value = fisher_test(data)
 
     def subsets(members, size):
         return sorted(itertools.combinations(sorted(members), size), key=lambda s: s[::-1])
 
-    edges, separations = set(itertools.combinations(range(variables), 2)), {}
+    edges, separations = dict.fromkeys(itertools.combinations(range(variables), 2), 0), {}
     for level in range(min(variables - 1, observations - 3)):
         around = [{i + j - v for i, j in edges if v in (i, j)} for v in range(variables)]
         for i, j in sorted(edges):
             sets = subsets(around[i] - {j}, level) + subsets(around[j] - {i}, level)
             for members in sorted(sets) if level == 1 else sets:
                 if (p := p_value(i, j, members)) >= alpha:
-                    edges.remove((i, j))
+                    del edges[i, j]
                     separations[i, j] = (p, members)
                     break
-    return sorted(edges), {pair: found for pair, found in sorted(separations.items()) if found[1]}
+                edges[i, j] = max(edges[i, j], p)
+    return edges, {pair: found for pair, found in sorted(separations.items()) if found[1]}
 
 
 @given(
@@ -100,7 +110,9 @@ def test_the_search_is_the_textbook_one(tmp_path_factory, variables, observation
     spec = f"variables={variables},observations={observations},seed={seed}"
     found = search(folder, *CPU, "--generate", spec, "--alpha", alpha, "--save-data", folder / "d")
     edges, separations = textbook_search(np.loadtxt(folder / "d", delimiter=","), alpha)
-    assert found.edges == edges
+    assert found.edges == list(edges)
+    strengths = {(int(i), int(j)): float(p) for i, j, p in found.rows("strengths")}
+    assert strengths == pytest.approx(edges, rel=1e-3, abs=1e-300)
     assert found.report["edges"] == found.report["edges_by_level"][-1] == len(edges)
     assert [
         ((int(i), int(j)), (float(p), tuple(map(int, members.split()))))
@@ -142,12 +154,76 @@ def test_the_order_of_columns_decides_nothing(tmp_path):
         pytest.param([(0, 1), (0, 2), (1, 3), (2, 3), (0, 3)], [(0, 1), (0, 2)], id="rule-3"),
     ],
 )
-def test_orientation(tmp_path, arrows, undirected):
+@pytest.mark.parametrize("rule", ["standard", "majority", "conservative"])
+def test_orientation(tmp_path, arrows, undirected, rule):
     data = sample(max(child for _, child in arrows) + 1, arrows, 5000)
-    assert search(tmp_path, *CPU, save(tmp_path, data)).rows("cpdag") == [
+    assert search(tmp_path, *CPU, save(tmp_path, data), "--orientation", rule).rows("cpdag") == [
         [str(a), str(b), "undirected" if (a, b) in undirected else "directed"]
         for a, b in sorted(arrows)
     ]
+
+
+@pytest.mark.parametrize("rule", ["majority", "conservative"])
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_all_separating_sets_vote_on_a_v_structure(tmp_path, rule, seed):
+    spec = f"variables=14,observations=300,seed={seed}"
+    options = ["--generate", spec, "--orientation", rule, "--save-data", tmp_path / "d"]
+    found = search(tmp_path, *CPU, *options)
+    p_value = fisher_test(np.loadtxt(tmp_path / "d", delimiter=","))
+    around = [{i + j - v for i, j in found.edges if v in (i, j)} for v in range(14)]
+    heads = set()
+    for b in range(14):
+        for a, c in itertools.permutations(around[b], 2):
+            votes = [
+                b in members
+                for end in ([] if c in around[a] else [a, c])
+                for size in range(len(around[end]) + 1)
+                for members in itertools.combinations(around[end], size)
+                if p_value(a, c, members) >= 0.01
+            ]
+            if votes and (2 * sum(votes) < len(votes) if rule == "majority" else not any(votes)):
+                heads.add((a, b))
+    kinds = {(int(a), int(b)): kind for a, b, kind in found.rows("cpdag")}
+    assert heads
+    for a, b in heads:
+        if (b, a) in heads:
+            assert kinds[min(a, b), max(a, b)] == "conflict"
+        else:
+            assert kinds[a, b] == "directed"
+
+
+# From pcalg 2.7-12: pc(solve.confl = TRUE), with maj.rule or conservative. "x" is a conflict.
+@needs_data
+@pytest.mark.parametrize(
+    ("rule", "marks"),
+    [("majority", "<>>>>xx<><<<<<<xx<x>x>>-"), ("conservative", "<>><>x<<><-<<<<x<<>>>>>>")],
+)
+def test_orientations_of_sachs_equal_pcalg(tmp_path, rule, marks):
+    found = search(tmp_path, *CPU, reference_set(tmp_path, "sachs"), "--orientation", rule)
+    rows = sorted((sorted([int(a), int(b)]), int(a) < int(b), k) for a, b, k in found.rows("cpdag"))
+    signs = {"undirected": "-", "conflict": "x"}
+    assert "".join(signs.get(kind, "<>"[rises]) for _, rises, kind in rows) == marks
+
+
+def test_a_skeleton_too_dense_for_votes_is_refused(tmp_path):
+    data = ["--generate", "variables=900,observations=50", "--alpha", 0.999999, "--max-level", 1]
+    done = run(PCSTABLE, *CPU, *data, "--cpdag", tmp_path / "out", status=1)
+    assert "--orientation standard" in done.stderr
+
+
+def test_names_stand_in_every_file(tmp_path):
+    data = sample(4, [(0, 2), (1, 2), (2, 3)], 1000)
+    path = save(tmp_path, data, ["=a", "b c", "d", "d"])
+    found = search(tmp_path, *CPU, path, "--names", "--save-data", tmp_path / "used")
+    pairs = [["'=a", "d"], ["b c", "d"], ["d", "d#3"]]
+    assert found.rows("output") == pairs
+    assert [row[:2] for row in found.rows("strengths")] == pairs
+    assert found.rows("cpdag") == [[*pair, "directed"] for pair in pairs]
+    assert found.rows("separations") == [[name, "d#3", "1", "d"] for name in ("'=a", "b c")]
+    assert (tmp_path / "used").read_text().startswith("""\"'=a","b c","d","d#3"\n""")
+    assert "d#3" in found.warnings
+    edges = ElementTree.fromstring(found.files["graphml"]).iterfind(".//{*}edge")
+    assert [edge[1].text for edge in edges] == [row[2] for row in found.rows("strengths")]
 
 
 def test_a_hidden_cause_shows_as_a_conflict(tmp_path):

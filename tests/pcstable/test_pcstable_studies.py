@@ -54,3 +54,17 @@ def test_quick_studies_on_a_gpu(tmp_path, name):
     rows, _ = study(run, tmp_path, name, UMTUNE_BUILD=BUILD)
     assert len({row[0] for row in rows}) == 2
     assert all(float(row[-1]) > 0 for row in rows)
+
+
+def test_the_true_cpdag_is_what_exact_tests_give(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "experiments")
+    from pcstable_orientation import orient, true_cpdag
+
+    arrows = np.zeros((7, 7), bool)
+    arrows[[0, 0, 1, 2, 0, 3, 3, 4], [1, 2, 3, 3, 3, 4, 5, 5]] = True
+    noise = np.random.default_rng(1).normal(size=(5000, 7))
+    exact = np.linalg.qr(noise - noise.mean(axis=0))[0]
+    np.savetxt(tmp_path / "data", exact @ np.linalg.inv(np.eye(7) - 0.4 * arrows), delimiter=",")
+    truth = true_cpdag(arrows)
+    assert "".join(truth.values()) == "-->>>>>-"
+    assert orient(tmp_path / "data", "majority", tmp_path) == truth

@@ -1,12 +1,23 @@
 #include "workloads/pcstable/retest.h"
 
+#include "support/numbers.h"
+
+#define MOST_KNOWN_BYTES UMT_GIB
+
 struct pc_retest pc_retest_start(const struct pc_skeleton *skeleton,
                                  const struct pc_search_opts *opts,
                                  const struct umt_table *standardized)
 {
     size_t rows = standardized->rows, columns = standardized->columns;
-    struct pc_retest retest = {skeleton, opts, pc_graph_build(&skeleton->pairs), rows,
-                               umt_alloc_huge(rows * columns, sizeof(double))};
+    struct pc_retest retest = {skeleton,
+                               opts,
+                               pc_graph_build(&skeleton->pairs),
+                               rows,
+                               umt_alloc_huge(rows * columns, sizeof(double)),
+                               NULL};
+    size_t pairs = pc_band_pairs(&skeleton->pairs);
+    if (pairs * sizeof(double) <= MOST_KNOWN_BYTES)
+        retest.known = umt_calloc(pairs, sizeof(double));
 #pragma omp parallel for
     for (size_t column = 0; column < columns; column++)
         for (size_t row = 0; row < rows; row++)
@@ -18,10 +29,11 @@ void pc_retest_free(struct pc_retest *retest)
 {
     pc_graph_free(&retest->graph);
     free(retest->columns);
+    free(retest->known);
 }
 
 /* Several sums at once keep the adders busy, and round alike on every machine. */
-double pc_correlation(const struct pc_retest *retest, uint32_t a, uint32_t b)
+static double multiply(const struct pc_retest *retest, uint32_t a, uint32_t b)
 {
     enum { LANES = 8 };
     size_t count = retest->observations, done = 0;
@@ -37,6 +49,23 @@ double pc_correlation(const struct pc_retest *retest, uint32_t a, uint32_t b)
     for (size_t lane = 0; lane < LANES; lane++)
         sum += sums[lane];
     return sum;
+}
+
+double pc_correlation(const struct pc_retest *retest, uint32_t a, uint32_t b)
+{
+    if (!retest->known || a == b)
+        return multiply(retest, a, b);
+    double *known =
+        &retest->known[pc_band_pair(&retest->skeleton->pairs, UMT_MIN(a, b), UMT_MAX(a, b))];
+    double value;
+#pragma omp atomic read
+    value = *known;
+    if (value == 0) {
+        value = multiply(retest, a, b);
+#pragma omp atomic write
+        *known = value;
+    }
+    return value;
 }
 
 /* With the members before it, and with the centre if it comes after that. */
