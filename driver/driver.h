@@ -56,7 +56,9 @@ UMT_BEGIN_C
     X(cuGraphKernelNodeGetParams)             \
     X(cuGraphKernelNodeSetParams)             \
     X(cuGraphMemcpyNodeGetParams)             \
+    X(cuGraphMemcpyNodeSetParams)             \
     X(cuGraphMemsetNodeGetParams)             \
+    X(cuGraphMemsetNodeSetParams)             \
     X(cuGraphNodeGetDependentNodes_v2)        \
     X(cuGraphNodeGetType)                     \
     X(cuInit)                                 \

@@ -175,7 +175,7 @@ bool umt_mapped_move(struct umt_heap *heap, uint64_t submissions)
         umt_error_set(&err, "%s; the program cannot go on. --backend pinned moves nothing",
                       err.message);
         heap->options.warn(heap->options.listener, err.message);
-        _exit(UMT_EXIT_FAILURE);
+        _Exit(UMT_EXIT_FAILURE);
     }
     failures failed = {0};
     uint64_t shortage_bytes = 0;

@@ -1,6 +1,6 @@
 add_library(umtune-preload SHARED
-  annotations.c arrays.c blocks.c cpu_touches.c deep_binding.c dlsym.c emulation.c faults.c gate.c graph_nodes.c
-  graph_pointers.c hook_captures.c hook_card_size.c hook_contexts.c hook_copies.c hook_device_memory.c
+  annotations.c arrays.c blocks.c cpu_touches.c deep_binding.c dlsym.c emulation.c faults.c gate.c graph_holds.c
+  graph_pointers.c graph_walk.c hook_captures.c hook_card_size.c hook_contexts.c hook_copies.c hook_device_memory.c
   hook_frameworks.c hook_graph_edits.c hook_graph_nodes.c hook_graphs.c hook_handles.c hook_hints.c hook_host_memory.c hook_ipc.c
   hook_launches.c hook_modules.c hook_other_work.c hook_pointers.c hook_pools.c hooks.c ipc_server.c libraries.c
   memory.c no_managed.c nvtx.c phases.c pools.c quiet_point.c retired.c say.c session.c totals.c uses.c work.c)

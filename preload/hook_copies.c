@@ -14,28 +14,11 @@ struct transfer {
     bool must_wait; /* for SYNC_MEMOPS, which the driver does not know of */
 };
 
-/* Rows may be far apart, so for a graph all that follows in the allocation is held. */
-static void hold_for_graph(struct session *session, const struct umt_allocation *allocation,
-                           uint64_t address, uint64_t bytes, bool has_rows)
-{
-    if (allocation)
-        memory_hold(session, address,
-                    has_rows ? UMT_MAX(bytes, allocation->address + allocation->bytes - address)
-                             : bytes);
-}
-
-static void look_at(struct session *session, struct transfer *transfer, const struct umt_copy *copy,
-                    bool has_rows)
+static void look_at(struct session *session, struct transfer *transfer, const struct umt_copy *copy)
 {
     const struct umt_allocation *to = umt_allocations_find(&session->tracker, copy->destination, 1);
     const struct umt_allocation *from =
         copy->source ? umt_allocations_find(&session->tracker, copy->source, 1) : to;
-    if (session->captures.count && !umt_stream_is_live(&session->cu, transfer->stream)) {
-        hold_for_graph(session, to, copy->destination, copy->bytes, has_rows);
-        if (copy->source)
-            hold_for_graph(session, from, copy->source, copy->bytes, has_rows);
-        return;
-    }
     work_note_copy(session, copy);
     transfer->must_wait = (to && to->is_synchronous) || (from && from->is_synchronous);
     transfer->must_not_wait = to && from && to->kind == UMT_MEMORY_DEVICE &&
@@ -44,8 +27,7 @@ static void look_at(struct session *session, struct transfer *transfer, const st
 }
 
 /* Enters the gate. */
-static struct transfer begin(CUstream stream, const struct umt_copy *copies, size_t count,
-                             bool has_rows)
+static struct transfer begin(CUstream stream, const struct umt_copy *copies, size_t count)
 {
     struct transfer transfer = {.stream = stream};
     gate_enter();
@@ -54,9 +36,10 @@ static struct transfer begin(CUstream stream, const struct umt_copy *copies, siz
         return transfer;
     transfer.cu = &session->cu;
     cpu_touches_record();
-    for (size_t i = 0; i < count; i++)
-        look_at(session, &transfer, &copies[i], has_rows);
-    if (session->tracker.follows_work && umt_stream_is_live(&session->cu, stream))
+    bool is_live = umt_stream_is_live(&session->cu, stream);
+    for (size_t i = 0; is_live && i < count; i++)
+        look_at(session, &transfer, &copies[i]);
+    if (session->tracker.follows_work && is_live)
         transfer.watch = umt_stopwatch_start(session->context, stream);
     session_leave(session, CUDA_SUCCESS);
     return transfer;
@@ -109,42 +92,40 @@ static struct umt_copy peer_copy(const CUDA_MEMCPY3D_PEER *shape)
 }
 
 /* A function and its Async form, which takes a stream as well. */
-#define COPY_HOOKS(id, name, suffix, async_suffix, since, parameters, arguments, described,        \
-                   has_rows)                                                                       \
-    STREAM_HOOK(id##_async, name "Async", async_suffix, "_ptsz", since,                            \
-                (HOOK_LIST parameters, CUstream stream), (HOOK_LIST arguments, stream))            \
-    {                                                                                              \
-        const struct umt_copy copy = described;                                                    \
-        struct transfer transfer = begin(explicit_stream(stream, per_thread), &copy, 1, has_rows); \
-        return end(&transfer, &copy, 1, real(HOOK_LIST arguments, stream));                        \
-    }                                                                                              \
-    STREAM_HOOK(id, name, suffix, "_ptds", since, parameters, arguments)                           \
-    {                                                                                              \
-        const struct umt_copy copy = described;                                                    \
-        struct transfer transfer = begin(explicit_stream(NULL, per_thread), &copy, 1, has_rows);   \
-        __typeof__(id##_async_entry) *queue =                                                      \
-            transfer.must_not_wait ? hook_real(&id##_async_entry_row) : NULL;                      \
-        return end_synchronous(&transfer, &copy,                                                   \
-                               queue ? queue(HOOK_LIST arguments, transfer.stream)                 \
-                                     : real arguments);                                            \
+#define COPY_HOOKS(id, name, suffix, async_suffix, since, parameters, arguments, described) \
+    STREAM_HOOK(id##_async, name "Async", async_suffix, "_ptsz", since,                     \
+                (HOOK_LIST parameters, CUstream stream), (HOOK_LIST arguments, stream))     \
+    {                                                                                       \
+        const struct umt_copy copy = described;                                             \
+        struct transfer transfer = begin(explicit_stream(stream, per_thread), &copy, 1);    \
+        return end(&transfer, &copy, 1, real(HOOK_LIST arguments, stream));                 \
+    }                                                                                       \
+    STREAM_HOOK(id, name, suffix, "_ptds", since, parameters, arguments)                    \
+    {                                                                                       \
+        const struct umt_copy copy = described;                                             \
+        struct transfer transfer = begin(explicit_stream(NULL, per_thread), &copy, 1);      \
+        __typeof__(id##_async_entry) *queue =                                               \
+            transfer.must_not_wait ? hook_real(&id##_async_entry_row) : NULL;               \
+        return end_synchronous(&transfer, &copy,                                            \
+                               queue ? queue(HOOK_LIST arguments, transfer.stream)          \
+                                     : real arguments);                                     \
     }
 
 #define LINEAR_HOOKS(id, name, suffix, since, to_type, from_type)                           \
     COPY_HOOKS(id, name, suffix, suffix, since, (to_type to, from_type from, size_t bytes), \
-               (to, from, bytes), linear((uintptr_t)to, (uintptr_t)from, bytes), false)
+               (to, from, bytes), linear((uintptr_t)to, (uintptr_t)from, bytes))
 
 #define SHAPED_HOOKS(id, name, suffix, since, type, describe)                 \
     COPY_HOOKS(id, name, suffix, suffix, since, (const type *shape), (shape), \
-               shape ? describe(shape) : linear(0, 0, 0), true)
+               shape ? describe(shape) : linear(0, 0, 0))
 
-#define MEMSET_HOOKS(bits, type)                                                               \
-    COPY_HOOKS(set_##bits, "cuMemsetD" #bits, "_v2", "", 3020,                                 \
-               (CUdeviceptr to, type value, size_t count), (to, value, count),                 \
-               linear(to, 0, count * sizeof value), false)                                     \
-    COPY_HOOKS(set_rows_##bits, "cuMemsetD2D" #bits, "_v2", "", 3020,                          \
-               (CUdeviceptr to, size_t pitch, type value, size_t width, size_t height),        \
-               (to, pitch, value, width, height), linear(to, 0, width *height * sizeof value), \
-               true)
+#define MEMSET_HOOKS(bits, type)                                                        \
+    COPY_HOOKS(set_##bits, "cuMemsetD" #bits, "_v2", "", 3020,                          \
+               (CUdeviceptr to, type value, size_t count), (to, value, count),          \
+               linear(to, 0, count * sizeof value))                                     \
+    COPY_HOOKS(set_rows_##bits, "cuMemsetD2D" #bits, "_v2", "", 3020,                   \
+               (CUdeviceptr to, size_t pitch, type value, size_t width, size_t height), \
+               (to, pitch, value, width, height), linear(to, 0, width *height * sizeof value))
 
 LINEAR_HOOKS(any_way, "cuMemcpy", "", 4000, CUdeviceptr, CUdeviceptr)
 LINEAR_HOOKS(upload, "cuMemcpyHtoD", "_v2", 3020, CUdeviceptr, const void *)
@@ -153,7 +134,7 @@ LINEAR_HOOKS(within, "cuMemcpyDtoD", "_v2", 3020, CUdeviceptr, CUdeviceptr)
 COPY_HOOKS(peer, "cuMemcpyPeer", "", "", 4000,
            (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
             size_t bytes),
-           (to, to_context, from, from_context, bytes), linear(to, from, bytes), false)
+           (to, to_context, from, from_context, bytes), linear(to, from, bytes))
 SHAPED_HOOKS(rows, "cuMemcpy2D", "_v2", 3020, CUDA_MEMCPY2D, umt_copy_of_2d)
 SHAPED_HOOKS(planes, "cuMemcpy3D", "_v2", 3020, CUDA_MEMCPY3D, umt_copy_of_3d)
 SHAPED_HOOKS(peer_planes, "cuMemcpy3DPeer", "", 4000, CUDA_MEMCPY3D_PEER, peer_copy)
@@ -165,7 +146,7 @@ STREAM_HOOK(unaligned_rows, "cuMemcpy2DUnaligned", "_v2", "_ptds", 3020,
             (const CUDA_MEMCPY2D *shape), (shape))
 {
     const struct umt_copy copy = shape ? umt_copy_of_2d(shape) : linear(0, 0, 0);
-    struct transfer transfer = begin(explicit_stream(NULL, per_thread), &copy, 1, true);
+    struct transfer transfer = begin(explicit_stream(NULL, per_thread), &copy, 1);
     return end_synchronous(&transfer, &copy, real(shape));
 }
 
@@ -174,14 +155,14 @@ STREAM_HOOK(unaligned_rows, "cuMemcpy2DUnaligned", "_v2", "_ptds", 3020,
         size_t *attribute_starts, size_t attribute_count
 #define BATCH_ARGUMENTS to, from, bytes, count, attributes, attribute_starts, attribute_count
 
-#define SUBMIT_BATCH(call)                                                                       \
-    size_t known = to && from && bytes ? count : 0;                                              \
-    struct umt_copy *copies = umt_calloc(known + 1, sizeof *copies);                             \
-    for (size_t i = 0; i < known; i++)                                                           \
-        copies[i] = linear(to[i], from[i], bytes[i]);                                            \
-    struct transfer transfer = begin(explicit_stream(stream, per_thread), copies, known, false); \
-    CUresult result = end(&transfer, copies, known, call);                                       \
-    free(copies);                                                                                \
+#define SUBMIT_BATCH(call)                                                                \
+    size_t known = to && from && bytes ? count : 0;                                       \
+    struct umt_copy *copies = umt_calloc(known + 1, sizeof *copies);                      \
+    for (size_t i = 0; i < known; i++)                                                    \
+        copies[i] = linear(to[i], from[i], bytes[i]);                                     \
+    struct transfer transfer = begin(explicit_stream(stream, per_thread), copies, known); \
+    CUresult result = end(&transfer, copies, known, call);                                \
+    free(copies);                                                                         \
     return result
 
 STREAM_HOOK(batch, "cuMemcpyBatchAsync", "", "_ptsz", 12080,

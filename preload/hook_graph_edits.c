@@ -1,5 +1,5 @@
 /* Hooks on edits of one node of an executable graph. Each comes down to the general form. */
-#include "preload/graph_nodes.h"
+#include "preload/graph_holds.h"
 #include "preload/hooks.h"
 #include "preload/session.h"
 #include "tracker/graph_repeats.h"
@@ -38,38 +38,43 @@ static CUresult follow(CUresult result, CUgraphExec executable, CUgraphNode node
 }
 
 /* For the calls whose parameters are the first `bytes` of the general form's. */
-static CUresult follow_older(CUresult result, CUgraphExec executable, CUgraphNode node,
-                             CUgraphNodeType type, const void *parameters, size_t bytes)
+static CUgraphNodeParams general_form(CUgraphNodeType type, const void *parameters, size_t bytes)
 {
-    if (result != CUDA_SUCCESS)
-        return result;
-    CUgraphNodeParams now = {.type = type};
-    memcpy(now.reserved1, parameters, bytes);
-    return follow(result, executable, node, &now);
+    CUgraphNodeParams general = {.type = parameters ? type : CU_GRAPH_NODE_TYPE_EMPTY};
+    if (parameters)
+        memcpy(general.reserved1, parameters, bytes);
+    return general;
 }
+
+#define EDIT(general, call)                                                             \
+    const CUgraphNodeParams now = general;                                              \
+    bool holds_memory = now.type != CU_GRAPH_NODE_TYPE_KERNEL;                          \
+    struct graph_holds *holds = holds_memory ? graph_holds_for_edit(node, &now) : NULL; \
+    CUresult result = call;                                                             \
+    if (holds)                                                                          \
+        graph_holds_keep(holds, result == CUDA_SUCCESS ? executable : NULL, node);      \
+    return follow(result, executable, node, &now)
 
 HOOK(edit_node, "cuGraphExecNodeSetParams", "", 12020,
      (CUgraphExec executable, CUgraphNode node, CUgraphNodeParams *parameters),
      (executable, node, parameters))
 {
-    graph_nodes_hold(parameters);
-    return follow(real(executable, node, parameters), executable, node, parameters);
+    EDIT(parameters ? *parameters : general_form(CU_GRAPH_NODE_TYPE_EMPTY, NULL, 0),
+         real(executable, node, parameters));
 }
 
 HOOK(edit_kernel, "cuGraphExecKernelNodeSetParams", "", 10010,
      (CUgraphExec executable, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v1 *call),
      (executable, node, call))
 {
-    return follow_older(real(executable, node, call), executable, node, CU_GRAPH_NODE_TYPE_KERNEL,
-                        call, sizeof *call);
+    EDIT(general_form(CU_GRAPH_NODE_TYPE_KERNEL, call, sizeof *call), real(executable, node, call));
 }
 
 HOOK(edit_kernel_v2, "cuGraphExecKernelNodeSetParams", "_v2", 12000,
      (CUgraphExec executable, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *call),
      (executable, node, call))
 {
-    return follow_older(real(executable, node, call), executable, node, CU_GRAPH_NODE_TYPE_KERNEL,
-                        call, sizeof *call);
+    EDIT(general_form(CU_GRAPH_NODE_TYPE_KERNEL, call, sizeof *call), real(executable, node, call));
 }
 
 HOOK(edit_memset, "cuGraphExecMemsetNodeSetParams", "", 10020,
@@ -77,28 +82,28 @@ HOOK(edit_memset, "cuGraphExecMemsetNodeSetParams", "", 10020,
       CUcontext context),
      (executable, node, fill, context))
 {
-    graph_nodes_hold_memset(fill);
-    return follow_older(real(executable, node, fill, context), executable, node,
-                        CU_GRAPH_NODE_TYPE_MEMSET, fill, sizeof *fill);
+    EDIT(general_form(CU_GRAPH_NODE_TYPE_MEMSET, fill, sizeof *fill),
+         real(executable, node, fill, context));
+}
+
+static CUgraphNodeParams general_copy(const CUDA_MEMCPY3D *copy)
+{
+    return copy ? (CUgraphNodeParams){CU_GRAPH_NODE_TYPE_MEMCPY, .memcpy.copyParams = *copy}
+                : general_form(CU_GRAPH_NODE_TYPE_EMPTY, NULL, 0);
 }
 
 HOOK(edit_copy, "cuGraphExecMemcpyNodeSetParams", "", 10020,
      (CUgraphExec executable, CUgraphNode node, const CUDA_MEMCPY3D *copy, CUcontext context),
      (executable, node, copy, context))
 {
-    graph_nodes_hold_copy(copy);
-    CUresult result = real(executable, node, copy, context);
-    if (result != CUDA_SUCCESS)
-        return result;
-    return follow(result, executable, node,
-                  &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_MEMCPY, .memcpy.copyParams = *copy});
+    EDIT(general_copy(copy), real(executable, node, copy, context));
 }
 
 HOOK(edit_child, "cuGraphExecChildGraphNodeSetParams", "", 11010,
      (CUgraphExec executable, CUgraphNode node, CUgraph child), (executable, node, child))
 {
-    return follow(real(executable, node, child), executable, node,
-                  &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_GRAPH, .graph.graph = child});
+    EDIT(general_form(CU_GRAPH_NODE_TYPE_GRAPH, &child, sizeof(CUgraph)),
+         real(executable, node, child));
 }
 
 HOOK(enable_node, "cuGraphNodeSetEnabled", "", 11060,

@@ -1,48 +1,11 @@
-/* Hooks on the nodes that a program adds to a graph, or edits there, by hand. */
-#include "preload/graph_nodes.h"
+/* Hooks on the nodes that a program adds to a graph by hand. */
+#include "preload/graph_walk.h"
 #include "preload/hooks.h"
 #include "preload/memory.h"
 #include "preload/no_managed.h"
 
 #define ADD_PARAMETERS CUgraphNode *node, CUgraph graph, const CUgraphNode *after
 #define ADD_ARGUMENTS node, graph, after
-
-HOOK(add_copy, "cuGraphAddMemcpyNode", "", 10000,
-     (ADD_PARAMETERS, size_t count, const CUDA_MEMCPY3D *copy, CUcontext context),
-     (ADD_ARGUMENTS, count, copy, context))
-{
-    graph_nodes_hold_copy(copy);
-    return real(ADD_ARGUMENTS, count, copy, context);
-}
-
-HOOK(add_memset, "cuGraphAddMemsetNode", "", 10000,
-     (ADD_PARAMETERS, size_t count, const CUDA_MEMSET_NODE_PARAMS *memset, CUcontext context),
-     (ADD_ARGUMENTS, count, memset, context))
-{
-    graph_nodes_hold_memset(memset);
-    return real(ADD_ARGUMENTS, count, memset, context);
-}
-
-HOOK(set_copy, "cuGraphMemcpyNodeSetParams", "", 10000,
-     (CUgraphNode node, const CUDA_MEMCPY3D *copy), (node, copy))
-{
-    graph_nodes_hold_copy(copy);
-    return real(node, copy);
-}
-
-HOOK(set_memset, "cuGraphMemsetNodeSetParams", "", 10000,
-     (CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS *memset), (node, memset))
-{
-    graph_nodes_hold_memset(memset);
-    return real(node, memset);
-}
-
-HOOK(set_node, "cuGraphNodeSetParams", "", 12020, (CUgraphNode node, CUgraphNodeParams *parameters),
-     (node, parameters))
-{
-    graph_nodes_hold(parameters);
-    return real(node, parameters);
-}
 
 /* A graph's memory is the driver's, so other data make way for it. */
 static CUresult admit(const CUmemPoolProps *properties, size_t bytes)
@@ -77,10 +40,21 @@ static void track(const CUmemPoolProps *properties, CUdeviceptr address, size_t 
         track(&(wanted)->poolProps, (wanted)->dptr, (wanted)->bytesize); \
     return result;
 
-#define ADD_NODE(call)                                                   \
-    graph_nodes_hold(parameters);                                        \
-    if (!parameters || parameters->type != CU_GRAPH_NODE_TYPE_MEM_ALLOC) \
-        return call;                                                     \
+static CUresult note_bodies(CUresult result, const CUgraphNode *node,
+                            const CUgraphNodeParams *parameters)
+{
+    bool has_bodies = result == CUDA_SUCCESS && parameters->type == CU_GRAPH_NODE_TYPE_CONDITIONAL;
+    struct session *session = has_bodies ? session_enter_anywhere() : NULL;
+    if (!session)
+        return result;
+    graph_walk_note_bodies(*node, parameters->conditional.phGraph_out,
+                           parameters->conditional.size);
+    return session_leave(session, result);
+}
+
+#define ADD_NODE(call)                                                    \
+    if (!parameters || parameters->type != CU_GRAPH_NODE_TYPE_MEM_ALLOC)  \
+        return parameters ? note_bodies(call, node, parameters) : (call); \
     ADD_ALLOCATION(&parameters->alloc, call)
 
 HOOK(add_alloc_node, "cuGraphAddMemAllocNode", "", 11040,

@@ -1,4 +1,5 @@
 /* Hooks on instantiating and launching executable graphs. */
+#include "preload/graph_holds.h"
 #include "preload/graph_pointers.h"
 #include "preload/hooks.h"
 #include "preload/memory.h"
@@ -7,13 +8,14 @@
 #include "tracker/graphs.h"
 
 /* Leaves the session. What a capture allocated may have overdrawn the budget. */
-static CUresult end_build(struct session *session, CUgraphExec executable, CUgraph graph,
-                          CUresult result)
+static CUresult end_build(struct session *session, struct graph_holds *holds,
+                          CUgraphExec executable, CUgraph graph, CUresult result)
 {
     CUdevice ordinal = session->context->device;
     if (executable && umt_backend_traits(session->settings.backend)->follows_launches)
         graph_pointers_note(session, executable, graph);
     session_leave(session, result);
+    graph_holds_keep(holds, executable, NULL);
     if (executable)
         memory_make_room(ordinal, 0, NULL);
     return result;
@@ -32,9 +34,13 @@ static void finish_build(struct session *session, struct umt_graph_draft *draft,
 
 /* If the driver refuses the graph with probes, it is asked again without. */
 #define BUILD_EXECUTABLE(executable, is_new, flags, call)                                \
+    struct graph_holds *holds = graph_holds_for_graph(graph);                            \
     struct session *session = session_enter();                                           \
-    if (!session)                                                                        \
-        return call;                                                                     \
+    if (!session) {                                                                      \
+        CUresult result = call;                                                          \
+        graph_holds_keep(holds, result ? NULL : (executable), NULL);                     \
+        return result;                                                                   \
+    }                                                                                    \
     CUresult result = session->tracker.follows_work ? CUDA_ERROR_UNKNOWN : (call);       \
     bool with_probes = !((flags)&CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);             \
     for (bool tries = session->tracker.follows_work; tries; with_probes = false) {       \
@@ -44,7 +50,7 @@ static void finish_build(struct session *session, struct umt_graph_draft *draft,
         tries = result != CUDA_SUCCESS && draft.loan.nodes.count;                        \
         finish_build(session, &draft, result ? NULL : (executable), is_new, flags);      \
     }                                                                                    \
-    return end_build(session, result ? NULL : (executable), graph, result)
+    return end_build(session, holds, result ? NULL : (executable), graph, result)
 
 HOOK(instantiate, "cuGraphInstantiate", "_v2", 11000,
      (CUgraphExec * executable, CUgraph graph, CUgraphNode *culprit, char *log, size_t log_bytes),
@@ -85,6 +91,7 @@ HOOK(update_v2, "cuGraphExecUpdate", "_v2", 12000,
 
 HOOK(destroy, "cuGraphExecDestroy", "", 10000, (CUgraphExec executable), (executable))
 {
+    graph_holds_keep(NULL, executable, NULL);
     struct session *session = session_enter_if_started();
     if (!session)
         return real(executable);

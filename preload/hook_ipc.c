@@ -27,7 +27,7 @@ static CUresult export_mapped(struct session *session, struct umt_allocation *al
             allocation->object->stated.name, strerror(errno), allocation->object->stated.name);
         return CUDA_ERROR_OPERATING_SYSTEM;
     }
-    memory_hold(session, allocation->address, allocation->bytes);
+    memory_hold(session, allocation->address, allocation->bytes, NULL);
     memory_mapped_buffer(allocation)->mapping->is_exported = true;
     *given = (CUipcMemHandle){{0}};
     memcpy(given, &handle, sizeof handle);

@@ -138,7 +138,7 @@ HOOK(set_attribute, "cuPointerSetAttribute", "", 6000,
     allocation->is_synchronous = *(const unsigned *)value;
     session->has_synchronous_buffers |= allocation->is_synchronous;
     if (allocation->is_synchronous)
-        memory_hold(session, allocation->address, allocation->bytes);
+        memory_hold(session, allocation->address, allocation->bytes, NULL);
     return session_leave(session, CUDA_SUCCESS);
 }
 
@@ -147,7 +147,7 @@ static void hold(uint64_t address, uint64_t bytes)
     struct session *session = session_enter_if_started();
     if (!session)
         return;
-    memory_hold(session, address, bytes);
+    memory_hold(session, address, bytes, NULL);
     session_leave(session, CUDA_SUCCESS);
 }
 

@@ -226,7 +226,7 @@ static struct umt_policy_event range_event(enum umt_policy_event_type type,
                                      .offset = begin - allocation->address, .bytes = end - begin};
 }
 
-void memory_hold(struct session *session, uint64_t address, uint64_t bytes)
+void memory_hold(struct session *session, uint64_t address, uint64_t bytes, memory_holds *holds)
 {
     uint64_t cursor = address;
     for (struct umt_allocation *allocation;
@@ -235,9 +235,21 @@ void memory_hold(struct session *session, uint64_t address, uint64_t bytes)
         if (!memory_mapped_buffer(allocation))
             continue;
         allocation->is_held = true;
-        umt_heap_step(session_device(session, allocation->device)->heap,
-                      range_event(UMT_ON_HOLD, allocation, address, bytes));
+        struct memory_hold hold = {session_device(session, allocation->device)->heap,
+                                   range_event(UMT_ON_HOLD, allocation, address, bytes)};
+        umt_heap_step(hold.heap, hold.event);
+        if (holds)
+            umt_vec_push(holds, hold);
     }
+}
+
+void memory_unhold(memory_holds *holds)
+{
+    umt_vec_each (hold, holds) {
+        hold->event.type = UMT_ON_UNHOLD;
+        umt_heap_step(hold->heap, hold->event);
+    }
+    umt_vec_free(holds);
 }
 
 static void move_for(struct session *session, CUdevice ordinal, struct umt_policy_event event)
@@ -277,11 +289,15 @@ bool memory_make_room(CUdevice ordinal, uint64_t bytes, const char *what)
     return has_room;
 }
 
-static bool has_host_chunks(const struct umt_buffer *buffer)
+static bool lies_on_host(const struct umt_allocation *allocation, uint64_t address, uint64_t bytes)
 {
-    umt_vec_each (chunk, &buffer->mapping->chunks)
-        if (!chunk->device)
-            return true;
+    const struct umt_buffer *buffer = memory_mapped_buffer(allocation);
+    uint64_t begin = buffer ? buffer->offset + address - allocation->address : 0;
+    if (buffer)
+        umt_vec_each (chunk, &buffer->mapping->chunks)
+            if (!chunk->device && chunk->offset < begin + bytes &&
+                begin < chunk->offset + chunk->bytes)
+                return true;
     return false;
 }
 
@@ -291,7 +307,7 @@ void memory_fetch(uint64_t address, uint64_t bytes)
     if (!session)
         return;
     const struct umt_allocation *allocation = umt_allocations_find(&session->tracker, address, 1);
-    bool is_needed = memory_mapped_buffer(allocation) && has_host_chunks(allocation->backing);
+    bool is_needed = lies_on_host(allocation, address, bytes);
     CUdevice ordinal = is_needed ? allocation->device : 0;
     session_leave(session, CUDA_SUCCESS);
     if (!is_needed || !quiet_point_begin(ordinal, THRIFT_SECONDS))

@@ -45,8 +45,17 @@ CUresult memory_await_context(struct session *session, CUcontext context);
 struct umt_allocation *memory_at(struct session *session, uint64_t address);
 /* NULL unless umtune mapped the allocation's memory. */
 struct umt_buffer *memory_mapped_buffer(const struct umt_allocation *allocation);
-/* The range stays where it is for as long as its memory lives. */
-void memory_hold(struct session *session, uint64_t address, uint64_t bytes);
+
+struct memory_hold {
+    struct umt_heap *heap;
+    struct umt_policy_event event;
+};
+typedef UMT_VEC(struct memory_hold) memory_holds;
+
+/* The range stays where it is: until `holds` are undone, or if that is NULL, while its memory
+ * lives. */
+void memory_hold(struct session *session, uint64_t address, uint64_t bytes, memory_holds *holds);
+void memory_unhold(memory_holds *holds); /* needs the mutex too */
 
 /* Moves other data out until the budget has room for memory that cannot move. If it cannot, and
  * the user gave that budget, it warns of `what` and returns false. */

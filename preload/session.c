@@ -25,6 +25,7 @@ enum { CUDA_MALLOC_ALIGNMENT = 512 };
 static struct session the_session;
 static struct umt_mutex mutex = UMT_MUTEX(UMT_RANK_SESSION);
 static _Atomic enum { NOT_STARTED, RUNNING, DISABLED } state;
+static pid_t own_process; /* a child of vfork shares all else */
 static _Thread_local bool inside;
 static _Thread_local CUstreamCaptureMode programs_capture_mode;
 
@@ -40,7 +41,7 @@ static void publish(struct session *session)
                           .tracker_bytes = umt_tracker_device_bytes(&session->tracker),
                           .held_ns = session->held_ns};
     bool launches = session->tracker.follows_work;
-    bool copies = session->captures.count || session->has_synchronous_buffers;
+    bool copies = session->has_synchronous_buffers;
     umt_vec_each (device, &session->devices) {
         totals_add(&end, (*device)->heap);
         launches |= umt_policy_wants_launches((*device)->heap->policy);
@@ -65,7 +66,7 @@ static struct umt_end prepare_end(void)
 /* The back end lives on, since static destructors may still free memory. */
 static void finish(void)
 {
-    if (state != RUNNING)
+    if (state != RUNNING || getpid() != own_process)
         return;
     cpu_touches_record();
     umt_timeline_close(the_session.tracker.timeline);
@@ -74,6 +75,14 @@ static void finish(void)
     umt_vec_each (device, &the_session.devices)
         totals_say_moves((*device)->heap, the_session.held_ns);
     umt_mutex_unlock(&mutex);
+}
+
+/* Python's worker processes end so, and skip atexit. umtune's own code ends by _Exit. */
+UMT_EXPORT void _exit(int status)
+{
+    if (!inside)
+        finish();
+    _Exit(status);
 }
 
 /* CUDA does not survive a fork, and the recording is the parent's. */
@@ -184,7 +193,7 @@ static void settle_backend(struct session *session, CUdevice device)
     struct umt_error why;
     if (!settings->dry_run && ops->check && !ops->check(&session->cu, device, &why)) {
         say("%s", why.message);
-        _exit(UMT_EXIT_FAILURE);
+        _Exit(UMT_EXIT_FAILURE);
     }
 }
 
@@ -221,6 +230,7 @@ static bool start(struct session *session, bool needs_context)
                                               session->plan.wrappers.count, !settings->untimed);
     if (settings->output)
         open_recording(session, &gpu);
+    own_process = getpid();
     atexit(finish);
     pthread_atfork(NULL, NULL, disable_in_child);
     state = RUNNING;

@@ -33,7 +33,7 @@ static void *checked(void *memory, size_t count, size_t size)
         longjmp(*way_out, 1);
     fprintf(stderr, "%s: out of memory for %zu items of %zu bytes; free some, or use less input\n",
             program_invocation_short_name, count, size);
-    _exit(1);
+    _Exit(1);
 }
 
 void *umt_calloc(size_t count, size_t size)

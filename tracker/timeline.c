@@ -71,7 +71,7 @@ static void end_process_at_limit(struct umt_timeline *timeline)
     write_end(timeline, true);
     if (ftrylockfile(stdout) == 0)
         fflush(stdout);
-    _exit(0);
+    _Exit(0);
 }
 
 static struct umt_pending_event *oldest_pending(struct umt_timeline *timeline)

@@ -88,7 +88,7 @@ def test_the_library_links_no_cuda_and_exports_only_hooks():
     symbols = run("nm", "-D", "--defined-only", "--format=just-symbols", PRELOAD).stdout.split()
     hooked = ("cu", "nvmlDevice", "ibv_reg_mr", "_ZN3c10")
     others = {symbol for symbol in symbols if not symbol.startswith(hooked)}
-    assert others == {"dlopen", "dlsym", "umtune_annotations_v1", "InitializeInjectionNvtx2"}
+    assert others == {"_exit", "dlopen", "dlsym", "umtune_annotations_v1", "InitializeInjectionNvtx2"}
 
 
 @pytest.mark.parametrize("command", ["record", "run", "calibrate"])
