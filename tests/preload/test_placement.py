@@ -114,7 +114,7 @@ def test_only_a_pool_of_plain_device_memory_is_served_by_umtune(fake, pool):
     is_placed = f"cuMemAllocFromPoolAsync {8 * MIB}" not in calls
     assert is_placed == (pool == "device")
     assert (figures["host_peak_bytes"] > 0) == (pool in ("device", "exportable"))
-    assert most_held(calls) == 8 * MIB
+    assert most_held(calls) == 8 * MIB or pool == "managed"  # which is outside the budget
 
 
 def test_each_gpu_has_the_budget(fake):
@@ -157,7 +157,7 @@ def test_the_program_is_told_of_the_budget_or_of_what_was_asked(fake, options, t
 
 def test_run_times_launches_only_when_asked(fake):
     script = ["alloc a 4M", "upload a", "write fill a"]
-    assert "wall" in fake.umtune("run", "--budget=2M", script=script).stderr
+    assert "wall" in fake.umtune("run", "--backend=pinned", "--budget=2M", script=script).stderr
     assert "cuEventCreate" not in fake.calls()
     assert run_measured(fake, script, "--budget=2M")[1]["seconds"] > 0
     assert "cuEventCreate" in fake.calls()

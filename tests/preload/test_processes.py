@@ -38,7 +38,7 @@ def test_a_full_disk_does_not_stop_the_program(fake):
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
     script = [*WORK, "sleep 1000", "repeat 10000", "read look a 0 4", "end", "say done"]
-    done = fake.record(script, env={"FAKE_LOG": "/dev/null"}, preexec_fn=limit_files)
+    done = fake.record(script, env={"FAKE_LOG": "/dev/null"}, preexec_fn=limit_files, status=1)
     assert done.stdout == "done\n" and "the recording ends early" in done.stderr
     shown = fake.show()
     assert not shown["complete"] and shown["launches"] >= 1
@@ -88,7 +88,13 @@ def test_the_library_links_no_cuda_and_exports_only_hooks():
     symbols = run("nm", "-D", "--defined-only", "--format=just-symbols", PRELOAD).stdout.split()
     hooked = ("cu", "nvmlDevice", "ibv_reg_mr", "_ZN3c10")
     others = {symbol for symbol in symbols if not symbol.startswith(hooked)}
-    assert others == {"_exit", "dlopen", "dlsym", "umtune_annotations_v1", "InitializeInjectionNvtx2"}
+    assert others == {
+        "_exit",
+        "dlopen",
+        "dlsym",
+        "umtune_annotations_v1",
+        "InitializeInjectionNvtx2",
+    }
 
 
 @pytest.mark.parametrize("command", ["record", "run", "calibrate"])
