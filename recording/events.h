@@ -99,6 +99,11 @@ enum umt_launch_flags {
     UMT_LAUNCH_REPEATED = 1 << 7, /* unprobed, with the pages of one that made the same accesses */
 };
 
+/* Where one of a launch's parameters points. */
+struct umt_pointer {
+    uint64_t alloc, offset;
+};
+
 struct umt_launch {
     uint32_t kernel, stream, flags;
     int32_t device;
@@ -106,9 +111,10 @@ struct umt_launch {
     uint64_t duration_ns;             /* 0 if unknown */
     const struct umt_page_use *pages; /* ascending */
     size_t page_count;
-    const uint64_t *pointed; /* allocations that its parameters point into */
+    const struct umt_pointer *pointed; /* in the order of its parameters */
     size_t pointed_count;
-    uint64_t start_ns; /* when the GPU began it; 0 if unknown */
+    uint64_t start_ns;     /* when the GPU began it; 0 if unknown */
+    uint32_t shared_bytes; /* for each block, static and dynamic */
     uint64_t pages_id; /* not stored: launches with the same one, unless 0, have the same pages */
 };
 

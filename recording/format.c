@@ -41,7 +41,7 @@ static const struct field *const event_fields[] = {
         E(launch.kernel), E(launch.stream), E(launch.flags), E(launch.device),
         E(launch.grid[0]), E(launch.grid[1]), E(launch.grid[2]),
         E(launch.block[0]), E(launch.block[1]), E(launch.block[2]), E(launch.duration_ns),
-        E(launch.start_ns)),
+        E(launch.start_ns), E(launch.shared_bytes)),
     [UMT_EVENT_ACCESSES] = FIELDS({FIELD_END, 0}),
     [UMT_EVENT_COPY] = FIELDS(
         E(copy.source), E(copy.destination), E(copy.bytes), E(copy.stream), E(copy.duration_ns),
@@ -73,7 +73,8 @@ static const struct list_layout {
         P(page), P(kinds), P(accesses[0]), P(accesses[1]), P(accesses[2]),
         P(bytes[0]), P(bytes[1]), P(bytes[2]), P(sectors[0]), P(sectors[1]), P(sectors[2]),
         P(lines), P(steps), P(serial_steps), P(moments))},
-    [UMT_LIST_POINTED] = {sizeof(uint64_t), FIELDS({FIELD_U64, 0})},
+    [UMT_LIST_POINTED] = {sizeof(struct umt_pointer), FIELDS(
+        FIELD(struct umt_pointer, alloc), FIELD(struct umt_pointer, offset))},
     [UMT_LIST_ACCESSES] = {sizeof(struct umt_access), FIELDS(
         A(address), A(bytes), A(offset_ns), A(kind))},
 };

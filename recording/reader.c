@@ -177,7 +177,7 @@ static bool decode(struct umt_reader *reader, struct umt_cursor *record, struct 
 static bool launch_valid(const struct umt_reader *reader, const struct umt_launch *launch)
 {
     for (size_t i = 0; i < launch->pointed_count; i++)
-        if (launch->pointed[i] >= reader->allocs)
+        if (launch->pointed[i].alloc >= reader->allocs)
             return false;
     return launch->kernel < reader->kernels;
 }

@@ -6,6 +6,7 @@
 struct touches {
     struct umt_map pages; /* a bit for each page, 64 to an entry */
     uint64_t bytes;
+    uint64_t pointed_by; /* the latest launch that points to it, from 1 */
     bool exported;
 };
 
@@ -177,15 +178,18 @@ static uint64_t count_pages(struct umt_scan *scan, const struct umt_launch *laun
     return bytes;
 }
 
-/* Returns the allocation's bytes, all of which an untraced kernel may have touched. */
+/* Returns the allocation's bytes, all of which an untraced kernel may have touched; 0 if the
+ * launch has pointed to it already. */
 static uint64_t count_pointed(struct umt_scan *scan, uint64_t id)
 {
     const struct umt_alloc *alloc = umt_live_find(&scan->live, id);
-    if (!alloc)
+    struct touches *touches = umt_map_pointer(&scan->touches, id);
+    if (!alloc || touches->pointed_by == scan->launches)
         return 0;
+    touches->pointed_by = scan->launches;
     umt_scan_object(scan, alloc)->guessed = true;
     use_of(scan, alloc, scan->kernel);
-    touch_bytes(scan, alloc, umt_map_pointer(&scan->touches, id), alloc->bytes);
+    touch_bytes(scan, alloc, touches, alloc->bytes);
     return alloc->bytes;
 }
 
@@ -197,7 +201,7 @@ void umt_tally_launch(struct umt_scan *scan, const struct umt_launch *launch)
     bool fresh = !(launch->flags & UMT_LAUNCH_CONTINUED);
     uint64_t working_set = count_pages(scan, launch);
     for (size_t i = 0; i < launch->pointed_count && !traced; i++)
-        working_set += count_pointed(scan, launch->pointed[i]);
+        working_set += count_pointed(scan, launch->pointed[i].alloc);
 
     scan->working_set_bytes = working_set;
 

@@ -1,5 +1,12 @@
 #include "tracker/context.h"
 
+#include <time.h>
+
+#include "support/numbers.h"
+
+/* More than the GPU's clock can gain on the host's. */
+static const double CLOCK_DRIFT = 2e-4;
+
 struct umt_context *umt_context_create(const struct umt_driver *cu, CUcontext handle,
                                        CUdevice device)
 {
@@ -17,6 +24,8 @@ void umt_context_destroy(struct umt_context *context)
         umt_counters_destroy(context->counters);
     umt_vec_each (event, &context->spare_events)
         context->cu->cuEventDestroy(*event);
+    if (context->anchor)
+        context->cu->cuEventDestroy(context->anchor);
     umt_vec_free(&context->spare_events);
     pthread_mutex_destroy(&context->spare_lock);
     free(context);
@@ -36,7 +45,10 @@ static CUevent take_event(struct umt_context *context)
 
 struct umt_stopwatch umt_stopwatch_start(struct umt_context *context, CUstream stream)
 {
-    struct umt_stopwatch watch = {context, take_event(context), take_event(context)};
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    struct umt_stopwatch watch = {context, take_event(context), take_event(context),
+                                  (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec};
     if (!watch.start || !watch.stop ||
         context->cu->cuEventRecord(watch.start, stream) != CUDA_SUCCESS)
         umt_stopwatch_release(&watch);
@@ -60,6 +72,24 @@ enum umt_stopwatch_state umt_stopwatch_read(const struct umt_stopwatch *watch, u
         return result == CUDA_ERROR_NOT_READY ? UMT_STOPWATCH_RUNNING : UMT_STOPWATCH_BROKEN;
     *ns = ms > 0 ? (uint64_t)(ms * 1e6) : 0;
     return UMT_STOPWATCH_DONE;
+}
+
+/* The GPU tells only how far apart two events are. No work begins before it is submitted, so dates
+ * start there, are pushed on by whatever has to wait, and are never later than the truth. */
+uint64_t umt_stopwatch_date(struct umt_stopwatch *watch)
+{
+    struct umt_context *context = watch->context;
+    uint64_t ns = watch->submitted_ns;
+    float ms;
+    if (context->anchor &&
+        context->cu->cuEventElapsedTime(&ms, context->anchor, watch->start) == CUDA_SUCCESS) {
+        double apart = ms * 1e6 * (ms > 0 ? 1 - CLOCK_DRIFT : 1);
+        ns = UMT_MAX(ns, context->anchor_ns + (uint64_t)(int64_t)apart);
+    }
+    CUevent spare = context->anchor;
+    context->anchor = watch->start;
+    watch->start = spare;
+    return context->anchor_ns = ns;
 }
 
 static void keep_events(void *stopwatch)

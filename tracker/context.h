@@ -14,6 +14,9 @@ struct umt_context {
     struct umt_counters *counters; /* NULL without probes */
     pthread_mutex_t spare_lock;    /* a leaf: the timeline's thread gives events back */
     UMT_VEC(CUevent) spare_events;
+    /* The start of the latest work that was dated, for the timeline's thread alone. */
+    CUevent anchor;
+    uint64_t anchor_ns;
 };
 
 struct umt_context *umt_context_create(const struct umt_driver *cu, CUcontext handle,
@@ -25,6 +28,7 @@ void umt_context_destroy(struct umt_context *context);
 struct umt_stopwatch {
     struct umt_context *context;
     CUevent start, stop;
+    uint64_t submitted_ns; /* of CLOCK_REALTIME, before `start` was recorded */
 };
 
 enum umt_stopwatch_state { UMT_STOPWATCH_RUNNING, UMT_STOPWATCH_DONE, UMT_STOPWATCH_BROKEN };
@@ -32,4 +36,6 @@ enum umt_stopwatch_state { UMT_STOPWATCH_RUNNING, UMT_STOPWATCH_DONE, UMT_STOPWA
 struct umt_stopwatch umt_stopwatch_start(struct umt_context *context, CUstream stream);
 void umt_stopwatch_stop(struct umt_stopwatch *watch, CUstream stream);
 enum umt_stopwatch_state umt_stopwatch_read(const struct umt_stopwatch *watch, uint64_t *ns);
+/* For one that is done: when its work began, by CLOCK_REALTIME. It cannot be read afterwards. */
+uint64_t umt_stopwatch_date(struct umt_stopwatch *watch);
 void umt_stopwatch_release(struct umt_stopwatch *watch);

@@ -17,9 +17,6 @@ static struct umt_launch describe(struct umt_tracker *tracker, struct umt_contex
 
 static void mark_probed(struct umt_launch *launch)
 {
-    free((void *)launch->pointed);
-    launch->pointed = NULL;
-    launch->pointed_count = 0;
     launch->flags = UMT_LAUNCH_IN_GRAPH | UMT_LAUNCH_PROBED;
 }
 

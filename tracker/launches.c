@@ -82,10 +82,22 @@ void umt_launches_words(const struct umt_tracked_kernel *kernel, const struct um
     }
 }
 
-static struct umt_launch shape_of(struct umt_tracker *tracker, const struct umt_context *context,
-                                  const struct umt_tracked_kernel *kernel,
-                                  const CUlaunchConfig *config)
+/* The caller frees its `pointed`. */
+static struct umt_launch outline_of(struct umt_tracker *tracker, const struct umt_context *context,
+                                    const struct umt_tracked_kernel *kernel,
+                                    const struct umt_launch_call *call)
 {
+    UMT_VEC(struct umt_pointer) pointed = {0};
+    umt_words words = {0};
+    umt_launches_words(kernel, call, &words);
+    umt_vec_each (word, &words) {
+        const struct umt_allocation *allocation = umt_allocations_find(tracker, *word, 1);
+        if (allocation)
+            umt_vec_push(&pointed,
+                         (struct umt_pointer){allocation->id, *word - allocation->address});
+    }
+    umt_vec_free(&words);
+    const CUlaunchConfig *config = &call->config;
     return (struct umt_launch){
         .kernel = kernel->id,
         .stream = umt_stream_number(tracker, config->hStream),
@@ -93,6 +105,9 @@ static struct umt_launch shape_of(struct umt_tracker *tracker, const struct umt_
         .device = context->device,
         .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
         .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+        .pointed = pointed.items,
+        .pointed_count = pointed.count,
+        .shared_bytes = config->sharedMemBytes + (unsigned)kernel->static_shared_bytes,
     };
 }
 
@@ -100,22 +115,8 @@ struct umt_launch umt_launches_describe(struct umt_tracker *tracker, struct umt_
                                         const struct umt_tracked_kernel *kernel,
                                         const struct umt_launch_call *call)
 {
-    UMT_VEC(uint64_t) ids = {0};
-    umt_words words = {0};
-    umt_launches_words(kernel, call, &words);
-    umt_vec_each (word, &words) {
-        const struct umt_allocation *allocation = umt_allocations_find(tracker, *word, 1);
-        bool is_new = allocation;
-        umt_vec_each (known, &ids)
-            is_new = is_new && *known != allocation->id;
-        if (is_new)
-            umt_vec_push(&ids, allocation->id);
-    }
-    umt_vec_free(&words);
-    struct umt_launch launch = shape_of(tracker, context, kernel, &call->config);
+    struct umt_launch launch = outline_of(tracker, context, kernel, call);
     launch.flags |= tracker->probes ? UMT_LAUNCH_GUESSED : 0;
-    launch.pointed = ids.items;
-    launch.pointed_count = ids.count;
     return launch;
 }
 
@@ -219,7 +220,8 @@ static bool run_instrumented(struct umt_tracker *tracker, struct umt_context *co
         &tracker->series, series_key(tracker, kernel, call, counted.threads), key);
     struct umt_error err;
     umt_counters_begin(context->counters, &counted);
-    struct umt_pending_event pending = {.event.launch = shape_of(tracker, context, kernel, config)};
+    struct umt_pending_event pending = {.event.launch = outline_of(tracker, context, kernel, call)};
+    pending.owned = (void *)pending.event.launch.pointed;
     CUresult result = launch_with_args(context, kernel, call, &counted, &pending.watch);
     if (umt_counters_end(context->counters, &counted, &err)) {
         pending.launch_id = counted.launch_id;
@@ -261,12 +263,12 @@ CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *conte
         return result;
     }
     if (pending.cached) {
-        pending.event.launch = shape_of(tracker, context, kernel, &call->config);
+        pending.event.launch = outline_of(tracker, context, kernel, call);
         pending.event.launch.flags |= UMT_LAUNCH_REPEATED;
     } else {
         pending.event.launch = umt_launches_describe(tracker, context, kernel, call);
-        pending.owned = (void *)pending.event.launch.pointed;
     }
+    pending.owned = (void *)pending.event.launch.pointed;
     umt_timeline_add_pending(tracker->timeline, &pending);
     return CUDA_SUCCESS;
 }

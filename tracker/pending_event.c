@@ -233,10 +233,15 @@ static void stop_timing(struct umt_pending_event *pending, uint64_t duration_ns)
 {
     if (!pending->watch.context)
         return;
-    if (pending->event.type == UMT_EVENT_LAUNCH)
+    /* A graph's nodes follow one another, which a date of the whole would hide. */
+    uint64_t start_ns = duration_ns && !pending->nodes ? umt_stopwatch_date(&pending->watch) : 0;
+    if (pending->event.type == UMT_EVENT_LAUNCH) {
         pending->event.launch.duration_ns = duration_ns;
-    else if (pending->event.type == UMT_EVENT_COPY)
+        pending->event.launch.start_ns = start_ns;
+    } else if (pending->event.type == UMT_EVENT_COPY) {
         pending->event.copy.duration_ns = duration_ns;
+        pending->event.copy.start_ns = start_ns;
+    }
     umt_stopwatch_release(&pending->watch);
 }
 

@@ -97,11 +97,26 @@ static void make_room(struct umt_mapped_memory *memory, const struct umt_trace_o
 }
 
 /* The policy learns from predicted times as it would from measured ones, each before the next
- * launch. */
+ * launch. `timing` adds up the nodes of a graph. */
+static void take_time(struct umt_mapped_memory *memory, struct umt_policy_event *timing)
+{
+    const struct umt_action *measure = last_action(&memory->feed.actions, UMT_DO_MEASURE);
+    if (measure)
+        timing->measurement = measure->measurement;
+    if (!timing->measurement)
+        return;
+    timing->seconds += umt_costs_work_seconds(memory->costs);
+    if (umt_graph_goes_on(memory->feed.scenario->trace, memory->costs->op))
+        return;
+    umt_feed_event(&memory->feed, *timing);
+    *timing = (struct umt_policy_event){.type = UMT_ON_TIME};
+}
+
 static void replay_trace(struct umt_cost_accumulator *costs, const struct umt_plan *plan,
                          uint64_t budget_bytes)
 {
     struct umt_mapped_memory memory;
+    struct umt_policy_event timing = {.type = UMT_ON_TIME};
     umt_mapped_open(&memory, costs, plan, budget_bytes);
     umt_vec_each (op, &costs->prediction->scenario.trace->ops) {
         umt_costs_begin(costs, op);
@@ -111,11 +126,7 @@ static void replay_trace(struct umt_cost_accumulator *costs, const struct umt_pl
         if (last_action(&memory.feed.actions, UMT_DO_WAIT))
             move_at_quiet_point(&memory, (struct umt_policy_event){.type = UMT_ON_QUIET});
         umt_mapped_use(&memory);
-        const struct umt_action *measure = last_action(&memory.feed.actions, UMT_DO_MEASURE);
-        if (measure)
-            umt_feed_event(&memory.feed, (struct umt_policy_event){
-                                             UMT_ON_TIME, .measurement = measure->measurement,
-                                             .seconds = umt_costs_work_seconds(costs)});
+        take_time(&memory, &timing);
         umt_costs_end(costs);
     }
     umt_mapped_close(&memory);

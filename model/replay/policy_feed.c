@@ -49,25 +49,58 @@ static void allocate(struct umt_policy_feed *feed, uint32_t number)
         charge(feed, number, true);
 }
 
+static void add_use(struct umt_policy_feed *feed, const struct umt_trace_range *range)
+{
+    struct umt_use use = {range->allocation, range->offset, range->bytes, feed->uses.count};
+    umt_vec_push(&feed->uses, use);
+}
+
+/* Adds each range of its kernels once, and returns a key for the graph. */
+static uint64_t add_graph_uses(struct umt_policy_feed *feed, const struct umt_trace_op *op)
+{
+    const struct umt_trace *trace = feed->scenario->trace;
+    struct umt_map seen = {0};
+    uint64_t key = 0;
+    for (bool more = true; more; op++) {
+        more = umt_graph_goes_on(trace, op);
+        if (op->kind != UMT_OP_LAUNCH)
+            continue;
+        key = umt_mix(key + op->subject + 1);
+        umt_each_range (range, trace, op)
+            if (!(*umt_map_at(&seen, (uint64_t)range->allocation << 32 |
+                                         range->offset / UMT_BLOCK_BYTES))++)
+                add_use(feed, range);
+    }
+    umt_map_free(&seen);
+    return key;
+}
+
 static void submit(struct umt_policy_feed *feed, const struct umt_trace_op *op)
 {
     const struct umt_trace *trace = feed->scenario->trace;
+    struct umt_policy_launch launch = {.is_copy = op->kind != UMT_OP_LAUNCH};
     feed->uses.count = 0;
-    umt_each_range (range, trace, op) {
-        struct umt_use use = {range->allocation, range->offset, range->bytes, feed->uses.count};
-        umt_vec_push(&feed->uses, use);
+    if (op->in_graph) {
+        launch.key = add_graph_uses(feed, op);
+    } else {
+        umt_each_range (range, trace, op)
+            add_use(feed, range);
+        if (!launch.is_copy)
+            launch = (struct umt_policy_launch){trace->kernel_names.names[op->subject],
+                                                op->subject + UINT64_C(1), op->threads,
+                                                .shared_bytes = op->shared_bytes};
     }
-    bool is_copy = op->kind != UMT_OP_LAUNCH;
-    struct umt_policy_launch launch = {
-        .kernel = is_copy ? NULL : trace->kernel_names.names[op->subject],
-        .key = is_copy ? 0 : op->subject + UINT64_C(1),
-        .threads = op->threads,
-        .shared_bytes = op->shared_bytes,
-        .is_copy = is_copy,
-        .uses = feed->uses.items,
-        .use_count = feed->uses.count,
-    };
+    launch.uses = feed->uses.items;
+    launch.use_count = feed->uses.count;
     umt_feed_event(feed, (struct umt_policy_event){UMT_ON_LAUNCH, .launch = &launch});
+}
+
+static bool is_submitted(const struct umt_policy_feed *feed, const struct umt_trace_op *op)
+{
+    if (op->joins_graph || !umt_policy_wants_launches(feed->policy))
+        return false;
+    return op->kind == UMT_OP_LAUNCH ||
+           (op->range_count && umt_backend_traits(feed->scenario->backend)->moves_data);
 }
 
 void umt_feed_op(struct umt_policy_feed *feed, const struct umt_trace_op *op)
@@ -79,8 +112,7 @@ void umt_feed_op(struct umt_policy_feed *feed, const struct umt_trace_op *op)
         charge(feed, op->subject, false);
     else if (op->kind == UMT_OP_FREE)
         umt_feed_event(feed, (struct umt_policy_event){UMT_ON_FREE, .allocation = op->subject});
-    else if ((op->kind == UMT_OP_LAUNCH || op->range_count) &&
-             umt_policy_wants_launches(feed->policy))
+    else if (is_submitted(feed, op))
         submit(feed, op);
 }
 

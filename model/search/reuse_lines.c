@@ -141,9 +141,10 @@ void umt_reuse_lines_add(struct umt_plan *plan, const struct umt_scenario *scena
     const struct umt_trace *trace = scenario->trace;
     struct pairings pairings = {scenario,
                                 .is_given = umt_calloc(trace->objects.count, sizeof(bool))};
-    /* An untraced kernel's traffic is a guess, which the policy's own timing does better. */
+    /* An untraced kernel's traffic is a guess, which the policy's own timing does better. A graph
+     * has no name for a line to give. */
     umt_vec_each (op, &trace->ops)
-        if (op->kind == UMT_OP_LAUNCH && !op->untraced)
+        if (op->kind == UMT_OP_LAUNCH && !op->untraced && !op->in_graph)
             add_launch(&pairings, op);
     umt_vec_sort(&pairings.all, by_kernel);
     umt_vec_each (pairing, &pairings.all) {

@@ -8,6 +8,7 @@
 #define GRAIN_BYTES (UMT_PAGE_BYTES / UMT_PAGE_GRAINS)
 #define PAGE_LINES ((double)UMT_PAGE_BYTES / UMT_LINE_BYTES)
 #define BATCH_ENTRIES 256
+#define UNSEEN_WEIGHT (1.0 / 16)
 
 /* One launch, while its pages are taken. */
 struct drafter {
@@ -92,23 +93,28 @@ static void add_page(struct drafter *drafter, uint32_t number, const struct umt_
 static bool was_given(const struct umt_launch *launch, uint32_t allocation)
 {
     for (size_t i = 0; i < launch->pointed_count; i++)
-        if (launch->pointed[i] == allocation)
+        if (launch->pointed[i].alloc == allocation)
             return true;
     return false;
 }
 
-/* Small allocations share a page. Its counts go by bytes to those that the launch was given, or
- * to all of them if it was given none. */
+static double weight_of(const struct umt_stretch *piece, const struct umt_launch *launch)
+{
+    return piece->share *
+           (piece->share == 1 || was_given(launch, piece->alloc->id) ? 1 : UNSEEN_WEIGHT);
+}
+
+/* Small allocations share a page. Its counts go by bytes, and mostly to those that the launch was
+ * given. The others get a little, since a pointer to them may lie in memory. */
 static void share_page(struct umt_condenser *condenser, struct drafter *drafter,
                        const struct umt_launch *launch, const struct umt_page_use *page)
 {
-    umt_live_split_page(&condenser->live, page->page, &condenser->pieces);
-    double given = 0;
+    umt_live_split_next_page(&condenser->live, page->page, &condenser->pieces);
+    double whole = 0;
     umt_vec_each (piece, &condenser->pieces)
-        given += was_given(launch, piece->alloc->id) ? piece->share : 0;
+        whole += weight_of(piece, launch);
     umt_vec_each (piece, &condenser->pieces)
-        if (!given || was_given(launch, piece->alloc->id))
-            add_page(drafter, piece->alloc->id, page, given ? piece->share / given : piece->share);
+        add_page(drafter, piece->alloc->id, page, weight_of(piece, launch) / whole);
 }
 
 void umt_condense_launch(struct umt_condenser *condenser, const struct umt_launch *launch)
@@ -117,6 +123,7 @@ void umt_condense_launch(struct umt_condenser *condenser, const struct umt_launc
                               .shape = umt_launch_shape_of(launch),
                               .curve =
                                   umt_progress_curve_of(launch, condenser->trace->run.sample_rate)};
+    condenser->pieces.count = 0;
     for (size_t i = 0; i < launch->page_count; i++)
         share_page(condenser, &drafter, launch, &launch->pages[i]);
     close_drafts(&drafter);

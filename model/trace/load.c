@@ -1,6 +1,7 @@
 #include "model/trace/load.h"
 
 #include "model/trace/condense.h"
+#include "model/trace/ranges.h"
 #include "model/trace/repeats.h"
 #include "model/trace/timing.h"
 #include "model/trace/traffic.h"
@@ -20,7 +21,9 @@ struct loader {
     struct umt_condenser condenser;
     struct umt_map objects, kernels, allocations; /* the trace's numbers, by the recording's */
     struct umt_map shapes;
-    UMT_VEC(uint64_t) pointed;
+    struct umt_range_finder ranges;
+    UMT_VEC(struct umt_pointer) pointed;
+    uint64_t work_ns; /* the time of the latest launch or copy */
     bool is_log, lacks_probes;
 };
 
@@ -128,37 +131,14 @@ static void take_reference(struct loader *loader, const struct umt_event *event)
     }
 }
 
-static void add_range(struct umt_trace *trace, uint32_t allocation, uint64_t offset, uint64_t bytes)
+/* The events of one graph launch have one time. Its copies have no mark of their own. */
+static void join_graph(struct loader *loader, struct umt_trace_op *op,
+                       const struct umt_event *event, bool is_marked)
 {
-    bytes = UMT_MIN(bytes, trace->allocations.items[allocation].bytes - offset);
-    umt_vec_push(&trace->ranges, (struct umt_trace_range){allocation, offset, bytes});
-    trace->ops.items[trace->ops.count - 1].range_count++;
-}
-
-static void add_range_at(struct loader *loader, uint64_t address, uint64_t bytes)
-{
-    const struct umt_alloc *alloc = umt_live_at(&loader->condenser.live, address);
-    if (alloc && bytes)
-        add_range(loader->trace, alloc->id, address - alloc->address, bytes);
-}
-
-/* Where no parameters are known, the launch is taken to be given all that it touches: in a log,
- * just the part that it touches. */
-static void add_launch_ranges(struct loader *loader, struct umt_trace_op *op)
-{
-    struct umt_trace *trace = loader->trace;
-    umt_vec_each (number, &loader->pointed)
-        add_range(trace, *number, 0, UINT64_MAX);
-    const struct umt_block_use *uses = trace->uses.items + op->first_use;
-    for (size_t first = 0, i = 0; !loader->pointed.count && i < op->use_count; i++) {
-        const struct umt_block_visit *last = &uses[i].visit;
-        if (i + 1 < op->use_count && uses[i + 1].visit.allocation == last->allocation)
-            continue;
-        uint64_t begin = loader->is_log ? uses[first].visit.block * UMT_BLOCK_BYTES : 0;
-        uint64_t end = loader->is_log ? (last->block + UINT64_C(1)) * UMT_BLOCK_BYTES : UINT64_MAX;
-        add_range(trace, last->allocation, begin, end - begin);
-        first = i + 1;
-    }
+    op->joins_graph = op > loader->trace->ops.items && op[-1].in_graph &&
+                      event->time_ns == loader->work_ns && (is_marked || op->kind != UMT_OP_LAUNCH);
+    op->in_graph = is_marked || op->joins_graph;
+    loader->work_ns = event->time_ns;
 }
 
 static void guess_launch(struct loader *loader, struct umt_trace_op *op,
@@ -171,9 +151,11 @@ static void guess_launch(struct loader *loader, struct umt_trace_op *op,
     op->untraced = true;
     op->occupancy = (float)umt_occupancy_of(launch);
     trace->has_untraced |= op->counted && loader->pointed.count;
-    umt_vec_each (number, &loader->pointed) {
-        const struct umt_trace_allocation *allocation = &trace->allocations.items[*number];
-        umt_condense_range(&loader->condenser, allocation->address, allocation->bytes, UMT_READ);
+    umt_each_range (range, trace, op) {
+        const struct umt_trace_allocation *allocation =
+            &trace->allocations.items[range->allocation];
+        umt_condense_range(&loader->condenser, allocation->address + range->offset, range->bytes,
+                           UMT_READ);
         trace->objects.items[allocation->object].written = true; /* for all we know */
     }
 }
@@ -192,12 +174,15 @@ static void take_launch(struct loader *loader, const struct umt_event *event)
                                                 "figures may be too low.");
     loader->pointed.count = 0;
     for (size_t i = 0; i < launch.pointed_count; i++) {
-        const uint64_t *number = umt_map_find(&loader->allocations, launch.pointed[i]);
-        if (number && umt_live_find(&loader->condenser.live, *number))
-            umt_vec_push(&loader->pointed, *number);
+        const uint64_t *number = umt_map_find(&loader->allocations, launch.pointed[i].alloc);
+        const struct umt_alloc *alloc =
+            number ? umt_live_find(&loader->condenser.live, *number) : NULL;
+        if (alloc && launch.pointed[i].offset < alloc->bytes)
+            umt_vec_push(&loader->pointed, (struct umt_pointer){*number, launch.pointed[i].offset});
     }
     launch.pointed = loader->pointed.items;
     launch.pointed_count = loader->pointed.count;
+    umt_ranges_of_pointers(&loader->ranges, &launch);
     if (launch.flags & UMT_LAUNCH_GUESSED)
         guess_launch(loader, op, &launch);
     else
@@ -205,7 +190,10 @@ static void take_launch(struct loader *loader, const struct umt_event *event)
     op->threads = 1;
     for (int axis = 0; axis < 3; axis++)
         op->threads *= (uint64_t)launch.grid[axis] * launch.block[axis];
-    add_launch_ranges(loader, op);
+    op->shared_bytes = launch.shared_bytes;
+    if (!op->range_count)
+        umt_ranges_of_uses(&loader->ranges, !loader->is_log);
+    join_graph(loader, op, event, launch.flags & (UMT_LAUNCH_IN_GRAPH | UMT_LAUNCH_WHOLE_GRAPH));
 }
 
 /* A GPU's own log is not replayed in order: under faults, its warps would take another. */
@@ -232,8 +220,9 @@ static void take_copy(struct loader *loader, const struct umt_event *event)
     if (copy->source)
         umt_condense_range(&loader->condenser, copy->source, copy->bytes, UMT_READ);
     umt_condense_range(&loader->condenser, copy->destination, copy->bytes, UMT_WRITE);
-    add_range_at(loader, copy->destination, copy->bytes);
-    add_range_at(loader, copy->source, copy->bytes);
+    if (inside)
+        umt_ranges_of_copy(&loader->ranges, copy);
+    join_graph(loader, op, event, false);
 }
 
 static void take_hint(struct loader *loader, const struct umt_hint *hint)
@@ -320,6 +309,7 @@ static void end_process(struct loader *loader)
     umt_live_free(live);
     umt_elapsed_free(&loader->elapsed);
     umt_vec_free(&loader->condenser.pieces);
+    umt_range_finder_free(&loader->ranges);
     umt_vec_free(&loader->pointed);
     umt_map_free(&loader->shapes);
     umt_map_free(&loader->objects);
@@ -333,6 +323,7 @@ bool umt_trace_add_recording(struct umt_trace *trace, const char *path,
     struct loader loader = {.trace = trace, .options = options};
     loader.walk = (struct umt_walk){path, options->phase, take_event, .visitor = &loader};
     loader.condenser = (struct umt_condenser){trace, {.on_end = release, .context = &loader}, {0}};
+    loader.ranges = umt_range_finder_of(trace, &loader.condenser.live);
     bool ok = umt_walk_recording(&loader.walk, err);
     if (ok && loader.walk.damage)
         umt_note_add(&trace->notes,

@@ -69,6 +69,8 @@ struct umt_trace_op {
     bool host_placed; /* `seconds` was taken with some data in host memory */
     bool probed;      /* `seconds` was taken with probes */
     bool untraced;    /* its uses are one pass over all that its parameters point to */
+    bool in_graph;    /* the hooks see a graph as one launch */
+    bool joins_graph; /* that of the operation before */
     float occupancy;  /* of an untraced launch: the share of the card that its blocks can fill */
     float overlapped; /* the share of its time in which earlier work ran too */
     double seconds;   /* as recorded; 0 if unknown */
@@ -171,6 +173,12 @@ static inline bool umt_is_gpu_work(const struct umt_trace *trace, const struct u
         return false;
     uint32_t allocation = trace->uses.items[op->first_use].visit.allocation;
     return trace->allocations.items[allocation].kind != UMT_MEMORY_MANAGED;
+}
+
+/* Whether the next operation belongs to the same launch of a graph. */
+static inline bool umt_graph_goes_on(const struct umt_trace *trace, const struct umt_trace_op *op)
+{
+    return op + 1 < trace->ops.items + trace->ops.count && op[1].joins_graph;
 }
 
 /* Tells the blocks of a whole trace apart. */

@@ -146,7 +146,7 @@ static void take_launch(struct umt_history_pass *pass, const struct umt_launch *
     use_pages(pass, launch, end);
     bool is_traced = is_logged || (launch->flags & (UMT_LAUNCH_PROBED | UMT_LAUNCH_REPEATED));
     for (size_t i = 0; i < launch->pointed_count && !is_traced; i++) {
-        const struct umt_alloc *alloc = umt_live_find(&pass->live, launch->pointed[i]);
+        const struct umt_alloc *alloc = umt_live_find(&pass->live, launch->pointed[i].alloc);
         if (alloc)
             use_range(pass, alloc->address, alloc->bytes, end);
     }

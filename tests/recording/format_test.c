@@ -247,7 +247,7 @@ static void events_that_contradict_are_never_handed_out(void **state)
 {
     (void)state;
     static const struct umt_page_use unsorted[] = {{.page = 2}, {.page = 1}};
-    static const uint64_t unknown[] = {0};
+    static const struct umt_pointer unknown[] = {{0}};
     const struct umt_event events[] = {
         {UMT_EVENT_OBJECT, .object = {.id = 1}},
         {UMT_EVENT_ALLOC, .alloc = {.object = 0}},

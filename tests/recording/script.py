@@ -55,8 +55,8 @@ class Script:
             self.event("kernel", self.kernels[name], name, untraced)
         for page, counts in sorted((pages or {}).items()):
             self.line("page", BASE // PAGE + page, 0, *counts)
-        for alloc in pointed:
-            self.line("pointed", alloc)
+        for pointer in pointed:  # an allocation, or one and an offset
+            self.line("pointed", *(pointer if isinstance(pointer, tuple) else [pointer]))
         flags |= GUESSED if untraced else PROBED if pages is not None else 0
         self.event("launch", self.kernels[name], stream, flags, 0, blocks, 1, 1, 32, 1, 1, ns)
 

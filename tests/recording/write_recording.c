@@ -9,7 +9,7 @@
 #include "recording/writer.h"
 
 static UMT_VEC(struct umt_page_use) pages;
-static UMT_VEC(uint64_t) pointed;
+static UMT_VEC(struct umt_pointer) pointed;
 static UMT_VEC(struct umt_access) accesses;
 
 static uint64_t take(char **line)
@@ -30,6 +30,13 @@ static void take_page(char *line)
         use.kinds |= (use.accesses[kind] > 0) << kind;
     }
     umt_vec_push(&pages, use);
+}
+
+static void take_pointer(char *line)
+{
+    struct umt_pointer pointer = {.alloc = take(&line)};
+    pointer.offset = take(&line);
+    umt_vec_push(&pointed, pointer);
 }
 
 static void take_access(char *line)
@@ -79,7 +86,7 @@ int main(void)
         if (!strcmp(type, "page"))
             take_page(line);
         else if (!strcmp(type, "pointed"))
-            umt_vec_push(&pointed, take(&line));
+            take_pointer(line);
         else if (!strcmp(type, "access"))
             take_access(line);
         else

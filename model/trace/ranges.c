@@ -1,0 +1,80 @@
+#include "model/trace/ranges.h"
+
+static bool holds(const void *live, uint64_t allocation, uint64_t address)
+{
+    (void)address;
+    return umt_live_find(live, allocation);
+}
+
+struct umt_range_finder umt_range_finder_of(struct umt_trace *trace, const struct umt_live *live)
+{
+    return (struct umt_range_finder){trace, live, {.holds = holds, .owner = live}};
+}
+
+static struct umt_trace_op *last_op(const struct umt_trace *trace)
+{
+    return &trace->ops.items[trace->ops.count - 1];
+}
+
+static void add_range(struct umt_trace *trace, uint32_t allocation, uint64_t offset, uint64_t bytes)
+{
+    bytes = UMT_MIN(bytes, trace->allocations.items[allocation].bytes - offset);
+    umt_vec_push(&trace->ranges, (struct umt_trace_range){allocation, offset, bytes});
+    last_op(trace)->range_count++;
+}
+
+static bool is_covered(const struct umt_trace *trace, const struct umt_pointer *pointer)
+{
+    umt_each_range (range, trace, last_op(trace))
+        if (range->allocation == pointer->alloc && pointer->offset - range->offset < range->bytes)
+            return true;
+    return false;
+}
+
+void umt_ranges_of_pointers(struct umt_range_finder *finder, const struct umt_launch *launch)
+{
+    const struct umt_trace_allocation *allocations = finder->trace->allocations.items;
+    const struct umt_pointer *pointed = launch->pointed;
+    umt_extents_begin_launch(&finder->extents);
+    for (size_t i = 0; i < launch->pointed_count; i++) {
+        uint64_t base = allocations[pointed[i].alloc].address;
+        umt_extents_note(&finder->extents, pointed[i].alloc, base, base + pointed[i].offset);
+    }
+    for (size_t i = 0; i < launch->pointed_count; i++) {
+        uint64_t address = allocations[pointed[i].alloc].address + pointed[i].offset;
+        if (!is_covered(finder->trace, &pointed[i]))
+            add_range(finder->trace, pointed[i].alloc, pointed[i].offset,
+                      umt_extents_limit(&finder->extents, address) - address);
+    }
+}
+
+void umt_ranges_of_uses(struct umt_range_finder *finder, bool whole)
+{
+    const struct umt_trace_op *op = last_op(finder->trace);
+    const struct umt_block_use *uses = finder->trace->uses.items + op->first_use;
+    for (size_t first = 0, i = 0; i < op->use_count; i++) {
+        const struct umt_block_visit *last = &uses[i].visit;
+        if (i + 1 < op->use_count && uses[i + 1].visit.allocation == last->allocation)
+            continue;
+        uint64_t begin = whole ? 0 : uses[first].visit.block * UMT_BLOCK_BYTES;
+        uint64_t end = whole ? UINT64_MAX : (last->block + UINT64_C(1)) * UMT_BLOCK_BYTES;
+        add_range(finder->trace, last->allocation, begin, end - begin);
+        first = i + 1;
+    }
+}
+
+/* The hooks pass over small copies. */
+void umt_ranges_of_copy(struct umt_range_finder *finder, const struct umt_copy *copy)
+{
+    const uint64_t ends[] = {copy->destination, copy->source};
+    for (size_t i = 0; copy->bytes >= UMT_MIB && i < UMT_COUNT(ends); i++) {
+        const struct umt_alloc *alloc = umt_live_at(finder->live, ends[i]);
+        if (alloc)
+            add_range(finder->trace, alloc->id, ends[i] - alloc->address, copy->bytes);
+    }
+}
+
+void umt_range_finder_free(struct umt_range_finder *finder)
+{
+    umt_extents_free(&finder->extents);
+}
