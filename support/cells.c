@@ -145,10 +145,16 @@ static bool read_number(struct cursor text, char mark, double *value)
     return isfinite(*value);
 }
 
+static bool same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
 bool cell_is_among(struct cell cell, const char *const *words)
 {
     for (; *words; words++)
-        if (strlen(*words) == cell.length && !strncasecmp(cell.chars, *words, cell.length))
+        if ((!cell.length || same_letter(*cell.chars, **words)) && strlen(*words) == cell.length &&
+            !strncasecmp(cell.chars, *words, cell.length))
             return true;
     return false;
 }
@@ -176,10 +182,11 @@ enum cell_kind cell_kind(struct cell cell)
 bool cell_spells(struct cell cell, const char *word)
 {
     for (size_t i = 0; i < cell.length; i++) {
-        if (strchr(" _.-", cell.chars[i]))
+        char letter = cell.chars[i];
+        if (letter == ' ' || letter == '_' || letter == '.' || letter == '-')
             continue;
         word += *word == '_';
-        if (tolower((unsigned char)cell.chars[i]) != tolower(*word++))
+        if (!same_letter(letter, *word++))
             return false;
     }
     return *word == '\0';

@@ -35,6 +35,11 @@ static inline bool cells_equal(struct cell one, struct cell other)
     return one.length == other.length && !memcmp(one.chars, other.chars, one.length);
 }
 
+static inline bool cell_is(struct cell cell, const char *text)
+{
+    return cells_equal(cell, (struct cell){text, strlen(text), false});
+}
+
 /* Whether the cell is one of the words, which end in NULL, in any case. */
 bool cell_is_among(struct cell cell, const char *const *words);
 /* The marks between words do not matter either: "Hugo symbol" spells Hugo_Symbol. */

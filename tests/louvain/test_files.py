@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 from harness import BIN, run
+from hypothesis import given
+from hypothesis import strategies as st
 
 # Two triangles and a bridge of weight 1. Each triangle's edges weigh 2.
 EDGES = "1 2 2\n2 3 2\n1 3 2\n3 4 1\n4 5 2\n5 6 2\n4 6 2\n"
@@ -119,7 +121,14 @@ def test_a_saved_graph_with_names(read, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "vertices"),
-    [("u v\nv w\n", 3), ("u v\na b\nu v\n", 2), ("007 7\n7 8\n", 3), ("0,1\n0,2\n", 3)],
+    [
+        ("u v\nv w\n", 3),
+        ("u v\na b\nu v\n", 2),
+        ("source,target\nopen,source\n", 2),
+        ("a graph of mine\nfrom to\na b\n", 2),
+        ("007 7\n7 8\n", 3),
+        ("0,1\n0,2\n", 3),
+    ],
 )
 def test_headers_and_names_that_look_like_something_else(read, text, vertices):
     assert read("a.txt", text)["vertices"] == vertices
@@ -228,6 +237,12 @@ def test_names_the_line_and_the_cause(name, content, message, read):
     error = read(name, content, status=1)
     assert name in error
     assert message in error
+
+
+@given(st.lists(st.sampled_from(["from", "to", "{'weight':", *'012a#}",;\t  \n\n']), max_size=25))
+def test_any_text_is_read_or_refused(words):
+    done = louvain("-", input="".join(words), status=None)
+    assert done.returncode == 0 or (done.returncode, done.stderr[:18]) == (1, "umtune-louvain: -:")
 
 
 def test_finds_damage_to_any_row_of_the_binary_form(read):

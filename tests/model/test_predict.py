@@ -186,6 +186,15 @@ def test_the_first_profile_format_reads_however_it_was_saved(two_arrays, tmp_pat
     assert predict(two_arrays, *options, resaved) == result
 
 
+def test_a_profile_may_give_sizes_with_units(two_arrays, tmp_path):
+    def predicted(size):
+        (tmp_path / "profile").write_text(f"umtune-machine 1\nread_bytes {size}\n")
+        options = (*PINNED, "--policy", "*=host", "--machine", tmp_path / "profile")
+        return predict(two_arrays, *options)
+
+    assert predicted("1 MiB") == predicted(1 << 20) != predicted("1 GiB")
+
+
 def test_a_calibrated_card_is_its_recordings_default(tmp_path):
     path = Program(1).load(0).save(tmp_path / "run.umt")
     (tmp_path / "umtune").mkdir()

@@ -288,6 +288,7 @@ def test_a_maf_counts_only_the_classes_that_change_a_protein():
         "donor gene\n1 A\n1 B\n2 A\n2 B\n",
         "Our mutations\n\ngene\tsample\nA\t1\nB\t1\nA\t2\nB\t2\n",
         "case_id,hgnc\n1,A\n1,B\n2,A\n2,B\n",
+        "A tumor\nB tumor\nA 2\nB 2\n",
         "V1 V2\nA 1\nB 1\nA 2\nB 2\n",
         "0,1\nA,1\nB,1\nA,2\nB,2\n",
         '"","V1","V2"\n"1","A",1\n"2","B",1\n"3","A",2\n"4","B",2\n',
@@ -388,6 +389,17 @@ def test_an_unknown_class_is_left_out_with_a_warning():
 )
 def test_bad_input_is_named(text, cause):
     assert cause in multihit("--tumor", "-", "--hits", 2, input=text, status=1).stderr
+
+
+@given(
+    st.lists(
+        st.sampled_from(["gene", "sample", "effect", "Silent", "V1", "-1", *'01A#",\t \n\n']),
+        max_size=20,
+    )
+)
+def test_any_text_is_read_or_refused(words):
+    done = multihit("--tumor", "-", "--hits", 2, input="".join(words), status=None)
+    assert done.returncode == 0 or (done.returncode, done.stderr[:18]) == (1, "umtune-multihit: -")
 
 
 def test_names_stay_text_in_the_table(tmp_path):

@@ -184,14 +184,14 @@ static bool lacks_corner(const struct survey *survey, size_t row)
            is_number(next->items[0]) &&
            (next->items[0].quoted
                 ? survey->rows[row].items[0].quoted
-                : cell_spells(next->items[0], "1") && row + 2 < survey->count &&
-                      cell_spells(cell_at(next + 1, 0), "2") &&
+                : cell_is(next->items[0], "1") && row + 2 < survey->count &&
+                      cell_is(cell_at(next + 1, 0), "2") &&
                       (names_both_ends(next - 1) || umt_are_numbered_titles(next - 1)));
 }
 
 enum heading { DATA, TITLE, HEADER, DOUBTFUL };
 
-/* A name that occurs again is a vertex, whatever else it might be. */
+/* A name that occurs again is a vertex, unless its row is plainly a title or a header. */
 static enum heading judge_row(const struct survey *survey, size_t row)
 {
     const struct edge_layout *layout = survey->layout;
@@ -210,6 +210,12 @@ static enum heading judge_row(const struct survey *survey, size_t row)
                        (cells->count > 2 || !recurs(survey, row, 0))
                    ? DOUBTFUL
                    : DATA;
+    static const char *const plain_titles[] = {"source", "from", NULL};
+    if (has_header == UMT_AUTO && !fits && header_follows(survey, row))
+        return TITLE;
+    if (has_header == UMT_AUTO && names_both_ends(cells) &&
+        (cell_is_among(cells->items[0], plain_titles) || stands_above_numbers(survey, row) > 0))
+        return HEADER;
     if (recurs(survey, row, 0) || recurs(survey, row, 1))
         return DATA;
     if (has_header == UMT_NO)

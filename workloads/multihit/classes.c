@@ -29,9 +29,11 @@ static enum mh_verdict judge_one(struct cell cell, const cell_list *chosen)
     umt_vec_each (word, chosen)
         if (word->length == cell.length && !strncasecmp(word->chars, cell.chars, cell.length))
             return MH_COUNTS;
-    if (chosen->count || cell_spells_any(cell, harmless))
+    if (chosen->count)
         return MH_HARMLESS;
-    return cell_spells_any(cell, counted) ? MH_COUNTS : MH_UNKNOWN;
+    return cell_spells_any(cell, counted)    ? MH_COUNTS
+           : cell_spells_any(cell, harmless) ? MH_HARMLESS
+                                             : MH_UNKNOWN;
 }
 
 enum mh_verdict mh_judge_class(struct cell cell, const cell_list *chosen)

@@ -81,9 +81,8 @@ static bool read_combined_head(struct survey *survey)
 {
     bool found = survey->cells.count == MH_HEAD_CELLS;
     for (int i = 0; found && i < MH_HEAD_CELLS; i++)
-        found = i == MH_HEAD_MARK
-                    ? cell_is_among(survey->cells.items[i], (const char *const[]){"-1", NULL})
-                    : mh_read_count(survey->cells.items[i], &survey->layout->head[i]);
+        found = i == MH_HEAD_MARK ? cell_is(survey->cells.items[i], "-1")
+                                  : mh_read_count(survey->cells.items[i], &survey->layout->head[i]);
     return survey->layout->is_combined = found;
 }
 
@@ -132,6 +131,17 @@ static bool may_be_header(struct survey *survey, size_t row, const cell_list *fi
     return compared >= LEAST_COMPARED_ROWS && (numbered[0] || numbered[1]);
 }
 
+/* A lone sample may be called "tumor". */
+static bool has_known_title(struct survey *survey, size_t row, const cell_list *first)
+{
+    size_t sample = find_role(first, MH_SAMPLE);
+    if (sample == MH_NO_COLUMN || row + 1 == survey->count)
+        return sample != MH_NO_COLUMN || find_role(first, MH_GENE) != MH_NO_COLUMN;
+    mh_layout_split(survey->layout, survey->rows[row + 1].chars, &survey->cells);
+    return sample >= survey->cells.count ||
+           !cells_equal(survey->cells.items[sample], first->items[sample]);
+}
+
 /* Without a known header, the first row is one if it has any known title, or V1 and V2. */
 static bool judge_first_row(struct survey *survey, struct umt_error *err)
 {
@@ -143,8 +153,7 @@ static bool judge_first_row(struct survey *survey, struct umt_error *err)
     split_heading(survey, row, titles);
     int has_header = survey->opts->text.header;
     if (has_header == UMT_AUTO &&
-        (find_role(titles, MH_GENE) != MH_NO_COLUMN ||
-         find_role(titles, MH_SAMPLE) != MH_NO_COLUMN || umt_are_numbered_titles(titles)))
+        (has_known_title(survey, row, titles) || umt_are_numbered_titles(titles)))
         has_header = UMT_YES;
     if (has_header == UMT_AUTO && may_be_header(survey, row, titles))
         return umt_fail(err,

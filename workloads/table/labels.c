@@ -48,7 +48,7 @@ static bool header_lacks_corner(const struct layout *layout)
     const cell_list *cells = &layout->first_cells;
     return layout->header.count && layout->header.count + 1 == cells->count &&
            !is_margin(layout, cells->count - 1) &&
-           (layout_holds_text(layout, 0) || cell_spells(cells->items[0], "1") ||
+           (layout_holds_text(layout, 0) || cell_is(cells->items[0], "1") ||
             (cells->items[0].quoted && !cells->items[1].quoted));
 }
 
@@ -86,7 +86,7 @@ static bool holds_row_names(const struct layout *layout, size_t column)
         return true;
     if (layout->header.count && (umt_is_untitled(title) || is_label_title(title)))
         return true;
-    bool from_r = title.length == 1 && *title.chars == 'X'; /* read.csv's name for no name */
+    bool from_r = cell_is(title, "X"); /* read.csv's name for no name */
     return (from_r || cell_spells_any(title, numbered)) && counts_up(layout, column, UINT64_MAX);
 }
 

@@ -6,6 +6,8 @@
 #include "support/numbers.h"
 #include "workloads/table/labels.h"
 
+#define LONGEST_TIME_POINT 4 /* characters, as in 0.25 */
+
 struct survey {
     struct layout *layout;
     size_t numeric_columns;
@@ -119,7 +121,8 @@ static struct traits traits_of(const struct survey *survey)
             continue;
         if (cell_read(cells->items[i], '.', &value) != CELL_VALUE)
             cell_read(cells->items[i], ',', &value);
-        traits.rises &= value > last;
+        traits.rises &= value > last && (cell_is_whole(cells->items[i]) ||
+                                         cells->items[i].length <= LONGEST_TIME_POINT);
         traits.whole &= cell_is_whole(cells->items[i]) && value != last;
         traits.values++;
         last = value;
