@@ -1,0 +1,1 @@
+umt_test_program(print_actions SOURCES print_actions.c USES umt_model)
