@@ -113,7 +113,10 @@ def test_levels_are_connected_and_nested_in_the_communities(spec, passes, device
     call = ["--generate", spec, "--passes", passes]
     louvain(*call, "--save", "g.mtx", "--levels", "levels", device=device, cwd=tmp_path)
     louvain(*call, "-o", "out", cwd=tmp_path)
-    graph, levels = mmread(tmp_path / "g.mtx"), np.loadtxt(tmp_path / "levels", dtype=int).T
+    graph, levels = (
+        mmread(tmp_path / "g.mtx", spmatrix=False),
+        np.loadtxt(tmp_path / "levels", dtype=int).T,
+    )
     assert len(levels) > 2
     assert (levels[[0, -1]].T == np.loadtxt(tmp_path / "out")).all()
     for fine, coarse in itertools.pairwise(levels):
