@@ -7,11 +7,15 @@
 #include "model/search/strategies.h"
 
 #define GRAIN_BYTES (UMT_PAGE_BYTES / UMT_PAGE_GRAINS)
+/* Fitted: the published `mvt` runs freely with 13% of its blocks too many, and thrashes with 23%.
+ */
+#define FINISHED_SHARE 0.18
 
 /* A use of paged memory in the current launch. */
 struct need {
     struct umt_block *block;
     const struct umt_block_use *use;
+    uint32_t bins, repeats;
 };
 
 struct replay {
@@ -166,16 +170,34 @@ static bool serve_round(struct replay *replay, uint32_t bin, unsigned done)
 {
     replay->waiting.count = 0;
     umt_vec_each (need, &replay->needs)
-        if (need->use->bins & bin && need->use->repeats > done &&
+        if (need->bins & bin && need->repeats > done &&
             umt_uvm_would_fault(need->block, UMT_SIDE_GPU, &need->use->visit))
             umt_vec_push(&replay->waiting, *need);
     umt_vec_each (need, &replay->waiting) {
-        unsigned rounds = done ? UMT_MIN(done, need->use->repeats - done) : 1;
+        unsigned rounds = done ? UMT_MIN(done, need->repeats - done) : 1;
         replay->costs->weight = replay->costs->op->counted * rounds;
         umt_uvm_touch(&replay->uvm, need->block, UMT_SIDE_GPU, &need->use->visit);
     }
     replay->costs->weight = replay->costs->op->counted;
     return replay->waiting.count;
+}
+
+/* Warps with pages of their own start one after another, as their faults are served, so the first
+ * have finished when memory is full. If their blocks make room enough, nothing thrashes. */
+static void let_first_warps_finish(struct replay *replay)
+{
+    double lasting_bytes = 0, private_bytes = 0;
+    umt_vec_each (need, &replay->needs) {
+        lasting_bytes += need->use->lasting ? need->block->bytes : 0;
+        private_bytes += need->use->is_private ? need->block->bytes : 0;
+    }
+    if (lasting_bytes - FINISHED_SHARE * private_bytes > (double)replay->uvm.capacity_bytes)
+        return;
+    umt_vec_each (need, &replay->needs)
+        if (need->use->is_private) {
+            need->bins &= -need->bins;
+            need->repeats = 1;
+        }
 }
 
 static void serve_bins(struct replay *replay, const struct umt_trace_op *op)
@@ -187,10 +209,12 @@ static void serve_bins(struct replay *replay, const struct umt_trace_op *op)
         struct umt_block *block = block_at(replay, use->visit.allocation, use->visit.block);
         if (!block)
             continue;
-        umt_vec_push(&replay->needs, (struct need){block, use});
+        umt_vec_push(&replay->needs, (struct need){block, use, use->bins, use->repeats});
         bins |= use->bins;
         faults |= umt_uvm_would_fault(block, UMT_SIDE_GPU, &use->visit) != 0;
     }
+    if (faults)
+        let_first_warps_finish(replay);
     for (; faults && bins; bins &= bins - 1)
         for (unsigned done = 0; serve_round(replay, bins & -bins, done);)
             done = done ? 2 * done : 1;

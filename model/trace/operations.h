@@ -42,6 +42,7 @@ struct umt_block_use {
     uint32_t bins;    /* bit i: it must be at hand in the ith 32nd of the launch */
     uint16_t repeats; /* and so many times in each of those */
     bool lasting;     /* in use for most of the launch */
+    bool is_private;  /* and each page by one warp, which does not come back */
     float bytes;      /* in sectors, before any cache */
     struct umt_traffic traffic;
 };

@@ -11,6 +11,9 @@
 #define LEAST_LAG 0.125
 #define LARGEST_STEP_OF_A_STREAM 0.25
 #define LEAST_DENSE_SHARE (1.0 / 3)
+/* Of a page that is one warp's own: how often its bytes are asked for, and that warp's share. */
+#define MOST_PRIVATE_PASSES 2
+#define LEAST_PRIVATE_SHARE 0.25
 #define LEAST_SAMPLES_OF_A_SPAN 3
 
 static unsigned first_of(uint32_t bins)
@@ -158,6 +161,10 @@ static void settle_revisited(struct umt_draft *draft, const struct umt_progress_
     double pages = umt_bit_count(use->visit.pages), passes = passes_of(draft);
     uint32_t bins = by_work(curve, tally->bins);
     use->lasting = span_of(curve, tally->bins) > 0.5;
+    use->is_private = use->lasting &&
+                      tally->bytes <= MOST_PRIVATE_PASSES * pages * UMT_PAGE_BYTES &&
+                      tally->serial_steps / fmax(1, tally->sampled_pages) >=
+                          LEAST_PRIVATE_SHARE * tally->steps / pages;
     if (use->lasting && passes <= 1)
         bins = UINT32_MAX; /* its gaps are those between few samples */
     uint32_t starts = run_starts(bins);

@@ -29,7 +29,7 @@ struct umt_progress_curve umt_progress_curve_of(const struct umt_launch *launch,
                                                 unsigned sample_rate);
 void umt_block_tally_add(struct umt_block_tally *tally, const struct umt_page_use *page,
                          const struct umt_progress_curve *curve);
-/* Fills `bins`, `repeats` and `lasting` for the blocks of one allocation. A thread makes `depth`
- * accesses in a row. */
+/* Fills `bins`, `repeats`, `lasting` and `is_private` for the blocks of one allocation. A thread
+ * makes `depth` accesses in a row. */
 void umt_residency_settle(struct umt_draft *drafts, size_t count,
                           const struct umt_progress_curve *curve, double depth);

@@ -32,6 +32,8 @@ def test_a_sweep_is_within_twice_its_published_time(name, machine, ratio, publis
 def test_a_row_for_each_thread_falls_off_the_cliff():
     fitting = timed_seconds("mvt-4096", "pcie4", 0.75)
     assert fitting == pytest.approx(1.07, rel=0.25)
+    assert timed_seconds("mvt-4096", "pcie4", 1.15) == pytest.approx(2.22, rel=0.3)
+    assert timed_seconds("mvt-4096", "pcie4", 1.3) > 100 * fitting
     assert timed_seconds("mvt-4096", "pcie4", 1.5) > 100 * fitting
 
 
