@@ -89,7 +89,7 @@ static bool take_work(struct umt_scan *scan, const struct umt_event *event)
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the reader has checked the id
         scan->kernel = scan->kernels.items[event->launch.kernel];
         scan->launches += !(event->launch.flags & UMT_LAUNCH_CONTINUED);
-        if (counts)
+        if (counts && !scan->options->ignores_launches)
             umt_tally_launch(scan, &event->launch);
         return true;
     case UMT_EVENT_COPY:

@@ -144,6 +144,7 @@ struct umt_summary_options {
     /* An object's group. By default it is `declared`, or "other" if that is empty. */
     const char *(*group_of)(const void *groups, const char *name, const char *declared);
     const void *groups;
+    bool ignores_launches;               /* in its totals, for an observer that has them already */
     const struct umt_observer *observer; /* scan_state.h */
 };
 

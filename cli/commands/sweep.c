@@ -7,11 +7,14 @@
 #include "plans/ranks.h"
 #include "support/json.h"
 
+#define DEFAULT_PERCENTS "0,10,30,50,70"
+
 static struct {
-    const char *output, *configs, *oversubscribe, *shard;
+    const char *output, *configs, *oversubscribe, *budgets, *shard;
     uint64_t repeats, confirm;
     umt_words inputs;
-} chosen = {.output = "sweep", .oversubscribe = "0,10,30,50,70", .repeats = 3, .confirm = 3};
+    bool faults;
+} chosen = {.output = "sweep", .repeats = 3, .confirm = 3};
 
 static const struct umt_option options[] = {
     {"o|output", "DIR", "the results; a sweep resumes from what it finds there (default: sweep)",
@@ -20,8 +23,12 @@ static const struct umt_option options[] = {
      "base, adv1 to adv10, plan files, tuned, or all for every subset of the groups (default: "
      "the paper's eleven; without its groups, those that need none, and tuned)",
      .text = &chosen.configs},
-    {"oversubscribe", "LIST", "percentages (default: 0,10,30,50,70)",
+    {"oversubscribe", "LIST", "percentages (default, without --budget: " DEFAULT_PERCENTS ")",
      .text = &chosen.oversubscribe},
+    {"budget", "LIST", "sizes, such as 8G,4G,2G", .text = &chosen.budgets},
+    {"faults", NULL,
+     "count a program's faults and migrations on Unified Memory, in a second run each time",
+     .flag = &chosen.faults},
     {"repeats", "N", "runs for each cell of a program (default: 3)", .count = &chosen.repeats},
     {"confirm", "N", "as for tune, in each `tuned` cell of a program (default: 3)",
      .count = &chosen.confirm},
@@ -72,6 +79,7 @@ static void add_shared_options(struct umt_json *json, const struct umt_call *cal
     umt_json_count(json, "launches", live->launches);
     umt_json_number(json, "timeout", live->timeout_seconds);
     umt_json_string(json, "stdin", live->stdin_path);
+    umt_json_bool(json, "faults", chosen.faults);
     umt_json_bool(json, "ballast", live->ballast);
     umt_json_count(json, "host-budget", live->host_budget_bytes);
     umt_json_count(json, "report-memory", live->reported_memory_bytes);
@@ -79,7 +87,25 @@ static void add_shared_options(struct umt_json *json, const struct umt_call *cal
     umt_json_end(json);
 }
 
-static char *describe(const struct umt_call *call)
+static bool add_budgets(struct umt_json *json, struct umt_error *err)
+{
+    char *list = umt_strdup(chosen.budgets ? chosen.budgets : ""), *rest = list;
+    bool ok = true;
+    umt_json_array(json, "budgets");
+    for (const char *item; ok && chosen.budgets && (item = strsep(&rest, ","));) {
+        uint64_t bytes = 0;
+        const struct umt_option size = {"budget", "SIZE", .size = &bytes};
+        ok = umt_option_assign(&size, item + strspn(item, " "), err) ||
+             umt_fail(err, "--budget: %s", err->message);
+        umt_json_count(json, NULL, bytes);
+    }
+    umt_json_end(json);
+    free(list);
+    return ok;
+}
+
+/* NULL for a wrong call. */
+static char *describe(const struct umt_call *call, struct umt_error *err)
 {
     struct umt_capture capture;
     struct umt_json json = {.out = umt_capture_open(&capture)};
@@ -88,7 +114,10 @@ static char *describe(const struct umt_call *call)
     umt_json_string(&json, "output", chosen.output);
     umt_json_string(&json, "configs", chosen.configs);
     add_paper_configs(&json);
-    umt_json_string(&json, "oversubscribe", chosen.oversubscribe);
+    const char *percents = chosen.budgets ? "" : DEFAULT_PERCENTS;
+    umt_json_string(&json, "oversubscribe", chosen.oversubscribe ? chosen.oversubscribe : percents);
+    bool ok = add_budgets(&json, err);
+    umt_json_bool(&json, "has_hard_budget", umt_backend_traits(call->backend)->has_hard_budget);
     umt_json_count(&json, "repeats", chosen.repeats);
     umt_json_count(&json, "confirm", chosen.confirm);
     add_words(&json, "inputs", &chosen.inputs);
@@ -97,12 +126,17 @@ static char *describe(const struct umt_call *call)
     umt_json_count(&json, "ranks", ranks.in_job);
     umt_json_string(&json, "backend", umt_backend_name(call->backend));
     /* A sum of kernels and copies leaves out the time in which umtune moves data. */
-    umt_json_string(&json, "time_key", umt_backend_traits(call->backend)->moves_data ? "elapsed_seconds" : "seconds");
+    umt_json_string(&json, "time_key",
+                    umt_backend_traits(call->backend)->moves_data ? "elapsed_seconds" : "seconds");
     umt_json_bool(&json, "live", call->program);
     umt_json_bool(&json, "json", call->json);
     add_shared_options(&json, call);
     umt_json_end(&json);
-    return umt_capture_close(&capture);
+    char *text = umt_capture_close(&capture);
+    if (ok)
+        return text;
+    free(text);
+    return NULL;
 }
 
 static int run(struct umt_call *call, struct umt_error *err)
@@ -113,7 +147,9 @@ static int run(struct umt_call *call, struct umt_error *err)
         return UMT_EXIT_FAILURE;
     if (!chosen.repeats)
         return umt_wrong_call(err, "--repeats must be at least 1");
-    char *description = describe(call);
+    char *description = describe(call, err);
+    if (!description)
+        return UMT_EXIT_USAGE;
     umt_words words = {0};
     umt_vec_push(&words, description);
     umt_vec_each (file, &call->files)

@@ -37,9 +37,13 @@ struct timeline {
     struct umt_map map_by_object;
     struct curves sum;
     umt_stretches stretches;
+    struct umt_histories histories; /* these two come from the first pass */
+    UMT_VEC(uint64_t) working_sets;
+    size_t launches;
 
     size_t process; /* from 1; what follows is its own */
     struct curves curves;
+    struct umt_live mapped; /* only the allocations with a heat map, so quick to search */
     double now;
     size_t period;
     uint64_t live_bytes;
@@ -69,6 +73,8 @@ static void end_process(struct timeline *timeline)
         timeline->sum.working_set[period] += timeline->curves.working_set[period];
     }
     timeline->curves = (struct curves){0};
+    umt_live_free(&timeline->mapped);
+    timeline->mapped = (struct umt_live){0};
     timeline->now = 0;
     timeline->period = timeline->live_bytes = 0;
 }
@@ -138,6 +144,24 @@ static void take_page(struct timeline *timeline, const struct umt_scan *scan,
     }
 }
 
+static void take_pages(struct timeline *timeline, const struct umt_scan *scan,
+                       const struct umt_launch *launch, double end)
+{
+    const struct umt_page_use *pages = launch->pages;
+    for (size_t first = 0, next = 1; first < launch->page_count; first = next++) {
+        while (next < launch->page_count && pages[next].page == pages[next - 1].page + 1)
+            next++;
+        uint64_t address = pages[first].page << UMT_PAGE_SHIFT;
+        uint64_t bytes = (next - first) << UMT_PAGE_SHIFT;
+        if (!umt_range_find(&timeline->mapped.wholes, address, bytes) &&
+            !umt_range_find(&timeline->mapped.parts, address, bytes))
+            continue;
+        timeline->stretches.count = 0;
+        for (size_t i = first; i < next; i++)
+            take_page(timeline, scan, &pages[i], end);
+    }
+}
+
 static void take_launch(struct timeline *timeline, const struct umt_scan *scan,
                         const struct umt_launch *launch)
 {
@@ -146,14 +170,25 @@ static void take_launch(struct timeline *timeline, const struct umt_scan *scan,
         timeline->now -= (launch->flags & UMT_LAUNCH_CONTINUED) != 0;
         end = timeline->now + 1;
     }
-    timeline->stretches.count = 0;
-    for (size_t i = 0; i < launch->page_count; i++)
-        take_page(timeline, scan, &launch->pages[i], end);
+    take_pages(timeline, scan, launch, end);
+    /* A recording that is still being written has grown since the first pass. */
+    size_t number = timeline->launches++;
+    uint64_t working_set =
+        number < timeline->working_sets.count ? timeline->working_sets.items[number] : 0;
     size_t first = period_at(timeline, timeline->now);
     size_t last = UMT_MAX(first, period_at(timeline, end - timeline->length * 1e-12));
     for (uint64_t *most = &timeline->curves.working_set[first]; first++ <= last; most++)
-        *most = UMT_MAX(*most, scan->working_set_bytes);
+        *most = UMT_MAX(*most, working_set);
     advance(timeline, end);
+}
+
+static void take_first(void *context, const struct umt_scan *scan, const struct umt_event *event)
+{
+    struct timeline *timeline = context;
+    struct umt_observer histories = umt_histories_observer(&timeline->histories);
+    histories.event(histories.context, scan, event);
+    if (event->type == UMT_EVENT_LAUNCH)
+        umt_vec_push(&timeline->working_sets, scan->working_set_bytes);
 }
 
 static void take_event(void *context, const struct umt_scan *scan, const struct umt_event *event)
@@ -166,7 +201,11 @@ static void take_event(void *context, const struct umt_scan *scan, const struct 
     if (timeline->clock == CLOCK_WALL && !late)
         advance(timeline, wall_seconds(scan->process, event->time_ns));
 
-    if (event->type == UMT_EVENT_LAUNCH)
+    if (event->type == UMT_EVENT_ALLOC && map_of(timeline, scan, &event->alloc))
+        umt_live_add(&timeline->mapped, &event->alloc);
+    else if (event->type == UMT_EVENT_FREE)
+        umt_live_remove(&timeline->mapped, event->ref.id);
+    else if (event->type == UMT_EVENT_LAUNCH)
         take_launch(timeline, scan, &event->launch);
     else if (event->type == UMT_EVENT_COPY && timeline->clock != CLOCK_LAUNCHES)
         advance(timeline, timeline->now + (double)event->copy.duration_ns * 1e-9);
@@ -270,32 +309,39 @@ static void put_timeline(const struct timeline *timeline, struct umt_json *json)
     umt_json_end(json);
 }
 
+static bool fill_periods(struct timeline *timeline, const struct umt_export *export,
+                         struct umt_error *err)
+{
+    choose_clock(timeline, &export->summary);
+    choose_objects(timeline, &export->summary);
+    struct umt_export again = {export->paths, export->path_count, export->options, .out = NULL};
+    again.options.ignores_launches = true;
+    struct umt_observer observer = {
+        .context = timeline, .event = take_event, .paging = take_paging};
+    bool ok = umt_export_pass(&again, &observer, err);
+    umt_summary_free(&again.summary);
+    end_process(timeline);
+    return ok;
+}
+
 bool umt_export_timeline(struct umt_export *export, struct umt_error *err)
 {
-    struct umt_histories histories = {0};
-    struct umt_observer first_observer = umt_histories_observer(&histories);
-    if (!umt_export_pass(export, &first_observer, err)) {
-        umt_histories_free(&histories);
-        return false;
-    }
-    umt_histories_finish(&histories);
     struct timeline timeline = {0};
-    choose_clock(&timeline, &export->summary);
-    choose_objects(&timeline, &export->summary);
-    struct umt_observer observer = {
-        .context = &timeline, .event = take_event, .paging = take_paging};
-    bool ok = umt_export_pass(export, &observer, err);
-    end_process(&timeline);
+    bool ok =
+        umt_export_pass(export, &(struct umt_observer){&timeline, .event = take_first}, err) &&
+        fill_periods(&timeline, export, err);
+    umt_histories_finish(&timeline.histories);
     if (ok) {
         struct umt_json json = {.out = export->out};
         umt_json_object(&json, NULL);
         umt_summary_json(&export->summary, &json);
         put_timeline(&timeline, &json);
-        umt_peak_json(&export->summary, &histories, &json);
-        umt_stack_json(&export->summary, &histories, &json);
+        umt_peak_json(&export->summary, &timeline.histories, &json);
+        umt_stack_json(&export->summary, &timeline.histories, &json);
         umt_json_end(&json);
     }
-    umt_histories_free(&histories);
+    umt_histories_free(&timeline.histories);
+    umt_vec_free(&timeline.working_sets);
     free(timeline.maps);
     umt_map_free(&timeline.map_by_object);
     umt_vec_free(&timeline.stretches);

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from cli.job import JOB, about, job_seconds
-from harness import MIB, PUPPET, umtune, umtune_json
+from harness import MIB, PUPPET, ROOT, umtune, umtune_json
 
 
 def rows(name):
@@ -105,3 +105,21 @@ def test_a_changed_input_or_profile_makes_new_cells():
         Path("link").write_text(f"umtune-machine 1\nread_bytes {rate}e9\n")
         predicted.append(seconds("-o", "predicted", "--machine=link", "a.umt")[0])
     assert predicted[1] > 2 * predicted[0]
+
+
+def test_budgets_may_be_sizes_and_cells_carry_their_traffic():
+    path = ROOT / "examples/louvain.umt"
+    done = umtune("sweep", "--configs=base,adv2", "--budget=100M, 200M", path)
+    assert "|  200M |" in done.stdout and "GPU faults [predicted" in done.stdout
+    cell = rows("cells")[1]
+    totals = umtune_json("predict", "--budget=100M", path)["totals"]
+    assert (cell["oversubscribe"], int(cell["budget_bytes"])) == ("", 100 * MIB)
+    assert all(int(cell[key]) == totals[key] > 0 for key in ("faults", "h2d_bytes", "d2h_bytes"))
+    assert "--budget" in umtune("sweep", "--budget=1G,much", path, status=2).stderr
+
+
+def test_faults_are_counted_in_a_second_run_and_only_when_asked():
+    script = [PUPPET, "alloc a 4M", "read k a", "mark t0", "page 4 a 0 7 1"]
+    call = ["--backend=managed", "--configs=base", "--budget=2M", "--repeats=1"]
+    for more, faults in ((["--faults", "-oa"], 7), (["-ob"], None)):
+        assert umtune_json("sweep", *call, *more, "--", *script)["cells"][0]["faults"] == faults

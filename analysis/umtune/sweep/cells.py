@@ -4,7 +4,10 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Literal
 
+from umtune import units
+
 Status = Literal["ok", "timeout", "empty", "failed"]
+TRAFFIC = ("faults", "h2d_bytes", "d2h_bytes", "remote_bytes")
 
 
 @dataclass(frozen=True)
@@ -16,13 +19,27 @@ class Config:
 
 
 @dataclass(frozen=True)
+class Level:
+    """A budget: a share of each input's own peak, or else a size."""
+
+    percent: float | None = None
+    budget_bytes: int | None = None
+
+    def __str__(self) -> str:
+        return units.exact_size(self.budget_bytes) if self.budget_bytes else f"{self.percent:g}%"
+
+    def bytes_for(self, peak_bytes: int) -> int:
+        return self.budget_bytes or max(int(peak_bytes * (100 - (self.percent or 0)) / 100), 1)
+
+
+@dataclass(frozen=True)
 class Cell:
     input: str  # "" without --input
     config: Config
-    percent: float
+    level: Level
 
     def __str__(self) -> str:
-        return f"{self.config.name} at {self.percent:g}%" + (self.input and f" on {self.input}")
+        return f"{self.config.name} at {self.level}" + (self.input and f" on {self.input}")
 
 
 @dataclass(frozen=True)
@@ -33,6 +50,10 @@ class Run:
     wall_seconds: float | None = None
     timeout_seconds: float = 0
     note: str = ""
+    faults: int | None = None  # these four are None where they are not known
+    h2d_bytes: int | None = None
+    d2h_bytes: int | None = None
+    remote_bytes: int | None = None
 
 
 @dataclass
@@ -58,6 +79,10 @@ class Result:
     def wall_seconds(self) -> float | None:
         known = [run.wall_seconds for run in self.runs if run.wall_seconds]
         return statistics.median(known) if known else None
+
+    def traffic(self, key: str) -> int | None:
+        known = [count for run in self.runs if (count := getattr(run, key)) is not None]
+        return statistics.median_low(known) if known and self.status == "ok" else None
 
     def is_settled(self, repeats: int, timeout: float) -> bool:
         """A run that timed out is not repeated, unless it would now have more time."""

@@ -54,17 +54,19 @@ def new_figure(results: list[Result], panels: int, title: str, spec: Spec) -> Fi
 
 
 def by_oversubscription(results: list[Result], spec: Spec) -> Figure:
-    figure = new_figure(results, len(spec.inputs), "Time by oversubscription", spec)
+    kind = "budget" if spec.levels[-1].budget_bytes else "oversubscription"
+    figure = new_figure(results, len(spec.inputs), f"Time by {kind}", spec)
     for number, name in enumerate(spec.inputs, 1):
         axes = figure.add_subplot(len(spec.inputs), 1, number, title=style.label(name, 80))
         own = [result for result in results if result.cell.input == name]
-        draw_bars(axes, own, lambda cell: f"{cell.percent:g}%")
+        draw_bars(axes, own, lambda cell: str(cell.level))
     return figure
 
 
 def by_input(results: list[Result], spec: Spec) -> Figure:
-    tightest = [result for result in results if result.cell.percent == spec.percents[-1]]
-    figure = new_figure(tightest, 1, f"Time at {spec.percents[-1]:g}% oversubscription", spec)
+    tightest = [result for result in results if result.cell.level == spec.levels[-1]]
+    kind = "budget" if spec.levels[-1].budget_bytes else "oversubscription"
+    figure = new_figure(tightest, 1, f"Time at {spec.levels[-1]} {kind}", spec)
     draw_bars(figure.add_subplot(), tightest, lambda cell: cell.input)
     return figure
 

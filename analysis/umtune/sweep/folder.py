@@ -80,7 +80,8 @@ class Folder:
         return self.path / "cells" / (hashlib.sha256(text.encode()).hexdigest()[:20] + suffix)
 
     def cell_file(self, cell: Cell, suffix: str = ".json") -> Path:
-        return self.file(suffix, cell.input, cell.config.name, cell.config.digest, cell.percent)
+        level = str(cell.level) if cell.level.budget_bytes else cell.level.percent
+        return self.file(suffix, cell.input, cell.config.name, cell.config.digest, level)
 
     def load(self, cell: Cell) -> Result:
         found = read_json(self.cell_file(cell)) or {"runs": []}

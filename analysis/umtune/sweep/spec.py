@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from umtune.command import Failure, Json
-from umtune.sweep.cells import Cell, Config
+from umtune.sweep.cells import Cell, Config, Level
 
 WRONG_CALL = 2
 MOST_GROUPS_FOR_ALL = 8
@@ -27,11 +27,12 @@ class Spec:
     operands: list[str]  # the program and its arguments, or the recordings
     live: bool
     backend: str
+    has_hard_budget: bool  # so umtune itself knows what moved, and nothing faults
     time_key: str  # of the figures of `run` and `predict`
     inputs: list[str]  # [""] without --input
     configs: list[Config]  # `all` stands unexpanded
     configs_were_named: bool
-    percents: list[float]
+    levels: list[Level]  # each kind from the roomiest
     repeats: int
     confirm: int
     shard: Shard
@@ -71,7 +72,7 @@ class Spec:
     def cells(self, groups: list[str]) -> list[Cell]:
         expanded = (subsets(groups) if one.name == "all" else [one] for one in self.configs)
         configs = dict.fromkeys(itertools.chain.from_iterable(expanded))
-        return [Cell(*parts) for parts in itertools.product(self.inputs, configs, self.percents)]
+        return [Cell(*parts) for parts in itertools.product(self.inputs, configs, self.levels)]
 
 
 def subsets(groups: list[str]) -> list[Config]:
@@ -148,17 +149,20 @@ def read_spec(call: Json, operands: list[str]) -> Spec:
         raise Failure("--input replaces {}, but the command has none", WRONG_CALL)
     names = items_of(call["configs"]) if call["configs"] else call["paper_configs"]
     percents = sorted(set(map(read_percent, items_of(call["oversubscribe"]))))
-    if not names or not percents:
+    levels = [Level(percent=percent) for percent in percents]
+    levels += [Level(budget_bytes=size) for size in sorted(set(call["budgets"]), reverse=True)]
+    if not names or not levels:
         raise Failure("--configs and --oversubscribe each need at least one item", WRONG_CALL)
     return Spec(
         operands=operands,
         live=call["live"],
         backend=call["backend"],
+        has_hard_budget=call["has_hard_budget"],
         time_key=call["time_key"],
         inputs=list(dict.fromkeys(call["inputs"])) or [""],
         configs=[read_config(name, call["paper_configs"]) for name in names],
         configs_were_named=bool(call["configs"]),
-        percents=percents,
+        levels=levels,
         repeats=call["repeats"] if call["live"] else 1,
         confirm=call["confirm"],
         shard=read_shard(call),

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from umtune.command import Failure, Json, ask, executable
-from umtune.sweep.cells import Cell, Run
+from umtune.sweep.cells import TRAFFIC, Cell, Run
 from umtune.sweep.folder import Folder, read_json, write_json
 from umtune.sweep.spec import Spec
 
@@ -47,7 +47,7 @@ class Subject(ABC):
     def take(self, cell: Cell, budget: int) -> Run: ...
 
     def run(self, cell: Cell) -> Run:
-        budget = max(int(self.facts.peak_bytes * (100 - cell.percent) / 100), 1)
+        budget = cell.level.bytes_for(self.facts.peak_bytes)
         if cell.config.groups and {*self.facts.groups, "*"}.isdisjoint(cell.config.groups):
             return Run("empty", budget, note="its groups are all empty; see --groups")
         try:
@@ -84,7 +84,8 @@ class Recordings(Subject):
             answer = ask("tune", *words, f"-o{plan}", *map(os.path.abspath, self.operands))["best"]
         else:
             answer = ask("predict", *words, "--", *self.operands)
-        return Run("ok", budget, answer[self.spec.time_key])
+        traffic = {key: answer["totals"][key] for key in TRAFFIC}
+        return Run("ok", budget, answer[self.spec.time_key], **traffic)
 
 
 class Program(Subject):
@@ -141,10 +142,26 @@ class Program(Subject):
                 ask("tune", *words, *more, f"-o{plan}", "--", *self.operands)
             options = (f"--plan={plan}",)
         figures = self.launch("run", *words, *options, *self.spec.words("timeout"))
+        traffic: Json = {}
+        if self.spec.has_hard_budget:
+            traffic = {"faults": 0, **{key: figures[key] for key in ("h2d_bytes", "d2h_bytes")}}
+        elif self.spec.options.get("faults") and not figures["timed_out"]:
+            traffic = self.count_faults(*words, *options)
         return Run(
             "timeout" if figures["timed_out"] else "ok",
             budget,
             figures[self.spec.time_key],
             figures["wall_seconds"],
             self.spec.timeout,
+            **traffic,
         )
+
+    def count_faults(self, *words: str) -> Json:
+        """In a run of its own, since CUPTI slows the program."""
+        with tempfile.TemporaryDirectory(prefix="umtune-") as scratch:
+            output = f"-o{scratch}/faults.umt"
+            figures = self.launch("record", "--faults", output, *words, *self.spec.words("timeout"))
+            if figures["timed_out"]:
+                return {}
+            shown = ask("show", *self.spec.words("phase"), "--", *figures["recordings"])
+        return {key: shown[key] for key in ("faults", "h2d_bytes", "d2h_bytes")}

@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
+from umtune import units
 from umtune.command import Json, replacing
-from umtune.sweep.cells import Result
+from umtune.sweep.cells import TRAFFIC, Level, Result
 from umtune.sweep.spec import Spec
 
 MEAN = "geometric mean"
@@ -16,7 +17,13 @@ MEAN = "geometric mean"
 
 def key_of(result: Result) -> Json:
     cell = result.cell
-    return {"input": cell.input, "config": cell.config.name, "oversubscribe": cell.percent}
+    return {"input": cell.input, "config": cell.config.name, "oversubscribe": cell.level.percent}
+
+
+def level_of(row: Json) -> Level:
+    return Level(
+        row["oversubscribe"], row["budget_bytes"] if row["oversubscribe"] is None else None
+    )
 
 
 def cell_row(result: Result) -> Json:
@@ -28,6 +35,7 @@ def cell_row(result: Result) -> Json:
         "min_seconds": min(result.times, default=None),
         "max_seconds": max(result.times, default=None),
         "wall_seconds": result.wall_seconds,
+        **{key: result.traffic(key) for key in TRAFFIC},
     }
 
 
@@ -41,26 +49,30 @@ def bounded(speedup: float | None, bounds: set[str]) -> Json:
 def speedup_row(result: Result, base: Result) -> Json:
     ratio = base.seconds / result.seconds if base.seconds and result.seconds else None
     bounds = {"<" * (result.status == "timeout"), ">" * (base.status == "timeout")}
-    return key_of(result) | bounded(ratio, bounds)
+    return key_of(result) | bounded(ratio, bounds) | {"budget_bytes": result.runs[-1].budget_bytes}
 
 
 def mean_rows(rows: list[Json]) -> list[Json]:
     by_cell = defaultdict(list)
     for row in rows:
-        by_cell[row["config"], row["oversubscribe"]].append(row)
+        by_cell[row["config"], level_of(row)].append(row)
     means = []
-    for (config, percent), alike in by_cell.items():
+    for (config, level), alike in by_cell.items():
         speedups = [row["speedup"] for row in alike]
         mean = statistics.geometric_mean(speedups) if all(speedups) else None
-        key = {"input": MEAN, "config": config, "oversubscribe": percent}
-        means.append(key | bounded(mean, {row["bound"] for row in alike}))
+        key = {"input": MEAN, "config": config, "oversubscribe": level.percent}
+        means.append(
+            key
+            | bounded(mean, {row["bound"] for row in alike})
+            | {"budget_bytes": level.budget_bytes}
+        )
     return means
 
 
 def summarise(results: list[Result], spec: Spec) -> Json:
-    bases = {(r.cell.input, r.cell.percent): r for r in results if r.cell.config.name == "base"}
+    bases = {(r.cell.input, r.cell.level): r for r in results if r.cell.config.name == "base"}
     speedups = [
-        speedup_row(result, bases[result.cell.input, result.cell.percent])
+        speedup_row(result, bases[result.cell.input, result.cell.level])
         for result in results
         if bases and result.cell.config.name != "base"
     ]
@@ -86,6 +98,14 @@ def speedup_text(row: Json) -> str:
     return "-" if row["speedup"] is None else f"{row['bound']} {row['speedup']:.3f}".strip()
 
 
+def faults_text(row: Json) -> str:
+    return "-" if row["faults"] is None else units.count(row["faults"])
+
+
+def migrated_text(row: Json) -> str:
+    return "-" if row["h2d_bytes"] is None else units.size(row["h2d_bytes"] + row["d2h_bytes"])
+
+
 def plain(name: str) -> str:
     """A user's name, so that Markdown and terminals show it as text."""
     shown = "".join(sign if sign.isprintable() else "?" for sign in name)
@@ -93,11 +113,11 @@ def plain(name: str) -> str:
 
 
 def grid(rows: list[Json], text_of: Callable[[Json], str]) -> str:
-    percents = list(dict.fromkeys(row["oversubscribe"] for row in rows))
+    levels = dict.fromkeys(map(level_of, rows))
     by_config: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         by_config[row["config"]].append(text_of(row))
-    lines = [["config", *(f"{percent:g}%" for percent in percents)]]
+    lines = [["config", *map(str, levels)]]
     lines += [[plain(config), *texts] for config, texts in by_config.items()]
     widths = [max(4, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
@@ -111,9 +131,18 @@ def as_markdown(summary: Json) -> str:
     label = f"{summary['source']}, {summary['backend']}"
     spread = ": median, ± half the range, and (wall)" if summary["source"] == "measured" else ""
     sections = [f"Warning: {plain(text)}" for text in summary.get("warnings", [])]
+    traffic = [
+        ("faults", "GPU faults", faults_text),
+        ("h2d_bytes", "Bytes migrated", migrated_text),
+    ]
     for key, title, text_of in [
         ("cells", f"Seconds of GPU work{spread}", time_text),
         ("speedups", "Speed-up over base", speedup_text),
+        *(
+            ("cells", title, text_of)
+            for column, title, text_of in traffic
+            if any(row[column] for row in summary["cells"])
+        ),
     ]:
         for name in dict.fromkeys(row["input"] for row in summary[key]):
             rows = [row for row in summary[key] if row["input"] == name]
