@@ -11,7 +11,7 @@
 
 static struct {
     const char *output, *figures;
-    bool together;
+    bool together, all_launches;
 } chosen = {.output = "report.html"};
 
 typedef UMT_VEC(char *) owned_words;
@@ -68,13 +68,15 @@ static void add_options(owned_words *words, const struct umt_call *call)
     add_option(words, "model", "--backend", call->backend ? umt_backend_name(call->backend) : NULL);
     add_option(words, "model", "--machine", call->machine);
     add_option(words, "model", "--ranks-per-gpu", call->live.ranks_per_gpu ? ranks : NULL);
-    add_option(words, "plan", "--plan", call->plan_path);
-    add_option(words, "plan", "--config", call->config);
+    add_option(words, "own", "--plan", call->plan_path);
+    add_option(words, "own", "--config", call->config);
     umt_vec_each (policy, &call->policies)
-        add_option(words, "plan", "--policy", *policy);
+        add_option(words, "own", "--policy", *policy);
     umt_vec_each (wrapper, &call->wrappers)
         add_option(words, "model", "--wrapper", *wrapper);
     umt_vec_push(words, umt_format("output=%s", chosen.output));
+    if (chosen.all_launches)
+        umt_vec_push(words, umt_strdup("own=--all-launches"));
     if (chosen.figures)
         umt_vec_push(words, umt_format("figures=%s", chosen.figures));
 }
@@ -82,7 +84,8 @@ static void add_options(owned_words *words, const struct umt_call *call)
 static int run_report(struct umt_call *call, struct umt_error *err)
 {
     if (call->json)
-        return umt_report_predictions(call, err) ? UMT_EXIT_OK : UMT_EXIT_FAILURE;
+        return umt_report_predictions(call, chosen.all_launches, err) ? UMT_EXIT_OK
+                                                                      : UMT_EXIT_FAILURE;
     if (!umt_spares_inputs(call, chosen.output, err))
         return UMT_EXIT_USAGE;
     owned_words words = {0};
@@ -117,6 +120,8 @@ const struct umt_command command_report = {
              .text = &chosen.figures},
             {"together", NULL, "take all recordings as one job, whatever their ranks",
              .flag = &chosen.together},
+            {"all-launches", NULL, "predict all of a very long recording, and not a sample of it",
+             .flag = &chosen.all_launches},
             {0},
         },
     .takes = UMT_TAKES_FILES | UMT_TAKES_LIMIT | UMT_TAKES_POLICY | UMT_TAKES_JSON |

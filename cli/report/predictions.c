@@ -11,7 +11,7 @@
 #include "model/curve.h"
 #include "model/pcie_maps.h"
 #include "model/print.h"
-#include "model/trace/operations.h"
+#include "model/trace/sample.h"
 
 static const struct {
     const char *key;
@@ -157,6 +157,11 @@ static bool print_json(const struct umt_call *call, const parts *all, const stru
     umt_tuning_json(&best->tuning, 0, &json);
     put_plan(call, best, &json);
     umt_pcie_maps_json(&best->tuning.baseline, &(struct umt_plan){0}, &json);
+    umt_vec_each (part, all)
+        if (part->runs && umt_backend_traits(part->scenario.backend)->moves_data) {
+            umt_placement_json(&part->tuning.baseline, &(struct umt_plan){0}, &json);
+            break;
+        }
     if (given_label(call)) {
         umt_json_object(&json, "given");
         umt_json_string(&json, "label", given_label(call));
@@ -212,7 +217,7 @@ static bool predict(const struct umt_call *call, struct umt_scenario scenario,
     return ok;
 }
 
-bool umt_report_predictions(struct umt_call *call, struct umt_error *err)
+bool umt_report_predictions(struct umt_call *call, bool all_launches, struct umt_error *err)
 {
     umt_adopt_wrappers(call);
     struct umt_trace *trace = umt_call_trace(call, err);
@@ -222,6 +227,8 @@ bool umt_report_predictions(struct umt_call *call, struct umt_error *err)
               umt_call_scenario(call, trace, &machine, &scenario, err);
     if (ok && !umt_call_budget(call, umt_trace_peak_bytes(trace)))
         scenario.budget_bytes = default_budget(call, trace);
+    if (ok && !all_launches)
+        umt_trace_sample(trace);
     ok = ok && predict(call, scenario, err);
     umt_trace_free(trace);
     return ok;

@@ -5,4 +5,4 @@
 
 /* Prints one JSON object: `tune`'s, with the maps, each back end's curve and the call's own plan.
  */
-bool umt_report_predictions(struct umt_call *call, struct umt_error *err);
+bool umt_report_predictions(struct umt_call *call, bool all_launches, struct umt_error *err);

@@ -128,6 +128,7 @@ static void replay_trace(struct umt_cost_accumulator *costs, const struct umt_pl
         umt_mapped_use(&memory);
         take_time(&memory, &timing);
         umt_costs_end(costs);
+        umt_mapped_mark_places(&memory);
     }
     umt_mapped_close(&memory);
 }

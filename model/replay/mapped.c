@@ -1,5 +1,7 @@
 #include "model/replay/mapped.h"
 
+#include "model/replay/pcie_marks.h"
+
 void umt_mapped_open(struct umt_mapped_memory *memory, struct umt_cost_accumulator *costs,
                      const struct umt_plan *plan, uint64_t budget_bytes)
 {
@@ -74,6 +76,33 @@ void umt_mapped_use(struct umt_mapped_memory *memory)
         else if (!on_device && !umt_on_cpu(op))
             umt_costs_remote(memory->costs, use, 1);
     }
+}
+
+static void mark_region(struct umt_pcie_maps *maps, const struct umt_replayed_region *region)
+{
+    const struct umt_trace_allocation *allocation =
+        &maps->trace->allocations.items[region->allocation];
+    struct umt_pcie_map *map = maps->by_object[allocation->object];
+    uint64_t offset = 0;
+    if (!map || allocation->bytes < UMT_BLOCK_BYTES)
+        return;
+    umt_vec_each (chunk, &region->chunks) {
+        uint64_t *side = chunk->on_device ? map->device_bytes : map->host_bytes;
+        side[maps->periods_placed] += chunk->end - offset;
+        offset = chunk->end;
+    }
+}
+
+void umt_mapped_mark_places(const struct umt_mapped_memory *memory)
+{
+    struct umt_pcie_maps *maps = memory->feed.scenario->maps;
+    if (!maps)
+        return;
+    double periods = memory->costs->prediction->total.seconds / maps->seconds * UMT_MAP_PERIODS;
+    for (; maps->periods_placed < UMT_MAP_PERIODS && (double)maps->periods_placed + 0.5 <= periods;
+         maps->periods_placed++)
+        umt_vec_each (region, &memory->regions)
+            mark_region(maps, region);
 }
 
 void umt_mapped_close(struct umt_mapped_memory *memory)

@@ -30,4 +30,6 @@ void umt_mapped_open(struct umt_mapped_memory *memory, struct umt_cost_accumulat
 void umt_mapped_feed(struct umt_mapped_memory *memory, const struct umt_trace_op *op);
 /* Charges the uses of the accumulator's operation, as its data lie now. */
 void umt_mapped_use(struct umt_mapped_memory *memory);
+/* After an operation: puts on the scenario's maps, if it has any, where large allocations lie. */
+void umt_mapped_mark_places(const struct umt_mapped_memory *memory);
 void umt_mapped_close(struct umt_mapped_memory *memory);

@@ -9,12 +9,15 @@ enum { UMT_MAP_PERIODS = 160, UMT_MAP_MOST_BANDS = 48 };
 struct umt_pcie_map {
     uint64_t bytes; /* of the object's largest allocation */
     uint8_t cells[UMT_MAP_MOST_BANDS][UMT_MAP_PERIODS];
+    /* Where it lies in the middle of each period, if its back end moves data. */
+    uint64_t device_bytes[UMT_MAP_PERIODS], host_bytes[UMT_MAP_PERIODS];
 };
 
 struct umt_pcie_maps {
     const struct umt_trace *trace;
     double seconds;
     struct umt_pcie_map **by_object; /* NULL for those without one */
+    size_t periods_placed;
 };
 
 static inline uint64_t umt_pcie_bands(const struct umt_pcie_map *map)

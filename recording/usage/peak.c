@@ -113,6 +113,8 @@ void umt_peak_print(const struct umt_summary *summary, const struct umt_historie
                 "\n%s is unused: around the peak, nothing touches it for %.0f%% of the GPU's time "
                 "or more.\nAllocate it later or free it earlier, if the program allows.\n",
                 umt_size_label(unused).text, 100 * UMT_UNUSED_SHARE);
+    if (unused && summary->traced_share < 1)
+        fputs("An untraced kernel is taken to use only what its parameters point into.\n", out);
     umt_summary_print_warnings(summary, out);
     umt_vec_free(&rows);
 }

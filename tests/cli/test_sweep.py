@@ -119,7 +119,7 @@ def test_budgets_may_be_sizes_and_cells_carry_their_traffic():
 
 
 def test_faults_are_counted_in_a_second_run_and_only_when_asked():
-    script = [PUPPET, "alloc a 4M", "read k a", "mark t0", "page 4 a 0 7 1"]
+    script = ["sh", "-c", '"$PUPPET" "alloc a 4M" "read k a" ${UMTUNE_FAULTS:+"page 4 a 0 7 1"}']
     call = ["--backend=managed", "--configs=base", "--budget=2M", "--repeats=1"]
     for more, faults in ((["--faults", "-oa"], 7), (["-ob"], None)):
         assert umtune_json("sweep", *call, *more, "--", *script)["cells"][0]["faults"] == faults

@@ -104,6 +104,24 @@ def test_each_back_end_gets_the_least_memory_for_a_speed(gather, tmp_path):
     assert 32 * MIB <= pinned["within_10_percent_bytes"] <= 34 * MIB
 
 
+def test_placement_follows_the_moves(tmp_path):
+    """Each object is reused in turn, and only one fits."""
+    turns = [f"launch,{name}\n" + f"read,{name},0,256M\n" * 8 for name in "ab" for _ in range(40)]
+    path = imported(tmp_path, "alloc,a,0,256M\nalloc,b,0,256M\n" + "".join(turns))
+    a, b = umtune_json("report", "--budget=256M", path)["placement"]["maps"]
+    assert a["device_bytes"][0] == b["device_bytes"][-1] == a["host_bytes"][-1] == 256 * MIB
+    assert max(map(sum, zip(a["device_bytes"], b["device_bytes"], strict=True))) <= 256 * MIB
+    assert "2" in "".join(a["bands"]) and "1" in "".join(b["bands"])
+
+
+def test_a_very_long_recording_is_sampled_and_says_so(tmp_path):
+    path = imported(tmp_path, "alloc,a,0,4M\n" + "launch,k\nread,a,0,4096\n" * 96_000)
+    part, whole = (umtune_json("report", path, *more)["best"] for more in ([], ["--all-launches"]))
+    assert part["seconds"] == pytest.approx(whole["seconds"] / 3, rel=0.01)
+    assert any("32000 of the 96000 launches" in note for note in part["notes"])
+    assert not any("launches" in note for note in whole["notes"])
+
+
 def test_a_given_plan_stands_beside_the_best(made, tmp_path):
     (tmp_path / "<b>.plan").write_text("umtune-plan 1\nhost big\n")
     words = [made / "log.umt", "--backend=pinned", "--budget=200M", "--plan", tmp_path / "<b>.plan"]

@@ -30,7 +30,7 @@ def main(arguments: list[str]) -> int:
             jobs[-1].paths.append(value)
         elif key == "times":
             jobs[-1].times.append(value)
-    options = study.Options(*(given[key] for key in ("view", "model", "limit", "plan")))
+    options = study.Options(*(given[key] for key in ("view", "model", "limit", "own")))
 
     output = Path(given["output"][0])
     with replacing(output) as draft:

@@ -265,7 +265,7 @@ SECTIONS: list[tuple[str, str, Section]] = [
     ("objects", "Objects and groups", usage),
     ("addresses", "Addresses over time", maps),
     ("memory", "Memory and kernels", kernels),
-    ("traffic", "Traffic", traffic),
+    ("traffic", "Placement and traffic", traffic),
     ("plan", "Findings and plan", plan),
 ]
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from umtune import style, units
 from umtune.command import Json
-from umtune.report import budget, ratios
+from umtune.report import budget, placement, ratios
 from umtune.report.study import Study
 
 WIDTH = 6.4  # inches
@@ -335,11 +335,15 @@ def draw(study: Study, prefix: str, most_maps: int | None = MOST_MAPPED_OBJECTS)
     if tuning:
         description = "Predicted time by budget for each back end, with and without a plan"
         curves = Plot("time-against-budget", budget.time_against_budget(tuning), description)
+    moves = [traffic(tuning)] if tuning else []
+    if tuning and tuning.get("placement", {}).get("maps"):
+        description = "The share of each large object on the GPU over time, and its moves"
+        moves.insert(0, Plot("placement", placement.draw(tuning["placement"]), description))
     return Plots(
         stack=named(stack(study)) if has_memory else None,
         budget=named(curves) if curves else None,
         usage=[*map(named, uses)],
         maps=[*map(named, maps(study, most_maps))],
         memory=[*map(named, memory)],
-        traffic=[named(traffic(tuning))] if tuning else [],
+        traffic=[*map(named, moves)],
     )

@@ -16,13 +16,13 @@ PLAN_FILE = "app.plan"
 
 @dataclass(frozen=True)
 class Options:
-    """Words for the command line: for every subcommand, for the model's, the budget, and a plan
-    to set beside the best."""
+    """Words for the command line: for every subcommand, for the model's, the budget, and those
+    that `tune` does not take."""
 
     view: list[str]
     model: list[str]
     limit: list[str]
-    plan: list[str] = field(default_factory=list)
+    own: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ def gather(job: Job, options: Options) -> Study:
     paths = [f"./{path}" if path.startswith("-") else path for path in job.paths]
     words = [*options.model, *(f"--times={path}" for path in job.times), *options.view]
     with ThreadPoolExecutor(1) as pool:
-        tuning = pool.submit(ask, "report", *options.limit, *options.plan, *words, *paths)
+        tuning = pool.submit(ask, "report", *options.limit, *options.own, *words, *paths)
         study = Study(paths, answer("export", "--format", "timeline", *options.view, *paths))
     if study.probed and study.shown["launches"] and study.shown["peak_bytes"]:
         study.tuning = tuning.result()
