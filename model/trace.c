@@ -1,6 +1,7 @@
 #include "model/trace.h"
 
 #include "model/trace/timing.h"
+#include "plans/placement.h"
 #include "plans/size_profile.h"
 #include "support/text.h"
 

@@ -1,6 +1,7 @@
 #include "plans/reuse.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "support/numbers.h"
 

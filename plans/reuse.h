@@ -6,7 +6,7 @@
  * prior is correlated, so a launch with all on the device already tells sparse use from heavy. */
 #pragma once
 
-#include "plans/policy.h"
+#include "plans/launch.h"
 
 struct umt_reuse_prior {
     unsigned slot_count;

@@ -1,7 +1,8 @@
 /* shared_blocks.h: the 2 MiB blocks that small allocations share. A zeroed set is empty. */
 #pragma once
 
-#include "plans/placement.h"
+#include "plans/pieces.h"
+#include "support/map.h"
 #include "support/numbers.h"
 
 #define UMT_LARGEST_SHARED_BYTES (UMT_BLOCK_BYTES / 2)

@@ -1,6 +1,7 @@
 #include "ptxrewrite/body.h"
 
 #include "ptxrewrite/bulk.h"
+#include "support/numbers.h"
 
 /* Statements from a label to the last branch back to it. */
 struct loop {

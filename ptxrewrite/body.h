@@ -1,7 +1,7 @@
 /* body.h: copy one function's body, with probes. */
 #pragma once
 
-#include "ptxrewrite/instrument.h"
+#include "ptxrewrite/instrumented.h"
 #include "ptxrewrite/parser.h"
 #include "support/map.h"
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "ptxrewrite/assembler_options.h"
-#include "support/error.h"
+#include "ptxrewrite/managed_variable.h"
 
 /* What decides which of an image's code the driver runs. */
 struct umt_image_user {
@@ -19,8 +19,6 @@ struct umt_image_user {
  * with the reason and the compiler flag that cures it. */
 bool umt_image_ptx(const void *image, size_t size, const struct umt_image_user *user,
                    struct umt_ptx_source *source, struct umt_error *err);
-
-enum umt_managed_verdict { UMT_MANAGED_ABSENT, UMT_MANAGED_DECLARED, UMT_MANAGED_UNKNOWN };
 
 /* Whether code that the driver may pick for such a card (0: for any card) declares a __managed__
  * variable. `why` names the variable, or what could not be read. */

@@ -7,34 +7,13 @@
  * the default mode and `--exact`. */
 #pragma once
 
+#include "ptxrewrite/instrumented.h"
 #include "support/error.h"
 #include "support/numbers.h"
-#include "support/text.h"
-#include "support/vec.h"
 
 #define UMT_INSTRUMENTED_SUFFIX "__umtune1"
 
 #define UMT_PTX_MAX_BYTES (512 * UMT_MIB)
-
-struct umt_skipped_site {
-    size_t line;
-    char *reason;
-};
-
-/* A kernel whose addresses depend on its launch alone; see address_dependence.h. */
-struct umt_repeatable {
-    char *kernel;
-    uint64_t parameters;
-};
-
-struct umt_instrumented {
-    struct umt_text ptx;
-    size_t sites;
-    UMT_VEC(struct umt_skipped_site) skipped;
-    UMT_VEC(struct umt_repeatable) repeatable;
-    UMT_VEC(char *) variables; /* the module's __device__ variables */
-    bool had_probes;           /* it was instrumented at build time, and `ptx` is a copy */
-};
 
 /* Free *result in any case. An error in the text reads "line N: ...". */
 bool umt_instrument(const char *ptx, size_t length, struct umt_instrumented *result,

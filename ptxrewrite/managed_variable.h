@@ -4,7 +4,11 @@
  * hook could see. */
 #pragma once
 
-#include "ptxrewrite/image.h"
+#include <stddef.h>
+
+#include "support/error.h"
+
+enum umt_managed_verdict { UMT_MANAGED_ABSENT, UMT_MANAGED_DECLARED, UMT_MANAGED_UNKNOWN };
 
 /* `size` may be SIZE_MAX. */
 enum umt_managed_verdict umt_cubin_managed(const void *cubin, size_t size, struct umt_error *why);

@@ -9,7 +9,7 @@
 
 #include "driver/driver.h"
 #include "ptxrewrite/probe_args.h"
-#include "recording/events.h"
+#include "tracker/counts.h"
 
 struct umt_counters;
 
@@ -50,17 +50,6 @@ bool umt_counters_end(struct umt_counters *counters, const struct umt_counted_la
 CUgraphNode umt_counters_add_drain_node(struct umt_counters *counters,
                                         const struct umt_counted_launch *launch, CUgraph graph,
                                         CUgraphNode instrumented);
-
-struct umt_counts {
-    uint64_t launch_id;
-    uint64_t duration_ns;       /* by the GPU's own clock */
-    struct umt_page_use *pages; /* ascending; the caller frees them */
-    size_t page_count;
-    struct umt_access *accesses; /* with `exact`; the caller frees them */
-    size_t access_count;
-    bool overflowed;
-    bool mixed; /* it ran beside a launch with the same tallies, and may have traded counts */
-};
 
 /* Takes one finished launch, if there is one. Results wait in bounded memory, so poll often. */
 bool umt_counters_poll(struct umt_counters *counters, struct umt_counts *counts);

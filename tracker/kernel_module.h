@@ -2,7 +2,14 @@
 #pragma once
 
 #include "ptxrewrite/outline.h"
-#include "tracker/modules.h"
+#include "tracker/compiler.h"
+
+struct umt_kernel_copy {
+    CUfunction function;         /* NULL if there is none */
+    char *untraced;              /* then, why */
+    bool repeatable;             /* see ptxrewrite/address_dependence.h */
+    uint64_t address_parameters; /* the parameters that take part in that */
+};
 
 /* A kernel of the program, and what it was built from. */
 struct umt_kernel_origin {

@@ -5,16 +5,9 @@
  * program wants loaded eagerly, is loaded with probes in its own place. */
 #pragma once
 
-#include "tracker/compiler.h"
+#include "tracker/kernel_module.h"
 
 struct umt_module;
-
-struct umt_kernel_copy {
-    CUfunction function;         /* NULL if there is none */
-    char *untraced;              /* then, why */
-    bool repeatable;             /* see ptxrewrite/address_dependence.h */
-    uint64_t address_parameters; /* the parameters that take part in that */
-};
 
 CUresult umt_modules_load(struct umt_tracker *tracker, struct umt_loader *loader);
 /* Tells which module a library became in a context. */

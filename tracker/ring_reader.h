@@ -3,7 +3,7 @@
 #pragma once
 
 #include "support/vec.h"
-#include "tracker/counters.h"
+#include "tracker/counts.h"
 #include "tracker/drain.h"
 
 /* Of one launch's log. Past it the launch is marked overflowed; its pages stay exact. */

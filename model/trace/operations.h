@@ -5,6 +5,7 @@
  * recordings. */
 #pragma once
 
+#include "plans/plan.h"
 #include "plans/shared_blocks.h"
 #include "recording/events.h"
 #include "support/map.h"
