@@ -8,6 +8,9 @@
 #include "tests/fake/queue.h"
 
 static struct umt_range_index reservations;
+static struct {
+    uint64_t address, bytes;
+} last_unmapped;
 
 static CUresult reject(const char *why)
 {
@@ -152,7 +155,6 @@ CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAlloc
                   unsigned long long flags)
 {
     FAKE_LOCKED;
-    fake_tempt_work();
     struct fake_handle *found;
     FAKE_TRY(find_handle(handle, &found));
     const struct umt_range_node *reservation = fake_reservation_at(ptr);
@@ -189,7 +191,8 @@ static bool is_whole_mappings(uint64_t address, uint64_t bytes)
 CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)
 {
     FAKE_LOCKED;
-    fake_tempt_work();
+    if (ptr - last_unmapped.address < last_unmapped.bytes)
+        fake_tempt_work();
     if (!count || !is_whole_mappings(ptr, size))
         return reject("cuMemSetAccess takes whole mappings, with no gap");
     for (uint64_t at = ptr; at < ptr + size; at += fake_range_at(at)->bytes) {
@@ -229,6 +232,9 @@ CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
         fake_remove_range(range);
     }
     fake_map_file(ptr, size, -1);
+    last_unmapped.address = ptr;
+    last_unmapped.bytes = size;
+    fake_tempt_work();
     return CUDA_SUCCESS;
 }
 

@@ -5,10 +5,11 @@
 #include <signal.h>
 
 /* A flag in host memory changes with no call, so blocked work is polled. */
-enum { POLL_NS = 200000, IDLE_NS = 1000000, ASLEEP_NS = 1000000000 };
+enum { POLL_NS = 200000, IDLE_NS = 2000000, ASLEEP_NS = 1000000000 };
+enum { CALLS_A_STRETCH = 128 };
 
 static UMT_VEC(CUstream) streams;
-static uint64_t unfinished, calls, host_clock_ns;
+static uint64_t unfinished, finished, calls, host_clock_ns;
 static pthread_cond_t some_work_done = PTHREAD_COND_INITIALIZER;
 static struct {
     pthread_cond_t wake;
@@ -104,6 +105,7 @@ static void finish(struct fake_work *work)
     free(work->data);
     fake_hold(&work, NULL);
     unfinished--;
+    finished++;
     pthread_cond_broadcast(&some_work_done);
 }
 
@@ -129,32 +131,67 @@ static bool try_to_run(struct fake_work *work)
     return is_done;
 }
 
-/* Finishes one piece of work, if any can be. */
-static bool step(void)
+/* For stretches of calls, some streams get no turn that nobody needs. Even turns would seldom leave
+ * work unfinished for long enough to meet a missing wait. */
+static bool is_going(CUstream stream)
+{
+    uint64_t stretch = umt_mix(seed() + calls / CALLS_A_STRETCH);
+    return umt_mix(stretch + stream->id) % 4 > stretch % 4;
+}
+
+static bool is_programs(CUstream stream)
+{
+    return !stream->is_umtunes;
+}
+
+/* Finishes one piece of work, if any can be, in a stream that may go; NULL means any. */
+static bool step(bool (*may_go)(CUstream))
 {
     size_t start = unfinished ? draw(streams.count) : 0;
-    for (size_t i = 0; unfinished && i < streams.count; i++)
-        if (try_to_run(streams.items[(start + i) % streams.count]->first))
+    for (size_t i = 0; unfinished && i < streams.count; i++) {
+        CUstream stream = streams.items[(start + i) % streams.count];
+        if ((!may_go || may_go(stream)) && try_to_run(stream->first))
             return true;
+    }
     return false;
 }
 
-static void run_some_once_in(uint64_t times)
+/* Unfinished work that this work needs, and that itself waits for no other. */
+static struct fake_work *first_needed(struct fake_work *work)
 {
-    if (unfinished && draw(times) == 0)
-        for (uint64_t left = 1 + draw(unfinished); left && step();)
-            left--;
+    for (bool waits = true; waits;) {
+        work = work->stream->first;
+        waits = false;
+        for (size_t i = 0; i < work->follows.count && !waits; i++)
+            /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the list holds a reference */
+            if ((waits = !work->follows.items[i]->is_done))
+                work = work->follows.items[i];
+    }
+    return work;
+}
+
+static bool step_towards(struct fake_work *work)
+{
+    return (draw(4) == 0 && step(is_going)) || try_to_run(first_needed(work)) || step(NULL);
+}
+
+static void run_some(bool (*may_go)(CUstream))
+{
+    for (uint64_t left = unfinished ? 1 + draw(unfinished) : 0; left && step(may_go);)
+        left--;
 }
 
 void fake_on_call(void)
 {
     calls++;
-    run_some_once_in(4 << seed() % 4);
+    if (unfinished && draw(4 << seed() % 4) == 0)
+        run_some(is_going);
 }
 
 void fake_tempt_work(void)
 {
-    run_some_once_in(2);
+    if (draw(2))
+        run_some(is_programs);
 }
 
 static void *work_when_idle(void *unused)
@@ -162,13 +199,13 @@ static void *work_when_idle(void *unused)
     is_worker = true;
     fake_lock_quietly();
     for (;;) {
-        uint64_t calls_before = calls;
+        uint64_t activity = calls + finished;
         worker.is_asleep = !unfinished;
         if (!worker.is_wanted)
             fake_sleep(&worker.wake, unfinished ? IDLE_NS : ASLEEP_NS);
-        bool is_due = worker.is_wanted || (calls == calls_before && !worker.is_asleep);
+        bool is_due = worker.is_wanted || (calls + finished == activity && !worker.is_asleep);
         worker.is_wanted = worker.is_asleep = false;
-        while (is_due && step())
+        while (is_due && step(NULL))
             continue;
     }
     return unused;
@@ -272,7 +309,7 @@ CUresult fake_wait(struct fake_work *work)
         return CUDA_SUCCESS;
     work->references++;
     while (!work->is_done)
-        if (!step())
+        if (!step_towards(work))
             fake_sleep(&some_work_done, POLL_NS);
     CUresult result = observe_end(work);
     fake_hold(&work, NULL);
@@ -283,8 +320,8 @@ CUresult fake_query(struct fake_work *work)
 {
     if (!work)
         return CUDA_SUCCESS;
-    if (!work->is_done)
-        run_some_once_in(1);
+    for (uint64_t left = 1 + draw(unfinished + 1); left && !work->is_done && step_towards(work);)
+        left--;
     return work->is_done ? observe_end(work) : CUDA_ERROR_NOT_READY;
 }
 

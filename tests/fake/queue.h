@@ -68,7 +68,7 @@ CUresult fake_wait_for_context(CUcontext context);
 CUresult fake_wait_for_stream(CUstream stream);
 
 void fake_on_call(void);
-/* Gives work a better chance to run, where that would show a fault. */
+/* Gives the program's work a better chance to run, where that would show a fault. */
 void fake_tempt_work(void);
 void fake_forget_work(void); /* in the child of a fork */
 

@@ -259,10 +259,8 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
     FAKE_TRY(prepare_to_ask_event(hEnd));
     if (!hStart->mark || !hEnd->mark || (hStart->flags | hEnd->flags) & CU_EVENT_DISABLE_TIMING)
         return CUDA_ERROR_INVALID_HANDLE;
-    if (!hStart->mark->is_done || !hEnd->mark->is_done)
-        fake_tempt_work();
-    if (!hStart->mark->is_done || !hEnd->mark->is_done)
-        return CUDA_ERROR_NOT_READY;
+    FAKE_TRY(fake_query(hStart->mark));
+    FAKE_TRY(fake_query(hEnd->mark));
     *pMilliseconds =
         (float)((double)(int64_t)(hEnd->mark->clock_ns - hStart->mark->clock_ns) / 1e6);
     return CUDA_SUCCESS;

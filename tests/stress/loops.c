@@ -1,5 +1,9 @@
 /* Lists of steps that repeat, in streams or as a graph. */
+#include <unistd.h>
+
 #include "tests/stress/stress.h"
+
+enum { CAPTURE_US = 20000 }; /* long enough for the other threads to meet it */
 
 static CUgraph capture(const struct loop *loop)
 {
@@ -10,6 +14,8 @@ static CUgraph capture(const struct loop *loop)
                                                          : CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
     for (unsigned i = 0; i < loop->count; i++)
         submit(&loop->steps[i], stream);
+    if (self->threads > 1)
+        usleep(CAPTURE_US);
     MUST(cuStreamEndCapture(stream, &graph));
     pthread_rwlock_unlock(&setup.context_lock);
     return graph;

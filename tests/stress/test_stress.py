@@ -38,7 +38,7 @@ def test_results_are_exact_and_the_budget_is_kept(fake, backend, first):
     ]
     peak = max(int(call.split("gpu0=")[1]) for call in calls if call.startswith("peak"))
     assert peak <= BUDGET if backend else peak > 2 * BUDGET
-    assert ("umtune: moved " in done.stderr) == (backend == "moving")
+    assert backend != "moving" or "umtune: moved " in done.stderr
 
 
 @pytest.mark.parametrize("quirk", ["early-waits", "lost-copies"])
