@@ -111,6 +111,13 @@ def test_names_are_kept_in_byte_order(read, tmp_path, header, form, order):
     assert (tmp_path / "out").read_text() == (tmp_path / "again").read_text() == expected
 
 
+def test_another_encoding_is_named_by_the_user(read, tmp_path):
+    text = "Zoë,Bob\nBob,Cy\n".encode("utf-16")
+    assert "--encoding" in read("a.csv", text, status=1)
+    read("a.csv", text, "--encoding", "UTF-16", "-o", tmp_path / "out")
+    assert (tmp_path / "out").read_text().split()[::2] == ["Bob", "Cy", "Zoë"]
+
+
 def test_a_saved_graph_with_names(read, tmp_path):
     saved = (SAVED.parent / "names-v2.umg").read_bytes()
     read("a.umg", saved, "-o", tmp_path / "out")
@@ -160,10 +167,15 @@ def test_a_list_with_two_readings_names_the_option_for_each(read, text, one, oth
 
 @pytest.mark.parametrize(
     ("text", "columns", "vertices"),
-    [(STAR, "2,3", 3), ("a pp b\na pp c\n", "1,3", 3), ("% bip unweighted\n1 2\n", "1,2", 2)],
+    [
+        (STAR, "2,3", 3),
+        ("id,a,b\n7,1,2\n", "a,b", 2),
+        ("a pp b\na pp c\n", "1,3", 3),
+        ("% bip unweighted\n1 2\n", "1,2", 2),
+    ],
 )
 def test_unclear_columns_are_left_to_the_user(read, text, columns, vertices):
-    assert "--columns" in read("a.txt", text, status=1)
+    assert "--columns" in read("a.txt", text, "--unweighted", status=1)
     assert read("a.txt", text, "--columns", columns)["vertices"] == vertices
 
 

@@ -334,6 +334,13 @@ def test_the_normals_have_options_of_their_own():
     assert result(*call, "--normal-columns", "2,1", input="n TP53\nn APC\n")["normals"] == 1
 
 
+def test_another_encoding_is_named_by_the_user(tmp_path):
+    (tmp_path / "list").write_text("A Zoë\nB Zoë\n", "utf-16")
+    call = ["--tumor", tmp_path / "list", "--hits", 2]
+    assert "--encoding" in multihit(*call, status=1).stderr
+    assert result(*call, "--encoding", "UTF-16")["combinations"][0]["samples"] == ["Zoë"]
+
+
 def test_a_sample_whose_rows_all_say_no_is_still_a_sample():
     text = "gene,sample,mutated\nA,1,1\nA,2,0\n"
     assert result("--tumor", "-", "--hits", 2, input=text)["tumors"] == 2

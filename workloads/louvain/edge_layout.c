@@ -329,6 +329,19 @@ static bool opens_with(const struct survey *survey, const char *start)
     return !strncmp(survey->text.at, start, strlen(start));
 }
 
+/* Or else it is the first end of each edge of a weighted path or tree. */
+static bool may_number_rows(const struct survey *survey, size_t column)
+{
+    const cell_list *titles = &survey->layout->titles;
+    size_t third = column + 2;
+    struct cell last = cell_at(&survey->rows[survey->count - 1], third);
+    if (find_role(titles, COLUMN_WEIGHT) == third || (is_number(last) && !cell_is_whole(last)))
+        return false;
+    return cell_spells_any(cell_at(titles, column), row_titles) ||
+           (steps_by(survey, column, 1) && !steps_by(survey, column + 1, 1) &&
+            !steps_by(survey, third, 0));
+}
+
 /* The ends are the first two columns after any row numbers. */
 static bool find_columns_by_place(const struct survey *survey, struct umt_error *err)
 {
@@ -350,11 +363,10 @@ static bool find_columns_by_place(const struct survey *survey, struct umt_error 
     bool is_konect = opens_with(survey, "% sym ") || opens_with(survey, "% asym ");
     bool is_titled = titles->count && !umt_are_numbered_titles(titles);
     bool has_numbers = holds_numbers(survey, survey->first, third);
-    if ((layout->width > third + 1 && !is_konect) ||
-        (!has_numbers && !is_titled && !holds_numbers(survey, survey->first, from + 1)) ||
-        (steps_by(survey, from, 1) && !steps_by(survey, from + 1, 1) &&
-         !steps_by(survey, third, 0) && find_role(titles, COLUMN_WEIGHT) != third &&
-         (!has_numbers || cell_is_whole(cell_at(&survey->rows[survey->count - 1], third)))))
+    bool too_many = layout->width > third + 1 && !is_konect;
+    bool three_names =
+        !has_numbers && !is_titled && !holds_numbers(survey, survey->first, from + 1);
+    if (too_many || three_names || may_number_rows(survey, from))
         return umt_fail(err,
                         "it is unclear which of its %zu columns are the ends of an edge; give "
                         "--columns FROM,TO or FROM,TO,WEIGHT, by name or by number from 1",

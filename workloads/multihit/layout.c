@@ -241,6 +241,8 @@ static bool survey_rows(struct survey *survey, struct umt_error *err)
     } else if (!judge_first_row(survey, err)) {
         return false;
     }
+    if (layout->first_row)
+        layout->header_line = survey->rows[layout->first_row - 1].number;
     if (layout->is_combined) {
         layout->titles.count = 0;
         memcpy(layout->places, (size_t[]){3, 4, MH_NO_COLUMN, 2}, sizeof layout->places);

@@ -25,8 +25,9 @@ enum mh_head {
 
 struct mh_layout {
     char delimiter;
-    size_t first_row; /* of data, among the opening rows; the one before it is the header */
-    cell_list titles; /* by column; empty without a header */
+    size_t first_row;     /* of data, among the opening rows; the one before it is the header */
+    uint64_t header_line; /* if first_row is not 0 */
+    cell_list titles;     /* by column; empty without a header */
     size_t width, places[MH_ROLES];
     bool is_combined;
     uint64_t head[MH_HEAD_CELLS];

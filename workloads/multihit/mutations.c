@@ -304,7 +304,7 @@ static bool check_whole(const struct file *file, struct umt_error *err)
     return check_spare_columns(file, err);
 }
 
-static void note_layout(const struct file *file, const line_list *opening)
+static void note_layout(const struct file *file)
 {
     static const char *const roles[] = {"genes: column", "samples: column", "classes: column",
                                         "mutated or not: column"};
@@ -313,7 +313,7 @@ static void note_layout(const struct file *file, const line_list *opening)
     if (layout->first_row)
         umt_note(file->path, "%s is line %" PRIu64,
                  layout->is_combined ? "a combined matrix, whose header" : "the header",
-                 opening->items[layout->first_row - 1].number);
+                 layout->header_line);
     else
         umt_note(file->path, "no header");
     for (enum mh_role role = 0; role < MH_ROLES; role++) {
@@ -350,7 +350,7 @@ bool mh_mutations_read(const char *path, const struct mh_read_opts *opts,
                umt_fail(err, "%s: %s", path, err->message)) &&
               read_rows(&file, &opening, input, err) && check_whole(&file, err);
     if (ok)
-        note_layout(&file, &opening);
+        note_layout(&file);
     umt_input_close(input);
     umt_vec_each (line, &opening)
         free(line->chars);

@@ -110,7 +110,7 @@ struct pc_triples pc_triples_vote(const struct pc_retest *retest, enum pc_orient
         umt_die("the skeleton is too dense to try all sets of neighbours; give --orientation "
                 "standard, or a lower --alpha");
     triples.votes = umt_calloc(first[graph->variables], sizeof *triples.votes);
-    double limits[PC_DEEPEST_LEVEL + 1];
+    double limits[PC_DEEPEST_LEVEL + 1] = {0};
     for (uint32_t size = 0; size <= largest_set(retest); size++)
         limits[size] = pc_test_at(retest->opts->alpha, retest->observations, size).limit;
     struct umt_progress bar = umt_progress_start("orienting");
