@@ -6,7 +6,6 @@
 struct range {
     CUgraphNode node;
     uint64_t address, bytes;
-    bool is_copied;
     memory_holds holds;
 };
 
@@ -22,13 +21,11 @@ struct search {
     struct graph_holds *found;
 };
 
-static void add_range(struct search *search, CUgraphNode node, uint64_t address, uint64_t bytes,
-                      bool is_copied)
+static void add_range(struct search *search, CUgraphNode node, uint64_t address, uint64_t bytes)
 {
     if (memory_mapped_buffer(umt_allocations_find(&search->session->tracker, address, 1)))
-        umt_vec_push(&search->found->ranges,
-                     (struct range){search->edited ? search->edited : node, address, bytes,
-                                    .is_copied = is_copied});
+        umt_vec_push(&search->found->ranges, (struct range){search->edited ? search->edited : node,
+                                                            address, bytes, .holds = {0}});
 }
 
 /* From the start of the first plane to the end of the last row. */
@@ -45,19 +42,16 @@ static void add_copy(struct search *search, CUgraphNode node, const CUDA_MEMCPY3
     add_range(
         search, node,
         copy->srcMemoryType == CU_MEMORYTYPE_HOST ? (uintptr_t)copy->srcHost : copy->srcDevice,
-        span(copy, copy->srcXInBytes, copy->srcY, copy->srcZ, copy->srcPitch, copy->srcHeight),
-        true);
+        span(copy, copy->srcXInBytes, copy->srcY, copy->srcZ, copy->srcPitch, copy->srcHeight));
     add_range(
         search, node,
         copy->dstMemoryType == CU_MEMORYTYPE_HOST ? (uintptr_t)copy->dstHost : copy->dstDevice,
-        span(copy, copy->dstXInBytes, copy->dstY, copy->dstZ, copy->dstPitch, copy->dstHeight),
-        true);
+        span(copy, copy->dstXInBytes, copy->dstY, copy->dstZ, copy->dstPitch, copy->dstHeight));
 }
 
-#define ADD_MEMSET(search, node, fill)                                                            \
-    add_range(search, node, (fill).dst,                                                           \
-              (UMT_MAX((fill).height, 1) - 1) * (fill).pitch + (fill).width * (fill).elementSize, \
-              false)
+#define ADD_MEMSET(search, node, fill)  \
+    add_range(search, node, (fill).dst, \
+              (UMT_MAX((fill).height, 1) - 1) * (fill).pitch + (fill).width * (fill).elementSize)
 
 static void find_ranges(void *context, CUgraphNode node, CUgraphNodeType type)
 {
@@ -101,13 +95,12 @@ static struct graph_holds *hold_found(struct search *search, CUgraph graph)
     struct session *session = search->session;
     struct graph_holds *found = search->found;
     memory_holds firsts = {0};
-    umt_vec_each (range, &found->ranges)
-        if (range->is_copied) {
-            session_leave(session, CUDA_SUCCESS);
-            memory_fetch(range->address, 1);
-            session_enter_anywhere();
-            memory_hold(session, range->address, 1, &firsts);
-        }
+    umt_vec_each (range, &found->ranges) {
+        session_leave(session, CUDA_SUCCESS);
+        memory_fetch(range->address, 1);
+        session_enter_anywhere();
+        memory_hold(session, range->address, 1, &firsts);
+    }
     umt_vec_each (range, &found->ranges)
         memory_hold(session, range->address, range->bytes, &range->holds);
     memory_unhold(&firsts);

@@ -2,8 +2,8 @@
  * was made, so that memory is held for as long as the node uses it.
  *
  * The driver takes a copy's kind from where its two ends begin, and refuses an edit that changes
- * it. So each end's first chunk is brought to the device, as a program expects of cudaMalloc. These
- * take the session's mutex themselves, and may wait briefly. */
+ * it. So each range's first chunk is brought to the device, as a program expects of cudaMalloc.
+ * These take the session's mutex themselves, and may wait briefly. */
 #pragma once
 
 #include <cuda.h>
