@@ -132,31 +132,39 @@ static struct umt_handle *take_spare(struct umt_handle_source *source, uint64_t 
     return NULL;
 }
 
-static CUresult take_host(struct umt_handle_source *source, uint64_t bytes, bool spares_copies,
-                          struct umt_handle **handle)
+static CUresult create_on_host(struct umt_handle_source *source, uint64_t bytes,
+                               struct umt_handle **handle)
 {
-    struct umt_host_pool *pool = source->host;
-    bool has_room = pool->used_bytes + pool->spare_bytes + bytes <= pool->budget_bytes;
-    *handle = take_spare(source, bytes, spares_copies && has_room ? A_COPY : A_GOOD_COPY);
-    CUresult result = *handle                              ? CUDA_SUCCESS
-                      : make_room(source->cu, pool, bytes) ? create(source, bytes, false, handle)
-                                                           : CUDA_ERROR_OUT_OF_MEMORY;
-    if (result == CUDA_SUCCESS)
-        count_used(pool, bytes);
-    return result;
+    return make_room(source->cu, source->host, bytes) ? create(source, bytes, false, handle)
+                                                      : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult umt_handle_take(struct umt_handle_source *source, uint64_t bytes, bool on_device,
                          struct umt_handle **handle)
 {
-    return on_device ? create(source, bytes, true, handle)
-                     : take_host(source, bytes, false, handle);
+    if (on_device)
+        return create(source, bytes, true, handle);
+    *handle = take_spare(source, bytes, A_GOOD_COPY);
+    CUresult result = *handle ? CUDA_SUCCESS : create_on_host(source, bytes, handle);
+    if (result == CUDA_SUCCESS)
+        count_used(source->host, bytes);
+    return result;
 }
 
-CUresult umt_handle_take_sparing_copies(struct umt_handle_source *source, uint64_t bytes,
-                                        struct umt_handle **handle)
+bool umt_handle_set_aside(struct umt_handle_source *source, uint64_t bytes,
+                          struct umt_handle **copy)
 {
-    return take_host(source, bytes, true, handle);
+    struct umt_host_pool *pool = source->host;
+    struct umt_handle *handle = take_spare(source, bytes, NOTHING);
+    bool is_ram_plentiful = pool->used_bytes + pool->spare_bytes + bytes <= pool->budget_bytes / 2;
+    if (!handle && (!is_ram_plentiful || create(source, bytes, false, &handle) != CUDA_SUCCESS))
+        return false;
+    pool->used_bytes += bytes;
+    bool is_mapped = umt_handle_map_alias(source->cu, handle) == CUDA_SUCCESS;
+    handle->is_worth_keeping = false;
+    *copy = is_mapped ? handle : NULL;
+    umt_handle_give_back(source, handle, is_mapped ? copy : NULL);
+    return is_mapped;
 }
 
 void umt_handle_give_back(struct umt_handle_source *source, struct umt_handle *handle,

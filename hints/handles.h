@@ -45,9 +45,9 @@ bool umt_host_pool_admits(const struct umt_host_pool *pool, uint64_t bytes, stru
 
 CUresult umt_handle_take(struct umt_handle_source *source, uint64_t bytes, bool on_device,
                          struct umt_handle **handle);
-/* The same for the host, but it pins new memory rather than take a copy that is worth keeping. */
-CUresult umt_handle_take_sparing_copies(struct umt_handle_source *source, uint64_t bytes,
-                                        struct umt_handle **handle);
+/* Pools a host handle as the place of a resident chunk's second copy, if RAM is plentiful. */
+bool umt_handle_set_aside(struct umt_handle_source *source, uint64_t bytes,
+                          struct umt_handle **copy);
 /* `copy_of` is NULL, or where a chunk refers to this handle as its second copy. */
 void umt_handle_give_back(struct umt_handle_source *source, struct umt_handle *handle,
                           struct umt_handle **copy_of);

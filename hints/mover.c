@@ -4,11 +4,7 @@
 
 extern const char umt_hash_ptx[];
 
-enum {
-    MAX_BATCH = 256,
-    /* Pinning costs as much as so many copies. Once as many were needless, it is done. */
-    COPIES_PER_PINNING = 12,
-};
+enum { MAX_BATCH = 256 };
 #define SMALLEST_PARTED_BYTES (8 * UMT_MIB)
 
 struct umt_mover {
@@ -21,7 +17,6 @@ struct umt_mover {
     uint64_t seed;
     struct umt_hash (*sums)[UMT_HASH_BLOCKS]; /* pinned, a row for each move */
     UMT_VEC(CUevent) events;
-    uint64_t needless_bytes; /* copied out though clean, for want of a second copy */
 };
 
 struct batch {
@@ -121,8 +116,10 @@ static void copy(struct batch *batch, CUstream stream, struct umt_handle *to,
         check(batch, cu->cuMemcpyAsync(destination, from->alias + part * bytes, bytes, stream));
         from->ready[part] = record(batch, stream);
     }
-    if (from)
+    if (from && !from->on_device)
         umt_vec_push(&batch->touched, from);
+    if (to->on_device)
+        memset(to->ready, 0, sizeof to->ready);
 }
 
 static void start_hash(struct batch *batch, size_t index, CUstream stream)
@@ -171,14 +168,9 @@ static void find_clean(struct batch *batch)
 
 static bool take_host_handle(struct umt_mover *mover, struct umt_mapped_chunk *chunk)
 {
-    uint64_t price = COPIES_PER_PINNING * chunk->bytes;
-    bool spares_copies = mover->needless_bytes >= price;
     struct umt_handle *handle;
-    if ((spares_copies
-             ? umt_handle_take_sparing_copies(mover->source, chunk->bytes, &handle)
-             : umt_handle_take(mover->source, chunk->bytes, false, &handle)) != CUDA_SUCCESS)
+    if (umt_handle_take(mover->source, chunk->bytes, false, &handle) != CUDA_SUCCESS)
         return false;
-    mover->needless_bytes -= spares_copies && !handle->alias ? price : 0;
     if (umt_handle_map_alias(mover->cu, handle) != CUDA_SUCCESS) {
         umt_handle_give_back(mover->source, handle, NULL);
         return false;
@@ -194,14 +186,14 @@ static void evict(struct batch *batch, size_t index)
     struct umt_mapped_chunk *chunk = move->chunk;
     bool has_copy = chunk->host, is_clean = batch->is_clean[index];
     batch->was_tried[index] = true;
-    /* A chunk with a second copy came in by a move, so it has its aliases. */
-    if (!has_copy && (umt_handle_map_alias(mover->cu, chunk->device) != CUDA_SUCCESS ||
-                      !take_host_handle(mover, chunk)))
+    if (has_copy)
+        check(batch, umt_handle_map_alias(mover->cu, chunk->device));
+    else if (umt_handle_map_alias(mover->cu, chunk->device) != CUDA_SUCCESS ||
+             !take_host_handle(mover, chunk))
         return;
     move->was_copied = !move->is_dead && !(has_copy && is_clean);
     if (move->was_copied)
         copy(batch, mover->out, chunk->host, chunk->device);
-    mover->needless_bytes += move->was_copied && is_clean ? chunk->bytes : 0;
     umt_vec_push(&batch->vacated, chunk->device);
     chunk->device = NULL;
     chunk->has_hash = false;
@@ -210,18 +202,49 @@ static void evict(struct batch *batch, size_t index)
     umt_vec_push(&batch->unmapped, move);
 }
 
-/* One that a chunk of this size has left, or can be made to leave; else a new one. */
+/* The driver writes page tables through the engine that copies to the host, and waits for half a
+ * millisecond each time that is busy. So one exchange is remapped before the next is queued. */
+static void remap(struct batch *batch)
+{
+    umt_vec_each (move, &batch->unmapped) {
+        const struct umt_mapped_chunk *chunk = (*move)->chunk;
+        check(batch, umt_mapping_remap(batch->mover->cu, (*move)->mapping, chunk->offset,
+                                       chunk->bytes, umt_chunk_handle(chunk)->handle));
+    }
+    batch->unmapped.count = 0;
+}
+
+static void free_vacated(struct batch *batch)
+{
+    remap(batch);
+    if (batch->vacated.count)
+        check(batch, batch->mover->cu->cuStreamSynchronize(batch->mover->out));
+    umt_vec_each (handle, &batch->vacated) {
+        batch->room_bytes += (int64_t)(*handle)->bytes;
+        umt_handle_destroy(batch->mover->source, *handle);
+    }
+    batch->vacated.count = 0;
+}
+
+static bool is_leaving(const struct batch *batch, size_t index)
+{
+    return !batch->moves[index].inward && !batch->was_tried[index];
+}
+
+/* That of a chunk of this size which leaves; else a new one, for which others leave. */
 static struct umt_handle *take_device_handle(struct batch *batch, struct umt_move *move)
 {
     uint64_t bytes = move->chunk->bytes;
-    for (size_t i = 0; i <= batch->count; i++) {
-        size_t last = batch->vacated.count - 1;
-        if (batch->vacated.count && batch->vacated.items[last]->bytes == bytes)
-            return batch->vacated.items[--batch->vacated.count];
-        if (i < batch->count && !batch->moves[i].inward && !batch->was_tried[i] &&
-            batch->moves[i].chunk->bytes == bytes)
+    for (size_t i = 0; i < batch->count && !batch->vacated.count; i++)
+        if (is_leaving(batch, i) && batch->moves[i].chunk->bytes == bytes)
             evict(batch, i);
-    }
+    if (batch->vacated.count)
+        return batch->vacated.items[--batch->vacated.count];
+    for (size_t i = 0; i < batch->count && batch->room_bytes < (int64_t)bytes; i++)
+        if (is_leaving(batch, i)) {
+            evict(batch, i);
+            free_vacated(batch);
+        }
     if (batch->room_bytes < (int64_t)bytes)
         return NULL;
     struct umt_handle *handle;
@@ -257,55 +280,37 @@ static void fetch(struct batch *batch, size_t index)
     umt_vec_push(&batch->unmapped, move);
 }
 
-/* Remaps while the copies run, waits for them, and frees the device memory that found no taker. */
-static void settle(struct batch *batch)
+static void finish(struct batch *batch)
 {
-    const struct umt_driver *cu = batch->mover->cu;
-    if (!batch->unmapped.count)
-        return;
-    umt_vec_each (move, &batch->unmapped) {
-        const struct umt_mapped_chunk *chunk = (*move)->chunk;
-        check(batch, umt_mapping_remap(cu, (*move)->mapping, chunk->offset, chunk->bytes,
-                                       umt_chunk_handle(chunk)->handle));
-    }
-    check(batch, cu->cuStreamSynchronize(batch->mover->out));
-    check(batch, cu->cuStreamSynchronize(batch->mover->in));
-    umt_vec_each (move, &batch->unmapped)
-        if ((*move)->chunk->has_hash)
-            (*move)->chunk->hash = read_hash(batch, (size_t)(*move - batch->moves));
+    free_vacated(batch);
+    check(batch, batch->mover->cu->cuStreamSynchronize(batch->mover->out));
+    check(batch, batch->mover->cu->cuStreamSynchronize(batch->mover->in));
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->moves[i].inward && batch->moves[i].chunk->has_hash)
+            batch->moves[i].chunk->hash = read_hash(batch, i);
     umt_vec_each (handle, &batch->touched)
         memset((*handle)->ready, 0, sizeof(*handle)->ready);
-    umt_vec_each (handle, &batch->vacated) {
-        batch->room_bytes += (int64_t)(*handle)->bytes;
-        umt_handle_destroy(batch->mover->source, *handle);
-    }
-    batch->unmapped.count = batch->touched.count = batch->vacated.count = batch->used_events = 0;
+    batch->touched.count = batch->used_events = 0;
 }
 
-static void fetch_all(struct batch *batch)
-{
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch->moves[i].inward && !batch->moves[i].is_done)
-            fetch(batch, i);
-}
-
-/* Chunks of one size trade places. The rest come in once the device memory of those that left has
- * been freed. */
 static void run_batch(struct batch *batch)
 {
-    struct umt_handle_source *source = batch->mover->source;
     find_clean(batch);
     /* No other chunk may take the second copy of one that is about to leave. */
     for (size_t i = 0; i < batch->count; i++)
         if (!batch->moves[i].inward && batch->moves[i].chunk->host)
-            umt_handle_reclaim(source, batch->moves[i].chunk->host);
-    fetch_all(batch);
+            umt_handle_reclaim(batch->mover->source, batch->moves[i].chunk->host);
     for (size_t i = 0; i < batch->count; i++)
-        if (!batch->moves[i].inward && !batch->was_tried[i])
+        if (batch->moves[i].inward) {
+            fetch(batch, i);
+            remap(batch);
+        }
+    for (size_t i = 0; i < batch->count; i++)
+        if (is_leaving(batch, i)) {
             evict(batch, i);
-    settle(batch);
-    fetch_all(batch);
-    settle(batch);
+            remap(batch);
+        }
+    finish(batch);
 }
 
 bool umt_mover_run(struct umt_mover *mover, struct umt_move *moves, size_t count,

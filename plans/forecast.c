@@ -7,6 +7,7 @@
 enum { MAX_REVERSED = 1024 };
 /* What is in place counts for more, so that an error in the estimates moves nothing. */
 static const double INCUMBENCY = 1.15;
+static const double TILT = 0.8;
 
 double umt_past_weight(const struct umt_past_launch *launch, const struct umt_region_use *use)
 {
@@ -31,16 +32,19 @@ static void add_visit(struct umt_forecast *forecast, struct umt_outlook *outlook
 }
 
 static void add_launch(struct umt_forecast *forecast, const struct umt_regions *regions,
-                       const struct umt_launch_history *history, const struct umt_past_launch *launch,
-                       size_t position)
+                       const struct umt_launch_history *history,
+                       const struct umt_past_launch *launch, size_t position)
 {
     umt_each_past_use (use, history, launch) {
         struct umt_outlook *first =
             forecast->chunks.items + forecast->first_chunks.items[use->region];
         double weight = umt_past_weight(launch, use);
-        umt_each_chunk (chunk, regions, use)
-            add_visit(forecast, first + chunk->number, position,
-                      weight * (double)umt_chunk_overlap(chunk, use) / (double)chunk->bytes);
+        umt_each_chunk (chunk, regions, use) {
+            double share = (double)umt_chunk_overlap(chunk, use) / (double)chunk->bytes;
+            if (launch->is_spread && chunk->offset > use->offset)
+                share *= 1 - TILT * (double)(chunk->offset - use->offset) / (double)use->bytes;
+            add_visit(forecast, first + chunk->number, position, weight * share);
+        }
     }
 }
 

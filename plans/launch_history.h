@@ -1,4 +1,5 @@
-/* launch_history.h: the recent launches, and the loop that they repeat. A zeroed history is empty. */
+/* launch_history.h: the recent launches, and the loop that they repeat. A zeroed history is empty.
+ */
 #pragma once
 
 #include "plans/regions.h"
@@ -8,6 +9,7 @@ struct umt_past_launch {
     uint64_t key;
     struct umt_reuse *reuse; /* NULL: each byte costs `weight` on the host */
     double weight;
+    bool is_spread; /* the front of each range counts for more than its back */
     size_t first_use, use_count;
 };
 
@@ -25,7 +27,7 @@ struct umt_loop {
 };
 
 void umt_launch_history_add(struct umt_launch_history *history, struct umt_past_launch launch,
-                     const struct umt_region_use *uses);
+                            const struct umt_region_use *uses);
 /* The loop that best explains the last launches. */
 struct umt_loop umt_launch_history_find_loop(struct umt_launch_history *history);
 void umt_launch_history_free(struct umt_launch_history *history);

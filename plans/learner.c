@@ -28,7 +28,7 @@ static const struct umt_past_launch *present(const struct umt_learner *learner)
 /* Both directions at once run a little slower than one. */
 static double move_weight(const struct umt_learner *learner)
 {
-    return learner->seconds_per_byte * 1.05;
+    return learner->seconds_per_byte * 1.1;
 }
 
 /* Launches of one kernel are of one kind if their sizes agree within a factor of two. */
@@ -100,6 +100,22 @@ static unsigned add_unexplained(struct umt_learner *learner)
     return first;
 }
 
+/* A launch that streams several large ranges through too small a budget should leave the same part
+ * of each on the host: it then reads and writes there at once, and the link carries both. */
+static bool should_spread(const struct umt_learner *learner, const struct umt_reuse *reuse)
+{
+    double bytes = 0;
+    for (unsigned slot = 0; reuse && slot < reuse->slot_count; slot++) {
+        if (reuse->bytes[slot] < (double)learner->budget_bytes / 4)
+            continue;
+        if (!reuse->measurements || reuse->weight[slot] > 2 * learner->seconds_per_byte ||
+            reuse->weight[slot] < 0.4 * learner->seconds_per_byte)
+            return false;
+        bytes += fmin(reuse->bytes[slot], (double)learner->budget_bytes);
+    }
+    return bytes > (double)learner->budget_bytes;
+}
+
 enum umt_verdict umt_learner_add_launch(struct umt_learner *learner,
                                         const struct umt_policy_launch *launch)
 {
@@ -118,6 +134,7 @@ enum umt_verdict umt_learner_add_launch(struct umt_learner *learner,
         .reuse = learns && learner->uses.count ? find_reuse(learner, launch, first_guessed) : NULL,
         .weight = learner->fixed_weight ? learner->fixed_weight : learner->seconds_per_byte,
         .use_count = learner->uses.count};
+    past.is_spread = should_spread(learner, past.reuse);
     umt_launch_history_add(&learner->history, past, learner->uses.items);
 
     double lost_seconds = 0;
@@ -130,8 +147,10 @@ enum umt_verdict umt_learner_add_launch(struct umt_learner *learner,
                 lost_seconds += chunk->rule == UMT_POLICY_HOST || chunk->holds ? 0 : seconds;
             learner->saved_seconds += (chunk->on_device - chunk->was_on_device) * seconds;
         }
-    if (past.reuse)
+    if (past.reuse) {
         past.reuse->unmeasured++;
+        past.reuse->lost_seconds += lost_seconds;
+    }
     learner->lost_seconds += lost_seconds;
     double forecast_seconds = SECONDS_PER_VISIT * (double)(learner->forecast.visits.count +
                                                            8 * learner->forecast.chunks.count);
@@ -207,14 +226,13 @@ static void note_move(struct umt_learner *learner, const struct umt_chunk *chunk
     }
 }
 
-void umt_learner_note_moves(struct umt_learner *learner, const umt_chunk_list *moves,
-                            uint64_t budget_bytes)
+void umt_learner_note_moves(struct umt_learner *learner, const umt_chunk_list *moves)
 {
     if (!learner->launch_count)
         return;
     umt_vec_each (chunk, moves)
         note_move(learner, *chunk);
-    if (learner->spent_seconds > (double)budget_bytes * move_weight(learner))
+    if (learner->spent_seconds > (double)learner->budget_bytes * move_weight(learner))
         take_stock(learner);
 }
 

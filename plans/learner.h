@@ -8,6 +8,7 @@ struct umt_learner {
     /* Set by the owner. */
     const struct umt_plan *plan;
     struct umt_regions *regions;
+    uint64_t budget_bytes;
     double seconds_per_byte; /* of the link */
     double fixed_weight;     /* if not 0, nothing is learned, and every use has this weight */
 
@@ -40,8 +41,7 @@ void umt_learner_choose(struct umt_learner *learner, struct umt_move_terms terms
 void umt_learner_make_room(struct umt_learner *learner, struct umt_move_terms terms, uint64_t bytes,
                            umt_chunk_list *moves);
 /* After the chunks have changed sides. */
-void umt_learner_note_moves(struct umt_learner *learner, const umt_chunk_list *moves,
-                            uint64_t budget_bytes);
+void umt_learner_note_moves(struct umt_learner *learner, const umt_chunk_list *moves);
 
 /* The number of a measurement of the present launch, as its data lie now; 0 if none is needed. */
 uint64_t umt_learner_measure(struct umt_learner *learner);

@@ -4,8 +4,8 @@
 
 #include "support/numbers.h"
 
-/* The driver's calls for one exchange, whatever its size. */
-static const double REMAP_SECONDS = 100e-6;
+/* The driver's calls for one exchange, whatever its size. Beside copies they wait for the link. */
+static const double REMAP_SECONDS = 300e-6;
 /* A move must win clearly, as reading once in place costs about as much. */
 static const double MARGIN = 1.2;
 enum { MAX_REFUSALS = 64 };
@@ -32,8 +32,7 @@ struct batch {
 
 double umt_move_seconds(const struct umt_chunk *chunk, double move_weight)
 {
-    return fmax((double)chunk->bytes * move_weight,
-                REMAP_SECONDS + (double)chunk->bytes * move_weight / 2);
+    return REMAP_SECONDS + (double)chunk->bytes * move_weight;
 }
 
 static int compare(double a, double b)

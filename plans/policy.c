@@ -5,8 +5,8 @@
 #include "support/numbers.h"
 
 /* Large chunks need fewer calls of the driver, and small ones waste less of the budget. */
-enum { CHUNKS_IN_BUDGET = 32, CHUNKS_IN_BATCH = 2 };
-#define MAX_CHUNK_BYTES (64 * UMT_MIB)
+enum { CHUNKS_IN_BUDGET = 16 };
+#define MAX_CHUNK_BYTES (128 * UMT_MIB)
 static const double PCIE5_BYTES_PER_SECOND = 51e9;
 static const double WAIT_SECONDS = 100e-6; /* the GPU idles so long around a quiet point */
 static const double FAULT_CROSSINGS = 4;   /* demand paging is about so much slower than a copy */
@@ -39,15 +39,13 @@ struct umt_policy_state *umt_policy_create(const struct umt_policy_options *opti
     const struct umt_backend_traits *traits = umt_backend_traits(options->backend);
     struct umt_policy_state *state = umt_calloc(1, sizeof *state);
     state->options = *options;
-    state->chunk_bytes = MAX_CHUNK_BYTES;
-    while (state->chunk_bytes > UMT_BLOCK_BYTES &&
-           state->chunk_bytes > options->budget_bytes / CHUNKS_IN_BUDGET)
-        state->chunk_bytes /= 2;
+    uint64_t share = umt_round_down(options->budget_bytes / CHUNKS_IN_BUDGET, UMT_BLOCK_BYTES);
+    state->chunk_bytes = UMT_MIN(UMT_MAX(share, UMT_BLOCK_BYTES), MAX_CHUNK_BYTES);
     state->placer = umt_placer_create(options->plan, options->budget_bytes, options->alignment);
     state->rules = umt_plan_index(options->plan);
     double rate = options->link_bytes_per_second;
     state->learner =
-        (struct umt_learner){options->plan, &state->regions,
+        (struct umt_learner){options->plan, &state->regions, options->budget_bytes,
                              .seconds_per_byte = 1 / (rate ? rate : PCIE5_BYTES_PER_SECOND)};
     state->moves = traits->moves_data;
     if (traits->needs_managed_memory) {
@@ -247,7 +245,7 @@ static struct umt_move_terms terms_of(const struct umt_policy_state *state)
     uint64_t budget = state->options.budget_bytes;
     return (struct umt_move_terms){
         .room_bytes = (int64_t)budget - (int64_t)umt_policy_device_bytes(state),
-        .batch_bytes = CHUNKS_IN_BATCH * state->chunk_bytes,
+        .batch_bytes = state->chunk_bytes / 2,
         .wait_seconds = state->adviser ? 0 : WAIT_SECONDS,
         /* Small objects are often hot, and often reached through pointers that no launch shows. */
         .keeps_shared = state->regions.shared_bytes <= budget / 8};
@@ -259,7 +257,7 @@ static void move_chosen(struct umt_policy_state *state, umt_actions *actions)
         flip(state, *chunk);
         umt_vec_push(actions, chunk_action(state, UMT_DO_MOVE, *chunk));
     }
-    umt_learner_note_moves(&state->learner, &state->chosen, state->options.budget_bytes);
+    umt_learner_note_moves(&state->learner, &state->chosen);
 }
 
 static void ask_for_time(struct umt_policy_state *state, umt_actions *actions)

@@ -12,6 +12,8 @@ enum {
     /* A kernel with so much shared memory works on tiles, so many blocks read the same data. */
     TILED_SHARED_BYTES = 32 << 10,
     FEW_THREADS = 4096,
+    SATURATING_THREADS = 1 << 17, /* with fewer, a kernel waits on latency even in memory */
+    LOSSES_PER_TRIAL = 8,
     BYTES_PER_THREAD = 4096, /* the most that a thread is expected to touch */
     LINK_SLOWDOWN = 50,      /* device memory is about so many times as fast as the link */
 };
@@ -22,10 +24,22 @@ static const double NOISE = 0.01, DRIFT = 0.0005;
 static const double SETTLED = 0.4, STRAY = 1.3; /* in standard deviations of those */
 static const double LAUNCH_SECONDS = 8e-6;      /* what events measure around an empty kernel */
 
+/* Where the host's part costs far less than one crossing, the launch touches little of it, and may
+ * reuse that. Another placement is tried once the losses dwarf its cost, and ever more rarely. */
+static bool is_trial_due(const struct umt_reuse *reuse)
+{
+    double bytes = 0;
+    for (unsigned slot = 0; slot < reuse->slot_count; slot++)
+        bytes = fmax(bytes, reuse->bytes[slot]);
+    return reuse->crossings < 0.45 && reuse->slot_count > 1 &&
+           reuse->lost_seconds >
+               LOSSES_PER_TRIAL * exp2(reuse->trials / 2.0) * bytes * reuse->seconds_per_byte;
+}
+
 /* While it does, every launch is timed, and each time draws new weights. */
 static bool explores(const struct umt_reuse *reuse)
 {
-    return reuse->has_lost_time && reuse->measurements < EXPLORED;
+    return (reuse->crossings > 2 && reuse->measurements < EXPLORED) || is_trial_due(reuse);
 }
 
 /* Times tell only the sum over the slots that lay on the host. So where much is at stake, a weight
@@ -36,7 +50,7 @@ static void set_weights(struct umt_reuse *reuse)
     for (unsigned slot = 0; slot < reuse->slot_count; slot++) {
         double weight = exp(reuse->mean[slot + 1]) / reuse->bytes[slot];
         double doubt = sqrt(fmin(reuse->covariance[slot + 1][slot + 1], OWN));
-        double lowest = fmin(weight, 2 * reuse->seconds_per_byte);
+        double lowest = is_trial_due(reuse) ? 0 : fmin(weight, 2 * reuse->seconds_per_byte);
         double draw = (double)umt_mix(reuse->measurements * SIZE + slot) / 0x1p63 - 1;
         double stray = reuse->was_on_host[slot] ? STRAY * draw : -0.5 - fabs(draw);
         if (!reuse->measurements)
@@ -44,6 +58,10 @@ static void set_weights(struct umt_reuse *reuse)
         else if (explores(reuse) && weight > lowest && doubt > SETTLED)
             weight = fmax(lowest, weight * exp(stray * doubt));
         reuse->weight[slot] = weight;
+    }
+    if (is_trial_due(reuse)) {
+        reuse->trials++;
+        reuse->lost_seconds = 0;
     }
 }
 
@@ -65,7 +83,9 @@ void umt_reuse_start(struct umt_reuse *reuse, const struct umt_reuse_prior *prio
                          : total;
     double crossing = touched * prior->seconds_per_byte;
     bool shares[SIZE] = {true};
-    reuse->mean[0] = log(crossing / LINK_SLOWDOWN);
+    double idleness =
+        prior->threads && !reuse->is_tiled ? SATURATING_THREADS / (double)prior->threads : 1;
+    reuse->mean[0] = log(crossing / LINK_SLOWDOWN * fmax(1, fmin(idleness, 16)));
     reuse->covariance[0][0] = OWN;
     for (unsigned slot = 0; slot < prior->slot_count; slot++) {
         double size_share = reuse->bytes[slot] / total;
@@ -160,7 +180,7 @@ void umt_reuse_learn(struct umt_reuse *reuse, const struct umt_exposure *exposur
         lost_seconds += exp(mean[slot + 1]) * exposure->host_bytes[slot] / reuse->bytes[slot];
         host_bytes += exposure->host_bytes[slot];
     }
-    reuse->has_lost_time = lost_seconds > 2 * host_bytes * reuse->seconds_per_byte;
+    reuse->crossings = host_bytes ? lost_seconds / host_bytes / reuse->seconds_per_byte : 1;
     reuse->measurements++;
     set_weights(reuse);
 }

@@ -19,9 +19,9 @@ struct umt_reuse_prior {
 };
 
 struct umt_reuse {
-    unsigned slot_count, measurements;
+    unsigned slot_count, measurements, trials;
     bool is_tiled;
-    bool has_lost_time; /* when last timed, it read the host's part more than twice over */
+    double crossings; /* what the host's part cost when last timed, against copying it */
     double seconds_per_byte;
     double optimism;              /* until the first measurement */
     double bytes[UMT_MAX_SLOTS];  /* to which the penalties refer */
@@ -32,6 +32,7 @@ struct umt_reuse {
     double mean[UMT_MAX_SLOTS + 1], covariance[UMT_MAX_SLOTS + 1][UMT_MAX_SLOTS + 1];
     /* The caller's. */
     double spent_seconds[UMT_MAX_SLOTS]; /* on fetching it, since it was last left on the host */
+    double lost_seconds;                 /* on the link, since the last trial */
     unsigned unmeasured;                 /* launches since the last one that was timed */
     unsigned awaited;                    /* measurements under way that may change much */
 };

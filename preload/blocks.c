@@ -10,8 +10,8 @@
 
 struct block {
     struct umt_range_node range;
-    uint64_t born; /* as gate_submissions */
-    bool is_free, is_in_graph;
+    uint64_t changed; /* gate_submissions when it was allocated or freed */
+    bool is_free, is_kept, is_in_graph;
 };
 
 static struct umt_mutex mutex = UMT_MUTEX(UMT_RANK_LEAF);
@@ -45,12 +45,12 @@ void blocks_allocated(uint64_t address, uint64_t bytes)
     umt_mutex_lock(&mutex);
     struct block *same = umt_range_find(&blocks, address, 1);
     if (same && same->range.address == address && same->range.bytes == bytes) {
-        same->born = gate_submissions();
-        same->is_free = false;
+        same->changed = gate_submissions();
+        same->is_free = same->is_kept = false;
         same->is_in_graph |= capturing;
     } else {
         bool is_in_graph = cut_out(address, bytes) || capturing;
-        add((struct block){.born = gate_submissions(), .is_in_graph = is_in_graph}, address,
+        add((struct block){.changed = gate_submissions(), .is_in_graph = is_in_graph}, address,
             address + bytes);
     }
     umt_mutex_unlock(&mutex);
@@ -62,6 +62,7 @@ void blocks_freed(uint64_t address)
     struct block *block = umt_range_find(&blocks, address, 1);
     if (block && block->range.address == address) {
         block->is_free = true;
+        block->changed = gate_submissions();
         block->is_in_graph |= capturing;
     }
     umt_mutex_unlock(&mutex);
@@ -81,18 +82,26 @@ void blocks_set_capturing(bool is_capturing)
     umt_mutex_unlock(&mutex);
 }
 
-uint64_t blocks_use(uint64_t address)
+struct block_span blocks_find(uint64_t address)
+{
+    struct block_span span = {0};
+    umt_mutex_lock(&mutex);
+    const struct block *block = umt_range_find(&blocks, address, 1);
+    if (block)
+        span = (struct block_span){block->range.address, block->range.address + block->range.bytes,
+                                   block->is_free,
+                                   block->is_free && block->changed != gate_submissions()};
+    umt_mutex_unlock(&mutex);
+    return span;
+}
+
+void blocks_keep(uint64_t address)
 {
     umt_mutex_lock(&mutex);
     struct block *block = umt_range_find(&blocks, address, 1);
-    uint64_t end = block ? block->range.address + block->range.bytes : 0;
-    /* Programs do launch on a temporary that they have just dropped, and in one stream it works. */
-    if (block && block->is_free) {
-        block->is_free = false;
-        block->born = UINT64_MAX;
-    }
+    if (block)
+        block->is_kept = true;
     umt_mutex_unlock(&mutex);
-    return end;
 }
 
 bool blocks_are_dead(uint64_t address, uint64_t bytes)
@@ -102,7 +111,8 @@ bool blocks_are_dead(uint64_t address, uint64_t bytes)
     for (const struct block *block; address < end;
          address = block->range.address + block->range.bytes) {
         block = umt_range_find(&blocks, address, 1);
-        if (!block || block->is_in_graph || (!block->is_free && block->born != submissions))
+        if (!block || block->is_in_graph || block->is_kept ||
+            (!block->is_free && block->changed != submissions))
             break;
     }
     umt_mutex_unlock(&mutex);

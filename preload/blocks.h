@@ -14,7 +14,15 @@ void blocks_forget(uint64_t address, uint64_t bytes);
 /* A graph's replays use what was allocated or freed during its capture, so that is never dead. */
 void blocks_set_capturing(bool is_capturing);
 
-/* For a pointer that is about to be used: the end of its block, or 0 if it lies in none. */
-uint64_t blocks_use(uint64_t address);
+struct block_span {
+    uint64_t start, end; /* both 0 if the address lies in no block */
+    bool is_free;
+    bool was_dropped_long_ago; /* so a pointer into it is most likely a stale one */
+};
+
+struct block_span blocks_find(uint64_t address);
+/* Programs do launch on a temporary that they have just dropped, and in one stream it works. This
+ * keeps a free block from being dead. */
+void blocks_keep(uint64_t address);
 /* Whether all of it is free, or was allocated after the last work was submitted. */
 bool blocks_are_dead(uint64_t address, uint64_t bytes);

@@ -94,16 +94,14 @@ static struct graph_holds *hold_found(struct search *search, CUgraph graph)
 {
     struct session *session = search->session;
     struct graph_holds *found = search->found;
-    memory_holds firsts = {0};
+    bool can_move = true;
     umt_vec_each (range, &found->ranges) {
         session_leave(session, CUDA_SUCCESS);
-        memory_fetch(range->address, 1);
+        can_move = can_move && memory_fetch(range->address, range->bytes) &&
+                   memory_fetch(range->address, 1);
         session_enter_anywhere();
-        memory_hold(session, range->address, 1, &firsts);
-    }
-    umt_vec_each (range, &found->ranges)
         memory_hold(session, range->address, range->bytes, &range->holds);
-    memory_unhold(&firsts);
+    }
     if (graph && found->ranges.count && has_moved(session))
         graph_walk(&session->cu, graph, refresh_node, &session->cu);
     session_leave(session, CUDA_SUCCESS);

@@ -1,9 +1,9 @@
 /* graph_holds.h: an executable graph's copies and memsets depend on where their memory lay when it
  * was made, so that memory is held for as long as the node uses it.
  *
- * The driver takes a copy's kind from where its two ends begin, and refuses an edit that changes
- * it. So each range's first chunk is brought to the device, as a program expects of cudaMalloc.
- * These take the session's mutex themselves, and may wait briefly. */
+ * The driver tells copies within the device from those with some or all of their memory on the
+ * host, and refuses an edit that changes the kind. So each range is brought to the device, or at
+ * least its start. These take the session's mutex themselves, and may wait briefly. */
 #pragma once
 
 #include <cuda.h>

@@ -301,19 +301,20 @@ static bool lies_on_host(const struct umt_allocation *allocation, uint64_t addre
     return false;
 }
 
-void memory_fetch(uint64_t address, uint64_t bytes)
+bool memory_fetch(uint64_t address, uint64_t bytes)
 {
     struct session *session = session_enter_if_started();
     if (!session)
-        return;
+        return false;
     const struct umt_allocation *allocation = umt_allocations_find(&session->tracker, address, 1);
     bool is_needed = lies_on_host(allocation, address, bytes);
     CUdevice ordinal = is_needed ? allocation->device : 0;
     session_leave(session, CUDA_SUCCESS);
     if (!is_needed || !quiet_point_begin(ordinal, THRIFT_SECONDS))
-        return;
+        return !is_needed;
     allocation = umt_allocations_find(&session->tracker, address, 1);
     if (memory_mapped_buffer(allocation) && allocation->device == ordinal)
         move_for(session, ordinal, range_event(UMT_ON_FETCH, allocation, address, bytes));
     quiet_point_end(session);
+    return true;
 }

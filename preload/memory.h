@@ -60,5 +60,5 @@ void memory_unhold(memory_holds *holds); /* needs the mutex too */
 /* Moves other data out until the budget has room for memory that cannot move. If it cannot, and
  * the user gave that budget, it warns of `what` and returns false. */
 bool memory_make_room(CUdevice ordinal, uint64_t bytes, const char *what);
-/* Brings a range to the device, if that can be done. */
-void memory_fetch(uint64_t address, uint64_t bytes);
+/* Brings a range to the device, if the budget can hold it. False if no quiet point came. */
+bool memory_fetch(uint64_t address, uint64_t bytes);

@@ -60,6 +60,13 @@ static bool is_covered(const use_list *uses, const struct umt_allocation *alloca
     return false;
 }
 
+/* Structs that are passed by value hold whatever lay on the stack: old pointers, often with a small
+ * number written over their lower half. */
+static bool looks_stale(uint64_t word, uint64_t start)
+{
+    return word - start >= UMT_PAGE_BYTES && (word % sizeof(float) || (uint32_t)word < UMT_MIB);
+}
+
 void uses_of_pointers(struct session *session, CUdevice ordinal, const umt_words *words,
                       use_list *uses)
 {
@@ -67,14 +74,22 @@ void uses_of_pointers(struct session *session, CUdevice ordinal, const umt_words
     umt_extents_begin_launch(&extents);
     const struct umt_allocation *allocation;
     umt_vec_each (word, words)
-        if ((allocation = find(session, ordinal, *word)) && !blocks_use(*word))
+        if ((allocation = find(session, ordinal, *word)) &&
+            !looks_stale(*word, allocation->address) && !blocks_find(*word).end)
             note(allocation, *word);
     unsigned slot = 0;
     umt_vec_each (word, words) {
         allocation = find(session, ordinal, *word);
-        if (!allocation || is_covered(uses, allocation, *word))
+        if (!allocation)
             continue;
-        uint64_t end = blocks_use(*word);
+        struct block_span block = blocks_find(*word);
+        if (looks_stale(*word, block.end ? block.start : allocation->address))
+            continue;
+        if (block.is_free)
+            blocks_keep(*word);
+        if (block.was_dropped_long_ago || is_covered(uses, allocation, *word))
+            continue;
+        uint64_t end = block.end;
         if (!end) {
             note(allocation, *word);
             end = end_of_run(session, allocation, umt_extents_limit(&extents, *word));
