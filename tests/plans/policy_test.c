@@ -212,11 +212,11 @@ static void a_plan_spares_the_first_launch_a_needless_move(void **state)
 {
     (void)state;
     for (unsigned planned = 0; planned < 2; planned++) {
-        struct machine *machine = start(UMT_BACKEND_MOVING, 2, 1, NULL);
+        struct machine *machine = start(UMT_BACKEND_MOVING, 9, 8, NULL);
         if (planned)
             umt_plan_add_reuse(&machine->plan, (struct umt_reuse_line){umt_strdup("other"),
                                                                        umt_strdup("kernel"), 0.1});
-        launch(machine, 1, 0, &(struct access){1, 0.1, false}, 1);
+        launch(machine, 1, 0, &(struct access){8, 0.1, false}, 1);
         assert_true(machine->moved == !planned);
         stop(machine);
     }
