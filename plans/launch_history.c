@@ -25,7 +25,9 @@ static void note_features(struct umt_launch_history *history, size_t place)
     uint64_t whole = launch->key;
     history->candidates.count = 0;
     umt_each_past_use (use, history, launch) {
-        uint64_t feature = umt_mix(launch->key ^ umt_mix(use->offset + use->region));
+        uint64_t feature =
+            umt_mix(umt_mix(launch->key) + use->slot) ^ umt_mix(use->offset + use->region);
+        feature = umt_mix(feature);
         whole += feature;
         if (use->bytes >= UMT_BLOCK_BYTES && history->candidates.count < UMT_MAX_SLOTS)
             note_feature(history, feature, place);
@@ -53,7 +55,7 @@ static void forget_older_half(struct umt_launch_history *history)
 }
 
 void umt_launch_history_add(struct umt_launch_history *history, struct umt_past_launch launch,
-                     const struct umt_region_use *uses)
+                            const struct umt_region_use *uses)
 {
     if (history->launches.count == MAX_LAUNCHES || history->uses.count > MAX_USES)
         forget_older_half(history);
@@ -65,8 +67,8 @@ void umt_launch_history_add(struct umt_launch_history *history, struct umt_past_
 }
 
 /* Adds the bytes that a launch uses, and those of them that the one a period earlier used too. */
-static void compare(const struct umt_launch_history *history, size_t place, size_t period, double *bytes,
-                    double *alike_bytes)
+static void compare(const struct umt_launch_history *history, size_t place, size_t period,
+                    double *bytes, double *alike_bytes)
 {
     const struct umt_past_launch *now = &history->launches.items[place];
     const struct umt_past_launch *then = place >= period ? now - period : NULL;

@@ -10,6 +10,7 @@ enum {
     MAX_CAUTION = 4,
     PROBE_AFTER = 8, /* times what the probe is expected to cost has been spent on moves */
 };
+static const double MAX_BLIND_SECONDS = 0.02;
 static const double MIN_LOST_SECONDS = 100e-6, SECONDS_PER_VISIT = 100e-9;
 /* Of umt_reuse_doubt. Timing a launch takes microseconds, and waiting for it a hundred. */
 static const double WORTH_MEASURING = 0.03, WORTH_AWAITING = 0.2;
@@ -154,7 +155,10 @@ enum umt_verdict umt_learner_add_launch(struct umt_learner *learner,
     learner->lost_seconds += lost_seconds;
     double forecast_seconds = SECONDS_PER_VISIT * (double)(learner->forecast.visits.count +
                                                            8 * learner->forecast.chunks.count);
-    if (past.reuse && past.reuse->awaited && lost_seconds > 10 * MIN_LOST_SECONDS)
+    learner->blind_seconds =
+        learner->measurements.count ? learner->blind_seconds + lost_seconds : 0;
+    if ((past.reuse && past.reuse->awaited && lost_seconds > 10 * MIN_LOST_SECONDS) ||
+        (lost_seconds > 0 && learner->blind_seconds > MAX_BLIND_SECONDS))
         return UMT_AWAIT_TIMES;
     return lost_seconds > 0 && learner->lost_seconds > fmax(MIN_LOST_SECONDS, forecast_seconds)
                ? UMT_CONSIDER_MOVES

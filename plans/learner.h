@@ -20,7 +20,9 @@ struct umt_learner {
     struct umt_map measurements;         /* those under way */
     UMT_VEC(uint32_t) unexplained;       /* regions that the loop may reach by hidden pointers */
     double launch_seconds;               /* for which the present launch may well run */
-    double lost_seconds;                 /* on the link, since the last forecast */
+    double
+        blind_seconds; /* to be lost on the link by launches that were queued behind a timed one */
+    double lost_seconds; /* on the link, since the last forecast */
     /* Since it last took stock: what moves have cost, and saved against leaving all as it was. */
     double spent_seconds, saved_seconds;
     double caution; /* the logarithm of a factor on the price of moves */

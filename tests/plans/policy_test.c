@@ -167,6 +167,18 @@ static void a_launch_larger_than_the_budget_keeps_its_hottest_arrays(void **stat
     }
 }
 
+static void two_arrays_that_trade_places_each_keep_a_half(void **state)
+{
+    (void)state;
+    struct machine *machine = start(UMT_BACKEND_MOVING, 2, 1, NULL);
+    for (unsigned round = 0; round < 40; round++)
+        launch(machine, 1, 0, (struct access[]){{round % 2, 1, false}, {1 - round % 2, 1, false}},
+               2);
+    assert_in_range(machine->host_bytes[0], ARRAY_BYTES / 3, ARRAY_BYTES / 2);
+    assert_true(machine->moved <= 0.5);
+    stop(machine);
+}
+
 static void memory_behind_hidden_pointers_is_found_and_idle_memory_gives_way(void **state)
 {
     (void)state;
@@ -230,6 +242,7 @@ int main(void)
         cmocka_unit_test(a_long_kernel_that_reads_once_is_found_out),
         cmocka_unit_test(sparse_use_moves_nothing),
         cmocka_unit_test(a_launch_larger_than_the_budget_keeps_its_hottest_arrays),
+        cmocka_unit_test(two_arrays_that_trade_places_each_keep_a_half),
         cmocka_unit_test(memory_behind_hidden_pointers_is_found_and_idle_memory_gives_way),
         cmocka_unit_test(a_program_without_pattern_does_not_thrash),
         cmocka_unit_test(rules_and_holds_fix_a_range),
