@@ -202,6 +202,7 @@ static void free_scan(struct umt_scan *scan)
     umt_vec_free(&scan->objects);
     umt_vec_free(&scan->kernels);
     umt_vec_free(&scan->owners);
+    umt_vec_free(&scan->touched);
     umt_vec_free(&scan->stretches);
 }
 

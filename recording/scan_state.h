@@ -18,7 +18,8 @@ struct umt_scan {
     UMT_VEC(size_t) objects, kernels; /* from the recording's ids to the summary's lists */
     uint64_t launches;                /* so far, whatever the phase */
     size_t kernel;                    /* of the latest launch */
-    uint64_t working_set_bytes;       /* of the latest launch in the phase */
+    UMT_VEC(uint64_t) touched;  /* the allocations in whose pages it was; one may come again */
+    uint64_t working_set_bytes; /* of the latest launch in the phase */
 
     struct umt_walk walk;
     struct umt_map touches; /* by live allocation: which of its pages kernels have touched */

@@ -158,7 +158,7 @@ static uint64_t count_pages(struct umt_scan *scan, const struct umt_launch *laun
     struct touches *touches = NULL;
     struct umt_stats sum = {0};
     uint64_t bytes = 0;
-    scan->stretches.count = 0;
+    scan->stretches.count = scan->touched.count = 0;
     for (size_t i = 0; i < launch->page_count; i++) {
         umt_live_split_next_page(&scan->live, launch->pages[i].page, &scan->stretches);
         umt_vec_each (stretch, &scan->stretches) {
@@ -166,6 +166,7 @@ static uint64_t count_pages(struct umt_scan *scan, const struct umt_launch *laun
                 umt_tally_stats(scan, alloc, scan->kernel, &sum);
                 sum = (struct umt_stats){0};
                 alloc = stretch->alloc;
+                umt_vec_push(&scan->touched, alloc->id);
                 touches = umt_map_pointer(&scan->touches, alloc->id);
             }
             add_portion(&sum, &scan->stretches, stretch, &launch->pages[i]);

@@ -13,6 +13,8 @@
 #include "model/print.h"
 #include "model/trace/sample.h"
 
+#define CLEAR_GAIN 1.05
+
 static const struct {
     const char *key;
     double slowdown;
@@ -146,6 +148,18 @@ static const char *given_label(const struct umt_call *call)
     return call->config ? call->config : call->policies.count ? "the given rules" : NULL;
 }
 
+/* The run to improve on: that of `umtune run` as it is, unless the best plan's back end is clearly
+ * faster even without a plan. */
+static const struct umt_tuning *plain_run(const parts *all, const struct part *best)
+{
+    umt_vec_each (part, all)
+        if (part->given && part->runs && part->scenario.backend == UMT_DEFAULT_RUN_BACKEND &&
+            part->tuning.baseline.elapsed_seconds <=
+                CLEAR_GAIN * best->tuning.baseline.elapsed_seconds)
+            return &part->tuning;
+    return &best->tuning;
+}
+
 static bool print_json(const struct umt_call *call, const parts *all, const struct part *best,
                        struct umt_error *err)
 {
@@ -154,9 +168,12 @@ static bool print_json(const struct umt_call *call, const parts *all, const stru
         return false;
     struct umt_json json = {.out = stdout};
     umt_json_object(&json, NULL);
-    umt_tuning_json(&best->tuning, 0, &json);
+    struct umt_tuning shown = best->tuning;
+    shown.baseline = plain_run(all, best)->baseline;
+    shown.findings = plain_run(all, best)->findings;
+    umt_tuning_json(&shown, 0, &json);
     put_plan(call, best, &json);
-    umt_pcie_maps_json(&best->tuning.baseline, &(struct umt_plan){0}, &json);
+    umt_pcie_maps_json(&shown.baseline, &(struct umt_plan){0}, &json);
     umt_vec_each (part, all)
         if (part->runs && umt_backend_traits(part->scenario.backend)->moves_data) {
             umt_placement_json(&part->tuning.baseline, &(struct umt_plan){0}, &json);

@@ -102,34 +102,18 @@ static void take_alloc(struct umt_history_pass *pass, const struct umt_alloc *al
     }
 }
 
-static void use_stretches(struct umt_history_pass *pass, struct moment end)
+static void use(struct umt_history_pass *pass, uint64_t id, struct moment end)
 {
-    umt_vec_each (stretch, &pass->stretches) {
-        struct allocation *allocation = &pass->allocations.items[stretch->alloc->id];
-        if (allocation->used.call == end.call)
-            continue;
-        end_gap(pass, stretch->alloc->id);
-        allocation->used = end;
-    }
+    end_gap(pass, id);
+    pass->allocations.items[id].used = end;
 }
 
 static void use_range(struct umt_history_pass *pass, uint64_t address, uint64_t bytes,
                       struct moment end)
 {
     umt_live_split(&pass->live, address, bytes, &pass->stretches);
-    use_stretches(pass, end);
-}
-
-/* Runs of adjacent pages are looked up at once. */
-static void use_pages(struct umt_history_pass *pass, const struct umt_launch *launch,
-                      struct moment end)
-{
-    const struct umt_page_use *pages = launch->pages;
-    for (size_t first = 0, next = 1; first < launch->page_count; first = next++) {
-        while (next < launch->page_count && pages[next].page == pages[next - 1].page + 1)
-            next++;
-        use_range(pass, pages[first].page << UMT_PAGE_SHIFT, (next - first) << UMT_PAGE_SHIFT, end);
-    }
+    umt_vec_each (stretch, &pass->stretches)
+        use(pass, stretch->alloc->id, end);
 }
 
 static struct moment begin_work(struct umt_history_pass *pass, uint64_t duration_ns)
@@ -138,13 +122,15 @@ static struct moment begin_work(struct umt_history_pass *pass, uint64_t duration
     return (struct moment){pass->now.call + 1, pass->now.work + UMT_MAX(duration_ns, 1)};
 }
 
-static void take_launch(struct umt_history_pass *pass, const struct umt_launch *launch,
-                        bool is_logged)
+static void take_launch(struct umt_history_pass *pass, const struct umt_scan *scan,
+                        const struct umt_launch *launch)
 {
     struct moment end = begin_work(pass, launch->duration_ns);
     pass->history.end.launches += !(launch->flags & UMT_LAUNCH_CONTINUED);
-    use_pages(pass, launch, end);
-    bool is_traced = is_logged || (launch->flags & (UMT_LAUNCH_PROBED | UMT_LAUNCH_REPEATED));
+    umt_vec_each (id, &scan->touched)
+        use(pass, *id, end);
+    bool is_traced = umt_run_imported(&scan->process->run) ||
+                     (launch->flags & (UMT_LAUNCH_PROBED | UMT_LAUNCH_REPEATED));
     for (size_t i = 0; i < launch->pointed_count && !is_traced; i++) {
         const struct umt_alloc *alloc = umt_live_find(&pass->live, launch->pointed[i].alloc);
         if (alloc)
@@ -245,7 +231,7 @@ static void take_event(void *context, const struct umt_scan *scan, const struct 
     else if (event->type == UMT_EVENT_FREE)
         umt_live_remove(&pass->live, event->ref.id);
     else if (event->type == UMT_EVENT_LAUNCH)
-        take_launch(pass, &event->launch, umt_run_imported(&scan->process->run));
+        take_launch(pass, scan, &event->launch);
     else if (event->type == UMT_EVENT_COPY)
         take_copy(pass, &event->copy);
     else

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from cli.job import JOB, about, job_seconds
-from harness import MIB, PUPPET, ROOT, umtune, umtune_json
+from harness import BUILD, MIB, PUPPET, ROOT, umtune, umtune_json
 
 
 def rows(name):
@@ -118,7 +118,8 @@ def test_budgets_may_be_sizes_and_cells_carry_their_traffic():
     assert "--budget" in umtune("sweep", "--budget=1G,much", path, status=2).stderr
 
 
-def test_faults_are_counted_in_a_second_run_and_only_when_asked():
+def test_faults_are_counted_in_a_second_run_and_only_when_asked(monkeypatch):
+    monkeypatch.setenv("UMTUNE_CUPTI", str(BUILD / "tests/lib/libfake_cupti.so"))
     script = ["sh", "-c", '"$PUPPET" "alloc a 4M" "read k a" ${UMTUNE_FAULTS:+"page 4 a 0 7 1"}']
     call = ["--backend=managed", "--configs=base", "--budget=2M", "--repeats=1"]
     for more, faults in ((["--faults", "-oa"], 7), (["-ob"], None)):

@@ -28,6 +28,7 @@ function(umt_fuzzer name)
 endfunction()
 
 umt_fuzzer(log umt_import)
+umt_fuzzer(addresses umt_import)
 umt_fuzzer(recording umt_recording)
 umt_fuzzer(image umt_image)
 umt_fuzzer(plan umt_plans)

@@ -151,6 +151,13 @@ def test_no_default_leads_a_plain_program_to_managed_memory(gather, made):
     assert found.tuning["best"]["backend"] != "managed" and "managed" not in found.commands[0]
 
 
+def test_it_asks_for_no_plan_where_a_plain_run_is_as_fast(gather, tmp_path):
+    path = imported(tmp_path, "alloc,a,0,64M\nlaunch,k\nread,a,0,64M")
+    cards = answers.cards(gather(path, model=[]))
+    assert "umtune run --budget 32M -- PROGRAM" in cards and "app.plan" not in cards
+    assert "--backend pinned -- " in answers.cards(gather(path, model=["--backend=pinned"]))
+
+
 def test_its_command_writes_the_plan_that_it_shows(gather, made, tmp_path):
     found = gather(made / "log.umt", "--budget", "100M", model=["--backend", "pinned"])
     umtune(*shlex.split(found.commands[0])[1:], cwd=tmp_path)

@@ -63,8 +63,8 @@ def how_much(study: Study, tuning: Json) -> Html:
         ("best plan", tuning["best"]["elapsed_seconds"]),
     ]
     note = f"For the {baseline['backend']} back end on {baseline['machine']}"
-    if given and given["backend"] != baseline["backend"]:
-        note += f"; {given['label']} for {given['backend']}"
+    if tuning["best"]["backend"] != baseline["backend"]:
+        note += f"; the plan is for {tuning['best']['backend']}"
     return card(
         "How much?",
         "predicted",

@@ -16,7 +16,7 @@ LIMITS = (
 
 
 def time_against_budget(tuning: Json) -> Figure:
-    figure = Figure(figsize=(4.4, 2.7), layout="constrained")
+    figure = Figure(figsize=(4.4, 2.9), layout="constrained")
     figure.suptitle("Time against budget (predicted)", x=0.01, ha="left", size=10, weight="bold")
     axes = figure.subplots()
     budget, fitting = (tuning["baseline"][key] for key in ("budget_bytes", "fitting_budget_bytes"))
@@ -28,7 +28,9 @@ def time_against_budget(tuning: Json) -> Figure:
             for key in ("budget_bytes", "seconds_without_plan", "seconds")
         )
         axes.plot(budgets / unit, plain, ":", color=colour, lw=1.2)
-        axes.plot(budgets / unit, best, marker=marker, ms=3, color=colour, label=backend["name"])
+        width = max(3.2 - number, 1)  # so that curves which coincide all show
+        look: Json = {"marker": marker, "ms": width + 1.5, "lw": width, "color": colour}
+        axes.plot(budgets / unit, best, label=backend["name"], **look)
     axes.plot([], [], ":", color=style.MUTED, label="no plan")
     if given := tuning.get("given"):
         label = style.label(given["label"], 16)
@@ -45,7 +47,9 @@ def time_against_budget(tuning: Json) -> Figure:
     axes.set_xlabel(f"budget ({name})")
     axes.set_xlim(left=0)
     axes.grid(axis="y")
-    axes.legend(loc="upper right", handlelength=1.5, labelspacing=0.2, borderaxespad=0)
+    figure.legend(
+        loc="outside lower center", ncols=4, handlelength=1.4, columnspacing=1, borderpad=0
+    )
     return figure
 
 

@@ -60,9 +60,9 @@ class Study:
 
     @property
     def backend(self) -> Json:
-        """The row of the best plan's back end."""
+        """The row of the back end that runs without a plan."""
         assert self.tuning
-        name = self.tuning["best"]["backend"]
+        name = self.tuning["baseline"]["backend"]
         row: Json = next(row for row in self.tuning["backends"] if row["name"] == name)
         return row
 

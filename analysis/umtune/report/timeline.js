@@ -177,7 +177,8 @@ function showTip(tip, plot, data, calls) {
   );
   const isLeft = left < plot.over.clientWidth / 2;
   const x = isLeft ? left + 14 : Math.max(left - 14 - tip.offsetWidth, -60);
-  tip.style.transform = `translate(${x}px, ${top + 14}px)`;
+  const room = innerHeight - plot.over.getBoundingClientRect().top - tip.offsetHeight - 4;
+  tip.style.transform = `translate(${x}px, ${Math.min(top + 14, room)}px)`;
 }
 
 function drawTimeline(holder) {
