@@ -113,8 +113,8 @@ static bool leaves_to_driver(const struct umt_heap *heap, enum umt_request_kind 
 
 CUresult umt_managed_allocate(const struct umt_driver *cu, CUdeviceptr *address, size_t bytes)
 {
-    return umt_managed_locked() ? CUDA_ERROR_NOT_PERMITTED
-                                : cu->cuMemAllocManaged(address, bytes, CU_MEM_ATTACH_GLOBAL);
+    return umt_managed_forbidden() ? CUDA_ERROR_NOT_PERMITTED
+                                   : cu->cuMemAllocManaged(address, bytes, CU_MEM_ATTACH_GLOBAL);
 }
 
 static bool allocate(struct umt_heap *heap, enum umt_request_kind kind,

@@ -1,7 +1,7 @@
 /* own_advice.h: the advice and prefetches that a program gave on one allocation.
  *
- * Under the lock the driver never hears of them, so cuMemRangeGetAttribute is answered from here.
- * A zeroed one is empty. */
+ * In no-managed mode the driver never hears of them, so cuMemRangeGetAttribute is answered from
+ * here. A zeroed one is empty. */
 #pragma once
 
 #include <cuda.h>

@@ -92,8 +92,8 @@ void umt_settings_share(struct umt_settings *settings, unsigned gpu_count)
     settings->host_budget_bytes = share_of(settings->host_budget_bytes, ranks.on_node);
 }
 
-bool umt_managed_locked(void)
+bool umt_managed_forbidden(void)
 {
-    const char *lock = import_text("UMTUNE_NO_MANAGED");
-    return lock && strcmp(lock, "0") != 0;
+    const char *value = import_text("UMTUNE_NO_MANAGED");
+    return value && strcmp(value, "0") != 0;
 }

@@ -31,4 +31,4 @@ void umt_settings_import(struct umt_settings *settings);
 void umt_settings_share(struct umt_settings *settings, unsigned gpu_count);
 
 /* UMTUNE_NO_MANAGED is set, to anything but "" or "0". */
-bool umt_managed_locked(void);
+bool umt_managed_forbidden(void);

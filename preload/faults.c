@@ -6,6 +6,7 @@
 #include "plans/settings.h"
 #include "preload/hooks.h"
 #include "ptxrewrite/instrument.h"
+#include "support/mutex.h"
 #include "support/numbers.h"
 #include "support/thread.h"
 
@@ -18,12 +19,12 @@ typedef CUpti_ActivityUnifiedMemoryCounter2 paging_record;
 typedef CUpti_ActivityKernel9 kernel_record;
 
 static struct {
-    pthread_mutex_t lock; /* guards starting and flushing; callbacks take none but the timeline's */
+    struct umt_mutex mutex; /* guards starting and flushing */
     struct umt_cupti cupti;
     enum { WAITING, TRACING, FAILED } state;
     struct umt_error failure;
     struct umt_timeline *_Atomic timeline;
-} recorder = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+} recorder = {.mutex = UMT_MUTEX(UMT_RANK_FAULTS)};
 
 static void add_paging(const paging_record *record)
 {
@@ -90,13 +91,16 @@ static void start_tracing(void)
     struct umt_driver cu;
     if (recorder.state != WAITING)
         return;
-    recorder.state = TRACING; /* already, since CUPTI's own calls come back through the hooks */
     CUptiResult result = CUPTI_ERROR_UNKNOWN;
+    bool was_inside = inside_umtune;
+    inside_umtune = true; /* CUPTI's own calls come back through the hooks */
     if (umt_driver_open(&cu, real_dlsym, &recorder.failure) &&
         umt_cupti_open(&recorder.cupti, &cu, &recorder.failure))
         result = umt_cupti_start(&recorder.cupti, lend_buffer, take_buffer, &recorder.failure);
-    if (result != CUPTI_SUCCESS)
-        recorder.state = result == CUPTI_ERROR_NOT_INITIALIZED ? WAITING : FAILED;
+    inside_umtune = was_inside;
+    recorder.state = result == CUPTI_SUCCESS                 ? TRACING
+                     : result == CUPTI_ERROR_NOT_INITIALIZED ? WAITING
+                                                             : FAILED;
 }
 
 HOOK(init, "cuInit", "", 2000, (unsigned flags), (flags))
@@ -105,21 +109,24 @@ HOOK(init, "cuInit", "", 2000, (unsigned flags), (flags))
     struct umt_settings settings;
     umt_settings_import(&settings);
     /* Only a try, since a thread of CUPTI may call cuInit while another waits for it. */
-    if (result == CUDA_SUCCESS && settings.faults && pthread_mutex_trylock(&recorder.lock) == 0) {
+    if (result == CUDA_SUCCESS && settings.faults && umt_mutex_try(&recorder.mutex)) {
         start_tracing();
-        pthread_mutex_unlock(&recorder.lock);
+        umt_mutex_unlock(&recorder.mutex);
     }
     return result;
 }
 
 static void flush(uint32_t flags)
 {
-    pthread_mutex_lock(&recorder.lock);
+    umt_mutex_lock(&recorder.mutex);
     if (recorder.state == TRACING) {
+        bool was_inside = inside_umtune;
+        inside_umtune = true;
         recorder.cupti.cuptiActivityFlushAll(flags);
         add_dropped(0);
+        inside_umtune = was_inside;
     }
-    pthread_mutex_unlock(&recorder.lock);
+    umt_mutex_unlock(&recorder.mutex);
 }
 
 /* By itself CUPTI delivers only full buffers. */
@@ -141,16 +148,16 @@ static void start_flushing(void)
 
 bool faults_start(void)
 {
-    pthread_mutex_lock(&recorder.lock);
+    umt_mutex_lock(&recorder.mutex);
     start_tracing();
     bool is_tracing = recorder.state == TRACING;
-    pthread_mutex_unlock(&recorder.lock);
+    umt_mutex_unlock(&recorder.mutex);
     return is_tracing;
 }
 
 void faults_record(struct umt_tracker *tracker)
 {
-    pthread_mutex_lock(&recorder.lock);
+    umt_mutex_lock(&recorder.mutex);
     if (recorder.state == TRACING) {
         recorder.timeline = tracker->timeline;
         start_flushing();
@@ -158,7 +165,7 @@ void faults_record(struct umt_tracker *tracker)
         recorder.state = FAILED;
         umt_tracker_warn(tracker, "no faults are recorded: %s", recorder.failure.message);
     }
-    pthread_mutex_unlock(&recorder.lock);
+    umt_mutex_unlock(&recorder.mutex);
 }
 
 void faults_flush(void)

@@ -66,7 +66,7 @@ static bool plan_overrides(struct session *session, uint64_t address)
 /* True if the driver must not hear of it; *result is then the answer. */
 static bool absorb(const struct hint *hint, CUresult *result)
 {
-    bool absorbed = umt_managed_locked();
+    bool absorbed = umt_managed_forbidden();
     struct session *session = session_enter_if_started();
     *result = CUDA_SUCCESS;
     if (!session)
@@ -93,7 +93,7 @@ static bool absorb_advice(CUdeviceptr address, size_t bytes, CUmem_advise advice
 {
     *result = CUDA_ERROR_INVALID_VALUE;
     if (advice < CU_MEM_ADVISE_SET_READ_MOSTLY || advice > CU_MEM_ADVISE_UNSET_ACCESSED_BY)
-        return umt_managed_locked();
+        return umt_managed_forbidden();
     return absorb(&(struct hint){(enum umt_hint_kind)advice, address, bytes, location}, result);
 }
 
@@ -118,7 +118,7 @@ HOOK(alloc_managed, "cuMemAllocManaged", "", 6000,
     if (!address || !bytes || (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST))
         return CUDA_ERROR_INVALID_VALUE;
     struct session *session = session_enter();
-    if (umt_managed_locked())
+    if (umt_managed_forbidden())
         return session ? session_leave(session, emulation_allocate(session, address, bytes))
                        : CUDA_ERROR_INVALID_CONTEXT;
     CUresult result = real(address, bytes, flags);
@@ -285,7 +285,7 @@ STREAM_HOOK(attach, "cuStreamAttachMemAsync", "", "_ptsz", 6000,
             (CUstream stream, CUdeviceptr address, size_t bytes, unsigned flags),
             (stream, address, bytes, flags))
 {
-    return umt_managed_locked() ? CUDA_SUCCESS : real(stream, address, bytes, flags);
+    return umt_managed_forbidden() ? CUDA_SUCCESS : real(stream, address, bytes, flags);
 }
 
 static CUresult answer_emulated(void *answer, size_t answer_bytes, CUmem_range_attribute attribute,
@@ -307,8 +307,8 @@ HOOK(range_attribute, "cuMemRangeGetAttribute", "", 8000,
       size_t bytes),
      (answer, answer_bytes, attribute, address, bytes))
 {
-    return (umt_managed_locked() ? answer_emulated : real)(answer, answer_bytes, attribute, address,
-                                                           bytes);
+    return (umt_managed_forbidden() ? answer_emulated : real)(answer, answer_bytes, attribute,
+                                                              address, bytes);
 }
 
 HOOK(range_attributes, "cuMemRangeGetAttributes", "", 8000,
@@ -316,7 +316,7 @@ HOOK(range_attributes, "cuMemRangeGetAttributes", "", 8000,
       CUdeviceptr address, size_t bytes),
      (answers, answer_bytes, attributes, count, address, bytes))
 {
-    if (!umt_managed_locked())
+    if (!umt_managed_forbidden())
         return real(answers, answer_bytes, attributes, count, address, bytes);
     CUresult result =
         answers && answer_bytes && attributes ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;

@@ -11,6 +11,8 @@
 /* Up to this version, the table holds every signature of the functions in it. */
 enum { NEWEST_KNOWN_CUDA = 13000, FIRST_PER_THREAD_CUDA = 7000 };
 
+_Thread_local bool inside_umtune;
+
 /* The library stays loaded from then on, since what is found in it is kept. */
 void *hook_symbol(const char *library, const char *symbol)
 {
@@ -106,7 +108,7 @@ static void substitute(const char *name, void **function, int version, cuuint64_
     }
     say("%s of CUDA %d.%d is newer than this umtune, which cannot follow it; upgrade umtune", name,
         version / 1000, version % 1000 / 10);
-    if (umt_managed_locked() && may_bring_managed_memory(name))
+    if (umt_managed_forbidden() && may_bring_managed_memory(name))
         *function = (void *)unknown_signature;
 }
 

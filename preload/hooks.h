@@ -32,6 +32,9 @@ extern struct hook *__start_umt_hooks[], *__stop_umt_hooks[];
 #define hook_each(row) \
     for (struct hook **row = __start_umt_hooks; (row) < __stop_umt_hooks; (row)++)
 
+/* Set while this thread does umtune's own work; calls that reach a hook then go to the driver. */
+extern _Thread_local bool inside_umtune;
+
 /* The library's own function. NULL if that is not loaded, or lacks it. */
 void *hook_real(struct hook *hook);
 void *hook_symbol(const char *library, const char *symbol);

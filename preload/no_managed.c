@@ -33,7 +33,7 @@ static unsigned only_compute_capability(void)
 bool no_managed_refuses_image(const void *image, size_t size)
 {
     struct umt_error why;
-    if (!umt_managed_locked() || !image ||
+    if (!umt_managed_forbidden() || !image ||
         umt_image_managed(image, size, only_compute_capability(), &why) == UMT_MANAGED_ABSENT)
         return false;
     umt_error_set(&why, "a module (%s)", why.message);
@@ -43,7 +43,7 @@ bool no_managed_refuses_image(const void *image, size_t size)
 
 bool no_managed_refuses_type(CUmemAllocationType type, const char *what)
 {
-    bool is_refused = (int)type == MANAGED_ALLOCATION_TYPE && umt_managed_locked();
+    bool is_refused = (int)type == MANAGED_ALLOCATION_TYPE && umt_managed_forbidden();
     if (is_refused)
         refuse(what);
     return is_refused;

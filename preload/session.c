@@ -26,7 +26,6 @@ static struct session the_session;
 static struct umt_mutex mutex = UMT_MUTEX(UMT_RANK_SESSION);
 static _Atomic enum { NOT_STARTED, RUNNING, DISABLED } state;
 static pid_t own_process; /* a child of vfork shares all else */
-static _Thread_local bool inside;
 static _Thread_local CUstreamCaptureMode programs_capture_mode;
 
 /* The state as of the last hook, for threads that do not take the session's mutex. */
@@ -70,7 +69,7 @@ static void finish(void)
         return;
     cpu_touches_record();
     umt_timeline_close(the_session.tracker.timeline);
-    if (inside || !umt_mutex_try(&mutex))
+    if (inside_umtune || !umt_mutex_try(&mutex))
         return;
     umt_vec_each (device, &the_session.devices)
         totals_say_moves((*device)->heap, the_session.held_ns);
@@ -80,7 +79,7 @@ static void finish(void)
 /* Python's worker processes end so, and skip atexit. umtune's own code ends by _Exit. */
 UMT_EXPORT void _exit(int status)
 {
-    if (!inside)
+    if (!inside_umtune)
         finish();
     _Exit(status);
 }
@@ -121,7 +120,7 @@ static void record_run(struct session *session, const struct umt_gpu *gpu)
         .probes = tracker->probes,
         .sample_rate = tracker->probes ? umt_counters_sample_rate(&tracker->counting) : 0,
         .faults = settings->faults && faults_start(),
-        .locked = umt_managed_locked(),
+        .locked = umt_managed_forbidden(),
         .dry_run = settings->dry_run,
         .process = (uint32_t)getpid(),
         .rank = (uint32_t)settings->rank,
@@ -184,7 +183,7 @@ static void settle_backend(struct session *session, CUdevice device)
 {
     struct umt_settings *settings = &session->settings;
     bool is_forbidden = umt_backend_traits(settings->backend)->needs_managed_memory &&
-                        !settings->dry_run && umt_managed_locked();
+                        !settings->dry_run && umt_managed_forbidden();
     if (is_forbidden)
         say("UMTUNE_NO_MANAGED forbids the managed back end, so this run uses pinned");
     if (is_forbidden || settings->backend == UMT_BACKEND_UNSET)
@@ -239,14 +238,14 @@ static bool start(struct session *session, bool needs_context)
 
 static struct session *enter(bool needs_context)
 {
-    if (inside || state == DISABLED)
+    if (inside_umtune || state == DISABLED)
         return NULL;
     struct session *session = &the_session;
-    inside = true;
+    inside_umtune = true;
     umt_mutex_lock(&mutex);
     if (state == NOT_STARTED && !start(session, needs_context)) {
         umt_mutex_unlock(&mutex);
-        inside = false;
+        inside_umtune = false;
         return NULL;
     }
     /* In the default mode, umtune's own allocations would break the program's graph captures. */
@@ -289,7 +288,7 @@ CUresult session_leave(struct session *session, CUresult result)
     publish(session);
     session->cu.cuThreadExchangeStreamCaptureMode(&programs_capture_mode);
     umt_mutex_unlock(&mutex);
-    inside = false;
+    inside_umtune = false;
     return result;
 }
 

@@ -18,6 +18,6 @@ def isolate(request, monkeypatch, tmp_path_factory):
 
 @pytest.fixture
 def fake(tmp_path, monkeypatch):
-    """The fake driver, without the lock: it has no card to hang."""
+    """The fake driver, with managed memory allowed: it has no card to hang."""
     monkeypatch.delenv("UMTUNE_NO_MANAGED", raising=False)
     return FakeGpu(tmp_path)

@@ -14,7 +14,7 @@ struct umt_context *umt_context_create(const struct umt_driver *cu, CUcontext ha
     context->cu = cu;
     context->handle = handle;
     context->device = device;
-    pthread_mutex_init(&context->spare_lock, NULL);
+    umt_mutex_init(&context->spare_mutex, UMT_RANK_LEAF);
     return context;
 }
 
@@ -27,17 +27,16 @@ void umt_context_destroy(struct umt_context *context)
     if (context->anchor)
         context->cu->cuEventDestroy(context->anchor);
     umt_vec_free(&context->spare_events);
-    pthread_mutex_destroy(&context->spare_lock);
     free(context);
 }
 
 static CUevent take_event(struct umt_context *context)
 {
     CUevent event = NULL;
-    pthread_mutex_lock(&context->spare_lock);
+    umt_mutex_lock(&context->spare_mutex);
     if (context->spare_events.count)
         event = context->spare_events.items[--context->spare_events.count];
-    pthread_mutex_unlock(&context->spare_lock);
+    umt_mutex_unlock(&context->spare_mutex);
     if (!event && context->cu->cuEventCreate(&event, CU_EVENT_DEFAULT) != CUDA_SUCCESS)
         return NULL;
     return event;
@@ -106,8 +105,8 @@ void umt_stopwatch_release(struct umt_stopwatch *watch)
     struct umt_context *context = watch->context;
     if (!context)
         return;
-    pthread_mutex_lock(&context->spare_lock);
+    umt_mutex_lock(&context->spare_mutex);
     umt_survive_full_heap(keep_events, watch); /* else they end with their context */
-    pthread_mutex_unlock(&context->spare_lock);
+    umt_mutex_unlock(&context->spare_mutex);
     *watch = (struct umt_stopwatch){0};
 }

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "support/mutex.h"
 #include "support/vec.h"
 #include "tracker/counters.h"
 
@@ -12,7 +13,7 @@ struct umt_context {
     CUcontext handle;
     CUdevice device;
     struct umt_counters *counters; /* NULL without probes */
-    pthread_mutex_t spare_lock;    /* a leaf: the timeline's thread gives events back */
+    struct umt_mutex spare_mutex;  /* the timeline's thread gives events back */
     UMT_VEC(CUevent) spare_events;
     /* The start of the latest work that was dated, for the timeline's thread alone. */
     CUevent anchor;

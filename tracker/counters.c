@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "support/mutex.h"
 #include "support/numbers.h"
 #include "tracker/page_table.h"
 #include "tracker/ring_reader.h"
@@ -37,7 +38,7 @@ struct umt_counters {
     CUdeviceptr allocation, mailbox; /* the state lies in the first, aligned */
     struct umt_ring_reader reader;
 
-    pthread_mutex_t lock; /* guards the rest */
+    struct umt_mutex mutex; /* guards the rest */
     struct umt_page_table page_table;
     struct slot_user users[UMT_SLOTS]; /* the upper half for captures, which replay anywhere */
     uint64_t uses, drains[2];
@@ -108,7 +109,7 @@ struct umt_counters *umt_counters_create(const struct umt_driver *cu,
     struct umt_counters *counters = umt_calloc(1, sizeof *counters);
     counters->cu = counters->page_table.cu = cu;
     counters->exact = options->exact;
-    pthread_mutex_init(&counters->lock, NULL);
+    umt_mutex_init(&counters->mutex, UMT_RANK_COUNTERS);
     if (!start(counters, options->skip, err)) {
         umt_counters_destroy(counters);
         return NULL;
@@ -134,15 +135,14 @@ void umt_counters_destroy(struct umt_counters *counters)
     if (counters->module)
         cu->cuModuleUnload(counters->module);
     umt_ring_reader_free(&counters->reader);
-    pthread_mutex_destroy(&counters->lock);
     free(counters);
 }
 
 void umt_counters_watch(struct umt_counters *counters, uint64_t address, uint64_t bytes)
 {
-    pthread_mutex_lock(&counters->lock);
+    umt_mutex_lock(&counters->mutex);
     umt_page_table_cover(&counters->page_table, address, bytes);
-    pthread_mutex_unlock(&counters->lock);
+    umt_mutex_unlock(&counters->mutex);
 }
 
 bool umt_counters_upload(struct umt_counters *counters, CUdeviceptr to, const void *from,
@@ -189,10 +189,10 @@ static int32_t halvings_for(uint64_t series_index, int32_t exponent)
 
 void umt_counters_begin(struct umt_counters *counters, struct umt_counted_launch *launch)
 {
-    pthread_mutex_lock(&counters->lock);
+    umt_mutex_lock(&counters->mutex);
     umt_page_table_keep_spares(&counters->page_table, counters->reader.spares_claimed);
     unsigned slot = choose_slot(counters, launch);
-    pthread_mutex_unlock(&counters->lock);
+    umt_mutex_unlock(&counters->mutex);
     int32_t exponent = UMT_EXPONENT_EXACT, halvings = 0;
     if (!counters->exact) {
         exponent = exponent_for(launch->threads);
@@ -212,7 +212,7 @@ static unsigned prepare_drain(struct umt_counters *counters,
                               const struct umt_counted_launch *launch, struct umt_drain_args *args)
 {
     const unsigned half = UMT_ARRIVAL_COUNTERS / 2;
-    pthread_mutex_lock(&counters->lock);
+    umt_mutex_lock(&counters->mutex);
     *args = (struct umt_drain_args){
         .state = counters->page_table.state,
         .mailbox = counters->mailbox,
@@ -220,7 +220,7 @@ static unsigned prepare_drain(struct umt_counters *counters,
         .slot = UMT_VIEW_SLOT(launch->args.view),
         .arrival_counter = launch->capturing * half + counters->drains[launch->capturing]++ % half};
     unsigned pieces = UMT_MAX(counters->page_table.count, 1) * (UMT_LEAF_PAGES / UMT_PIECE_PAGES);
-    pthread_mutex_unlock(&counters->lock);
+    umt_mutex_unlock(&counters->mutex);
     return UMT_MIN(pieces, MOST_DRAIN_BLOCKS);
 }
 
@@ -257,10 +257,10 @@ bool umt_counters_may_mix(struct umt_counters *counters)
 {
     unsigned users_of_bank[UMT_TALLY_BANKS] = {0};
     bool shared = false;
-    pthread_mutex_lock(&counters->lock);
+    umt_mutex_lock(&counters->mutex);
     for (unsigned slot = 0; slot < UMT_SLOTS; slot++)
         shared |= counters->users[slot].last_use && users_of_bank[slot % UMT_TALLY_BANKS]++;
-    pthread_mutex_unlock(&counters->lock);
+    umt_mutex_unlock(&counters->mutex);
     return shared;
 }
 
@@ -271,9 +271,9 @@ uint32_t umt_counters_sample_rate(const struct umt_counters_options *options)
 
 uint64_t umt_counters_device_bytes(struct umt_counters *counters)
 {
-    pthread_mutex_lock(&counters->lock);
+    umt_mutex_lock(&counters->mutex);
     uint64_t bytes = umt_page_table_bytes(&counters->page_table);
-    pthread_mutex_unlock(&counters->lock);
+    umt_mutex_unlock(&counters->mutex);
     return umt_round_up(STATE_BYTES, UMT_BLOCK_BYTES) + bytes;
 }
 

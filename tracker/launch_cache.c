@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "support/memory.h"
+#include "support/mutex.h"
 #include "support/numbers.h"
 
 /* A launch that sweeps the whole footprint takes about a 550th of it. */
@@ -19,7 +20,7 @@ struct umt_cached_launch {
     struct umt_counts counts;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* a leaf */
+static struct umt_mutex mutex = UMT_MUTEX(UMT_RANK_LEAF);
 
 static uint64_t page_bytes(const struct umt_counts *counts)
 {
@@ -46,7 +47,7 @@ static void let_all_go(struct umt_launch_cache *cache)
 struct umt_cached_launch *umt_launch_cache_find(struct umt_launch_cache *cache, uint64_t key,
                                                 bool may_mix)
 {
-    pthread_mutex_lock(&lock);
+    umt_mutex_lock(&mutex);
     struct umt_cached_launch *cached = umt_map_pointer(&cache->by_key, key);
     if (cached && (cached->settled ? cached->usable : !may_mix)) {
         cached->references++;
@@ -54,14 +55,14 @@ struct umt_cached_launch *umt_launch_cache_find(struct umt_launch_cache *cache, 
     } else {
         cached = NULL;
     }
-    pthread_mutex_unlock(&lock);
+    umt_mutex_unlock(&mutex);
     return cached;
 }
 
 struct umt_cached_launch *umt_launch_cache_add(struct umt_launch_cache *cache, uint64_t key,
                                                uint64_t footprint)
 {
-    pthread_mutex_lock(&lock);
+    umt_mutex_lock(&mutex);
     cache->room = LEAST_ROOM + footprint / FOOTPRINT_PER_BYTE;
     /* Starting afresh costs each launch that still repeats one more probed run. */
     if (cache->by_key.count == UMT_MOST_CACHED_LAUNCHES || cache->bytes >= cache->room)
@@ -73,15 +74,15 @@ struct umt_cached_launch *umt_launch_cache_add(struct umt_launch_cache *cache, u
         *cached = (struct umt_cached_launch){cache, ++cache->added, .references = 2};
         umt_map_put_pointer(&cache->by_key, key, cached);
     }
-    pthread_mutex_unlock(&lock);
+    umt_mutex_unlock(&mutex);
     return cached;
 }
 
 void umt_launch_cache_clear(struct umt_launch_cache *cache)
 {
-    pthread_mutex_lock(&lock);
+    umt_mutex_lock(&mutex);
     let_all_go(cache);
-    pthread_mutex_unlock(&lock);
+    umt_mutex_unlock(&mutex);
 }
 
 void umt_cached_launch_settle(struct umt_cached_launch *cached, const struct umt_counts *counts)
@@ -90,7 +91,7 @@ void umt_cached_launch_settle(struct umt_cached_launch *cached, const struct umt
     struct umt_page_use *pages = umt_realloc(NULL, counts->page_count, sizeof *pages);
     if (counts->page_count)
         memcpy(pages, counts->pages, page_bytes(counts));
-    pthread_mutex_lock(&lock);
+    umt_mutex_lock(&mutex);
     cached->settled = true;
     cached->usable = !counts->overflowed && !counts->mixed && cache->bytes < cache->room;
     if (cached->usable || cached->followed) {
@@ -101,7 +102,7 @@ void umt_cached_launch_settle(struct umt_cached_launch *cached, const struct umt
         cache->bytes += page_bytes(counts);
         pages = NULL;
     }
-    pthread_mutex_unlock(&lock);
+    umt_mutex_unlock(&mutex);
     free(pages);
 }
 
@@ -119,7 +120,7 @@ void umt_cached_launch_release(struct umt_cached_launch *cached)
 {
     if (!cached)
         return;
-    pthread_mutex_lock(&lock);
+    umt_mutex_lock(&mutex);
     let_go(cached);
-    pthread_mutex_unlock(&lock);
+    umt_mutex_unlock(&mutex);
 }

@@ -61,5 +61,5 @@ bool umt_pending_event_leave_context(struct umt_pending_event *pending,
 /* Frees what it holds, but for its stopwatch. */
 void umt_pending_event_release(const struct umt_pending_event *pending);
 void umt_graph_nodes_release(struct umt_graph_nodes *nodes);
-/* Then each launch has its own time, and the graph needs no stand-in. */
+/* Then each launch has its own time, and the graph needs no event of its own. */
 bool umt_graph_is_all_probed(const struct umt_graph_nodes *nodes);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "support/mutex.h"
 #include "support/numbers.h"
 #include "support/thread.h"
 #include "tracker/event_output.h"
@@ -27,10 +28,10 @@ struct umt_timeline {
     _Atomic uint64_t added, written, progress_ns;
     _Atomic bool closed, heap_is_full;
 
-    pthread_mutex_t queue_lock; /* a leaf */
+    struct umt_mutex queue_mutex;
     event_queue submitted, from_cupti;
 
-    pthread_mutex_t writing_lock; /* guards all below */
+    struct umt_mutex writing_mutex; /* guards all below */
     UMT_VEC(struct umt_context *) contexts;
     event_queue batch;
     size_t next_in_batch;
@@ -42,10 +43,10 @@ struct umt_timeline {
 
 static void write_from_cupti(struct umt_timeline *timeline)
 {
-    pthread_mutex_lock(&timeline->queue_lock);
+    umt_mutex_lock(&timeline->queue_mutex);
     event_queue arrived = timeline->from_cupti;
     timeline->from_cupti = (event_queue){0};
-    pthread_mutex_unlock(&timeline->queue_lock);
+    umt_mutex_unlock(&timeline->queue_mutex);
     umt_vec_each (pending, &arrived) {
         umt_event_output_write(&timeline->output, &pending->event);
         free(pending->owned);
@@ -79,10 +80,10 @@ static struct umt_pending_event *oldest_pending(struct umt_timeline *timeline)
     if (timeline->next_in_batch == timeline->batch.count) {
         event_queue spent = timeline->batch;
         spent.count = timeline->next_in_batch = 0;
-        pthread_mutex_lock(&timeline->queue_lock);
+        umt_mutex_lock(&timeline->queue_mutex);
         timeline->batch = timeline->submitted;
         timeline->submitted = spent;
-        pthread_mutex_unlock(&timeline->queue_lock);
+        umt_mutex_unlock(&timeline->queue_mutex);
     }
     return timeline->batch.count ? &timeline->batch.items[timeline->next_in_batch] : NULL;
 }
@@ -149,9 +150,9 @@ static void *write_until_closed(void *argument)
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     timeline->cu->cuThreadExchangeStreamCaptureMode(&mode);
     while (umt_timeline_is_open(timeline)) {
-        pthread_mutex_lock(&timeline->writing_lock);
+        umt_mutex_lock(&timeline->writing_mutex);
         useconds_t nap = write_next(timeline);
-        pthread_mutex_unlock(&timeline->writing_lock);
+        umt_mutex_unlock(&timeline->writing_mutex);
         if (nap)
             usleep(nap);
     }
@@ -173,8 +174,8 @@ struct umt_timeline *umt_timeline_open(const struct umt_driver *cu,
     struct umt_timeline *timeline = umt_calloc(1, sizeof *timeline);
     timeline->cu = cu;
     timeline->options = *options;
-    pthread_mutex_init(&timeline->queue_lock, NULL);
-    pthread_mutex_init(&timeline->writing_lock, NULL);
+    umt_mutex_init(&timeline->queue_mutex, UMT_RANK_LEAF);
+    umt_mutex_init(&timeline->writing_mutex, UMT_RANK_TIMELINE_WRITING);
     if (umt_event_output_open(&timeline->output, options->path, err) && start_thread(timeline, err))
         return timeline;
     umt_event_output_close(&timeline->output, NULL);
@@ -209,7 +210,7 @@ void umt_timeline_add_pending(struct umt_timeline *timeline,
     bool added = timeline && !timeline->heap_is_full && !(waits && timeline->closed);
     if (added) {
         event_queue *list = waits ? &timeline->submitted : &timeline->from_cupti;
-        pthread_mutex_lock(&timeline->queue_lock);
+        umt_mutex_lock(&timeline->queue_mutex);
         added = list->count < list->capacity || umt_survive_full_heap(make_room, list);
         if (added) {
             umt_vec_push(list, *pending);
@@ -218,7 +219,7 @@ void umt_timeline_add_pending(struct umt_timeline *timeline,
         } else {
             timeline->heap_is_full = true;
         }
-        pthread_mutex_unlock(&timeline->queue_lock);
+        umt_mutex_unlock(&timeline->queue_mutex);
     }
     if (!added) {
         struct umt_stopwatch watch = pending->watch;
@@ -255,21 +256,21 @@ void umt_timeline_add_source_lines(struct umt_timeline *timeline, const struct u
 {
     if (!timeline)
         return;
-    pthread_mutex_lock(&timeline->writing_lock);
+    umt_mutex_lock(&timeline->writing_mutex);
     if (!timeline->heap_is_full &&
         !umt_survive_full_heap(read_lines,
                                &(struct lines_of){&timeline->output.line_counts.lines, ptx}))
         timeline->heap_is_full = true;
-    pthread_mutex_unlock(&timeline->writing_lock);
+    umt_mutex_unlock(&timeline->writing_mutex);
 }
 
 void umt_timeline_attach(struct umt_timeline *timeline, struct umt_context *context)
 {
     if (!timeline || !context->counters)
         return;
-    pthread_mutex_lock(&timeline->writing_lock);
+    umt_mutex_lock(&timeline->writing_mutex);
     umt_vec_push(&timeline->contexts, context);
-    pthread_mutex_unlock(&timeline->writing_lock);
+    umt_mutex_unlock(&timeline->writing_mutex);
 }
 
 struct departure {
@@ -284,10 +285,10 @@ static void leave_context(void *argument)
 {
     struct departure *departure = argument;
     struct umt_timeline *timeline = departure->timeline;
-    pthread_mutex_lock(&timeline->queue_lock);
+    umt_mutex_lock(&timeline->queue_mutex);
     event_queue later = timeline->submitted;
     timeline->submitted = (event_queue){0};
-    pthread_mutex_unlock(&timeline->queue_lock);
+    umt_mutex_unlock(&timeline->queue_mutex);
     umt_vec_each (pending, &later)
         umt_vec_push(&timeline->batch, *pending);
     umt_vec_free(&later);
@@ -310,12 +311,12 @@ static void settle_events(struct umt_timeline *timeline, struct umt_context *con
     for (uint64_t progress_ns = umt_monotonic_ns(); departure.waiting;) {
         size_t before = departure.waiting;
         departure.anyway = umt_monotonic_ns() - progress_ns > CLOSE_PATIENCE_NS;
-        pthread_mutex_lock(&timeline->writing_lock);
+        umt_mutex_lock(&timeline->writing_mutex);
         if (!umt_timeline_is_open(timeline))
             departure.waiting = 0;
         else if (!umt_survive_full_heap(leave_context, &departure))
             timeline->heap_is_full = true;
-        pthread_mutex_unlock(&timeline->writing_lock);
+        umt_mutex_unlock(&timeline->writing_mutex);
         if (departure.waiting < before)
             progress_ns = umt_monotonic_ns();
         else
@@ -329,11 +330,11 @@ void umt_timeline_detach(struct umt_timeline *timeline, struct umt_context *cont
         return;
     wait_for_backlog(timeline, 0, umt_monotonic_ns(), BACKLOG_PATIENCE_NS);
     settle_events(timeline, context);
-    pthread_mutex_lock(&timeline->writing_lock);
+    umt_mutex_lock(&timeline->writing_mutex);
     for (size_t i = timeline->contexts.count; i--;)
         if (timeline->contexts.items[i] == context)
             umt_vec_remove(&timeline->contexts, i);
-    pthread_mutex_unlock(&timeline->writing_lock);
+    umt_mutex_unlock(&timeline->writing_mutex);
 }
 
 void umt_timeline_close(struct umt_timeline *timeline)

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "support/mutex.h"
 #include "support/numbers.h"
 
 /* From Linux's interface; older headers lack the names. */
@@ -27,7 +28,7 @@ struct umt_touches {
     struct umt_timeline *timeline;
     int pagemap, protector; /* a userfaultfd, or -1 */
     uint64_t page_bytes;
-    pthread_mutex_t lock; /* guards all below; the timeline's locks come after it */
+    struct umt_mutex mutex; /* guards all below */
     UMT_VEC(struct range) ranges;
     long faults_seen;
     uint64_t entries[ENTRIES_A_READ];
@@ -55,7 +56,7 @@ struct umt_touches *umt_touches_open(struct umt_timeline *timeline, struct umt_e
     touches->pagemap = pagemap;
     touches->protector = open_protector();
     touches->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
-    pthread_mutex_init(&touches->lock, NULL);
+    umt_mutex_init(&touches->mutex, UMT_RANK_TOUCHES);
     return touches;
 }
 
@@ -106,21 +107,21 @@ void *umt_touches_map(struct umt_touches *touches, uint64_t bytes)
     struct uffdio_register order = {whole_pages(touches, range), UFFDIO_REGISTER_MODE_WP, 0};
     if (touches->protector >= 0)
         ioctl(touches->protector, UFFDIO_REGISTER, &order);
-    pthread_mutex_lock(&touches->lock);
+    umt_mutex_lock(&touches->mutex);
     umt_vec_push(&touches->ranges, range);
-    pthread_mutex_unlock(&touches->lock);
+    umt_mutex_unlock(&touches->mutex);
     return start;
 }
 
 void umt_touches_unmap(struct umt_touches *touches, void *start)
 {
-    pthread_mutex_lock(&touches->lock);
+    umt_mutex_lock(&touches->mutex);
     for (size_t i = touches->ranges.count; i--;)
         if (touches->ranges.items[i].address == (uintptr_t)start) {
             munmap(start, touches->ranges.items[i].bytes);
             umt_vec_remove(&touches->ranges, i);
         }
-    pthread_mutex_unlock(&touches->lock);
+    umt_mutex_unlock(&touches->mutex);
 }
 
 static enum umt_access_kind kind_of(uint64_t entry)
@@ -174,23 +175,23 @@ void umt_touches_record(struct umt_touches *touches)
 {
     if (!touches)
         return;
-    pthread_mutex_lock(&touches->lock);
+    umt_mutex_lock(&touches->mutex);
     if (has_faulted(touches))
         umt_vec_each (range, &touches->ranges)
             record_range(touches, *range);
-    pthread_mutex_unlock(&touches->lock);
+    umt_mutex_unlock(&touches->mutex);
 }
 
 void umt_touches_forget(struct umt_touches *touches, uint64_t address, uint64_t bytes)
 {
     if (!touches)
         return;
-    pthread_mutex_lock(&touches->lock);
+    umt_mutex_lock(&touches->mutex);
     umt_vec_each (range, &touches->ranges) {
         uint64_t start = UMT_MAX(address, range->address);
         uint64_t end = UMT_MIN(address + bytes, range->address + range->bytes);
         if (start < end)
             rearm(touches, (struct range){start, end - start});
     }
-    pthread_mutex_unlock(&touches->lock);
+    umt_mutex_unlock(&touches->mutex);
 }

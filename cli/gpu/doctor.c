@@ -143,8 +143,8 @@ static void examine_paging(struct examination *exam)
 static void examine_no_managed(struct examination *exam)
 {
     find(exam, "lock", true, "%s",
-         umt_managed_locked() ? "on: UMTUNE_NO_MANAGED keeps managed memory from the driver"
-                              : "off; on a shared GPU, set UMTUNE_NO_MANAGED=1");
+         umt_managed_forbidden() ? "on: UMTUNE_NO_MANAGED keeps managed memory from the driver"
+                                 : "off; on a shared GPU, set UMTUNE_NO_MANAGED=1");
 }
 
 /* `lack` is NULL if nothing but age could stand in the way. Returns true, with no finding, if
@@ -192,9 +192,9 @@ static void examine_uses(struct examination *exam)
     const char *for_mapping =
         can_map ? NULL : "this GPU lacks virtual memory management; use --backend managed";
     const char *for_paging =
-        umt_managed_locked() ? "forbidden by UMTUNE_NO_MANAGED; use --backend pinned, or predict"
-        : exam->gpu.can_page ? NULL
-                             : "needs paging; use --backend pinned";
+        umt_managed_forbidden() ? "forbidden by UMTUNE_NO_MANAGED; use --backend pinned, or predict"
+        : exam->gpu.can_page    ? NULL
+                                : "needs paging; use --backend pinned";
     if (meets(exam, "record", &to_record, NULL))
         try_use(exam, "record", UMT_DEFAULT_RECORD_BACKEND, true);
     umt_each_backend (backend) {
@@ -235,7 +235,7 @@ static void print_json(const struct examination *exam)
 {
     struct umt_json json = {.out = stdout};
     umt_json_object(&json, NULL);
-    umt_json_bool(&json, "locked", umt_managed_locked());
+    umt_json_bool(&json, "locked", umt_managed_forbidden());
     umt_json_array(&json, "checks");
     umt_vec_each (finding, &exam->findings) {
         umt_json_object(&json, NULL);

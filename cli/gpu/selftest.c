@@ -175,7 +175,7 @@ static bool test_gpu(const struct umt_call *call, const struct umt_gpu *gpu, con
 
 static int run(struct umt_call *call, struct umt_error *err)
 {
-    if (umt_managed_locked()) {
+    if (umt_managed_forbidden()) {
         umt_error_set(err, "UMTUNE_NO_MANAGED forbids managed memory on this machine; `umtune "
                            "doctor` and `umtune calibrate` need none");
         return UMT_EXIT_FAILURE;

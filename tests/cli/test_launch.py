@@ -197,11 +197,11 @@ def test_settings_of_an_outer_call_are_not_inherited():
 
 
 def test_the_lock_refuses_managed_before_anything_runs(runs):
-    lock = {"UMTUNE_NO_MANAGED": 1}
+    no_managed = {"UMTUNE_NO_MANAGED": 1}
     Path("p").write_text("backend managed")
     for call in ["run --plan p", *(f"{c} --backend managed" for c in ["record", "tune", "sweep"])]:
-        done = umtune(*call.split(), "--oversubscribe=50", "--", JOB, env=lock, status=1)
+        done = umtune(*call.split(), "--oversubscribe=50", "--", JOB, env=no_managed, status=1)
         assert "UMTUNE_NO_MANAGED" in done.stderr
     assert not runs()
-    umtune("run", "--plan=p", "--dry-run", "--", JOB, env=lock)
-    umtune("record", "--faults", "--", JOB, env=lock)
+    umtune("run", "--plan=p", "--dry-run", "--", JOB, env=no_managed)
+    umtune("record", "--faults", "--", JOB, env=no_managed)

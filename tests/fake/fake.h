@@ -1,4 +1,4 @@
-/* fake.h: a stand-in for libcuda.so.1, for tests on a machine without a GPU.
+/* fake.h: a fake libcuda.so.1, for tests on a machine without a GPU.
  *
  * It is made to catch faults of order and lifetime: data belong to handles (memory.h), and work
  * runs late, in a seeded order (queue.h). Kernels are host functions (kernels.h). It rejects what

@@ -1,4 +1,5 @@
-/* Managed memory. Each call that the lock must keep from the driver logs the word MANAGED. */
+/* Managed memory. Each call that no-managed mode must keep from the driver logs the word MANAGED.
+ */
 #include "tests/fake/managed.h"
 
 enum { MANAGED_ALLOCATION_TYPE = 2 };

@@ -1,4 +1,4 @@
-/* stress_kernels.h: the twins of tests/stress/kernels.cu. */
+/* stress_kernels.h: host versions of tests/stress/kernels.cu. */
 #pragma once
 
 #include <stdbool.h>

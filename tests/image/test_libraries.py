@@ -1,4 +1,4 @@
-"""The lock refuses what it cannot read, so it must read NVIDIA's own libraries."""
+"""No-managed mode refuses what it cannot read, so it must read NVIDIA's own libraries."""
 
 import json
 import shutil

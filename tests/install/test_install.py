@@ -71,7 +71,7 @@ def test_tune_and_run_work_without_libdw_and_name_objects_as_with_it(prefix, fak
 
 
 def test_python_comes_from_the_variable_then_from_beside_then_from_the_path(prefix, tmp_path):
-    def stand_in(path):
+    def fake_python(path):
         path.parent.mkdir(exist_ok=True)
         path.write_text(f"#!/bin/sh\necho {path.parent.name}\n")
         path.chmod(0o755)
@@ -83,11 +83,11 @@ def test_python_comes_from_the_variable_then_from_beside_then_from_the_path(pref
 
     (tmp_path / "beside").mkdir()
     command = shutil.copy(prefix / "bin/umtune", tmp_path / "beside")
-    stand_in(tmp_path / "path/python3")
+    fake_python(tmp_path / "path/python3")
     assert chosen("") == "path"
-    stand_in(tmp_path / "beside/python3")
+    fake_python(tmp_path / "beside/python3")
     assert chosen("") == "beside"
-    assert chosen(stand_in(tmp_path / "variable/python")) == "variable"
+    assert chosen(fake_python(tmp_path / "variable/python")) == "variable"
 
 
 def test_a_python_that_is_missing_or_bare_gets_its_cure(umtune, tmp_path):

@@ -1,5 +1,5 @@
-/* kernels.h: what the stress program's kernels, their twins in the fake driver, and its model
- * share.
+/* kernels.h: what the stress program's kernels, their host versions in the fake driver, and its
+ * model share.
  *
  * Data are tiles, in which word i is first + i * slope. Every step keeps that form, so two numbers
  * a tile say exactly what each word must be. */

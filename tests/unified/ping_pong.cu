@@ -1,6 +1,6 @@
 /* ping_pong: a small Unified Memory program, in which the CPU and the GPU take turns.
  *
- * It may run on shared cards, so it asks for managed memory only where umtune's lock will serve
+ * It may run on shared cards, so it asks for managed memory only where no-managed mode will serve
  * it from pinned memory. `ping_pong plain` stops after one cudaMalloc, to show that hooks work. */
 #include <cstdio>
 #include <cstdlib>
@@ -23,9 +23,9 @@ static void require(bool holds, const char *what)
 /* With the library preloaded, the first cuMemAllocManaged in the process is its hook. */
 static bool is_behind_the_lock()
 {
-    const char *lock = getenv("UMTUNE_NO_MANAGED");
+    const char *forbidden = getenv("UMTUNE_NO_MANAGED");
     Dl_info owner;
-    return lock && strcmp(lock, "1") == 0 &&
+    return forbidden && strcmp(forbidden, "1") == 0 &&
            dladdr(dlsym(RTLD_DEFAULT, "cuMemAllocManaged"), &owner) &&
            strstr(owner.dli_fname, "libumtune-preload");
 }

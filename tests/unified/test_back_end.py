@@ -5,7 +5,7 @@ import json
 import pytest
 from harness import GIB, MIB, PRELOAD, PUPPET, by_name
 
-LOCK = {"UMTUNE_NO_MANAGED": "1"}
+NO_MANAGED = {"UMTUNE_NO_MANAGED": "1"}
 GROUPS = ["csr", "hash", "community", "other"]
 FOUR_GROUPS = ["alloc edges 8M csr", "alloc table 6M hash", "alloc labels 4M community"]
 FOUR_GROUPS += ["alloc rest 2M", "write move labels", "sum labels"]
@@ -155,7 +155,7 @@ def test_without_a_limit_there_is_no_ballast(fake):
     assert not [call for call in calls if call.startswith("cuMemAlloc ")]
 
 
-@pytest.mark.parametrize("env", [{}, LOCK])
+@pytest.mark.parametrize("env", [{}, NO_MANAGED])
 def test_a_dry_run_prints_the_calls_and_makes_none(fake, env):
     options = ["--dry-run", "--budget", "10M", "--config", "adv7", "--policy", "labels=prefetch"]
     done = fake.umtune("run", *options, script=FOUR_GROUPS, env=env)
@@ -173,7 +173,7 @@ def test_a_dry_run_prints_the_calls_and_makes_none(fake, env):
 
 
 def test_the_lock_holds_when_the_library_is_asked_directly(fake):
-    env = {"LD_PRELOAD": PRELOAD, "UMTUNE_BACKEND": "managed", **LOCK}
+    env = {"LD_PRELOAD": PRELOAD, "UMTUNE_BACKEND": "managed", **NO_MANAGED}
     done = fake.run(PUPPET, *FOUR_GROUPS, env=env)
     assert "UMTUNE_NO_MANAGED" in done.stderr and not managed_calls(fake)
 

@@ -1,4 +1,4 @@
-"""What a real card can show under the lock. None of these obtains managed memory."""
+"""What a real card can show in no-managed mode. None of these obtains managed memory."""
 
 import os
 import re

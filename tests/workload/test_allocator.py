@@ -7,7 +7,7 @@ from harness import ROOT, TEST_BIN, by_name
 
 PROGRAM = TEST_BIN / "use_allocator"
 SUM = f"sum {sum(range(1024))}\n"
-LOCK = {"UMTUNE_NO_MANAGED": 1}
+NO_MANAGED = {"UMTUNE_NO_MANAGED": 1}
 
 
 def requests(fake):
@@ -40,7 +40,7 @@ def test_an_empty_array_is_a_valid_request(fake):
 
 
 def test_under_the_lock_the_driver_hears_nothing(fake):
-    done = fake.run(PROGRAM, "--memory", "managed", env=LOCK, status=1)
+    done = fake.run(PROGRAM, "--memory", "managed", env=NO_MANAGED, status=1)
     assert "UMTUNE_NO_MANAGED" in done.stderr
     assert fake.calls() == []
 

@@ -1,15 +1,15 @@
-"""A Unified Memory program under the lock: its hints, and the CPU's touches."""
+"""A Unified Memory program in no-managed mode: its hints, and the CPU's touches."""
 
 import pytest
 from harness import KIB, MIB, by_name, umtune_json
 
-LOCK = {"UMTUNE_NO_MANAGED": "1"}
+NO_MANAGED = {"UMTUNE_NO_MANAGED": "1"}
 READ_MOSTLY, NOT_READ_MOSTLY, PREFERRED, NOT_PREFERRED, ACCESSED_BY, NOT_ACCESSED_BY = range(1, 7)
 CPU, NOWHERE = -1, -2
 
 
 def record(fake, script, **options):
-    done = fake.record(script, env=LOCK, **options)
+    done = fake.record(script, env=NO_MANAGED, **options)
     assert not [call for call in fake.calls() if "MANAGED" in call]
     return done
 
