@@ -37,6 +37,7 @@ struct umt_history_pass {
 /* A gap that is short even for the run so far need not be kept. */
 static void end_gap(struct umt_history_pass *pass, uint64_t id)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the reader has checked the id
     struct moment since = pass->allocations.items[id].used;
     since = since.call > pass->blind.call ? since : pass->blind;
     uint64_t work = pass->now.work - UMT_MIN(pass->now.work, since.work);

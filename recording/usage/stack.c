@@ -89,6 +89,7 @@ static void apply(struct stack *stack, const struct umt_change *change)
     if (!change->bytes && !change->unused_bytes)
         return;
     struct band *band = &stack->bands.items[stack->band_of[change->object]];
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an object that changes has a band
     band->now.bytes += change->bytes;
     band->now.unused_bytes += change->unused_bytes;
     if (!band->has_changed)

@@ -1,6 +1,7 @@
 """The report's first screen: which objects hurt, how much, and what to do."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from umtune import units
 from umtune.command import Json
@@ -31,7 +32,8 @@ def bars(rows: list[tuple[str, float, str]]) -> Html:
 
 
 def which_objects(study: Study) -> Html:
-    key, noun, spell, source = "accesses", "accesses", units.short_count, "measured"
+    key, noun, source = "accesses", "accesses", "measured"
+    spell: Callable[[float], str] = units.short_count
     if study.shown["faults_recorded"] and not study.shown["faults"]:
         key, noun, spell = "h2d_bytes", "migrations", units.size
     elif study.shown["faults_recorded"]:

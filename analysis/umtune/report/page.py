@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import resources
 from itertools import groupby
 
@@ -55,7 +55,7 @@ def panel(question: str, source: str, *content: Content, anchor: str) -> Html:
     return tag(f"div.panel.{anchor}", tag("h2", question, " ", badge(source)), content)
 
 
-def panels(study: Study, plots: Plots) -> Content:
+def panels(study: Study, plots: Plots) -> Iterator[Html]:
     if plots.stack:
         timeline = memory.timeline(study, picture(plots.stack), memory.find_uplot() is not None)
         question = f"What holds the peak of {units.size(study.shown['peak_bytes'])}?"

@@ -76,7 +76,8 @@ def by_input(what: str, inputs: list[tuple[str, Shares]], groups: list[str]) -> 
     axes.set_xticks(range(len(inputs)), names)
     axes.set(xlim=(-0.8, len(inputs) - 0.2), ylim=(0, 1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(bars[::-1], map(style.label, groups[::-1]), loc="outside right center")
+    swatches = [layer.patches[0] for layer in reversed(bars)]
+    figure.legend(swatches, map(style.label, groups[::-1]), loc="outside right center")
     return figure
 
 
