@@ -26,7 +26,7 @@ bool umt_search(const struct umt_scenario *scenario, const struct umt_search_opt
     umt_knapsack_free(&candidates.knapsack);
     tuning->choices = candidates.choices;
     tuning->candidates = candidates.tried;
-    tuning->cut_short = candidates.cut_short;
+    tuning->cut_short = candidates.is_rationed && candidates.tried >= candidates.most_tried;
     tuning->simple_seconds = candidates.simple_seconds;
     tuning->simple_elapsed_seconds = candidates.simple_elapsed_seconds;
     snprintf(tuning->simple_label, sizeof tuning->simple_label, "%s", candidates.simple_label);

@@ -224,9 +224,9 @@ bool umt_placer_place(struct umt_placer *placer, const struct umt_subject *subje
 {
     *placement = (struct umt_placement){0};
     uint64_t bytes = UMT_MAX(subject->bytes, 1);
+    umt_plan_spans(placer->plan, &placer->rules, subject, &placer->spans);
     if (umt_plan_exports(placer->plan, subject->name))
         return place_exported(placer, bytes, placement);
-    umt_plan_spans(placer->plan, &placer->rules, subject, &placer->spans);
     note_growth(placer, bytes);
     if (bytes > UMT_LARGEST_SHARED_BYTES) {
         place_large(placer, placement);
@@ -235,6 +235,11 @@ bool umt_placer_place(struct umt_placer *placer, const struct umt_subject *subje
         place_small(placer, placement);
     }
     return true;
+}
+
+const umt_spans *umt_placer_spans(const struct umt_placer *placer)
+{
+    return &placer->spans;
 }
 
 bool umt_placer_release(struct umt_placer *placer, struct umt_placement *placement)

@@ -18,6 +18,8 @@ void umt_placer_destroy(struct umt_placer *placer);
 /* Fails only for an exported object that the budget cannot hold. */
 bool umt_placer_place(struct umt_placer *placer, const struct umt_subject *subject,
                       struct umt_placement *placement);
+/* The rules' spans of the allocation that was placed last. */
+const umt_spans *umt_placer_spans(const struct umt_placer *placer);
 /* Frees the placement. True if its memory is now unused: always, but for a block still shared. */
 bool umt_placer_release(struct umt_placer *placer, struct umt_placement *placement);
 

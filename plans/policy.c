@@ -20,17 +20,15 @@ struct allocation {
 struct umt_policy_state {
     struct umt_policy_options options;
     uint64_t chunk_bytes;
-    bool moves;                  /* chunks follow the launches */
-    bool has_overflowed;         /* some chunk has lain on the host */
-    struct umt_adviser *adviser; /* NULL unless memory pages on demand */
-    struct umt_placer *placer;   /* places new chunks, and counts the budget */
-    struct umt_pattern_index rules;
+    bool moves;                                /* chunks follow the launches */
+    bool has_overflowed;                       /* some chunk has lain on the host */
+    struct umt_adviser *adviser;               /* NULL unless memory pages on demand */
+    struct umt_placer *placer;                 /* places new chunks, and counts the budget */
     struct umt_map allocations, shared_blocks; /* the regions of the latter */
     struct umt_regions regions;
     struct umt_learner learner;
     uint64_t measurement; /* of the present launch */
     umt_chunk_list chosen;
-    umt_spans spans;
     UMT_VEC(uint64_t) pointed;
 };
 
@@ -42,7 +40,6 @@ struct umt_policy_state *umt_policy_create(const struct umt_policy_options *opti
     uint64_t share = umt_round_down(options->budget_bytes / CHUNKS_IN_BUDGET, UMT_BLOCK_BYTES);
     state->chunk_bytes = UMT_MIN(UMT_MAX(share, UMT_BLOCK_BYTES), MAX_CHUNK_BYTES);
     state->placer = umt_placer_create(options->plan, options->budget_bytes, options->alignment);
-    state->rules = umt_plan_index(options->plan);
     double rate = options->link_bytes_per_second;
     state->learner =
         (struct umt_learner){options->plan, &state->regions, options->budget_bytes,
@@ -71,11 +68,9 @@ void umt_policy_destroy(struct umt_policy_state *state)
     umt_map_free(&state->shared_blocks);
     umt_learner_free(&state->learner);
     umt_regions_free(&state->regions);
-    umt_pattern_index_free(&state->rules);
     umt_placer_destroy(state->placer);
     umt_adviser_destroy(state->adviser);
     umt_vec_free(&state->chosen);
-    umt_vec_free(&state->spans);
     umt_vec_free(&state->pointed);
     free(state);
 }
@@ -130,9 +125,10 @@ static void cut_into_chunks(struct umt_policy_state *state, struct umt_region *r
                             const struct umt_placement *placement)
 {
     const struct umt_piece *piece = placement->pieces.items;
-    const struct umt_span *span = state->spans.items;
+    const umt_spans *spans = umt_placer_spans(state->placer);
+    const struct umt_span *span = spans->items;
     for (uint64_t offset = 0, end; offset < region->bytes; offset = end) {
-        bool is_last_span = span == state->spans.items + state->spans.count - 1;
+        bool is_last_span = span == spans->items + spans->count - 1;
         uint64_t span_end = is_last_span ? region->bytes : span->offset + span->bytes;
         end = UMT_MIN(piece->offset + piece->bytes, span_end);
         /* Under demand paging, advice already covers the ranges that have rules. */
@@ -162,7 +158,6 @@ static struct umt_region *add_region(struct umt_policy_state *state,
     region->address = event->address;
     region->asked_bytes = event->subject->bytes;
     region->born = state->learner.launch_count;
-    umt_plan_spans(state->options.plan, &state->rules, event->subject, &state->spans);
     cut_into_chunks(state, region, placement);
     state->has_overflowed |= state->regions.host_bytes > 0;
     umt_vec_each (chunk, &region->chunks) {

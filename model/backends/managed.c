@@ -10,6 +10,7 @@
 /* Fitted: the published `mvt` runs freely with 13% of its blocks too many, and thrashes with 23%.
  */
 #define FINISHED_SHARE 0.18
+#define MOST_PLANS 300
 
 /* A use of paged memory in the current launch. */
 struct need {
@@ -347,12 +348,12 @@ static void add_uses(struct umt_plan *plan, const struct umt_scenario *scenario)
  * tried. */
 static void search(struct umt_candidates *candidates)
 {
-    uint64_t plans = umt_affordable_plans(candidates->scenario->trace), configs = 0;
+    uint64_t configs = 0;
     while (umt_config_name(configs))
         configs++;
-    candidates->most_tried = UMT_MAX(plans, configs);
+    umt_allow_plans(candidates, configs, MOST_PLANS, 1);
     umt_try_configs(candidates);
-    candidates->most_tried = UMT_MAX(plans, candidates->tried + 3);
+    umt_allow_plans(candidates, candidates->tried + 3, MOST_PLANS, 1);
     if (!candidates->options->rules_only) {
         struct umt_plan plan = {0};
         umt_reuse_lines_add(&plan, candidates->scenario);
@@ -361,7 +362,6 @@ static void search(struct umt_candidates *candidates)
     umt_try_hottest_ranges(candidates);
     umt_try_other_guesses(candidates);
     umt_local_search(candidates);
-    candidates->cut_short = plans < UMT_MOST_PLANS && candidates->tried >= candidates->most_tried;
 }
 
 static double lower_bound(const struct umt_scenario *scenario)

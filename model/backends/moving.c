@@ -8,6 +8,7 @@
 
 /* Rules tie the policy's hands, so they must be predicted to gain this much. */
 #define LEAST_GAIN_OF_RULES 0.02
+#define REPLAY_EFFORT 4 /* the policy's forecasts take most of it */
 
 /* ---- Prices ---- */
 
@@ -149,7 +150,8 @@ static void search(struct umt_candidates *candidates)
 {
     struct umt_plan reuse = {0}, plan = {0};
     umt_reuse_lines_add(&reuse, candidates->scenario);
-    candidates->most_tried = umt_packing_count() + UMT_COUNT(resident_shares) + 3;
+    umt_allow_plans(candidates, UMT_COUNT(resident_shares) + 3,
+                    umt_packing_count() + UMT_COUNT(resident_shares) + 3, REPLAY_EFFORT);
     umt_plan_append(&plan, &reuse);
     umt_candidates_try(candidates, "recorded reuse", &plan);
     umt_candidates_try_simple(

@@ -21,13 +21,13 @@ static void replay_trace(struct umt_cost_accumulator *costs, const struct umt_pl
 
 static void search(struct umt_candidates *candidates)
 {
-    candidates->most_tried =
-        umt_packing_count() + umt_group_set_count(candidates->scenario->trace) + 2;
+    const struct umt_scenario *scenario = candidates->scenario;
+    umt_allow_plans(candidates, umt_packing_count() + 1,
+                    umt_packing_count() + umt_group_set_count(scenario->trace) + 2, 1);
     umt_try_hottest_ranges(candidates);
     umt_try_without_small(candidates);
     umt_try_other_guesses(candidates);
-    umt_candidates_try_simple(candidates,
-                              umt_backend_traits(candidates->scenario->backend)->without_plan,
+    umt_candidates_try_simple(candidates, umt_backend_traits(scenario->backend)->without_plan,
                               &(struct umt_plan){0});
     umt_try_group_sets(candidates);
     umt_try_all_on_host(candidates);

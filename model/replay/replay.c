@@ -31,14 +31,16 @@ bool umt_replay(const struct umt_backend_model *model, const struct umt_scenario
     prediction->groups = umt_calloc(trace->group_names.count, sizeof(struct umt_cost));
     prediction->kernels = umt_calloc(trace->kernel_names.count, sizeof(struct umt_cost));
 
-    struct umt_plan counted = {0};
-    umt_plan_append(&counted, plan);
-    counted.backend = scenario->backend;
-    if (umt_plan_needs_size_profile(&counted))
-        umt_trace_profile_sizes(trace, &counted);
+    struct umt_plan sized = {0};
+    if (umt_plan_needs_size_profile(plan)) {
+        umt_plan_append(&sized, plan);
+        sized.backend = scenario->backend;
+        umt_trace_profile_sizes(trace, &sized);
+        plan = &sized;
+    }
     struct umt_cost_accumulator costs = {.prediction = prediction};
-    model->replay(&costs, &counted, scenario->budget_bytes / trace->sharers);
-    umt_plan_free(&counted);
+    model->replay(&costs, plan, scenario->budget_bytes / trace->sharers);
+    umt_plan_free(&sized);
     umt_costs_close(&costs);
     prediction->elapsed_seconds /= trace->gpus;
     prediction->least_elapsed_seconds = prediction->most_elapsed_seconds =

@@ -17,8 +17,8 @@ struct umt_candidates {
     uint64_t tried, most_tried;
     double least_gain;                   /* the share by which a plan must beat an earlier one */
     const struct umt_plan *shared_lines; /* NULL, or what each plan gets beside its own rules */
-    bool cut_short;
-    char simple_label[128]; /* the best of the simple plans, and its times */
+    bool is_rationed;                    /* `most_tried` was lowered, as the trace is long */
+    char simple_label[128];              /* the best of the simple plans, and its times */
     double simple_seconds, simple_elapsed_seconds;
 };
 

@@ -189,7 +189,10 @@ double umt_replay_work(const struct umt_trace *trace)
     return work;
 }
 
-uint64_t umt_affordable_plans(const struct umt_trace *trace)
+void umt_allow_plans(struct umt_candidates *candidates, uint64_t least, uint64_t wanted,
+                     double effort)
 {
-    return (uint64_t)fmin(UMT_MOST_PLANS, MOST_WORK / umt_replay_work(trace));
+    double affordable = MOST_WORK / effort / umt_replay_work(candidates->scenario->trace);
+    candidates->most_tried = UMT_MAX(least, (uint64_t)fmin((double)wanted, affordable));
+    candidates->is_rationed = candidates->most_tried < wanted;
 }

@@ -3,8 +3,6 @@
 
 #include "model/search/candidates.h"
 
-#define UMT_MOST_PLANS 300
-
 /* Packings of the hottest ranges: with a few blocks to spare; without small allocations; and for
  * each end of what untraced kernels may do. */
 void umt_try_hottest_ranges(struct umt_candidates *candidates);
@@ -24,5 +22,7 @@ void umt_try_all_on_host(struct umt_candidates *candidates);
 void umt_try_configs(struct umt_candidates *candidates);
 /* What one prediction costs. The unit is the replay of one use. */
 double umt_replay_work(const struct umt_trace *trace);
-/* UMT_MOST_PLANS, or fewer where the trace is long. */
-uint64_t umt_affordable_plans(const struct umt_trace *trace);
+/* Lets the search try so many plans in all, or fewer where the trace is long, but `least` in any
+ * case. `effort` is that of the back end's replay, against the cheapest. */
+void umt_allow_plans(struct umt_candidates *candidates, uint64_t least, uint64_t wanted,
+                     double effort);
