@@ -25,7 +25,7 @@ struct stack {
     const struct umt_history *history;
     UMT_VEC(struct band) bands;
     size_t *band_of; /* by object */
-    UMT_VEC(size_t) changed;
+    UMT_VEC(struct band *) changed;
     size_t steps;
 };
 
@@ -89,18 +89,17 @@ static void apply(struct stack *stack, const struct umt_change *change)
     if (!change->bytes && !change->unused_bytes)
         return;
     struct band *band = &stack->bands.items[stack->band_of[change->object]];
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an object that changes has a band
     band->now.bytes += change->bytes;
     band->now.unused_bytes += change->unused_bytes;
     if (!band->has_changed)
-        umt_vec_push(&stack->changed, stack->band_of[change->object]);
+        umt_vec_push(&stack->changed, band);
     band->has_changed = true;
 }
 
 static void keep_steps(struct stack *stack, uint64_t call)
 {
-    umt_vec_each (index, &stack->changed) {
-        struct band *band = &stack->bands.items[*index];
+    umt_vec_each (changed, &stack->changed) {
+        struct band *band = *changed;
         struct step last =
             band->steps.count ? band->steps.items[band->steps.count - 1] : (struct step){0};
         band->has_changed = false;
