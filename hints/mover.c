@@ -4,7 +4,11 @@
 
 extern const char umt_hash_ptx[];
 
-enum { MAX_BATCH = 256 };
+enum {
+    MAX_BATCH = 256,
+    /* Pinning costs what so many copies add to an exchange. Once as many were needless, it is done. */
+    COPIES_PER_PINNING = 16,
+};
 #define SMALLEST_PARTED_BYTES (8 * UMT_MIB)
 
 struct umt_mover {
@@ -17,6 +21,7 @@ struct umt_mover {
     uint64_t seed;
     struct umt_hash (*sums)[UMT_HASH_BLOCKS]; /* pinned, a row for each move */
     UMT_VEC(CUevent) events;
+    uint64_t needless_bytes; /* copied out though clean, for want of a second copy */
 };
 
 struct batch {
@@ -169,6 +174,12 @@ static void find_clean(struct batch *batch)
 static bool take_host_handle(struct umt_mover *mover, struct umt_mapped_chunk *chunk)
 {
     struct umt_handle *handle;
+    uint64_t price = COPIES_PER_PINNING * chunk->bytes;
+    if (mover->needless_bytes >= price && umt_handle_set_aside(mover->source, chunk->bytes, &chunk->host)) {
+        mover->needless_bytes -= price;
+        umt_handle_reclaim(mover->source, chunk->host);
+        return true;
+    }
     if (umt_handle_take(mover->source, chunk->bytes, false, &handle) != CUDA_SUCCESS)
         return false;
     if (umt_handle_map_alias(mover->cu, handle) != CUDA_SUCCESS) {
@@ -194,6 +205,7 @@ static void evict(struct batch *batch, size_t index)
     move->was_copied = !move->is_dead && !(has_copy && is_clean);
     if (move->was_copied)
         copy(batch, mover->out, chunk->host, chunk->device);
+    mover->needless_bytes += move->was_copied && is_clean ? chunk->bytes : 0;
     umt_vec_push(&batch->vacated, chunk->device);
     chunk->device = NULL;
     chunk->has_hash = false;

@@ -10,8 +10,8 @@ static bool leaves_to_driver(const struct umt_heap *heap, enum umt_request_kind 
 }
 
 /* Pinning takes ten times as long as a move, and holds up the driver for other threads, so a chunk
- * should not have to wait for it on its way out. No more is set aside than already lies on the
- * host, which keeps that cheap for a program that only just overflows. */
+ * should not have to wait for it on its way out. This is for a program that goes on allocating
+ * once it is known to move, and no more is set aside than already lies on the host. */
 static void set_host_memory_aside(struct umt_heap *heap)
 {
     struct umt_handle_source *source = &heap->options.source;
@@ -42,7 +42,8 @@ static bool allocate(struct umt_heap *heap, enum umt_request_kind kind,
     umt_vec_each (chunk, &buffer->mapping->chunks)
         if (!chunk->device)
             umt_handle_map_alias(heap->options.source.cu, chunk->host);
-    set_host_memory_aside(heap);
+    if (heap->moved.h2d_bytes > heap->options.policy.budget_bytes / 8)
+        set_host_memory_aside(heap);
     return true;
 }
 
