@@ -30,12 +30,13 @@ void umt_regions_extend(struct umt_regions *regions, struct umt_region *region, 
     size_t count = region->chunks.count;
     const struct umt_chunk *last = count ? &region->chunks.items[count - 1] : NULL;
     uint64_t offset = last ? last->offset + last->bytes : 0, end = offset + bytes;
-    for (uint64_t left = umt_ceil_div(bytes, chunk_bytes); left; left--) {
-        uint64_t size = umt_round_up(umt_ceil_div(end - offset, left), UMT_BLOCK_BYTES);
+    uint64_t parts = umt_ceil_div(region->bytes, chunk_bytes);
+    uint64_t even_bytes = umt_round_up(umt_ceil_div(region->bytes, parts), UMT_BLOCK_BYTES);
+    for (uint64_t size; offset < end; offset += size) {
+        size = UMT_MIN(end - offset, even_bytes - offset % even_bytes);
         umt_vec_push(&region->chunks,
                      (struct umt_chunk){offset, size, region->number, (uint32_t)count++, on_device,
                                         rule, 0, region->born, on_device});
-        offset += size;
     }
     regions->host_bytes += on_device ? 0 : bytes;
 }

@@ -35,7 +35,8 @@ struct umt_regions {
  * one: a loop that allocates anew each time round then still looks like a loop. */
 struct umt_region *umt_regions_add(struct umt_regions *regions, const char *name, uint64_t bytes,
                                    bool is_shared);
-/* Appends the fewest chunks of at most `chunk_bytes`, as even as whole blocks allow. */
+/* Appends chunks of at most `chunk_bytes`. They lie on an even grid over the whole region, so that
+ * memory for one fits the others. */
 void umt_regions_extend(struct umt_regions *regions, struct umt_region *region, uint64_t bytes,
                         uint64_t chunk_bytes, bool on_device, enum umt_policy rule);
 void umt_regions_flip(struct umt_regions *regions, struct umt_chunk *chunk);

@@ -24,13 +24,19 @@ static const double NOISE = 0.01, DRIFT = 0.0005;
 static const double SETTLED = 0.4, STRAY = 1.3; /* in standard deviations of those */
 static const double LAUNCH_SECONDS = 8e-6;      /* what events measure around an empty kernel */
 
-/* Where the host's part costs far less than one crossing, the launch touches little of it, and may
- * reuse that. Another placement is tried once the losses dwarf its cost, and ever more rarely. */
-static bool is_trial_due(const struct umt_reuse *reuse)
+static double largest_bytes(const struct umt_reuse *reuse)
 {
     double bytes = 0;
     for (unsigned slot = 0; slot < reuse->slot_count; slot++)
         bytes = fmax(bytes, reuse->bytes[slot]);
+    return bytes;
+}
+
+/* Where the host's part costs far less than one crossing, the launch touches little of it, and may
+ * reuse that. Another placement is tried once the losses dwarf its cost, and ever more rarely. */
+static bool is_trial_due(const struct umt_reuse *reuse)
+{
+    double bytes = largest_bytes(reuse);
     return reuse->crossings < 0.45 && reuse->slot_count > 1 &&
            reuse->lost_seconds >
                LOSSES_PER_TRIAL * exp2(reuse->trials / 2.0) * bytes * reuse->seconds_per_byte;
@@ -54,7 +60,10 @@ static void set_weights(struct umt_reuse *reuse)
         double draw = (double)umt_mix(reuse->measurements * SIZE + slot) / 0x1p63 - 1;
         double stray = reuse->was_on_host[slot] ? STRAY * draw : -0.5 - fabs(draw);
         if (!reuse->measurements)
-            weight *= reuse->is_known[slot] ? 1 : reuse->optimism;
+            weight *=
+                reuse->is_known[slot]
+                    ? 1
+                    : reuse->optimism * fmin(sqrt(largest_bytes(reuse) / reuse->bytes[slot]), 3);
         else if (explores(reuse) && weight > lowest && doubt > SETTLED)
             weight = fmax(lowest, weight * exp(stray * doubt));
         reuse->weight[slot] = weight;
@@ -71,7 +80,8 @@ void umt_reuse_start(struct umt_reuse *reuse, const struct umt_reuse_prior *prio
     *reuse = (struct umt_reuse){.slot_count = prior->slot_count,
                                 .seconds_per_byte = prior->seconds_per_byte,
                                 .is_tiled = prior->shared_bytes >= TILED_SHARED_BYTES};
-    /* A needless move costs one crossing, and a missed one may cost a hundred. */
+    /* A needless move costs one crossing, and a missed one may cost a hundred; more so for a
+     * small array beside a large one. */
     reuse->optimism = reuse->is_tiled ? 10 : has_few_threads ? 1 : 3;
     double total = 0;
     for (unsigned slot = 0; slot < prior->slot_count; slot++) {

@@ -11,7 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from workload_runs import BIN, Row, publish, report_of
+from workload_runs import BIN, Report, Row, positive, publish, report_of
 
 UMTUNE = BIN / "umtune"
 MIB = 1 << 20
@@ -23,21 +23,33 @@ ARGUMENTS = {
 }
 
 
-def row(name: str, folder: Path) -> Row:
+def own_seconds(report: Report) -> float:
+    """Of the work itself, without the start of CUDA."""
+    if "cluster_seconds" in report:
+        return float(report["cluster_seconds"])
+    if "seconds_by_stage" in report:
+        return float(sum(report["seconds_by_stage"].values()))
+    return float(sum(report.get("seconds_by_level") or report["seconds_by_part"]))
+
+
+def row(name: str, folder: Path, repeats: int) -> Row:
     command = [BIN / f"umtune-{name}", *ARGUMENTS[name].split(), "--json"]
     expected, found = folder / "expected", folder / "found"
     bare = report_of(*command, "-o", expected)
     recording, times = folder / f"{name}.umt", folder / f"{name}.times.umt"
     report_of(UMTUNE, "record", "-o", recording, "--", *command)
-    report_of(UMTUNE, "run", "-o", times, "--", *command)
+    timed = report_of(UMTUNE, "run", "-o", times, "--", *command)
     peak = report_of(UMTUNE, "show", "--json", recording)["peak_bytes"]
     budget = f"--budget={peak // 2}"
 
     def milliseconds(*options: object) -> float:
-        run = report_of(UMTUNE, "run", budget, *options, "--", *command, "-o", found)
+        runs = [
+            report_of(UMTUNE, "run", budget, *options, "--", *command, "-o", found)
+            for _ in range(repeats)
+        ]
         if not filecmp.cmp(expected, found, shallow=False):
             sys.exit(f"{name} gives another result with {options}")
-        return 1e3 * float(run["seconds"])
+        return 1e3 * min(map(own_seconds, runs))
 
     def tuned(backend: str) -> float:
         plan = folder / f"{name}.{backend}.plan"
@@ -46,17 +58,18 @@ def row(name: str, folder: Path) -> Row:
         return milliseconds("--plan", plan)
 
     pinned, moving, tuned_moving = tuned("pinned"), milliseconds(), tuned("moving")
-    figures = [1e3 * bare["seconds"], pinned, moving, tuned_moving]
+    figures = [1e3 * min(own_seconds(bare), own_seconds(timed)), pinned, moving, tuned_moving]
     return [name, peak // MIB, *figures, pinned / moving, pinned / tuned_moving]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=ARGUMENTS, default=list(ARGUMENTS))
+    parser.add_argument("--repeats", type=positive, default=2, help="the fastest counts (2)")
     options = parser.parse_args()
     header = ["workload", "peak MiB", "all fits ms", "tuned pinned", "moving", "tuned moving"]
     with tempfile.TemporaryDirectory() as folder:
-        rows = (row(name, Path(folder)) for name in options.only)
+        rows = (row(name, Path(folder), options.repeats) for name in options.only)
         publish([*header, "moving gains", "tuned gains"], rows)
 
 
