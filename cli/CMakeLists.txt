@@ -5,6 +5,8 @@ if(UMTUNE_CUDA)
   include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
   umt_embed_ptx(traffic gpu/traffic.cu)
   umt_embed_ptx(selftest_kernel gpu/selftest_kernel.cu)
+  umt_embed(${CMAKE_CURRENT_SOURCE_DIR}/gpu/doctor_frameworks.py umt_doctor_frameworks_source script)
+  list(APPEND gpu_sources ${script})
 endif()
 
 add_executable(umtune ${sources} ${gpu_sources})

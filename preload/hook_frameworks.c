@@ -4,6 +4,7 @@
 
 #include "preload/blocks.h"
 #include "preload/hooks.h"
+#include "preload/pool_names.h"
 
 enum { TORCH_CUDA = 1 };
 
@@ -17,10 +18,13 @@ FOREIGN_HOOK(void, report_block, "libc10.so",
              (void *start, int64_t bytes, size_t allocated, size_t reserved,
               struct torch_device device))
 {
-    if (device.type == TORCH_CUDA && bytes > 0)
+    if (device.type == TORCH_CUDA && bytes > 0) {
         blocks_allocated((uintptr_t)start, (uint64_t)bytes);
-    else if (device.type == TORCH_CUDA)
+        pool_names_tensor_allocated((uintptr_t)start, (uint64_t)bytes);
+    } else if (device.type == TORCH_CUDA) {
         blocks_freed((uintptr_t)start);
+        pool_names_freed((uintptr_t)start, (uint64_t)-bytes);
+    }
     __typeof__(report_block) *real = hook_real(&report_block_row);
     if (real)
         real(start, bytes, allocated, reserved, device);

@@ -3,6 +3,7 @@
 #include "hints/mapped_buffers.h"
 #include "preload/blocks.h"
 #include "preload/gate.h"
+#include "preload/pool_names.h"
 #include "preload/quiet_point.h"
 #include "preload/retired.h"
 #include "support/mutex.h"
@@ -144,6 +145,7 @@ struct umt_allocation *memory_track(struct session *session, struct umt_allocati
         memory_untrack(session, stale);
     if (!allocation.object)
         allocation.object = memory_next_object(session);
+    pool_names_note(session, allocation.object);
     if (requested_bytes(&allocation)) {
         struct device *device = session_device(session, allocation.device);
         device->requested_bytes += allocation.bytes;

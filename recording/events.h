@@ -50,7 +50,8 @@ enum umt_memory_kind {
     UMT_MEMORY_HOST,     /* pinned by the program: outside the budget */
     UMT_MEMORY_MAPPED,   /* the program's own virtual-memory mapping: in the budget, immovable */
     UMT_MEMORY_VARIABLE, /* __device__: in the budget, immovable */
-    UMT_MEMORY_PART,     /* a named range inside a live allocation: no bytes of its own */
+    UMT_MEMORY_PART,     /* a named range inside a live allocation: no bytes of its own. One that
+                            repeats a live part renames it */
 };
 
 struct umt_alloc {

@@ -194,6 +194,15 @@ static uint64_t count_pointed(struct umt_scan *scan, uint64_t id)
     return alloc->bytes;
 }
 
+static void count_pointed_part(struct umt_scan *scan, const struct umt_pointer *pointer)
+{
+    const struct umt_alloc *whole = umt_live_find(&scan->live, pointer->alloc);
+    const struct umt_alloc *part =
+        whole ? umt_live_at(&scan->live, whole->address + pointer->offset) : NULL;
+    if (part && part->kind == UMT_MEMORY_PART)
+        count_pointed(scan, part->id);
+}
+
 void umt_tally_launch(struct umt_scan *scan, const struct umt_launch *launch)
 {
     bool imported = umt_run_imported(&scan->process->run);
@@ -201,8 +210,10 @@ void umt_tally_launch(struct umt_scan *scan, const struct umt_launch *launch)
                   launch->page_count || imported;
     bool fresh = !(launch->flags & UMT_LAUNCH_CONTINUED);
     uint64_t working_set = count_pages(scan, launch);
-    for (size_t i = 0; i < launch->pointed_count && !traced; i++)
+    for (size_t i = 0; i < launch->pointed_count && !traced; i++) {
         working_set += count_pointed(scan, launch->pointed[i].alloc);
+        count_pointed_part(scan, &launch->pointed[i]);
+    }
 
     scan->working_set_bytes = working_set;
 

@@ -1,22 +1,38 @@
 #include "tracker/allocations.h"
 
-struct umt_tracked_object *umt_tracker_object(struct umt_tracker *tracker, const char *name,
-                                              const char *group)
+#include "support/numbers.h"
+
+static struct umt_tracked_object *find_object(const struct umt_tracker *tracker, const char *name)
 {
     size_t id;
-    if (name && umt_names_find(&tracker->object_names, name, &id))
-        return tracker->objects.items[id];
-    const struct umt_site *site = umt_sites_here(tracker->sites);
-    id = umt_names_intern(&tracker->object_names, name ? name : site->name);
-    if (id < tracker->objects.count)
-        return tracker->objects.items[id];
+    return umt_names_find(&tracker->object_names, name, &id) ? tracker->objects.items[id] : NULL;
+}
+
+static struct umt_tracked_object *add_object(struct umt_tracker *tracker, const char *name,
+                                             const char *group, const char *site, const char *stack)
+{
+    size_t id = umt_names_intern(&tracker->object_names, name);
     struct umt_tracked_object *object = umt_calloc(1, sizeof *object);
     object->stated = (struct umt_object){(uint32_t)id, tracker->object_names.names[id],
-                                         umt_strdup(group ? group : ""), site->place,
-                                         umt_sites_stack(tracker->sites)};
+                                         umt_strdup(group ? group : ""), site, stack};
     umt_vec_push(&tracker->objects, object);
     umt_timeline_add(tracker->timeline,
                      &(struct umt_event){UMT_EVENT_OBJECT, .object = object->stated});
+    return object;
+}
+
+struct umt_tracked_object *umt_tracker_object(struct umt_tracker *tracker, const char *name,
+                                              const char *group)
+{
+    struct umt_tracked_object *object = name ? find_object(tracker, name) : NULL;
+    if (object)
+        return object;
+    const struct umt_site *site = umt_sites_here(tracker->sites);
+    if (!name && (object = find_object(tracker, site->name)))
+        return object;
+    object = add_object(tracker, name ? name : site->name, group, site->place,
+                        umt_sites_stack(tracker->sites));
+    object->is_named = name != NULL;
     return object;
 }
 
@@ -83,24 +99,92 @@ void umt_allocations_remove(struct umt_tracker *tracker, struct umt_allocation *
     free(allocation);
 }
 
+static bool overlaps(const struct umt_part *part, uint64_t address, uint64_t bytes)
+{
+    return part->address < address + bytes && address < part->address + part->bytes;
+}
+
+static void end_parts(struct umt_tracker *tracker, struct umt_allocation *whole, uint64_t address,
+                      uint64_t bytes)
+{
+    for (size_t i = whole->parts.count; i--;)
+        if (overlaps(&whole->parts.items[i], address, bytes)) {
+            record_free(tracker, whole->parts.items[i].id);
+            umt_vec_remove(&whole->parts, i);
+        }
+}
+
+/* Of the range, what lies in `whole`. */
+static struct umt_part record_part(struct umt_tracker *tracker, const struct umt_allocation *whole,
+                                   uint64_t address, uint64_t bytes,
+                                   struct umt_tracked_object *object)
+{
+    uint64_t begin = UMT_MAX(address, whole->address);
+    uint64_t end = UMT_MIN(address + bytes, whole->address + whole->bytes);
+    struct umt_allocation part = {.address = begin,
+                                  .bytes = end - begin,
+                                  .kind = UMT_MEMORY_PART,
+                                  .object = object,
+                                  .device = whole->device};
+    return (struct umt_part){record_alloc(tracker, &part), part.address, part.bytes, object};
+}
+
 bool umt_allocations_name_part(struct umt_tracker *tracker, uint64_t address, uint64_t bytes,
                                const char *name, const char *group)
 {
     struct umt_allocation *whole = umt_allocations_find(tracker, address, 1);
     if (!whole || !bytes || bytes > whole->address + whole->bytes - address)
         return false;
-    for (size_t i = whole->parts.count; i--;) {
-        const struct umt_part *old = &whole->parts.items[i];
-        if (old->address < address + bytes && address < old->address + old->bytes) {
-            record_free(tracker, old->id);
-            umt_vec_remove(&whole->parts, i);
-        }
-    }
-    struct umt_allocation part = {.address = address,
-                                  .bytes = bytes,
-                                  .kind = UMT_MEMORY_PART,
-                                  .object = umt_tracker_object(tracker, name, group),
-                                  .device = whole->device};
-    umt_vec_push(&whole->parts, (struct umt_part){record_alloc(tracker, &part), address, bytes});
+    end_parts(tracker, whole, address, bytes);
+    struct umt_part part =
+        record_part(tracker, whole, address, bytes, umt_tracker_object(tracker, name, group));
+    part.block_of = NULL;
+    umt_vec_push(&whole->parts, part);
     return true;
+}
+
+/* The allocation in the range that follows `last`, or with NULL the first. */
+static struct umt_allocation *next_in(const struct umt_tracker *tracker,
+                                      const struct umt_allocation *last, uint64_t address,
+                                      uint64_t bytes)
+{
+    uint64_t from = last ? last->address + last->bytes : address, end = address + bytes;
+    return from < end ? umt_allocations_find(tracker, from, end - from) : NULL;
+}
+
+void umt_blocks_add(struct umt_tracker *tracker, uint64_t address, uint64_t bytes,
+                    struct umt_tracked_object *object)
+{
+    for (struct umt_allocation *whole = NULL; (whole = next_in(tracker, whole, address, bytes));) {
+        end_parts(tracker, whole, address, bytes);
+        if (!whole->object->is_named)
+            umt_vec_push(&whole->parts, record_part(tracker, whole, address, bytes, object));
+    }
+}
+
+void umt_blocks_end(struct umt_tracker *tracker, uint64_t address, uint64_t bytes)
+{
+    for (struct umt_allocation *whole = NULL; (whole = next_in(tracker, whole, address, bytes));)
+        end_parts(tracker, whole, address, bytes);
+}
+
+/* A part that is recorded again with no free between was renamed. */
+void umt_blocks_rename(struct umt_tracker *tracker, uint64_t address, uint64_t bytes,
+                       const char *name, const char *group)
+{
+    struct umt_tracked_object *object = find_object(tracker, name);
+    for (struct umt_allocation *whole = NULL; (whole = next_in(tracker, whole, address, bytes));) {
+        struct umt_part *old = NULL;
+        umt_vec_each (part, &whole->parts)
+            old = overlaps(part, address, bytes) ? part : old;
+        const struct umt_tracked_object *was = old ? old->block_of : whole->object;
+        if (whole->object->is_named || !was || was == object)
+            continue;
+        if (!object)
+            object = add_object(tracker, name, group, was->stated.site, was->stated.stack);
+        if (old)
+            *old = record_part(tracker, whole, old->address, old->bytes, object);
+        else
+            umt_vec_push(&whole->parts, record_part(tracker, whole, address, bytes, object));
+    }
 }

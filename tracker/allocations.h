@@ -7,10 +7,12 @@
 struct umt_tracked_object {
     struct umt_object stated;
     uint64_t allocations; /* so far */
+    bool is_named;        /* and not called after its site */
 };
 
 struct umt_part {
     uint64_t id, address, bytes;
+    const struct umt_tracked_object *block_of; /* NULL if the program named it */
 };
 
 struct umt_allocation {
@@ -44,3 +46,12 @@ struct umt_allocation *umt_allocations_find(const struct umt_tracker *tracker, u
 /* False if the range lies inside no one allocation. */
 bool umt_allocations_name_part(struct umt_tracker *tracker, uint64_t address, uint64_t bytes,
                                const char *name, const char *group);
+
+/* The blocks of a framework's pool, as parts. One may span allocations that lie side by side. What
+ * the program has named itself keeps that name. */
+void umt_blocks_add(struct umt_tracker *tracker, uint64_t address, uint64_t bytes,
+                    struct umt_tracked_object *object);
+void umt_blocks_end(struct umt_tracker *tracker, uint64_t address, uint64_t bytes);
+/* A new name for the block that holds the range, or for the range if none does. */
+void umt_blocks_rename(struct umt_tracker *tracker, uint64_t address, uint64_t bytes,
+                       const char *name, const char *group);

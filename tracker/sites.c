@@ -8,6 +8,7 @@
 #include "support/numbers.h"
 #include "support/text.h"
 #include "support/vec.h"
+#include "tracker/python_frames.h"
 #include "tracker/symbols.h"
 
 enum { MAX_FRAMES = 48, FRAMES_KEPT = 12, FRAMES_THAT_TELL_STRIPPED_SITES_APART = 6 };
@@ -42,13 +43,19 @@ static char *const known_wrappers[] = {
     "umt_gpu_*", /* the workloads' */
 };
 
+/* Python files that are not the user's. */
+static const char *const library_folders[] = {"/site-packages/", "/dist-packages/", "/lib/python3",
+                                              "/torchinductor_"};
+static const char *const frameworks[] = {"/torch/", "/cupy/", "/cupyx/", "/jax/", "/triton/"};
+static char *const typed_code[] = {"<string>", "<stdin>*", "<*python-input-*"};
+
 struct umt_sites {
     struct umt_symbols *symbols;
     char *const *wrappers;
     size_t wrapper_count;
     bool with_places;                     /* reading debug information takes milliseconds */
     struct umt_map by_stack, by_identity; /* the first only saves the walk */
-    struct umt_map sites_in_function;
+    struct umt_map sites_in_function, by_python_line;
     struct umt_map lines; /* of a stack, by return address */
 };
 
@@ -123,8 +130,83 @@ static struct umt_site *site_of(struct umt_sites *sites, void **stack, int depth
     return site;
 }
 
+static bool holds_any(const char *text, const char *const *pieces, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strstr(text, pieces[i]))
+            return true;
+    return false;
+}
+
+enum author { OF_FRAMEWORK, OF_LIBRARY, OF_USER };
+
+static enum author author_of(const struct umt_sites *sites, const struct umt_python_frame *frame)
+{
+    struct umt_python_text room;
+    if (sites->wrapper_count &&
+        matches_any(umt_python_function(frame, &room), sites->wrappers, sites->wrapper_count))
+        return OF_FRAMEWORK;
+    const char *file = umt_python_file(frame, &room);
+    if (*file == '<')
+        return matches_any(file, typed_code, UMT_COUNT(typed_code)) ? OF_USER : OF_FRAMEWORK;
+    if (!holds_any(file, library_folders, UMT_COUNT(library_folders)))
+        return OF_USER;
+    return holds_any(file, frameworks, UMT_COUNT(frameworks)) ? OF_FRAMEWORK : OF_LIBRARY;
+}
+
+/* The innermost of the user's frames, or else of the libraries'. */
+static bool find_python_site(const struct umt_sites *sites, struct umt_python_frame *best)
+{
+    if (!umt_python_innermost(best))
+        return false;
+    struct umt_python_frame frame = *best;
+    for (enum author found = author_of(sites, best);
+         found != OF_USER && umt_python_outward(&frame);) {
+        enum author author = author_of(sites, &frame);
+        *best = author > found ? frame : *best;
+        found = UMT_MAX(author, found);
+    }
+    return true;
+}
+
+static const struct umt_site *python_site(struct umt_sites *sites,
+                                          const struct umt_python_frame *frame)
+{
+    struct umt_python_text room;
+    const char *file = umt_python_file(frame, &room), *slash = strrchr(file, '/');
+    int line = umt_python_line(frame);
+    uint64_t key = umt_mix(umt_hash_bytes(file, strlen(file))) + (uint64_t)line;
+    struct umt_site *site = umt_map_pointer(&sites->by_python_line, key);
+    if (!site) {
+        site = umt_calloc(1, sizeof *site);
+        site->name = umt_format("%s:%d", slash ? slash + 1 : file, line);
+        site->place = umt_format("%s:%d", file, line);
+        umt_map_put_pointer(&sites->by_python_line, key, site);
+    }
+    return site;
+}
+
+static char *python_stack(struct umt_python_frame frame)
+{
+    struct umt_text text = {0};
+    struct umt_python_text function, file;
+    int kept = 0;
+    do
+        umt_text_printf(&text, "%s%.200s (%s:%d)", kept ? "\n" : "",
+                        umt_python_function(&frame, &function), umt_python_file(&frame, &file),
+                        umt_python_line(&frame));
+    while (++kept < FRAMES_KEPT && umt_python_outward(&frame));
+    return text.chars;
+}
+
 const struct umt_site *umt_sites_here(struct umt_sites *sites)
 {
+    static const struct umt_site backward = {"backward", ""};
+    struct umt_python_frame frame;
+    if (umt_python_in_backward())
+        return &backward;
+    if (find_python_site(sites, &frame))
+        return python_site(sites, &frame);
     void *stack[MAX_FRAMES] = {__builtin_return_address(0)};
     int depth = backtrace(stack, MAX_FRAMES);
     depth = UMT_MAX(depth, 1);
@@ -152,6 +234,11 @@ static const char *line_at(struct umt_sites *sites, void *address)
 
 char *umt_sites_stack(struct umt_sites *sites)
 {
+    struct umt_python_frame frame;
+    if (umt_python_in_backward())
+        return umt_strdup("");
+    if (sites->with_places && find_python_site(sites, &frame))
+        return python_stack(frame);
     void *stack[MAX_FRAMES];
     int depth = sites->with_places ? backtrace(stack, MAX_FRAMES) : 0, first = 0;
     while (first < depth && is_skipped(sites, frame_at(sites, stack[first])))

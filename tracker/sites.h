@@ -2,7 +2,10 @@
  *
  * The name is "function@N": the Nth place in that function to allocate, by order of first use, so
  * that it survives a rebuild with moved lines. Stripped code gets "module+0xoffset@N". Frames of
- * umtune, of NVIDIA's libraries and of allocator wrappers are skipped. One thread at a time. */
+ * umtune, of NVIDIA's libraries and of allocator wrappers are skipped.
+ *
+ * Where Python called, the name is "file.py:line" of the user's own code, and in PyTorch's backward
+ * pass "backward". One thread at a time. */
 #pragma once
 
 #include <stdbool.h>

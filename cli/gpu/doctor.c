@@ -3,11 +3,13 @@
 #include "cli/common/backends.h"
 #include "cli/common/terminal.h"
 #include "cli/gpu/doctor_trial.h"
+#include "cli/process/child.h"
 #include "driver/cupti.h"
 #include "driver/gpu.h"
 #include "hints/managed.h"
 #include "plans/settings.h"
 #include "support/json.h"
+#include "support/numbers.h"
 #include "support/size.h"
 #include "support/text.h"
 
@@ -206,6 +208,29 @@ static void examine_uses(struct examination *exam)
     }
 }
 
+/* Of the python3 on the PATH, which is the user's. One that is missing or fails has none. */
+static void examine_frameworks(struct examination *exam)
+{
+    extern const char umt_doctor_frameworks_source[];
+    static const char *const topics[] = {"python", "pytorch", "cupy", "jax"};
+    char *words[] = {"python3", "-c", (char *)umt_doctor_frameworks_source, NULL};
+    FILE *answer = tmpfile();
+    if (!answer)
+        return;
+    struct umt_child child = {words, {-1, fileno(answer), fileno(answer)}, .timeout_seconds = 30};
+    struct umt_child_result result;
+    struct umt_error why;
+    umt_child_run(&child, &result, &why);
+    char line[1024], sign, topic[16];
+    int text;
+    for (fseek(answer, 0, SEEK_SET); fgets(line, sizeof line, answer);)
+        for (size_t i = 0; i < UMT_COUNT(topics); i++)
+            if (sscanf(line, "%c %15s %n", &sign, topic, &text) == 2 && !strcmp(topic, topics[i]))
+                find(exam, topics[i], sign == '+', "%.*s", (int)strcspn(line + text, "\n"),
+                     line + text);
+    fclose(answer);
+}
+
 static void examine(struct examination *exam)
 {
     struct umt_error why;
@@ -221,6 +246,7 @@ static void examine(struct examination *exam)
     }
     examine_no_managed(exam);
     examine_uses(exam);
+    examine_frameworks(exam);
 }
 
 static void print_table(const struct examination *exam)
@@ -264,7 +290,8 @@ static int run(struct umt_call *call, struct umt_error *err)
 const struct umt_command command_doctor = {
     .name = "doctor",
     .summary = "say what works on this machine, and how to mend what does not",
-    .description = "Checks the GPU, link, driver, toolkit, paging and CUPTI. Then it runs a test "
+    .description = "Checks the GPU, link, driver, toolkit, paging, CUPTI and the frameworks of the "
+                   "python3 on the PATH. Then it runs a test "
                    "program of 4 MiB "
                    "under the preload library, with probes and on host memory. It asks for no "
                    "managed memory, and "

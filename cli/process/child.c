@@ -90,7 +90,8 @@ static _Noreturn void become_program(const struct umt_child *child, const sigset
     for (int stream = 0; stream < 3; stream++)
         if (child->streams[stream] >= 0)
             dup2(child->streams[stream], stream);
-    child->prepare(child->context);
+    if (child->prepare)
+        child->prepare(child->context);
     sigprocmask(SIG_SETMASK, mask, NULL);
     execvp(child->arguments[0], child->arguments);
     int cause = errno;

@@ -9,7 +9,7 @@ struct umt_child {
     char **arguments;
     int streams[3];                       /* descriptors for its standard streams; -1: ours */
     double timeout_seconds;               /* then it and all that it started are ended; 0: never */
-    void (*prepare)(const void *context); /* runs in the child, before the program */
+    void (*prepare)(const void *context); /* optional; runs in the child, before the program */
     const void *context;
 };
 

@@ -154,6 +154,20 @@ struct environment {
     struct umt_settings settings;
 };
 
+/* JAX and TensorFlow size a pool from the card, and never outgrow it. CUDA's stream-ordered
+ * allocator has no such limit, and shows each array. What the user has set stays. */
+static void lift_pool_limits(void)
+{
+    if (!getenv("XLA_PYTHON_CLIENT_ALLOCATOR")) {
+        setenv("XLA_PYTHON_CLIENT_ALLOCATOR", "cuda_async", 0);
+        setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false", 0);
+    }
+    if (!getenv("TF_GPU_ALLOCATOR")) {
+        setenv("TF_GPU_ALLOCATOR", "cuda_malloc_async", 0);
+        setenv("TF_FORCE_GPU_ALLOW_GROWTH", "true", 0);
+    }
+}
+
 /* The user's libraries stay first, as a sanitizer's must. */
 static void enter_environment(const void *context)
 {
@@ -164,6 +178,7 @@ static void enter_environment(const void *context)
     setenv("LD_PRELOAD", preload, 1);
     free(preload);
     umt_settings_export(&environment->settings);
+    lift_pool_limits();
 }
 
 static bool run_child(struct umt_runner *runner, bool is_trial,

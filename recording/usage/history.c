@@ -14,6 +14,8 @@ struct allocation {
     size_t object;
     uint64_t bytes; /* 0 if it is not in GPU memory */
     uint64_t holder;
+    size_t first_change;
+    uint64_t renamed_as; /* a later id, or 0 */
     bool has_parts;
     struct moment used; /* when its latest use ended */
 };
@@ -64,6 +66,8 @@ static void book(struct umt_history_pass *pass, const struct allocation *allocat
 static void take_end(void *context, const struct umt_alloc *alloc)
 {
     struct umt_history_pass *pass = context;
+    if (pass->allocations.items[alloc->id].renamed_as)
+        return;
     end_gap(pass, alloc->id);
     book(pass, &pass->allocations.items[alloc->id], -1);
 }
@@ -79,10 +83,31 @@ static void find_holder(struct umt_history_pass *pass, const struct umt_alloc *p
     allocation->bytes = UMT_MIN(part->bytes, holder->address + holder->bytes - part->address);
     allocation->holder = holder->id;
     pass->allocations.items[holder->id].has_parts = true;
+    umt_map_at(&pass->history.pools, pass->allocations.items[holder->id].object);
+}
+
+/* A part that repeats a live one renames it, from its birth. */
+static bool take_new_name(struct umt_history_pass *pass, const struct umt_alloc *part,
+                          size_t object)
+{
+    const struct umt_alloc *old = umt_live_at(&pass->live, part->address);
+    if (!old || old->kind != UMT_MEMORY_PART || old->address != part->address ||
+        old->bytes != part->bytes)
+        return false;
+    struct allocation allocation = pass->allocations.items[old->id];
+    allocation.object = object;
+    if (allocation.bytes)
+        pass->history.changes.items[allocation.first_change].object = object;
+    pass->allocations.items[old->id].renamed_as = part->id;
+    umt_vec_push(&pass->allocations, allocation);
+    umt_live_add(&pass->live, part);
+    return true;
 }
 
 static void take_alloc(struct umt_history_pass *pass, const struct umt_alloc *alloc, size_t object)
 {
+    if (alloc->kind == UMT_MEMORY_PART && take_new_name(pass, alloc, object))
+        return;
     struct allocation allocation = {.object = object,
                                     .bytes = alloc->kind == UMT_MEMORY_HOST ? 0 : alloc->bytes,
                                     .holder = NO_HOLDER,
@@ -91,6 +116,7 @@ static void take_alloc(struct umt_history_pass *pass, const struct umt_alloc *al
         find_holder(pass, alloc, &allocation);
     umt_vec_push(&pass->allocations, allocation);
     umt_live_add(&pass->live, alloc);
+    pass->allocations.items[alloc->id].first_change = pass->history.changes.count;
     book(pass, &allocation, 1);
 
     /* A pool stays at its largest for long, so of those moments take that of its fullest. */
@@ -179,6 +205,8 @@ static void book_gaps(struct umt_history_pass *pass)
             end_gap(pass, id);
     umt_vec_each (gap, &pass->gaps) {
         const struct allocation *allocation = &pass->allocations.items[gap->alloc];
+        while (allocation->renamed_as)
+            allocation = &pass->allocations.items[allocation->renamed_as];
         if ((double)gap->work < UMT_UNUSED_SHARE * (double)pass->now.work || allocation->has_parts)
             continue;
         struct umt_change change = {gap->first_call, allocation->object, 0, allocation->bytes, 0};
@@ -252,6 +280,7 @@ void umt_histories_free(struct umt_histories *histories)
     umt_vec_each (history, &histories->processes) {
         umt_vec_free(&history->changes);
         umt_vec_free(&history->milestones);
+        umt_map_free(&history->pools);
     }
     umt_vec_free(&histories->processes);
 }

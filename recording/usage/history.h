@@ -25,6 +25,7 @@ struct umt_milestone {
 struct umt_history {
     UMT_VEC(struct umt_change) changes;       /* by call */
     UMT_VEC(struct umt_milestone) milestones; /* evenly spaced, a few thousand at most */
+    struct umt_map pools;                     /* the set of objects that have held parts */
     struct umt_milestone end, peak;
     uint64_t peak_bytes;
     bool knows_use; /* probes were on */

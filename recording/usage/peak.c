@@ -6,6 +6,7 @@
 #include "support/columns.h"
 #include "support/numbers.h"
 #include "support/size.h"
+#include "support/text.h"
 
 /* In a row, `object` is a group if that is the view. */
 typedef UMT_VEC(struct umt_change) peak_rows;
@@ -62,16 +63,29 @@ static void add_titles(struct umt_columns *table, const struct umt_summary *summ
     umt_columns_next_row(table);
 }
 
+static bool is_pool(const struct umt_histories *histories, size_t object)
+{
+    umt_vec_each (history, &histories->processes)
+        if (umt_map_find(&history->pools, object))
+            return true;
+    return false;
+}
+
 static void add_row(struct umt_columns *table, const struct umt_summary *summary,
-                    enum umt_view view, const struct umt_change *row)
+                    const struct umt_histories *histories, enum umt_view view,
+                    const struct umt_change *row)
 {
     const struct umt_object_total *object =
         view == UMT_BY_OBJECT ? &summary->objects.items[row->object] : NULL;
     char share[16];
     snprintf(share, sizeof share, "%.1f%%",
              100 * (double)row->bytes / (double)summary->totals.peak_bytes);
-    if (object)
-        umt_columns_left(table, object->usage.name);
+    if (object) {
+        char *name = umt_format(is_pool(histories, row->object) ? "%s (rest of pool)" : "%s",
+                                object->usage.name);
+        umt_columns_left(table, name);
+        free(name);
+    }
     umt_columns_left(table, summary->groups.items[object ? object->group : row->object].name);
     umt_columns_size(table, row->bytes);
     umt_columns_right(table, share);
@@ -100,7 +114,7 @@ void umt_peak_print(const struct umt_summary *summary, const struct umt_historie
         add_titles(&table, summary, view);
     for (size_t i = 0; i < rows.count; i++) {
         if (i < shown)
-            add_row(&table, summary, view, &rows.items[i]);
+            add_row(&table, summary, histories, view, &rows.items[i]);
         rest += i < shown ? 0 : rows.items[i].bytes;
         unused += rows.items[i].unused_bytes;
     }
@@ -128,6 +142,7 @@ void umt_peak_json(const struct umt_summary *summary, const struct umt_histories
         const struct umt_object_total *object = &summary->objects.items[row->object];
         umt_json_object(json, NULL);
         umt_json_string(json, "name", object->usage.name);
+        umt_json_bool(json, "rest_of_pool", is_pool(histories, row->object));
         umt_json_count(json, "bytes", row->bytes);
         umt_json_count(json, "allocations", row->allocations);
         if (knows_use(summary))

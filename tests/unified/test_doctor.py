@@ -8,11 +8,13 @@ from harness import umtune
 
 MAPPING = {"pinned", "moving"}
 USES = {"record", "managed", *MAPPING}
+FRAMEWORKS = {"python", "pytorch", "cupy", "jax"}  # whatever this machine has
 
 
 def examine(fake, **env):
     """Returns the text of every check, and the topics that failed."""
     checks = json.loads(fake.umtune("doctor", "--json", env=env).stdout)["checks"]
+    checks = [check for check in checks if check["topic"] not in FRAMEWORKS]
     assert not [call for call in fake.calls() if "anaged" in call]
     texts = {check["topic"]: check["text"] for check in checks}
     return texts, {check["topic"] for check in checks if not check["ok"]}
@@ -27,7 +29,7 @@ def test_a_sound_machine_passes_every_check(fake):
     texts, failed = examine(fake)
     assert texts.keys() == {"gpu", "link", "driver", "toolkit", "paging", "cupti", "lock", *USES}
     assert not failed and "Fake GPU, 1.00 GiB, compute capability 9.0" in texts["gpu"]
-    table = fake.umtune("doctor").stdout.splitlines()
+    table = fake.umtune("doctor").stdout.splitlines()[: len(texts)]
     assert [line.split()[:2] for line in table] == [[topic, "ok"] for topic in texts]
 
 
