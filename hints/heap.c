@@ -45,6 +45,22 @@ bool umt_heap_take_plain(struct umt_heap *heap, struct umt_buffer *buffer, struc
     return true;
 }
 
+static void forget_shortage(struct umt_heap *heap)
+{
+    int64_t shortage = (int64_t)heap->shortage_bytes;
+    heap->shortage_bytes = 0;
+    umt_heap_charge(heap, -shortage);
+}
+
+void umt_heap_check_shortage(struct umt_heap *heap)
+{
+    size_t free_bytes, total_bytes;
+    if (heap->shortage_bytes &&
+        heap->options.source.cu->cuMemGetInfo(&free_bytes, &total_bytes) == CUDA_SUCCESS &&
+        free_bytes >= heap->shortage_bytes)
+        forget_shortage(heap);
+}
+
 static struct umt_buffer *new_buffer(struct umt_heap *heap, uint64_t bytes)
 {
     struct umt_buffer *buffer = umt_calloc(1, sizeof *buffer);
@@ -56,10 +72,7 @@ static struct umt_buffer *new_buffer(struct umt_heap *heap, uint64_t bytes)
 struct umt_buffer *umt_heap_allocate(struct umt_heap *heap, enum umt_request_kind kind,
                                      const struct umt_subject *subject, struct umt_error *err)
 {
-    /* A shortage may have passed. */
-    int64_t shortage = (int64_t)heap->shortage_bytes;
-    heap->shortage_bytes = 0;
-    umt_heap_charge(heap, -shortage);
+    forget_shortage(heap); /* it may have passed */
     struct umt_buffer *buffer = new_buffer(heap, subject->bytes);
     if (!heap->options.ops->allocate(heap, kind, subject, buffer, err)) {
         umt_heap_release(heap, buffer);

@@ -95,6 +95,8 @@ void umt_heap_release(struct umt_heap *heap, struct umt_buffer *buffer);
 bool umt_heap_take_plain(struct umt_heap *heap, struct umt_buffer *buffer, struct umt_error *err);
 /* Counts device memory that cannot move against the budget, or gives it back. */
 void umt_heap_charge(struct umt_heap *heap, int64_t bytes);
+/* Gives back what a shortage took of the budget, if the current context finds it free again. */
+void umt_heap_check_shortage(struct umt_heap *heap);
 /* What is left of the budget; negative if it is overdrawn. */
 int64_t umt_heap_room(const struct umt_heap *heap);
 void umt_heap_note_peak(struct umt_heap *heap);

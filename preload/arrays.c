@@ -30,14 +30,14 @@ static uint64_t size_of(const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels)
     return (uint64_t)UMT_MIN(bytes, 0x1p56);
 }
 
-static bool make_room(uint64_t bytes)
+static bool reserve(uint64_t bytes)
 {
     struct session *session = session_enter();
     if (!session)
         return true;
     CUdevice ordinal = session->context->device;
     session_leave(session, CUDA_SUCCESS);
-    return memory_make_room(ordinal, bytes, "a CUDA array");
+    return memory_reserve(ordinal, bytes, "a CUDA array");
 }
 
 static void charge(const struct array *array, int64_t sign)
@@ -46,6 +46,7 @@ static void charge(const struct array *array, int64_t sign)
     umt_heap_charge(array->device->heap, sign * (int64_t)array->bytes);
 }
 
+/* `handle` is NULL if the driver refused. */
 static void add(const void *handle, uint64_t bytes)
 {
     struct session *session = session_enter();
@@ -53,8 +54,11 @@ static void add(const void *handle, uint64_t bytes)
         return;
     struct array array = {handle, session_device(session, session->context->device),
                           session_owner(session, session->context->handle), bytes};
-    charge(&array, 1);
-    umt_vec_push(&arrays, array);
+    memory_unreserve(session, array.device->ordinal, bytes);
+    if (handle) {
+        charge(&array, 1);
+        umt_vec_push(&arrays, array);
+    }
     session_leave(session, CUDA_SUCCESS);
 }
 
@@ -81,11 +85,12 @@ static void forget(const void *handle)
     session_leave(session, CUDA_SUCCESS);
 }
 
-#define CREATE(size, call)                                                  \
-    uint64_t bytes = shape ? (size) : 0;                                    \
-    CUresult result = make_room(bytes) ? (call) : CUDA_ERROR_OUT_OF_MEMORY; \
-    if (result == CUDA_SUCCESS)                                             \
-        add(*array, bytes);                                                 \
+#define CREATE(size, call)                              \
+    uint64_t bytes = shape ? (size) : 0;                \
+    if (!reserve(bytes))                                \
+        return CUDA_ERROR_OUT_OF_MEMORY;                \
+    CUresult result = call;                             \
+    add(result == CUDA_SUCCESS ? *array : NULL, bytes); \
     return result
 
 HOOK(create, "cuArrayCreate", "_v2", 3020, (CUarray * array, const CUDA_ARRAY_DESCRIPTOR *shape),

@@ -11,6 +11,8 @@
 #include "support/numbers.h"
 #include "support/vec.h"
 
+static _Atomic bool has_failed;
+
 struct search {
     uintptr_t address;
     int protection;
@@ -69,7 +71,13 @@ static void redirect_all(void)
             ok &= redirect(*row, driver);
     if (!ok)
         say("a library is opened with RTLD_DEEPBIND, and its CUDA calls cannot be followed; they "
-            "are outside the budget, and not safe beside moves, so use --backend pinned");
+            "are outside the budget");
+    has_failed = !ok;
+}
+
+bool deep_binding_has_failed(void)
+{
+    return has_failed;
 }
 
 void deep_binding_prepare(void)

@@ -41,8 +41,16 @@ static void before_beginning(CUstream stream)
 
 static CUresult after_beginning(CUstream stream, CUresult result)
 {
-    if (result != CUDA_SUCCESS)
-        drop_if_over(key_of(stream), stream);
+    struct session *session = result == CUDA_SUCCESS ? NULL : session_enter_if_started();
+    /* The stream may be invalid, or in an earlier capture, which goes on. */
+    for (size_t i = session ? session->captures.count : 0; i--;)
+        if (session->captures.items[i].stream == key_of(stream)) {
+            umt_vec_remove(&session->captures, i);
+            blocks_set_capturing(session->captures.count);
+            break;
+        }
+    if (session)
+        session_leave(session, result);
     gate_step_out();
     return result;
 }

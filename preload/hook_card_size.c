@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include "preload/hooks.h"
-#include "preload/session.h"
+#include "preload/retired.h"
 
 struct card_size {
     uint64_t total_bytes, used_bytes; /* a total of 0: the driver's answer stands */
@@ -42,6 +42,10 @@ HOOK(mem_get_info, "cuMemGetInfo", "_v2", 3020, (size_t * free_bytes, size_t *to
     if (!session)
         return real(free_bytes, total_bytes);
     CUdevice ordinal = session->context->device;
+    /* Where the driver's answer stands, what the program has freed must be free to it too. */
+    struct device *device = session_find_device(session, ordinal);
+    if (device && !reported_bytes(&session->settings))
+        retired_release_done(session, device, INT64_MAX);
     CUresult result = session_leave(session, real(free_bytes, total_bytes));
     struct card_size size = size_of(ordinal, 0);
     if (result == CUDA_SUCCESS && size.total_bytes && free_bytes)

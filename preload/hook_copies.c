@@ -14,6 +14,16 @@ struct transfer {
     bool must_wait; /* for SYNC_MEMOPS, which the driver does not know of */
 };
 
+/* A copy that involves another context is ordered with that one's work too, which its Async form
+ * is not. */
+static bool is_local(const struct session *session, const struct umt_allocation *allocation)
+{
+    return allocation && allocation->kind == UMT_MEMORY_DEVICE &&
+           allocation->device == session->context->device &&
+           (!allocation->owner ||
+            allocation->owner == session_owner(session, session->context->handle));
+}
+
 static void look_at(struct session *session, struct transfer *transfer, const struct umt_copy *copy)
 {
     const struct umt_allocation *to = umt_allocations_find(&session->tracker, copy->destination, 1);
@@ -21,8 +31,7 @@ static void look_at(struct session *session, struct transfer *transfer, const st
         copy->source ? umt_allocations_find(&session->tracker, copy->source, 1) : to;
     work_note_copy(session, copy);
     transfer->must_wait = (to && to->is_synchronous) || (from && from->is_synchronous);
-    transfer->must_not_wait = to && from && to->kind == UMT_MEMORY_DEVICE &&
-                              from->kind == UMT_MEMORY_DEVICE &&
+    transfer->must_not_wait = is_local(session, to) && is_local(session, from) &&
                               (memory_mapped_buffer(to) || memory_mapped_buffer(from));
 }
 

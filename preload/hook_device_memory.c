@@ -15,9 +15,10 @@ static CUresult allocate_for_communication(struct session *session, CUdeviceptr 
     CUdevice ordinal = session->context->device;
     uint64_t charge = bytes > UMT_BLOCK_BYTES / 2 ? umt_round_up(bytes, UMT_BLOCK_BYTES) : bytes;
     session_leave(session, CUDA_SUCCESS);
-    if (!memory_make_room(ordinal, charge, "a buffer for communication"))
+    if (!memory_reserve(ordinal, charge, "a buffer for communication"))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    session_enter();
+    session_enter_anywhere();
+    memory_unreserve(session, ordinal, charge);
     CUresult result = session->cu.cuMemAlloc(address, bytes);
     if (result == CUDA_SUCCESS)
         memory_track_here(session, (struct umt_allocation){.address = *address,
@@ -61,14 +62,6 @@ HOOK(mem_alloc_pitch, "cuMemAllocPitch", "_v2", 3020,
 
 /* ---- Freeing ---- */
 
-static struct umt_buffer *end_allocation(struct session *session, struct umt_allocation *allocation)
-{
-    struct pool *pool = allocation->pool;
-    if (pool)
-        pool->used_bytes -= allocation->bytes;
-    return memory_untrack(session, allocation);
-}
-
 static CUresult free_emulated(struct session *session, const struct umt_allocation *allocation)
 {
     CUdeviceptr address = allocation->address;
@@ -84,7 +77,7 @@ static CUresult free_mapped(struct session *session, struct umt_allocation *allo
 {
     struct device *device = session_device(session, allocation->device);
     CUcontext owner = allocation->owner;
-    struct umt_buffer *buffer = end_allocation(session, allocation);
+    struct umt_buffer *buffer = memory_untrack(session, allocation);
     CUresult result = owner ? memory_await_context(session, owner) : CUDA_SUCCESS;
     if (result == CUDA_ERROR_NOT_READY) {
         retired_add(session, device, buffer, NULL, owner, NULL);
@@ -99,7 +92,7 @@ static CUresult free_mapped(struct session *session, struct umt_allocation *allo
 static void forget(struct session *session, struct umt_allocation *allocation)
 {
     struct device *device = session_find_device(session, allocation->device);
-    struct umt_buffer *buffer = end_allocation(session, allocation);
+    struct umt_buffer *buffer = memory_untrack(session, allocation);
     if (buffer)
         umt_heap_release(device->heap, buffer);
 }
@@ -107,7 +100,7 @@ static void forget(struct session *session, struct umt_allocation *allocation)
 static bool can_be_freed(const struct umt_allocation *allocation)
 {
     return allocation && allocation->source != SOURCE_OWN_VIEW &&
-           allocation->kind != UMT_MEMORY_VARIABLE;
+           allocation->source != SOURCE_IMPORT && allocation->kind != UMT_MEMORY_VARIABLE;
 }
 
 HOOK(mem_free, "cuMemFree", "_v2", 3020, (CUdeviceptr address), (address))
@@ -120,10 +113,11 @@ HOOK(mem_free, "cuMemFree", "_v2", 3020, (CUdeviceptr address), (address))
         return session_leave(session, free_emulated(session, allocation));
     if (can_be_freed(allocation) && memory_mapped_buffer(allocation))
         return session_leave(session, free_mapped(session, allocation));
-    if (allocation && allocation->source == SOURCE_HEAP && session_is_capturing(session, allocation->owner)) {
+    if (allocation && allocation->source == SOURCE_HEAP &&
+        session_is_capturing(session, allocation->owner)) {
         struct device *device = session_device(session, allocation->device);
         CUcontext owner = allocation->owner;
-        retired_add(session, device, end_allocation(session, allocation), NULL, owner, NULL);
+        retired_add(session, device, memory_untrack(session, allocation), NULL, owner, NULL);
         return session_leave(session, CUDA_SUCCESS);
     }
     if (can_be_freed(allocation))
@@ -147,7 +141,7 @@ STREAM_HOOK(mem_free_async, "cuMemFreeAsync", "", "_ptsz", 11020,
         const struct umt_tracked_object *object =
             allocation->pool && !allocation->is_held ? allocation->object : NULL;
         CUcontext owner = allocation->owner;
-        retired_add(session, device, end_allocation(session, allocation), object, owner, stream);
+        retired_add(session, device, memory_untrack(session, allocation), object, owner, stream);
         return session_leave(session, CUDA_SUCCESS);
     }
     if (ends)
@@ -176,11 +170,13 @@ static CUresult serve_for_pool(struct session *session, CUdeviceptr *address, st
 {
     if (pool->most_bytes && request->bytes > pool->most_bytes - pool->used_bytes)
         return CUDA_ERROR_OUT_OF_MEMORY;
+    pool->used_bytes += request->bytes; /* already, as other threads may get in meanwhile */
     struct umt_allocation *allocation = memory_allocate(session, request);
-    if (!allocation)
+    if (!allocation) {
+        pool->used_bytes -= request->bytes;
         return CUDA_ERROR_OUT_OF_MEMORY;
+    }
     allocation->pool = pool;
-    pool->used_bytes += request->bytes;
     pool->peak_bytes = UMT_MAX(pool->peak_bytes, pool->used_bytes);
     *address = allocation->address;
     return CUDA_SUCCESS;
@@ -210,9 +206,10 @@ static CUresult allocate_in_stream(struct session *session, CUdeviceptr *address
     uint64_t rounded = session->tracker.probes ? umt_round_up(bytes, UMT_PAGE_BYTES) : bytes;
     if (kind == UMT_MEMORY_MAPPED && is_live) {
         session_leave(session, CUDA_SUCCESS);
-        if (!memory_make_room(ordinal, rounded, "an exportable pool's allocation"))
+        if (!memory_reserve(ordinal, rounded, "an exportable pool's allocation"))
             return CUDA_ERROR_OUT_OF_MEMORY;
-        session_enter();
+        session_enter_anywhere();
+        memory_unreserve(session, ordinal, rounded);
     }
     CUresult result = handle ? cu->cuMemAllocFromPoolAsync(address, rounded, handle, stream)
                              : cu->cuMemAllocAsync(address, rounded, stream);

@@ -7,38 +7,42 @@
 #define ADD_PARAMETERS CUgraphNode *node, CUgraph graph, const CUgraphNode *after
 #define ADD_ARGUMENTS node, graph, after
 
-/* A graph's memory is the driver's, so other data make way for it. */
-static CUresult admit(const CUmemPoolProps *properties, size_t bytes)
+/* Else the driver refuses the node, or its memory is not the device's. */
+static bool is_on_device(const CUmemPoolProps *properties)
 {
-    if (no_managed_refuses_type(properties->allocType, "a managed graph node"))
-        return CUDA_ERROR_NOT_SUPPORTED;
-    return properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE ||
-                   memory_make_room(properties->location.id, bytes, "a graph's allocation")
-               ? CUDA_SUCCESS
-               : CUDA_ERROR_OUT_OF_MEMORY;
-}
-
-static void track(const CUmemPoolProps *properties, CUdeviceptr address, size_t bytes)
-{
-    struct session *session =
-        properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE ? session_enter_anywhere() : NULL;
+    struct session *session = session_enter_anywhere();
     if (!session)
-        return;
-    memory_track(session, (struct umt_allocation){.address = address,
-                                                  .bytes = bytes,
-                                                  .kind = UMT_MEMORY_MAPPED,
-                                                  .device = properties->location.id,
-                                                  .charged_bytes = bytes});
-    session_leave(session, CUDA_SUCCESS);
+        return false;
+    int count = 0;
+    session_leave(session, session->cu.cuDeviceGetCount(&count));
+    return properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
+           (unsigned)properties->location.id < (unsigned)count;
 }
 
-#define ADD_ALLOCATION(wanted, call)                                     \
-    CUresult result = admit(&(wanted)->poolProps, (wanted)->bytesize);   \
-    if (result == CUDA_SUCCESS)                                          \
-        result = call;                                                   \
-    if (result == CUDA_SUCCESS)                                          \
-        track(&(wanted)->poolProps, (wanted)->dptr, (wanted)->bytesize); \
-    return result;
+static CUresult track(CUresult result, CUdevice ordinal, CUdeviceptr address, size_t bytes)
+{
+    struct session *session = session_enter_anywhere();
+    memory_unreserve(session, ordinal, bytes);
+    if (result == CUDA_SUCCESS)
+        memory_track(session, (struct umt_allocation){.address = address,
+                                                      .bytes = bytes,
+                                                      .kind = UMT_MEMORY_MAPPED,
+                                                      .device = ordinal,
+                                                      .charged_bytes = bytes});
+    return session_leave(session, result);
+}
+
+/* A graph's memory is the driver's, so other data make way for it. */
+#define ADD_ALLOCATION(wanted, call)                                                          \
+    const CUmemPoolProps *properties = &(wanted)->poolProps;                                  \
+    if (no_managed_refuses_type(properties->allocType, "a managed graph node"))               \
+        return CUDA_ERROR_NOT_SUPPORTED;                                                      \
+    if (!is_on_device(properties))                                                            \
+        return call;                                                                          \
+    if (!memory_reserve(properties->location.id, (wanted)->bytesize, "a graph's allocation")) \
+        return CUDA_ERROR_OUT_OF_MEMORY;                                                      \
+    CUresult result = call;                                                                   \
+    return track(result, properties->location.id, (wanted)->dptr, (wanted)->bytesize);
 
 static CUresult note_bodies(CUresult result, const CUgraphNode *node,
                             const CUgraphNodeParams *parameters)

@@ -17,7 +17,7 @@ static CUresult end_build(struct session *session, struct graph_holds *holds,
     session_leave(session, result);
     graph_holds_keep(holds, executable, NULL);
     if (executable)
-        memory_make_room(ordinal, 0, NULL);
+        memory_reserve(ordinal, 0, NULL);
     return result;
 }
 

@@ -84,10 +84,12 @@ static CUresult create_real(struct session *session, CUmemGenericAllocationHandl
 {
     session_leave(session, CUDA_SUCCESS);
     bool has_room =
-        memory_make_room(properties->location.id, bytes, "a handle that others may reach");
+        memory_reserve(properties->location.id, bytes, "a handle that others may reach");
     session_enter_anywhere();
-    CUresult result =
-        has_room ? session->cu.cuMemCreate(real, bytes, properties, 0) : CUDA_ERROR_OUT_OF_MEMORY;
+    if (!has_room)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    memory_unreserve(session, properties->location.id, bytes);
+    CUresult result = session->cu.cuMemCreate(real, bytes, properties, 0);
     if (result == CUDA_SUCCESS)
         umt_heap_charge(session_device(session, properties->location.id)->heap, (int64_t)bytes);
     return result;

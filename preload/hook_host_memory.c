@@ -21,7 +21,7 @@ static void untrack(const void *start)
     if (!session)
         return;
     struct umt_allocation *allocation = memory_at(session, (uintptr_t)start);
-    if (allocation && allocation->kind == UMT_MEMORY_HOST)
+    if (allocation && allocation->kind == UMT_MEMORY_HOST && allocation->source == SOURCE_DRIVER)
         memory_untrack(session, allocation);
     session_leave(session, CUDA_SUCCESS);
 }

@@ -6,11 +6,13 @@
 #include "preload/ipc_server.h"
 #include "preload/memory.h"
 
+enum { EXPORTER_TIMEOUT_SECONDS = 60 };
+
 struct import {
     struct ipc_handle handle;
     CUcontext context;
     CUdeviceptr start;
-    uint64_t bytes, mapped_bytes, offset;
+    uint64_t bytes, mapped_bytes, offset, buffer_bytes;
     unsigned references;
 };
 
@@ -106,6 +108,7 @@ static CUresult map_chunk(const struct umt_driver *cu, int server, uint64_t chun
         return result;
     import->bytes = reply.mapping_bytes;
     import->offset = reply.offset_in_mapping;
+    import->buffer_bytes = reply.buffer_bytes;
     if (!chunk)
         result = cu->cuMemAddressReserve(&import->start, import->bytes, UMT_BLOCK_BYTES, 0, 0);
     if (result == CUDA_SUCCESS)
@@ -132,6 +135,8 @@ static CUresult map_all(const struct umt_driver *cu, CUdevice device, struct imp
     int server = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (server < 0)
         return CUDA_ERROR_OPERATING_SYSTEM;
+    const struct timeval timeout = {.tv_sec = EXPORTER_TIMEOUT_SECONDS};
+    setsockopt(server, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     CUresult result = connect(server, (struct sockaddr *)&address, length)
                           ? CUDA_ERROR_INVALID_HANDLE
                           : CUDA_SUCCESS;
@@ -175,6 +180,12 @@ static CUresult open_handle(CUresult (*real)(CUdeviceptr *, CUipcMemHandle, unsi
     if (result == CUDA_SUCCESS) {
         umt_vec_push(&imports, import);
         *address = import.start + import.offset;
+        /* It is outside this process's budget. */
+        memory_track(session, (struct umt_allocation){.address = *address,
+                                                      .bytes = import.buffer_bytes,
+                                                      .kind = UMT_MEMORY_HOST,
+                                                      .device = device,
+                                                      .source = SOURCE_IMPORT});
     } else {
         umt_tracker_warn(
             &session->tracker,
@@ -209,6 +220,7 @@ HOOK(close_handle, "cuIpcCloseMemHandle", "", 4010, (CUdeviceptr address), (addr
             return session_leave(session, CUDA_SUCCESS);
         struct import import = *known;
         umt_vec_remove(&imports, (size_t)(known - imports.items));
+        memory_untrack(session, memory_at(session, address));
         CUresult result = memory_await_context(session, session_owner(session, import.context));
         if (result != CUDA_ERROR_NOT_READY)
             unmap(&session->cu, &import);

@@ -75,7 +75,8 @@ static bool describe(const struct session *session, const struct umt_allocation 
             allocation->device);
         return ANSWER(bool, has_rdma &&memory_mapped_buffer(allocation));
     default:
-        return allocation->source == SOURCE_HEAP && describe_served(allocation, attribute, value);
+        return allocation->source != SOURCE_OWN_VIEW &&
+               describe_served(allocation, attribute, value);
     }
 }
 
@@ -90,6 +91,8 @@ static bool answer(struct session *session, CUpointer_attribute attribute, void 
         return (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE &&
                 ANSWER(unsigned, CU_MEMORYTYPE_DEVICE)) ||
                (attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED && ANSWER(bool, true));
+    if (allocation->source == SOURCE_IMPORT)
+        return describe(session, allocation, attribute, value, address);
     const struct umt_buffer *buffer =
         allocation->source == SOURCE_DRIVER ? NULL : allocation->backing;
     return buffer && buffer->kind != UMT_BUFFER_PLAIN &&
@@ -124,24 +127,6 @@ HOOK(pointer_attributes, "cuPointerGetAttributes", "", 7000,
 
 /* ---- A network card's or a disk's accesses pass no hook, so what they may reach is held ---- */
 
-HOOK(set_attribute, "cuPointerSetAttribute", "", 6000,
-     (const void *value, CUpointer_attribute attribute, CUdeviceptr address),
-     (value, attribute, address))
-{
-    struct session *session = session_enter_if_started();
-    if (!session)
-        return real(value, attribute, address);
-    struct umt_allocation *allocation = umt_allocations_find(&session->tracker, address, 1);
-    if (attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS || !value ||
-        !memory_mapped_buffer(allocation))
-        return session_leave(session, real(value, attribute, address));
-    allocation->is_synchronous = *(const unsigned *)value;
-    session->has_synchronous_buffers |= allocation->is_synchronous;
-    if (allocation->is_synchronous)
-        memory_hold(session, allocation->address, allocation->bytes, NULL);
-    return session_leave(session, CUDA_SUCCESS);
-}
-
 static void hold(uint64_t address, uint64_t bytes)
 {
     struct session *session = session_enter_if_started();
@@ -156,6 +141,28 @@ static void hold_on_device(uint64_t address, uint64_t bytes)
 {
     memory_fetch(address, bytes);
     hold(address, bytes);
+}
+
+HOOK(set_attribute, "cuPointerSetAttribute", "", 6000,
+     (const void *value, CUpointer_attribute attribute, CUdeviceptr address),
+     (value, attribute, address))
+{
+    struct session *session = session_enter_if_started();
+    if (!session)
+        return real(value, attribute, address);
+    struct umt_allocation *allocation = umt_allocations_find(&session->tracker, address, 1);
+    if (attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS || !value ||
+        !memory_mapped_buffer(allocation))
+        return session_leave(session, real(value, attribute, address));
+    allocation->is_synchronous = *(const unsigned *)value;
+    session->has_synchronous_buffers |= allocation->is_synchronous;
+    uint64_t start = allocation->address, bytes = allocation->bytes;
+    bool holds = allocation->is_synchronous;
+    bool moves = umt_backend_traits(session->settings.backend)->moves_data;
+    session_leave(session, CUDA_SUCCESS);
+    if (holds) /* This is its last chance to move. */
+        (moves ? hold_on_device : hold)(start, bytes);
+    return CUDA_SUCCESS;
 }
 
 HOOK(export_range, "cuMemGetHandleForAddressRange", "", 11070,

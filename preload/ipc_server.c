@@ -8,7 +8,7 @@
 #include "preload/memory.h"
 #include "support/thread.h"
 
-enum { CLIENT_TIMEOUT_SECONDS = 5 };
+enum { CLIENT_TIMEOUT_SECONDS = 5, RETRY_US = 10000 };
 
 static struct ipc_handle signature; /* set before the thread starts */
 static int listener = -1;
@@ -42,7 +42,7 @@ static struct ipc_reply export_chunk(const struct ipc_request *request, int *des
         reply = (struct ipc_reply){
             session->cu.cuMemExportToShareableHandle(descriptor, umt_chunk_handle(chunk)->handle,
                                                      CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0),
-            buffer->mapping->bytes, buffer->offset, chunk->bytes};
+            buffer->mapping->bytes, buffer->offset, chunk->bytes, allocation->bytes};
     }
     session_leave(session, CUDA_SUCCESS);
     return reply;
@@ -84,13 +84,24 @@ static void serve_client(int client)
 
 static void *serve(void *unused)
 {
-    for (int client;
-         (client = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0 || errno == ECONNABORTED;)
+    for (;;) {
+        int client = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
         if (client >= 0) {
             serve_client(client);
             close(client);
+        } else if (errno == EBADF || errno == ENOTSOCK || errno == EINVAL) {
+            return unused; /* the program has closed it */
+        } else {
+            usleep(RETRY_US); /* as when it is out of descriptors */
         }
-    return unused;
+    }
+}
+
+/* Else a child that outlives the exporter would keep importers waiting. */
+static void close_in_child(void)
+{
+    close(listener);
+    listener = -1;
 }
 
 static bool start(void)
@@ -106,7 +117,7 @@ static bool start(void)
         return false;
     if (!bind(listener, (struct sockaddr *)&address, length) && !listen(listener, SOMAXCONN) &&
         !umt_thread_start(&thread, serve, NULL))
-        return !pthread_detach(thread);
+        return !pthread_detach(thread) && !pthread_atfork(NULL, NULL, close_in_child);
     close(listener);
     listener = -1;
     return false;

@@ -27,7 +27,7 @@ struct ipc_request {
 /* It comes with a file descriptor. */
 struct ipc_reply {
     CUresult result;
-    uint64_t mapping_bytes, offset_in_mapping, chunk_bytes;
+    uint64_t mapping_bytes, offset_in_mapping, chunk_bytes, buffer_bytes;
 };
 
 /* Starts the server if need be, and fills in the first three fields. Needs the session's mutex. */

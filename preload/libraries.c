@@ -3,6 +3,7 @@
 #include <execinfo.h>
 #include <link.h>
 
+#include "preload/deep_binding.h"
 #include "support/numbers.h"
 #include "support/vec.h"
 
@@ -75,5 +76,6 @@ bool libraries_caller_communicates(void)
 const char *libraries_submitting_unseen(void)
 {
     refresh();
-    return loaded.unseen_submitter;
+    return deep_binding_has_failed() ? "a library opened with RTLD_DEEPBIND"
+                                     : loaded.unseen_submitter;
 }

@@ -4,6 +4,7 @@
 #include "preload/blocks.h"
 #include "preload/gate.h"
 #include "preload/pool_names.h"
+#include "preload/pools.h"
 #include "preload/quiet_point.h"
 #include "preload/retired.h"
 #include "support/mutex.h"
@@ -91,7 +92,9 @@ struct umt_buffer *memory_take(struct session *session, const struct memory_requ
                         : NULL;
     for (int attempt = 0; !buffer && attempt < 2 && request->bytes <= MAX_ALLOCATION_BYTES;
          attempt++) {
-        await_freed(session, device, request->bytes, attempt ? NEED_SECONDS : THRIFT_SECONDS);
+        /* What was short may have been host memory, so the second time all is released. */
+        await_freed(session, device, attempt ? MAX_ALLOCATION_BYTES : request->bytes,
+                    attempt ? NEED_SECONDS : THRIFT_SECONDS);
         struct umt_subject subject = subject_of(session, object, request->bytes);
         buffer = umt_heap_allocate(device->heap, request->kind, &subject, &err);
     }
@@ -176,6 +179,8 @@ struct umt_buffer *memory_untrack(struct session *session, struct umt_allocation
     }
     if (allocation->kind == UMT_MEMORY_MANAGED && allocation->backing)
         umt_heap_release(device->heap, allocation->backing);
+    if (allocation->pool)
+        ((struct pool *)allocation->pool)->used_bytes -= allocation->bytes;
     blocks_forget(allocation->address, allocation->bytes);
     umt_allocations_remove(&session->tracker, allocation);
     return buffer;
@@ -262,33 +267,52 @@ static void move_for(struct session *session, CUdevice ordinal, struct umt_polic
     umt_mapped_move(device->heap, gate_submissions());
 }
 
-bool memory_make_room(CUdevice ordinal, uint64_t bytes, const char *what)
+/* No peak is noted, since the driver may yet refuse. */
+static void reserve(struct device *device, int64_t bytes)
+{
+    umt_heap_step(device->heap, (struct umt_policy_event){UMT_ON_CHARGE, .change_bytes = bytes});
+}
+
+bool memory_reserve(CUdevice ordinal, uint64_t bytes, const char *what)
 {
     struct session *session = session_enter_anywhere();
     if (!session)
         return true;
     struct device *device = session_device(session, ordinal);
+    bytes = UMT_MIN(bytes, MAX_ALLOCATION_BYTES);
     await_freed(session, device, bytes, THRIFT_SECONDS);
-    bool has_room = !umt_backend_traits(session->settings.backend)->has_hard_budget ||
-                    umt_heap_room(device->heap) >= (int64_t)bytes;
-    if (!has_room && bytes <= device->heap->options.policy.budget_bytes) {
+    bool is_hard = umt_backend_traits(session->settings.backend)->has_hard_budget, is_quiet = false;
+    if (is_hard && umt_heap_room(device->heap) < (int64_t)bytes &&
+        bytes <= device->heap->options.policy.budget_bytes) {
         session_leave(session, CUDA_SUCCESS);
-        if (quiet_point_begin(ordinal, MOVE_SECONDS)) {
+        is_quiet = quiet_point_begin(ordinal, MOVE_SECONDS);
+        if (is_quiet) {
+            retired_release_done(session, device, bytes);
             move_for(session, ordinal, (struct umt_policy_event){UMT_ON_ROOM, .bytes = bytes});
-            quiet_point_end(session);
+        } else {
+            session_enter_anywhere();
         }
-        session_enter_anywhere();
-        has_room = umt_heap_room(device->heap) >= (int64_t)bytes;
     }
-    has_room |= !session->settings.budget_bytes;
-    if (!has_room && what)
+    bool has_room = !is_hard || !session->settings.budget_bytes ||
+                    umt_heap_room(device->heap) >= (int64_t)bytes;
+    if (has_room)
+        reserve(device, (int64_t)bytes);
+    else if (what)
         umt_tracker_warn(&session->tracker,
                          "%s of %s must lie on the device, and no room could be made in the budget "
                          "of %s; raise --budget",
                          what, umt_size_label(bytes).text,
                          umt_size_label(session->settings.budget_bytes).text);
-    session_leave(session, CUDA_SUCCESS);
+    if (is_quiet)
+        quiet_point_end(session);
+    else
+        session_leave(session, CUDA_SUCCESS);
     return has_room;
+}
+
+void memory_unreserve(struct session *session, CUdevice ordinal, uint64_t bytes)
+{
+    reserve(session_device(session, ordinal), -(int64_t)UMT_MIN(bytes, MAX_ALLOCATION_BYTES));
 }
 
 static bool lies_on_host(const struct umt_allocation *allocation, uint64_t address, uint64_t bytes)

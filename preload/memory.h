@@ -10,6 +10,7 @@ enum source {
     SOURCE_DRIVER, /* the program's own call got it; `backing` is NULL, or the heap's umt_buffer */
     SOURCE_HEAP,   /* `backing` is its umt_buffer */
     SOURCE_OWN_VIEW,  /* the program's mapping of a handle from the heap; likewise */
+    SOURCE_IMPORT,    /* another process's mapped buffer, opened through CUDA IPC */
     SOURCE_EMULATION, /* pinned host memory in place of managed memory; see emulation.h */
 };
 
@@ -57,8 +58,10 @@ typedef UMT_VEC(struct memory_hold) memory_holds;
 void memory_hold(struct session *session, uint64_t address, uint64_t bytes, memory_holds *holds);
 void memory_unhold(memory_holds *holds); /* needs the mutex too */
 
-/* Moves other data out until the budget has room for memory that cannot move. If it cannot, and
- * the user gave that budget, it warns of `what` and returns false. */
-bool memory_make_room(CUdevice ordinal, uint64_t bytes, const char *what);
+/* Moves other data out until the budget has room for memory that cannot move, and keeps that room
+ * from other threads. If it cannot, and the user gave that budget, it warns of `what` and returns
+ * false. The caller gives the room back once the driver has answered, as it charges what it got. */
+bool memory_reserve(CUdevice ordinal, uint64_t bytes, const char *what);
+void memory_unreserve(struct session *session, CUdevice ordinal, uint64_t bytes);
 /* Brings a range to the device, if the budget can hold it. False if no quiet point came. */
 bool memory_fetch(uint64_t address, uint64_t bytes);

@@ -1,5 +1,6 @@
 #include "preload/session.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 #include "hints/backends.h"
@@ -16,7 +17,7 @@
 #include "support/mutex.h"
 #include "support/size.h"
 
-enum { CUDA_MALLOC_ALIGNMENT = 512 };
+enum { CUDA_MALLOC_ALIGNMENT = 512, EXIT_PATIENCE_SECONDS = 5 };
 /* Left free beside the budget, for modules that load later and for the probes' counters. */
 #define BALLAST_SLACK_BYTES (32 * UMT_MIB)
 /* Modules, thread stacks and umtune's counters take device memory as the program goes on. */
@@ -76,11 +77,29 @@ static void finish(void)
     umt_mutex_unlock(&mutex);
 }
 
-/* Python's worker processes end so, and skip atexit. umtune's own code ends by _Exit. */
+static volatile sig_atomic_t exit_status;
+
+static void exit_at_once(int number)
+{
+    (void)number;
+    _Exit(exit_status);
+}
+
+/* Python's worker processes end so, and skip atexit. So do signal handlers, whose thread may hold
+ * a mutex of malloc's or the driver's for good; hence the alarm. umtune's own code ends by _Exit.
+ */
 UMT_EXPORT void _exit(int status)
 {
-    if (!inside_umtune)
+    if (!inside_umtune && state == RUNNING && getpid() == own_process) {
+        sigset_t alarms;
+        sigemptyset(&alarms);
+        sigaddset(&alarms, SIGALRM);
+        exit_status = status;
+        signal(SIGALRM, exit_at_once);
+        pthread_sigmask(SIG_UNBLOCK, &alarms, NULL);
+        alarm(EXIT_PATIENCE_SECONDS);
         finish();
+    }
     _Exit(status);
 }
 

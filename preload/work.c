@@ -12,7 +12,7 @@
 
 /* A quiet point is awaited for this long, and for twice what the queued launches should take. */
 static const double PATIENCE_SECONDS = 0.5, MOST_PATIENCE_SECONDS = 120;
-enum { MAX_FAILURES = 8 };
+enum { MAX_FAILURES = 8, STEPS_PER_SHORTAGE_CHECK = 16 };
 
 struct timed_launch {
     struct umt_stopwatch watch;
@@ -209,6 +209,8 @@ static CUresult launch_under_policy(struct session *session, struct device *devi
 {
     struct umt_heap *heap = device->heap;
     collect_times();
+    if (work.step_count % STEPS_PER_SHORTAGE_CHECK == 0)
+        umt_heap_check_shortage(heap);
     describe_launch(session, heap, call);
     struct prepared_launch prepared = {session, call, heap,
                                        find_action(heap, UMT_DO_WAIT) ? move_data(session, device)

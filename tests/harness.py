@@ -79,12 +79,27 @@ class FakeGpu:
     def show(self, *arguments):
         return umtune_json("show", self.recording, *arguments)
 
+    def library(self, name, source, *links):
+        """Builds a library in the folder, which may call the driver, and returns its path."""
+        (self.folder / f"{name}.c").write_text(source)
+        driver = BUILD / "tests" / "lib" / "libcuda.so.1"
+        flags = ["-shared", "-fPIC", f"-Wl,-soname,{name},-rpath,{self.folder}"]
+        self.run("cc", *flags, "-o", name, f"{name}.c", driver, *links)
+        return self.folder / name
+
     def calls(self):
         """What the driver has logged since the last call of this."""
         log = self.env["FAKE_LOG"]
         lines = log.read_text().splitlines() if log.exists() else []
         log.write_text("")
         return lines
+
+
+def peaks(calls):
+    """From the fake driver's log: the most that each process held, by place, in their order."""
+    lines = [call.split()[1:] for call in calls if call.startswith("peak ")]
+    rows = [{word.split("=")[0]: int(word.split("=")[1]) for word in line} for line in lines]
+    return list({row["pid"]: row for row in rows}.values())
 
 
 def by_name(rows):

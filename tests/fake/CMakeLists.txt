@@ -3,7 +3,7 @@ if(NOT UMTUNE_CUDA)
 endif()
 
 add_library(fake_cuda SHARED
-  access.c capture.c contexts.c copies.c device.c graph_edits.c graphs.c hints.c ipc.c kernels.c launches.c lock.c managed.c
+  access.c arrays.c capture.c contexts.c copies.c device.c graph_edits.c graphs.c hints.c ipc.c kernels.c launches.c lock.c managed.c
   mappings.c memory.c modules.c pager.c pointers.c pools.c probes.c queue.c streams.c stress_kernels.c symbols.c)
 set_source_files_properties(stress_kernels.c PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(fake_cuda PRIVATE umt_support ${CMAKE_DL_LIBS} PUBLIC umt_cuda_headers Threads::Threads)

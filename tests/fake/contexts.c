@@ -93,10 +93,39 @@ CUresult cuCtxDestroy(CUcontext ctx)
     return stack[depth] == ctx ? cuCtxPopCurrent(NULL) : CUDA_SUCCESS;
 }
 
+CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned flags)
+{
+    (void)desc, (void)flags;
+    CUcontext green = fake_keep(sizeof *green);
+    *green = (struct CUctx_st){dev, .id = fake_new_id()};
+    *phCtx = (CUgreenCtx)green;
+    return cuDevicePrimaryCtxRetain(&green->primary, dev);
+}
+
+CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)
+{
+    *pContext = (CUcontext)hCtx;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)
+{
+    FAKE_LOCKED;
+    CUcontext green = (CUcontext)hCtx;
+    green->id = 0;
+    return cuDevicePrimaryCtxRelease(green->device);
+}
+
+static CUcontext current(void)
+{
+    CUcontext top = stack[depth];
+    return top && top->id && top->primary ? top->primary : top;
+}
+
 CUcontext fake_context(void)
 {
     FAKE_LOCKED;
-    return stack[depth] && stack[depth]->id ? stack[depth] : NULL;
+    return current() && current()->id ? current() : NULL;
 }
 
 static CUresult check_active(CUcontext context)
@@ -114,7 +143,7 @@ CUresult fake_check_context(CUcontext context)
 
 CUresult fake_check_current(void)
 {
-    return fake_check_context(stack[depth]);
+    return fake_check_context(current());
 }
 
 CUresult cuCtxGetCurrent(CUcontext *pctx)
@@ -133,6 +162,10 @@ CUresult cuCtxPushCurrent(CUcontext ctx)
 {
     if (!ctx || depth + 1 == MAX_CONTEXT_DEPTH)
         return CUDA_ERROR_INVALID_VALUE;
+    if (ctx->primary && !ctx->id) {
+        fake_log("rejected: a green context that was destroyed");
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    }
     stack[++depth] = ctx;
     return CUDA_SUCCESS;
 }
@@ -175,7 +208,7 @@ FAKE_SYMBOL(synchronize, "cuCtxSynchronize_v2", CUcontext context)
 {
     FAKE_LOCKED;
     fake_log("cuCtxSynchronize");
-    context = context ? context : stack[depth];
+    context = context ? context : current();
     FAKE_TRY(fake_check_context(context));
     FAKE_TRY(fake_forbid_any_capture(context, "cuCtxSynchronize"));
     CUresult result = fake_wait_for_context(context);

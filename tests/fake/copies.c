@@ -163,6 +163,23 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t 
     return cuMemcpyAsync(dstDevice, srcDevice, ByteCount, hStream);
 }
 
+CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice,
+                           CUcontext srcContext, size_t ByteCount, CUstream hStream)
+{
+    (void)dstContext, (void)srcContext;
+    return cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream);
+}
+
+/* It follows the work of both contexts. */
+CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice,
+                      CUcontext srcContext, size_t ByteCount)
+{
+    FAKE_LOCKED;
+    FAKE_TRY(fake_wait_for_context(dstContext));
+    FAKE_TRY(fake_wait_for_context(srcContext));
+    return cuMemcpyDtoD(dstDevice, srcDevice, ByteCount);
+}
+
 static CUresult set(uint64_t to, uint32_t value, unsigned element_bytes, size_t count,
                     CUstream stream, enum manner manner)
 {

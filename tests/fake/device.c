@@ -83,6 +83,12 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
     return fake_check_device(dev);
 }
 
+CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)
+{
+    snprintf(pciBusId, len, "ffff:ff:%02x.0", dev);
+    return fake_check_device(dev);
+}
+
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)
 {
     *bytes = fake_card_bytes();

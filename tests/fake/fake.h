@@ -44,6 +44,7 @@ struct CUctx_st {
     uint64_t id;    /* 0 while it is not active; a primary context gets a new one after a reset */
     CUresult error; /* sticky */
     CUstream legacy;
+    CUcontext primary; /* of a green context, which is only another name for that one */
 };
 
 struct CUfunc_st {

@@ -62,7 +62,8 @@ static CUgraphNode add_after(CUgraph graph, const CUgraphNode *dependencies, siz
 
 static CUgraphNodeType type_of(CUgraphNode node)
 {
-    return node->work.kernel.func              ? CU_GRAPH_NODE_TYPE_KERNEL
+    return node->body                          ? CU_GRAPH_NODE_TYPE_CONDITIONAL
+           : node->work.kernel.func            ? CU_GRAPH_NODE_TYPE_KERNEL
            : node->work.run == fake_run_copy   ? CU_GRAPH_NODE_TYPE_MEMCPY
            : node->work.run == fake_run_memset ? CU_GRAPH_NODE_TYPE_MEMSET
            : node->work.data                   ? CU_GRAPH_NODE_TYPE_HOST
@@ -165,6 +166,17 @@ CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph,
     return CUDA_SUCCESS;
 }
 
+FAKE_SYMBOL(add_node, "cuGraphAddNode_v2", CUgraphNode *node, CUgraph graph,
+            const CUgraphNode *after, const void *edges, size_t count,
+            CUgraphNodeParams *parameters)
+{
+    if (parameters->type != CU_GRAPH_NODE_TYPE_CONDITIONAL || edges)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    *node = add_after(graph, after, count, &(struct fake_work){.name = "a condition"});
+    parameters->conditional.phGraph_out = &(*node)->body;
+    return cuGraphCreate(&(*node)->body, 0);
+}
+
 CUresult cuGraphDestroyNode(CUgraphNode hNode)
 {
     size_t at = position_of(hNode);
@@ -223,6 +235,7 @@ CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
     FAKE_LOCKED;
     umt_vec_each (node, &((CUgraph)hGraphExec)->nodes)
         if (!(*node)->is_disabled)
-            FAKE_TRY(fake_submit(hStream, &(*node)->work));
+            FAKE_TRY((*node)->body ? cuGraphLaunch((CUgraphExec)(*node)->body, hStream)
+                                   : fake_submit(hStream, &(*node)->work));
     return CUDA_SUCCESS;
 }

@@ -9,6 +9,7 @@ struct CUgraphNode_st {
     void *parameters[FAKE_MAX_PARAMETERS];
     CUgraph graph;
     CUgraphNode source; /* in an executable: the node that this is a copy of */
+    CUgraph body;       /* of a conditional node, whose condition always holds */
     bool is_disabled;
 };
 

@@ -19,7 +19,15 @@ static bool sweep(void **parameters)
     return true;
 }
 
-/* The same, for the address that it finds at its first parameter. */
+/* The same, after reading the range many times. */
+static bool reuse(void **parameters)
+{
+    for (int pass = 0; pass < 30; pass++)
+        fake_sweep(FAKE_PARAMETER(uint64_t, 0), FAKE_PARAMETER(uint64_t, 1), UMT_READ);
+    return sweep(parameters);
+}
+
+/* As sweep, for the address that it finds at its first parameter. */
 static bool follow_pointer(void **parameters)
 {
     void *address = fake_touch(FAKE_PARAMETER(uint64_t, 0), sizeof(uint64_t), FAKE_READ);
@@ -57,6 +65,7 @@ static bool hash(void **parameters)
 static const struct fake_kernel kernels[] = {
     {UMT_DRAIN_KERNEL, drain, {sizeof(struct umt_drain_args)}},
     {UMT_HASH_KERNEL, hash, {8, 8, 8, 8}},
+    {"reuse", reuse, {8, 8, 8}},
     {"follow_pointer", follow_pointer, {8, 8, 8}},
     {"await_flag", await_flag, {8, 8, 8}},
     {"stress_fill", fake_stress_fill, {8, 8, 4}},

@@ -1,10 +1,12 @@
 /* The driver's one lock, its log and its settings. */
 #include <dlfcn.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "support/size.h"
+#include "tests/fake/inspection.h"
 #include "tests/fake/queue.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -29,6 +31,12 @@ void fake_unlock(const int *locked)
     (void)locked;
     if (--depth == 0)
         pthread_mutex_unlock(&lock);
+}
+
+void fake_raise_inside(int number)
+{
+    FAKE_LOCKED;
+    raise(number);
 }
 
 void fake_yield(void)

@@ -38,5 +38,7 @@ CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph,
 {
     (void)phGraphNode, (void)hGraph, (void)dependencies, (void)numDependencies;
     fake_log_pool_call("cuGraphAddMemAllocNode", nodeParams->poolProps.allocType);
-    return CUDA_SUCCESS;
+    return nodeParams->bytesize
+               ? fake_allocate(&nodeParams->dptr, nodeParams->bytesize, FAKE_DEVICE)
+               : CUDA_SUCCESS;
 }

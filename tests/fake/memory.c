@@ -7,12 +7,32 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "tests/fake/inspection.h"
 #include "tests/fake/queue.h"
 
 enum { PRIVATE = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
 
 static struct umt_range_index ranges;
 static uint64_t used_bytes[FAKE_ON_HOST + 1], peak_bytes[FAKE_ON_HOST + 1];
+
+static uint64_t neighbour_bytes;
+
+void fake_set_neighbour(uint64_t bytes)
+{
+    FAKE_LOCKED;
+    neighbour_bytes = bytes;
+}
+
+uint64_t fake_host_bytes_in(uint64_t address, uint64_t bytes)
+{
+    FAKE_LOCKED;
+    uint64_t found = 0, cursor = address, end = address + bytes;
+    for (const struct fake_range *range;
+         (range = umt_range_next(&ranges, &cursor)) && range->address < end;)
+        if (range->kind == FAKE_HOST)
+            found += UMT_MIN(end, range->address + range->bytes) - UMT_MAX(address, range->address);
+    return found;
+}
 
 static void log_peaks(void)
 {
@@ -24,8 +44,8 @@ static void log_peaks(void)
 
 CUresult fake_charge(int place, uint64_t bytes)
 {
-    uint64_t limit =
-        place == FAKE_ON_HOST ? fake_setting("FAKE_HOST_BYTES", UINT64_MAX) : fake_card_bytes();
+    uint64_t limit = place == FAKE_ON_HOST ? fake_setting("FAKE_HOST_BYTES", UINT64_MAX)
+                                           : fake_card_bytes() - neighbour_bytes;
     if (bytes > limit - used_bytes[place])
         return CUDA_ERROR_OUT_OF_MEMORY;
     used_bytes[place] += bytes;
@@ -50,7 +70,8 @@ int fake_place_of(CUmemLocation location)
 
 uint64_t fake_free_bytes(CUdevice device)
 {
-    return fake_card_bytes() / (fake_quirk("busy-neighbour") ? 2 : 1) - used_bytes[device];
+    return fake_card_bytes() / (fake_quirk("busy-neighbour") ? 2 : 1) - neighbour_bytes -
+           used_bytes[device];
 }
 
 CUresult cuMemGetInfo(size_t *free, size_t *total)

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import GIB, MIB, PUPPET, by_name
+from harness import GIB, MIB, PUPPET, by_name, peaks
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -62,7 +62,7 @@ STEPS = st.lists(st.tuples(st.integers(0, 5), st.sampled_from([4, 4096, MIB, 3 *
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(steps=STEPS, blocks=st.integers(1, 8), policy=st.sampled_from(["none", "host", "device"]))
 def test_the_budget_is_hard_and_the_data_are_whole(fake, steps, blocks, policy):
-    script, live, expected = ["memory"], {}, []
+    script, live, expected = ["alloc first 4", "free first", "memory"], {}, []
     for number, size in steps:
         name = f"n{number}"
         if name in live:
@@ -73,9 +73,8 @@ def test_the_budget_is_hard_and_the_data_are_whole(fake, steps, blocks, policy):
             live[name] = size
     options = [f"--budget={2 * blocks}M", f"--policy=n[01]={policy}"]
     assert fake.umtune("run", *options, script=script).stdout.splitlines()[1:] == expected
-    if policy != "device":  # which first runs the program without a budget, to learn its sizes
-        assert most_held(fake.calls()) <= 2 * blocks * MIB
-    fake.calls()
+    # Under a `device` rule, an earlier process runs without a budget to learn the sizes.
+    assert all(last["gpu0"] <= 2 * blocks * MIB for last in peaks(fake.calls())[-1:])
 
 
 def test_a_program_too_big_for_the_card_is_recorded(fake):

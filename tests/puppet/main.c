@@ -31,9 +31,9 @@ bool has_word(char **words, const char *word)
 
 static const struct verb *verb_named(const char *name)
 {
-    const struct verb *tables[] = {memory_verbs, work_verbs,    process_verbs,
-                                   route_verbs,  unified_verbs, mapping_verbs,
-                                   pool_verbs,   pointer_verbs, order_verbs};
+    const struct verb *tables[] = {memory_verbs,  work_verbs,    process_verbs, route_verbs,
+                                   unified_verbs, mapping_verbs, pool_verbs,    pointer_verbs,
+                                   order_verbs,   context_verbs};
     for (size_t i = 0; i < UMT_COUNT(tables); i++)
         for (const struct verb *verb = tables[i]; verb->name; verb++)
             if (strcmp(verb->name, name) == 0)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "include/umtune.h"
+#include "tests/fake/inspection.h"
 #include "tests/puppet/puppet.h"
 
 enum { MANAGED_ALLOCATION_TYPE = 2 };
@@ -218,6 +219,41 @@ static CUresult copy(char **words)
     return DRIVER(cuMemcpyAsync)(buffer_named(words[0])->address, from.address, from.bytes, stream);
 }
 
+static CUresult clear_blocking(char **words)
+{
+    struct buffer part = part_of(words);
+    return DRIVER(cuMemsetD8)(part.address, 0, part.bytes);
+}
+
+static CUresult copy_blocking(char **words)
+{
+    struct buffer from = part_of(words + 1);
+    return DRIVER(cuMemcpyDtoD)(buffer_named(words[0])->address, from.address, from.bytes);
+}
+
+static CUresult copy_from_peer(char **words)
+{
+    const struct buffer *to = buffer_named(words[0]), *from = buffer_named(words[1]);
+    CUcontext owners[2];
+    TRY(DRIVER(cuPointerGetAttribute)(&owners[0], CU_POINTER_ATTRIBUTE_CONTEXT, to->address));
+    TRY(DRIVER(cuPointerGetAttribute)(&owners[1], CU_POINTER_ATTRIBUTE_CONTEXT, from->address));
+    return DRIVER(cuMemcpyPeer)(to->address, owners[0], from->address, owners[1], from->bytes);
+}
+
+static CUresult print_host_bytes(char **words)
+{
+    struct buffer part = part_of(words);
+    printf("%s has %" PRIu64 " KiB on the host\n", part.name,
+           fake_host_bytes_in(part.address, part.bytes) >> 10);
+    return CUDA_SUCCESS;
+}
+
+static CUresult set_neighbour(char **words)
+{
+    fake_set_neighbour(size_or(words[0], 0));
+    return CUDA_SUCCESS;
+}
+
 static CUresult print_card_size(char **words)
 {
     (void)words;
@@ -249,13 +285,18 @@ const struct verb memory_verbs[] = {
     {"upload", upload},
     {"clear", clear},
     {"sum", print_sum},
-    {"word", print_word},        /* NAME [OFFSET] */
-    {"fill", fill},              /* WORD NAME [OFFSET [BYTES]] */
-    {"copy", copy},              /* TO FROM [OFFSET [BYTES]] */
-    {"name-part", name_part},    /* NAME OFFSET BYTES PART */
-    {"cpu-write", write_on_cpu}, /* NAME [OFFSET [BYTES]] */
-    {"advise", advise},          /* NAME CUmem_advise [host] */
-    {"prefetch", prefetch},      /* NAME [host] */
+    {"word", print_word},               /* NAME [OFFSET] */
+    {"fill", fill},                     /* WORD NAME [OFFSET [BYTES]] */
+    {"copy", copy},                     /* TO FROM [OFFSET [BYTES]] */
+    {"name-part", name_part},           /* NAME OFFSET BYTES PART */
+    {"cpu-write", write_on_cpu},        /* NAME [OFFSET [BYTES]] */
+    {"advise", advise},                 /* NAME CUmem_advise [host] */
+    {"prefetch", prefetch},             /* NAME [host] */
+    {"clear-blocking", clear_blocking}, /* NAME [OFFSET [BYTES]], as the next */
+    {"where", print_host_bytes},
+    {"copy-blocking", copy_blocking}, /* TO FROM [OFFSET [BYTES]] */
+    {"copy-peer", copy_from_peer},    /* TO FROM */
+    {"neighbour", set_neighbour},     /* SIZE: what another process holds of each card */
     {"memory", print_memory},
     {"card-size", print_card_size},
     {0},

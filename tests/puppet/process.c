@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/fake/inspection.h"
 #include "tests/puppet/puppet.h"
 
 CUresult use_device(int device)
@@ -48,6 +49,19 @@ static CUresult nap(char **words)
     return usleep(size_or(words[0], 0) * 1000) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
 
+static CUresult touch(char **words)
+{
+    FILE *file = fopen(words[0], "w");
+    return file && !fclose(file) ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
+}
+
+static CUresult await_file(char **words)
+{
+    while (access(words[0], F_OK))
+        usleep(1000);
+    return CUDA_SUCCESS;
+}
+
 static CUresult die(char **words)
 {
     int number = (int)size_or(words[0], SIGKILL);
@@ -61,7 +75,24 @@ static CUresult die(char **words)
 
 static CUresult leave(char **words)
 {
-    exit((int)size_or(words[0], 0));
+    (has_word(words, "at-once") ? _exit : exit)((int)size_or(words[0], 0));
+    return CUDA_ERROR_UNKNOWN;
+}
+
+static int handler_status;
+
+static void leave_in_handler(int number)
+{
+    (void)number;
+    _exit(handler_status);
+}
+
+static CUresult leave_on_signal(char **words)
+{
+    handler_status = (int)size_or(words[0], 0);
+    signal(SIGUSR1, leave_in_handler);
+    fake_raise_inside(SIGUSR1);
+    return CUDA_ERROR_UNKNOWN;
 }
 
 /* Steps cannot hold steps, so a comma stands for a space. */
@@ -102,11 +133,14 @@ const struct verb process_verbs[] = {
     {"device", choose_device}, /* NUMBER */
     {"release-context", release_context},
     {"context-state", print_context_state},
-    {"say", say},    /* WORD */
-    {"sleep", nap},  /* MILLISECONDS */
+    {"say", say},     /* WORD */
+    {"sleep", nap},   /* MILLISECONDS */
+    {"touch", touch}, /* FILE, as the next */
+    {"await", await_file},
     {"signal", die}, /* NUMBER [PROCESS]: for another process, it waits to be signalled back */
-    {"exit", leave}, /* STATUS */
-    {"exec", become_another}, /* STEP..., as the next */
+    {"exit", leave}, /* STATUS [at-once] */
+    {"exit-in-handler", leave_on_signal}, /* STATUS: the signal interrupts the driver */
+    {"exec", become_another},             /* STEP..., as the next */
     {"child", run_another},
     {"resident", print_peak_memory},
     {0},

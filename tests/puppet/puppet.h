@@ -17,7 +17,7 @@ struct verb {
 };
 
 extern const struct verb memory_verbs[], work_verbs[], process_verbs[], route_verbs[],
-    unified_verbs[], mapping_verbs[], pool_verbs[], pointer_verbs[], order_verbs[];
+    unified_verbs[], mapping_verbs[], pool_verbs[], pointer_verbs[], order_verbs[], context_verbs[];
 
 struct buffer {
     char name[64];
@@ -50,5 +50,7 @@ CUresult use_device(int device);
 
 /* A driver function, reached by the route that the script chose. */
 void *find_function(const char *name, const char *symbol, void *linked);
+/* Headers of one version of CUDA or the other lack some names. */
+#define BY_NAME(name, ...) ((CUresult(*)(__VA_ARGS__))dlsym(RTLD_DEFAULT, name))
 #define QUOTED(symbol) #symbol
 #define DRIVER(name) ((__typeof__(name) *)find_function(#name, QUOTED(name), (void *)name))

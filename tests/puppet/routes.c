@@ -63,8 +63,33 @@ static CUresult print_home(char **words)
     return CUDA_SUCCESS;
 }
 
+static void *library;
+
+static CUresult open_library(char **words)
+{
+    library = dlopen(words[0], RTLD_NOW | (has_word(words, "deep") ? RTLD_DEEPBIND : 0));
+    return library ? CUDA_SUCCESS : CUDA_ERROR_FILE_NOT_FOUND;
+}
+
+static CUresult call_library(char **words)
+{
+    CUresult (*function)(CUdeviceptr, size_t) = dlsym(library, words[0]);
+    struct buffer part = words[1] ? part_of(words + 1) : (struct buffer){0};
+    return function(part.address, part.bytes);
+}
+
+static CUresult allocate_in_library(char **words)
+{
+    CUresult (*function)(CUdeviceptr *, size_t) = dlsym(library, words[0]);
+    struct buffer *buffer = declare(words + 1);
+    return function(&buffer->address, buffer->bytes);
+}
+
 const struct verb route_verbs[] = {
-    {"route", choose_route}, /* linked|handle|default|next|proc-address|per-thread */
-    {"home", print_home},    /* LIBRARY SYMBOL: prints the file that dlsym finds it in */
+    {"route", choose_route},   /* linked|handle|default|next|proc-address|per-thread */
+    {"home", print_home},      /* LIBRARY SYMBOL: prints the file that dlsym finds it in */
+    {"library", open_library}, /* PATH [deep]: for the next two */
+    {"call", call_library},    /* FUNCTION [NAME [OFFSET [BYTES]]]: it gets an address and a size */
+    {"alloc-by", allocate_in_library}, /* FUNCTION NAME SIZE: it is like cuMemAlloc */
     {0},
 };

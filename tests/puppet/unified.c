@@ -11,9 +11,6 @@
 
 enum { MAX_BATCH = 8, LIST_ROOM = 3 };
 
-/* Headers of one version of CUDA or the other lack these names. */
-#define BY_NAME(name, ...) ((CUresult(*)(__VA_ARGS__))dlsym(RTLD_DEFAULT, name))
-
 static CUresult read_on_cpu(char **words)
 {
     struct buffer part = part_of(words);

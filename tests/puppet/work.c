@@ -1,4 +1,5 @@
 /* Modules, launches, streams and graphs. */
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -114,7 +115,7 @@ static CUresult new_stream(char **words)
 
 static CUresult begin_capture(char **words)
 {
-    CUresult result = new_stream(words);
+    CUresult result = has_word(words, "again") ? CUDA_SUCCESS : new_stream(words);
     return result ? result : DRIVER(cuStreamBeginCapture)(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
 }
 
@@ -123,6 +124,42 @@ static CUresult instantiate(char **words)
     (void)words;
     CUresult result = DRIVER(cuStreamEndCapture)(stream, &captured);
     return result ? result : DRIVER(cuGraphInstantiateWithFlags)(&graph, captured, 0);
+}
+
+/* A graph whose one memset is in the body of a conditional node. */
+static CUresult instantiate_conditional(char **words)
+{
+    struct buffer part = part_of(words + 1);
+    CUgraphNode node;
+    CUgraphNodeParams condition = {CU_GRAPH_NODE_TYPE_CONDITIONAL, .conditional.size = 1};
+    const CUDA_MEMSET_NODE_PARAMS fill = {
+        part.address, 0, size_or(words[0], 0), sizeof(uint32_t), part.bytes / sizeof(uint32_t), 1};
+    TRY(cuCtxGetCurrent(&condition.conditional.ctx));
+    TRY(cuGraphCreate(&captured, 0));
+    TRY(BY_NAME("cuGraphAddNode_v2", CUgraphNode *, CUgraph, void *, void *, size_t,
+                void *)(&node, captured, NULL, NULL, 0, &condition));
+    TRY(cuGraphAddMemsetNode(&node, *condition.conditional.phGraph_out, NULL, 0, &fill,
+                             condition.conditional.ctx));
+    return DRIVER(cuGraphInstantiateWithFlags)(&graph, captured, 0);
+}
+
+static CUresult add_allocation_node(char **words)
+{
+    struct buffer *buffer = declare(words);
+    CUDA_MEM_ALLOC_NODE_PARAMS wanted = {
+        {CU_MEM_ALLOCATION_TYPE_PINNED, .location.type = CU_MEM_LOCATION_TYPE_DEVICE},
+        .bytesize = buffer->bytes};
+    CUgraphNode node;
+    TRY(cuGraphCreate(&captured, 0));
+    TRY(DRIVER(cuGraphAddMemAllocNode)(&node, captured, NULL, 0, &wanted));
+    buffer->address = wanted.dptr;
+    return CUDA_SUCCESS;
+}
+
+static CUresult destroy_graph(char **words)
+{
+    (void)words;
+    return DRIVER(cuGraphExecDestroy)(graph);
 }
 
 static CUresult replay(char **words)
@@ -204,8 +241,11 @@ const struct verb work_verbs[] = {
     {"write-through", launch_indirectly}, /* HOLDER NAME [OFFSET [BYTES]]: only HOLDER is passed */
     {"load", load}, /* KERNEL library|module|file PATH: in place of the usual PTX */
     {"stream", new_stream},
-    {"capture", begin_capture},
+    {"capture", begin_capture}, /* [again]: in the same stream */
     {"instantiate", instantiate},
+    {"instantiate-if", instantiate_conditional}, /* WORD NAME [OFFSET [BYTES]]: as "fill" */
+    {"alloc-in-graph", add_allocation_node},     /* NAME SIZE */
+    {"graph-destroy", destroy_graph},
     {"replay", replay},
     {"redirect", redirect_last_node}, /* NAME: for the replays that follow */
     {"redirect-fill", redirect_fill}, /* POSITION NAME, as the next */
