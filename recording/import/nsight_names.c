@@ -77,8 +77,11 @@ static const char *read_command(struct umt_nsight_names *names)
             : umt_query(database, "SELECT value FROM META_DATA_CAPTURE WHERE name = "
                                   "'PROCESS_0:COMMAND' OR name GLOB 'PROCESS_0:ARGUMENT_*'");
     struct umt_text command = {0};
-    while (umt_query_next(database, words))
-        umt_text_printf(&command, "%s%s", command.length ? " " : "", umt_query_text(words, 0));
+    while (umt_query_next(database, words)) {
+        char *word = umt_shell_quote(umt_query_text(words, 0));
+        umt_text_printf(&command, "%s%s", command.length ? " " : "", word);
+        free(word);
+    }
     return keep(names, command.chars);
 }
 

@@ -39,6 +39,10 @@ TABLES = {
         "start, end, globalPid, address, numberOfPageFaults, faultAccessType",
         [(200, 230, ONE, BASE, 5, 1), (300, 330, ONE, OTHER, 9, 2)],
     ),
+    "META_DATA_CAPTURE": (
+        "name, value",
+        [("PROCESS_0:COMMAND", "./app"), ("PROCESS_0:ARGUMENT_0", "a;b")],
+    ),
     CPU_FAULTS: ("start, globalPid, address", [(600, ONE, OTHER)]),
     "CUPTI_ACTIVITY_KIND_RUNTIME": ("globalTid, correlationId, callchainId", [(ONE | 100, 7, 1)]),
     "CUDA_CALLCHAINS": (
@@ -71,6 +75,7 @@ def test_faults_and_migrations_go_to_their_objects_and_kernels(tmp_path):
     result = shown(tmp_path, export(tmp_path))
     assert picked(result, "complete", "imported", "profiler") == (True, True, "Nsight Systems")
     assert picked(result, "peak_bytes", "launches", "copies") == (12 * MIB, 1, 1)
+    assert result["command"] == "./app 'a;b'"
     keys = ("faults", "cpu_faults", "h2d_bytes", "d2h_bytes", "evictions")
     assert {row["name"]: picked(row, *keys) for row in result["objects"]} == {
         "main@1": (5, 0, 2 * MIB, 2 * MIB, 1),

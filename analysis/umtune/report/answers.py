@@ -22,7 +22,7 @@ def bars(rows: list[tuple[str, float, str]]) -> Html:
         "div.bars",
         (
             [
-                tag("span.name", name, title=name),
+                tag("span.name", tag("bdi", name), title=name),
                 tag("span", tag("i", style=f"width:{max(100 * amount / most, 0.5):.1f}%")),
                 tag("span.number", words),
             ]
@@ -114,10 +114,11 @@ def without_prediction(study: Study) -> list[Html]:
     lead = f"The GPU worked for {units.duration(shown['kernel_seconds'] + shown['copy_seconds'])}."
     detail = None
     if shown["faults_recorded"]:
+        faults = f", with {units.count(shown['faults'])} faults" if shown["faults"] else ""
         detail = tag(
             "p",
-            f"{units.count(shown['faults'])} faults brought {units.size(shown['h2d_bytes'])} to "
-            f"the GPU, and {units.count(shown['evictions'])} chunks were evicted.",
+            f"{units.size(shown['h2d_bytes'])} migrated to the GPU{faults}, and "
+            f"{units.count(shown['evictions'])} chunks were evicted.",
         )
     cure = "Record again with probes, which a prediction needs."
     if shown["profiler"]:

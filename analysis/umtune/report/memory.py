@@ -63,7 +63,7 @@ def holders(study: Study) -> Html:
         return tag(
             "li",
             tag("i", style=f"background:{colour}"),
-            tag("span.name", row["name"], title=row["name"]),
+            tag("span.name", tag("bdi", row["name"]), title=row["name"]),
             tag("span.number", f"{units.size(row['bytes'])} · {row['bytes'] / peak:.0%}"),
             tag("small", " · ".join(filter(None, notes)), title=row["stack"] or row["site"]),
         )

@@ -91,7 +91,7 @@ class Study:
     @property
     def harm(self) -> Harm | None:
         if self.shown["faults_recorded"] and not self.shown["faults"]:
-            return Harm("h2d_bytes", "Bytes migrated to the GPU", "measured")
+            return Harm("h2d_bytes", "Bytes to the GPU", "measured")
         if self.shown["faults_recorded"]:
             return Harm("faults", "GPU faults", "measured")
         if self.tuning is None:
@@ -99,7 +99,7 @@ class Study:
         if self.backend["needs_managed_memory"]:
             return Harm("predicted_faults", "GPU faults", "predicted")
         if self.backend["moves_data"]:
-            return Harm("predicted_link_bytes", "Bytes moved or read remotely", "predicted")
+            return Harm("predicted_link_bytes", "Bytes over the link", "predicted")
         return Harm("predicted_remote_bytes", "Bytes over the link", "predicted")
 
     @cached_property
