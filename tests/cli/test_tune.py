@@ -1,12 +1,13 @@
 import json
 import os
 import re
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 from cli.job import JOB, LAUNCHES, about, figures, job_seconds
-from harness import MIB, PUPPET, umtune, umtune_json
+from harness import MIB, PUPPET, run, umtune, umtune_json
 
 HALF = ["--oversubscribe=50", "--backend=pinned", "-o", "p"]
 BEST_SECONDS = job_seconds("cold")
