@@ -175,8 +175,8 @@ function showTip(tip, plot, data, calls) {
     element("div", lifetime(data, band, step)),
     ...(band.stack ? [element("pre", band.stack)] : []),
   );
-  const isLeft = left < plot.over.clientWidth / 2;
-  const x = isLeft ? left + 14 : Math.max(left - 14 - tip.offsetWidth, -60);
+  const fitsLeft = plot.over.getBoundingClientRect().left + left - 14 > tip.offsetWidth;
+  const x = fitsLeft && left > plot.over.clientWidth / 2 ? left - 14 - tip.offsetWidth : left + 14;
   const room = innerHeight - plot.over.getBoundingClientRect().top - tip.offsetHeight - 4;
   tip.style.transform = `translate(${x}px, ${Math.min(top + 14, room)}px)`;
 }
