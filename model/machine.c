@@ -37,8 +37,7 @@ static const struct field {
     FIELD(device_bytes, false, "a second, in the card's own memory"),
     FIELD(duplex_share, false, "of the copies' rates, while both ways are busy"),
     FIELD(quiet_points, false, "a second, with nothing to move"),
-    FIELD(remaps, false, "a second, of small chunks"),
-    FIELD(remap_bytes, false, "a second, of host memory unmapped and as much mapped"),
+    FIELD(remaps, false, "a second, beside their copies"),
     FIELD(paging_scale, false, "times the built-in cost of a fault"),
 #undef FIELD
 };
@@ -59,8 +58,7 @@ static const struct umt_machine pcie5 = {
     .device_bytes = 2588e9,
     .duplex_share = 0.9,
     .quiet_points = 10e3,
-    .remaps = 16e3,
-    .remap_bytes = 95e9,
+    .remaps = 6.7e3,
     .paging_scale = 1,
 };
 

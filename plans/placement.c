@@ -17,6 +17,7 @@ struct umt_placer {
     struct umt_pattern_index rules;
     uint64_t budget_bytes, alignment, device_bytes;
     uint64_t held_bytes; /* over all ranks */
+    bool heeds_preferences;
     struct rank *ranks;
     /* The first allocation of each rule so far, summed: in this run, and when it was tuned. */
     uint64_t first_bytes, tuned_first_bytes;
@@ -48,6 +49,17 @@ void umt_placer_destroy(struct umt_placer *placer)
     umt_pattern_index_free(&placer->rules);
     free(placer->ranks);
     free(placer);
+}
+
+void umt_placer_heed_preferences(struct umt_placer *placer)
+{
+    placer->heeds_preferences = true;
+}
+
+static bool starts_on_host(const struct umt_placer *placer, const struct umt_span *span)
+{
+    return span->policy == UMT_POLICY_HOST ||
+           (span->policy == UMT_POLICY_PREFER_HOST && placer->heeds_preferences);
 }
 
 static uint64_t minus(uint64_t amount, uint64_t taken)
@@ -121,7 +133,7 @@ static uint64_t owed_to_hotter(const struct umt_placer *placer, const struct umt
 static uint64_t room_for(const struct umt_placer *placer, const struct umt_span *span,
                          uint64_t wanted_bytes)
 {
-    if (span->policy == UMT_POLICY_HOST)
+    if (starts_on_host(placer, span))
         return 0;
     uint64_t owed = span->policy == UMT_POLICY_DEVICE
                         ? owed_to_hotter(placer, span->rule, wanted_bytes)
@@ -166,7 +178,7 @@ static void place_small(struct umt_placer *placer, struct umt_placement *placeme
 {
     const struct umt_span *span = &placer->spans.items[0];
     uint64_t bytes = placement->shared_bytes;
-    bool on_device = span->policy != UMT_POLICY_HOST;
+    bool on_device = !starts_on_host(placer, span);
     if (!on_device || !umt_shared_take(&placer->shared, true, placement)) {
         on_device = room_for(placer, span, bytes) > 0;
         if (on_device || !umt_shared_take(&placer->shared, false, placement)) {

@@ -15,6 +15,9 @@ struct umt_placer *umt_placer_create(const struct umt_plan *plan, uint64_t budge
                                      uint64_t alignment);
 void umt_placer_destroy(struct umt_placer *placer);
 
+/* For where data can move in later: `prefer-host` ranges then start on the host. */
+void umt_placer_heed_preferences(struct umt_placer *placer);
+
 /* Fails only for an exported object that the budget cannot hold. */
 bool umt_placer_place(struct umt_placer *placer, const struct umt_subject *subject,
                       struct umt_placement *placement);

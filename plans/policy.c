@@ -45,6 +45,8 @@ struct umt_policy_state *umt_policy_create(const struct umt_policy_options *opti
         (struct umt_learner){options->plan, &state->regions, options->budget_bytes,
                              .seconds_per_byte = 1 / (rate ? rate : PCIE5_BYTES_PER_SECOND)};
     state->moves = traits->moves_data;
+    if (traits->moves_data)
+        umt_placer_heed_preferences(state->placer);
     if (traits->needs_managed_memory) {
         state->adviser = umt_adviser_create(options->plan, options->budget_bytes);
         state->moves = options->plan->reuses.count;

@@ -6,8 +6,8 @@
 #include "model/search/reuse_lines.h"
 #include "model/search/strategies.h"
 
-/* Rules tie the policy's hands, so they must be predicted to gain this much. */
-#define LEAST_GAIN_OF_RULES 0.02
+/* Predictions of moves are less sure than those of fixed places, so moves must gain this much. */
+#define LEAST_GAIN_OF_MOVES 0.1
 #define REPLAY_EFFORT 4 /* the policy's forecasts take most of it */
 
 /* ---- Prices ---- */
@@ -18,26 +18,24 @@ static struct umt_replayed_chunk *chunk_of(struct umt_mapped_memory *memory,
     return &memory->regions.items[move->region].chunks.items[move->chunk];
 }
 
-/* Copies run both ways at once, and the chunks are remapped meanwhile. Each is also hashed on the
+/* Copies run both ways at once. Each chunk is remapped, and also hashed on the
  * device, to tell whether it is clean. */
 static double batch_seconds(struct umt_mapped_memory *memory)
 {
     const struct umt_machine *machine = memory->feed.scenario->machine;
-    double in = 0, out = 0, bytes = 0;
+    double in = 0, out = 0, bytes = 0, moves = 0;
     umt_vec_each (move, &memory->feed.actions) {
         if (move->type != UMT_DO_MOVE)
             continue;
+        moves++;
         bytes += (double)move->bytes;
         if (move->on_device)
             in += (double)move->bytes / machine->to_device_bytes;
         else if (!chunk_of(memory, move)->is_clean)
             out += (double)move->bytes / machine->to_host_bytes;
     }
-    double remapping = bytes / 2 / machine->remap_bytes;
-    umt_vec_each (move, &memory->feed.actions)
-        remapping += (move->type == UMT_DO_MOVE) / machine->remaps;
     double copying = fabs(in - out) + fmin(in, out) / fmin(machine->duplex_share, 1);
-    return fmax(copying, remapping) + bytes / machine->device_bytes;
+    return copying + moves / machine->remaps + bytes / machine->device_bytes;
 }
 
 static void charge_move(struct umt_mapped_memory *memory, const struct umt_action *move,
@@ -136,36 +134,39 @@ static void replay_trace(struct umt_cost_accumulator *costs, const struct umt_pl
 
 /* ---- Plans ---- */
 
-/* The shares of the budget that `device` rules may take, leaving the rest to what moves. */
-static const struct {
-    double share;
+/* The shares of the budget that `device` rules fix. The rest only starts where it is packed. */
+static const struct start {
+    double fixed_share;
     const char *label;
-} resident_shares[] = {
-    {1.0 / 8, "hottest ranges fixed in an eighth"},
-    {1.0 / 2, "hottest ranges fixed in a half"},
-    {7.0 / 8, "hottest ranges fixed in seven eighths"},
+} starts[] = {
+    {0, "hottest ranges to start with"},
+    {1.0 / 8, "hottest ranges to start with, an eighth fixed"},
+    {1.0 / 2, "hottest ranges to start with, a half fixed"},
 };
 
 static void search(struct umt_candidates *candidates)
 {
-    struct umt_plan reuse = {0}, plan = {0};
-    umt_reuse_lines_add(&reuse, candidates->scenario);
-    umt_allow_plans(candidates, UMT_COUNT(resident_shares) + 3,
-                    umt_packing_count() + UMT_COUNT(resident_shares) + 3, REPLAY_EFFORT);
-    umt_plan_append(&plan, &reuse);
-    umt_candidates_try(candidates, "recorded reuse", &plan);
-    umt_candidates_try_simple(
-        candidates, umt_backend_traits(candidates->scenario->backend)->without_plan, &plan);
-    candidates->least_gain = LEAST_GAIN_OF_RULES;
+    const struct umt_scenario *scenario = candidates->scenario;
+    uint64_t moving_count = UMT_COUNT(starts) + 3;
+    umt_allow_plans(candidates, 1, umt_packing_count(), 1);
+    umt_try_packings(candidates);
+    umt_allow_plans(candidates, candidates->tried + 3, candidates->tried + moving_count + 1, REPLAY_EFFORT);
+    candidates->handicap = 1 / (1 - LEAST_GAIN_OF_MOVES);
+    struct umt_plan reuse = {0};
+    umt_reuse_lines_add(&reuse, scenario);
     candidates->shared_lines = &reuse;
-    for (size_t i = 0; i < UMT_COUNT(resident_shares); i++)
-        umt_try_resident_share(candidates, resident_shares[i].label, resident_shares[i].share);
-    umt_try_hottest_ranges(candidates);
-    umt_try_without_small(candidates);
-    umt_try_other_guesses(candidates);
-    umt_try_all_on_host(candidates);
+    umt_try_start(candidates, starts[0].label, starts[0].fixed_share);
+    umt_candidates_try(candidates, "recorded reuse", &(struct umt_plan){0});
+    candidates->shared_lines = NULL;
+    umt_candidates_try_simple(candidates, umt_backend_traits(scenario->backend)->without_plan,
+                              &(struct umt_plan){0});
+    umt_try_start(candidates, "hottest ranges to start with, and learning", 0);
+    candidates->shared_lines = &reuse;
+    for (size_t i = 1; i < UMT_COUNT(starts); i++)
+        umt_try_start(candidates, starts[i].label, starts[i].fixed_share);
     candidates->shared_lines = NULL;
     umt_plan_free(&reuse);
+    umt_try_all_on_host(candidates);
 }
 
 static double lower_bound(const struct umt_scenario *scenario)

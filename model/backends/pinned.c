@@ -24,9 +24,7 @@ static void search(struct umt_candidates *candidates)
     const struct umt_scenario *scenario = candidates->scenario;
     umt_allow_plans(candidates, umt_packing_count() + 1,
                     umt_packing_count() + umt_group_set_count(scenario->trace) + 2, 1);
-    umt_try_hottest_ranges(candidates);
-    umt_try_without_small(candidates);
-    umt_try_other_guesses(candidates);
+    umt_try_packings(candidates);
     umt_candidates_try_simple(candidates, umt_backend_traits(scenario->backend)->without_plan,
                               &(struct umt_plan){0});
     umt_try_group_sets(candidates);

@@ -27,15 +27,14 @@ void umt_choice_free(struct umt_choice *choice)
 
 static double seconds_of(const umt_choices *choices, size_t index)
 {
-    return choices->items[index].prediction.elapsed_seconds;
+    return choices->items[index].ranked_seconds;
 }
 
 /* Of two equals, the earlier stays. */
-static void rank_choice(umt_choices *choices, const struct umt_choice *choice, double least_gain)
+static void rank_choice(umt_choices *choices, const struct umt_choice *choice)
 {
     size_t place = 0;
-    while (place < choices->count && seconds_of(choices, place) * (1 - fmax(least_gain, 1e-9)) <=
-                                         choice->prediction.elapsed_seconds)
+    while (place < choices->count && seconds_of(choices, place) * (1 - 1e-9) <= choice->ranked_seconds)
         place++;
     umt_vec_insert(choices, place, *choice);
     for (size_t i = 1; i < choices->count;) {
@@ -92,10 +91,11 @@ static double try_plan(struct umt_candidates *candidates, const char *label, str
         candidates->simple_seconds = choice.prediction.total.seconds;
         snprintf(candidates->simple_label, sizeof candidates->simple_label, "%s", label);
     }
+    choice.ranked_seconds = seconds * fmax(1, candidates->handicap);
     if (isinf(seconds))
         umt_choice_free(&choice);
     else
-        rank_choice(&candidates->choices, &choice, candidates->least_gain);
+        rank_choice(&candidates->choices, &choice);
     return seconds;
 }
 

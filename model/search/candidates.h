@@ -15,7 +15,7 @@ struct umt_candidates {
     struct umt_progress bar;
     umt_choices choices; /* fastest first */
     uint64_t tried, most_tried;
-    double least_gain;                   /* the share by which a plan must beat an earlier one */
+    double handicap; /* 0, or what the times of the next plans are multiplied by, to rank them */
     const struct umt_plan *shared_lines; /* NULL, or what each plan gets beside its own rules */
     bool is_rationed;                    /* `most_tried` was lowered, as the trace is long */
     char simple_label[128];              /* the best of the simple plans, and its times */

@@ -9,6 +9,7 @@ struct umt_choice {
     char *label;          /* "hottest ranges", "adv7" */
     struct umt_plan plan; /* complete, and ready to print */
     struct umt_prediction prediction;
+    double ranked_seconds; /* elapsed, and more where the prediction is less sure */
 };
 
 typedef UMT_VEC(struct umt_choice) umt_choices;

@@ -8,7 +8,9 @@ struct umt_packing {
     const bool *left_out; /* by object: it has another policy; may be NULL */
     bool fills_up;        /* what room remains goes to slices that nothing uses */
     bool excludes_small;  /* allocations that share blocks go to the host, however hot */
-    bool rest_moves;      /* what does not stay gets no `host` rule, unless nothing uses it */
+    /* It says only where data start, but for the hottest `fixed_bytes`. */
+    bool is_start;
+    double fixed_bytes;
 };
 
 /* Returns, by slice, how many of its first blocks stay. The caller frees that. */

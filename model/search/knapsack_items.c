@@ -17,6 +17,10 @@
 /* Neighbours whose heat differs by less than this factor are one slice. */
 #define EVEN_HEAT 1.25
 
+/* A tilted target has about so many slices, whose heat falls by this share from front to back. */
+#define TILTED_SLICES 32
+#define TILT 0.8
+
 #define NO_TARGET SIZE_MAX
 
 typedef UMT_VEC(struct umt_slice) slice_list;
@@ -301,6 +305,24 @@ void umt_knapsack_build(struct umt_knapsack *knapsack, const struct umt_scenario
     cut_targets(knapsack, target_of, scenario);
     find_peaks(knapsack, target_of, scenario->trace);
     free(target_of);
+}
+
+void umt_knapsack_tilt(struct umt_knapsack *knapsack)
+{
+    slice_list tilted = {0};
+    umt_vec_each (slice, &knapsack->slices) {
+        uint64_t blocks = knapsack->targets.items[slice->target].blocks;
+        for (uint64_t begin = slice->begin, end; begin < slice->end; begin = end) {
+            end = UMT_MIN(slice->end, begin + umt_ceil_div(blocks, TILTED_SLICES));
+            double tilt = 1 + TILT * (0.5 - (double)(begin + end) / 2 / (double)blocks);
+            umt_vec_push(&tilted, (struct umt_slice){slice->target, begin, end,
+                                                     tilt * density(slice) * (double)(end - begin)});
+        }
+    }
+    free(knapsack->slices.items);
+    knapsack->slices.items = tilted.items;
+    knapsack->slices.count = tilted.count;
+    knapsack->slices.capacity = tilted.capacity;
 }
 
 void umt_knapsack_free(struct umt_knapsack *knapsack)

@@ -36,4 +36,6 @@ struct umt_knapsack {
 };
 
 void umt_knapsack_build(struct umt_knapsack *knapsack, const struct umt_scenario *scenario);
+/* Cuts the slices finer, and makes each target hotter at its front than at its back. */
+void umt_knapsack_tilt(struct umt_knapsack *knapsack);
 void umt_knapsack_free(struct umt_knapsack *knapsack);

@@ -26,7 +26,8 @@ struct writer {
     struct umt_plan *plan;
     const struct umt_trace *trace;
     const struct umt_knapsack *knapsack;
-    bool rest_moves;
+    bool is_start;
+    double fixable_bytes; /* of a start: what `device` rules may still fix */
     UMT_VEC(struct range) ranges;
     struct rest *target_rests, *object_rests;
 };
@@ -156,17 +157,13 @@ static double share_at(const struct umt_target *target, uint64_t block)
 static void write_rest_rule(struct writer *writer, uint32_t object, uint64_t nth, struct rest *rest)
 {
     const char *name = writer->trace->object_names.names[object];
-    struct umt_plan *plan = writer->plan;
+    char *reason = rest->heat > 0 ? umt_format("too cold to %s: costs %s over PCIe",
+                                               writer->is_start ? "start on the device" : "stay",
+                                               umt_duration_label(rest->heat).text)
+                                  : umt_strdup("no kernel uses it");
+    enum umt_policy policy = writer->is_start ? UMT_POLICY_PREFER_HOST : UMT_POLICY_HOST;
+    umt_rules_add(writer->plan, policy, name, reason)->nth = nth;
     rest->exists = false;
-    if (rest->heat <= 0)
-        umt_rules_add(plan, UMT_POLICY_HOST, name, umt_strdup("no kernel uses it"))->nth = nth;
-    else if (!writer->rest_moves)
-        umt_rules_add(
-            plan, UMT_POLICY_HOST, name,
-            umt_format("too cold to stay: costs %s over PCIe", umt_duration_label(rest->heat).text))
-            ->nth = nth;
-    else if (nth)
-        umt_rules_add(plan, UMT_POLICY_NONE, name, umt_strdup("left to move"))->nth = nth;
 }
 
 /* Keeps a rule for all of an object's allocations from those that have their own. */
@@ -198,8 +195,9 @@ static void write_device_rule(struct writer *writer, const struct range *range)
     char *reason = slice->heat > 0
                        ? umt_format("would cost %s over PCIe", umt_duration_label(slice->heat).text)
                        : umt_strdup("no kernel uses it, but there is room");
-    struct umt_rule *rule = umt_rules_add(
-        writer->plan, UMT_POLICY_DEVICE, writer->trace->object_names.names[target->object], reason);
+    writer->fixable_bytes -= (double)UMT_MIN(target->bytes, (slice->end - slice->begin) * UMT_BLOCK_BYTES);
+    bool is_fixed = !writer->is_start || writer->fixable_bytes >= 0;
+    struct umt_rule *rule = umt_rules_add(writer->plan, is_fixed ? UMT_POLICY_DEVICE : UMT_POLICY_NONE, writer->trace->object_names.names[target->object], reason);
     if (range->for_whole_object)
         return;
     rule->nth = target->nth;
@@ -217,7 +215,8 @@ void umt_rules_add_packed(struct umt_plan *plan, const struct umt_trace *trace,
         .plan = plan,
         .trace = trace,
         .knapsack = knapsack,
-        .rest_moves = packing->rest_moves,
+        .is_start = packing->is_start,
+.fixable_bytes = packing->fixed_bytes,
         .target_rests = umt_calloc(knapsack->targets.count, sizeof(struct rest)),
         .object_rests = umt_calloc(trace->objects.count, sizeof(struct rest)),
     };

@@ -46,7 +46,7 @@ void umt_try_hottest_ranges(struct umt_candidates *candidates)
 }
 
 /* The packing charges small allocations their bytes, but the first of them takes a whole block. */
-void umt_try_without_small(struct umt_candidates *candidates)
+static void try_without_small(struct umt_candidates *candidates)
 {
     bool has_small = false;
     umt_vec_each (target, &candidates->knapsack.targets)
@@ -74,15 +74,38 @@ void umt_try_other_guesses(struct umt_candidates *candidates)
 
 uint64_t umt_packing_count(void)
 {
-    return UMT_COUNT(spare_blocks) + 3;
+    return UMT_COUNT(spare_blocks) + 4;
 }
 
-void umt_try_resident_share(struct umt_candidates *candidates, const char *label, double share)
+/* Where a launch reads one array and writes another, PCIe carries both at once if the same part of
+ * each lies on the host. */
+static void try_spread(struct umt_candidates *candidates)
+{
+    if (umt_candidates_exhausted(candidates))
+        return;
+    struct umt_knapsack knapsack;
+    umt_knapsack_build(&knapsack, candidates->scenario);
+    umt_knapsack_tilt(&knapsack);
+    try_packing(candidates, &knapsack, "hottest ranges, spread over objects", 0, false);
+    umt_knapsack_free(&knapsack);
+}
+
+void umt_try_packings(struct umt_candidates *candidates)
+{
+    umt_try_hottest_ranges(candidates);
+    try_without_small(candidates);
+    try_spread(candidates);
+    umt_try_other_guesses(candidates);
+}
+
+void umt_try_start(struct umt_candidates *candidates, const char *label, double fixed_share)
 {
     const struct umt_scenario *scenario = candidates->scenario;
-    struct umt_packing packing = {.budget_bytes = share * (double)scenario->budget_bytes /
-                                                  scenario->trace->sharers,
-                                  .rest_moves = true};
+    if (umt_candidates_exhausted(candidates))
+        return;
+    double budget = (double)umt_round_down(scenario->budget_bytes / scenario->trace->sharers, UMT_BLOCK_BYTES);
+    struct umt_packing packing = {
+        .budget_bytes = budget, .is_start = true, .fixed_bytes = fixed_share * budget};
     struct umt_plan plan = {0};
     umt_rules_add_packed(&plan, scenario->trace, &candidates->knapsack, &packing);
     umt_candidates_try(candidates, label, &plan);

@@ -3,15 +3,15 @@
 
 #include "model/search/candidates.h"
 
-/* Packings of the hottest ranges: with a few blocks to spare; without small allocations; and for
- * each end of what untraced kernels may do. */
+/* Packings of the hottest ranges: with a few blocks to spare, and for each end of what untraced
+ * kernels may do. */
 void umt_try_hottest_ranges(struct umt_candidates *candidates);
-void umt_try_without_small(struct umt_candidates *candidates);
 void umt_try_other_guesses(struct umt_candidates *candidates);
-/* The most plans that those three try. */
+/* Those, and two more: without small allocations, and with a like part of each object. */
+void umt_try_packings(struct umt_candidates *candidates);
 uint64_t umt_packing_count(void);
-/* `device` rules for the hottest ranges in that share of the budget, and no rule for the rest. */
-void umt_try_resident_share(struct umt_candidates *candidates, const char *label, double share);
+/* A packing from which data may move on, but for the hottest in that share of the budget. */
+void umt_try_start(struct umt_candidates *candidates, const char *label, double fixed_share);
 /* Whole groups, on either side. */
 void umt_try_group_sets(struct umt_candidates *candidates);
 uint64_t umt_group_set_count(const struct umt_trace *trace);

@@ -7,7 +7,7 @@ from harness import MIB, TEST_BIN, by_name, run, umtune_json
 from model.cases import predict
 
 LAYERS, LAYER_MIB, READS, PASSES = 6, 16, 8, 3
-LINK, DEVICE = 50e9, 2500e9  # the fake's bytes a second
+LINK, DEVICE = 50e9, 1e15  # the fake's bytes a second
 
 
 def program(carved=False):
@@ -31,7 +31,9 @@ def test_each_kernel_finds_the_same_bytes_on_the_host(fake, backend, rules, carv
     plan, script = fake.folder / "a.plan", program(carved)
     plan.write_text(f"backend {backend}\nbudget 48MiB\n{rules}reuse * * 1\n")
     machine = fake.folder / "fake.machine"
-    machine.write_text(f"umtune-machine 1\nread_bytes {LINK}\nread_requests 1e12\n")
+    # The policy expects PCIe 5 of the fake's link, and requests then set its real rate.
+    machine.write_text(f"umtune-machine 1\nread_bytes 51e9\nread_requests {LINK / 128}\nnear_gain 1")
+    fake.env["FAKE_GPU_SPEED"] = int(DEVICE / 1e9)
     fake.record(script)
     predicted = predict(fake.recording, "--plan", plan, "--machine", machine)
     fake.umtune("run", "--plan", plan, "-o", "real.umt", "--json-file=real.json", script=script)
@@ -67,8 +69,8 @@ def test_the_same_advice_and_prefetches_are_given(fake, lines):
 
 @pytest.mark.parametrize(("waits", "share"), [([], 0.5), (["after done"], 1)])
 def test_a_run_sees_whether_its_streams_overlap(fake, waits, share):
-    script = ["alloc a 64M", "in one", "read look a", "sync", "read look a", "event done"]
-    script += ["in two", *waits, "read look a", "sync context"]
+    script = ["alloc a 64M", "in one", "read look a", "sync", "gate", "read look a", "event done"]
+    script += ["in two", *waits, "read look a", "open", "sync context"]
     fake.umtune("run", "-o", fake.recording, script=script, env={"FAKE_GPU_SPEED": "1"})
     shown = fake.show()
     one = shown["kernel_seconds"] / 3
