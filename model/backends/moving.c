@@ -142,6 +142,7 @@ static const struct start {
     {0, "hottest ranges to start with"},
     {1.0 / 8, "hottest ranges to start with, an eighth fixed"},
     {1.0 / 2, "hottest ranges to start with, a half fixed"},
+    {7.0 / 8, "hottest ranges to start with, most fixed"},
 };
 
 static void search(struct umt_candidates *candidates)
@@ -150,7 +151,8 @@ static void search(struct umt_candidates *candidates)
     uint64_t moving_count = UMT_COUNT(starts) + 3;
     umt_allow_plans(candidates, 1, umt_packing_count(), 1);
     umt_try_packings(candidates);
-    umt_allow_plans(candidates, candidates->tried + 3, candidates->tried + moving_count + 1, REPLAY_EFFORT);
+    umt_allow_plans(candidates, candidates->tried + 3, candidates->tried + moving_count + 1,
+                    REPLAY_EFFORT);
     candidates->handicap = 1 / (1 - LEAST_GAIN_OF_MOVES);
     struct umt_plan reuse = {0};
     umt_reuse_lines_add(&reuse, scenario);

@@ -94,7 +94,9 @@ static void mark_remote(const struct umt_cost_accumulator *costs, const struct u
 void umt_costs_remote(struct umt_cost_accumulator *costs, const struct umt_block_use *use,
                       double share)
 {
-    umt_vec_push(&costs->remote, (struct umt_remote_use){use, share * costs->traffic_scale});
+    umt_vec_push(&costs->remote,
+                 (struct umt_remote_use){
+                     use, share * umt_use_scale(costs->traffic_scale, use->extra_passes)});
 }
 
 static double count_lasting(const struct umt_cost_accumulator *costs)

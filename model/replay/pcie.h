@@ -26,6 +26,12 @@ double umt_base_seconds(const struct umt_machine *machine, const struct umt_trac
 /* How many times its uses' traffic the operation makes: 1, unless it is untraced. */
 double umt_traffic_scale(const struct umt_scenario *scenario, const struct umt_trace_op *op);
 
+/* The same for one of its uses. */
+static inline double umt_use_scale(double traffic_scale, float extra_passes)
+{
+    return traffic_scale > 1 ? 1 + (traffic_scale - 1) * extra_passes : traffic_scale;
+}
+
 /* The time of an operation that keeps the card busy for `base`, and PCIe for `pcie`. It is convex,
  * and scales with its arguments, so applied to two sums it bounds the sum over operations from
  * below. */

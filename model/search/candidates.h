@@ -13,7 +13,8 @@ struct umt_candidates {
     const struct umt_prediction *baseline; /* without a plan */
     struct umt_knapsack knapsack;
     struct umt_progress bar;
-    umt_choices choices; /* fastest first */
+    uint64_t spare_bytes; /* that the best packing of the hottest ranges left */
+    umt_choices choices;  /* fastest first */
     uint64_t tried, most_tried;
     double handicap; /* 0, or what the times of the next plans are multiplied by, to rank them */
     const struct umt_plan *shared_lines; /* NULL, or what each plan gets beside its own rules */

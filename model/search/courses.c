@@ -24,6 +24,7 @@ struct lifetime {
 
 struct stored_use {
     uint32_t block;
+    float extra_passes;
     float load[UMT_PCIE_LIMITS];
 };
 
@@ -83,6 +84,7 @@ static void store_uses(struct umt_courses *courses, const struct umt_trace_op *o
         stored->block = *number - 1;
         struct umt_pcie_load load =
             umt_pcie_load_of(courses->scenario->machine, use, lasting_blocks);
+        stored->extra_passes = use->extra_passes;
         for (int limit = 0; limit < UMT_PCIE_LIMITS; limit++)
             stored->load[limit] = (float)load.seconds[limit];
     }
@@ -97,7 +99,7 @@ static double scale_of(const struct umt_courses *courses, const struct umt_trace
 static void add_load(struct umt_pcie_load *sum, const struct stored_use *use, double scale)
 {
     for (int limit = 0; limit < UMT_PCIE_LIMITS; limit++)
-        sum->seconds[limit] += scale * use->load[limit];
+        sum->seconds[limit] += umt_use_scale(scale, use->extra_passes) * use->load[limit];
 }
 
 void umt_courses_open(struct umt_courses *courses, const struct umt_scenario *scenario,
@@ -238,7 +240,8 @@ static void step_forwards(struct umt_courses *courses, uint32_t t, uint8_t *choi
         struct block *block = &courses->tables->blocks.items[use->block];
         struct use_costs costs = {0};
         for (int limit = 0; limit < UMT_PCIE_LIMITS; limit++)
-            costs.remote += scale * weights[limit] * use->load[limit];
+            costs.remote +=
+                umt_use_scale(scale, use->extra_passes) * weights[limit] * use->load[limit];
         if (courses->costs.pages)
             add_paging_costs(courses, t, &trace->uses.items[op->first_use + i].visit, block,
                              &costs);

@@ -113,7 +113,7 @@ static void add_heat(double **changes, const struct umt_knapsack *knapsack, cons
         uint64_t begin = use->visit.block * knapsack->targets.items[target].blocks / blocks;
         uint64_t end =
             (use->visit.block + UINT64_C(1)) * knapsack->targets.items[target].blocks / blocks;
-        double heat = scale *
+        double heat = umt_use_scale(scale, use->extra_passes) *
                       umt_pcie_seconds(umt_pcie_load_of(scenario->machine, use, lasting_blocks)) /
                       (double)(end - begin);
         changes[target][begin] += heat;
@@ -315,8 +315,9 @@ void umt_knapsack_tilt(struct umt_knapsack *knapsack)
         for (uint64_t begin = slice->begin, end; begin < slice->end; begin = end) {
             end = UMT_MIN(slice->end, begin + umt_ceil_div(blocks, TILTED_SLICES));
             double tilt = 1 + TILT * (0.5 - (double)(begin + end) / 2 / (double)blocks);
-            umt_vec_push(&tilted, (struct umt_slice){slice->target, begin, end,
-                                                     tilt * density(slice) * (double)(end - begin)});
+            umt_vec_push(&tilted,
+                         (struct umt_slice){slice->target, begin, end,
+                                            tilt * density(slice) * (double)(end - begin)});
         }
     }
     free(knapsack->slices.items);

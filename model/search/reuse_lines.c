@@ -53,7 +53,7 @@ static const struct umt_block_use *add_uses(struct pairings *pairings,
     const struct umt_scenario *scenario = pairings->scenario;
     const struct umt_block_use *end = first,
                                *limit = scenario->trace->uses.items + op->first_use + op->use_count;
-    double lasting_blocks = 0, scale = umt_traffic_scale(scenario, op);
+    double lasting_blocks = 0;
     for (; end < limit && end->visit.allocation == first->visit.allocation; end++)
         lasting_blocks += end->lasting;
     struct pairing *pairing = pairing_of(pairings, first->visit.allocation, op->subject);
@@ -63,7 +63,7 @@ static const struct umt_block_use *add_uses(struct pairings *pairings,
         (double)scenario->trace->allocations.items[first->visit.allocation].bytes;
     for (const struct umt_block_use *use = first; use < end; use++)
         umt_pcie_load_add(&pairing->load, umt_pcie_load_of(scenario->machine, use, lasting_blocks),
-                          scale);
+                          1);
     return end;
 }
 

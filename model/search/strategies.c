@@ -19,8 +19,8 @@
 /* Shared blocks and rounded shares can take a little more than the packing counts. */
 static const unsigned spare_blocks[] = {0, 1, 2, 4, 8, 16};
 
-static void try_packing(struct umt_candidates *candidates, const struct umt_knapsack *knapsack,
-                        const char *label, uint64_t spare_bytes, bool excludes_small)
+static double try_packing(struct umt_candidates *candidates, const struct umt_knapsack *knapsack,
+                          const char *label, uint64_t spare_bytes, bool excludes_small)
 {
     const struct umt_scenario *scenario = candidates->scenario;
     uint64_t budget = scenario->budget_bytes / scenario->trace->sharers;
@@ -31,16 +31,21 @@ static void try_packing(struct umt_candidates *candidates, const struct umt_knap
     };
     struct umt_plan plan = {0};
     umt_rules_add_packed(&plan, scenario->trace, knapsack, &packing);
-    umt_candidates_try(candidates, label, &plan);
+    return umt_candidates_try(candidates, label, &plan);
 }
 
 void umt_try_hottest_ranges(struct umt_candidates *candidates)
 {
+    double least = INFINITY;
     for (size_t i = 0; i < UMT_COUNT(spare_blocks) && !umt_candidates_exhausted(candidates); i++) {
         uint64_t spare_bytes = spare_blocks[i] * UMT_BLOCK_BYTES;
         char *label = umt_format(i ? "hottest ranges, %s spare" : "hottest ranges",
                                  umt_size_label(spare_bytes).text);
-        try_packing(candidates, &candidates->knapsack, label, spare_bytes, false);
+        double seconds = try_packing(candidates, &candidates->knapsack, label, spare_bytes, false);
+        if (seconds < least) {
+            least = seconds;
+            candidates->spare_bytes = spare_bytes;
+        }
         free(label);
     }
 }
@@ -67,7 +72,7 @@ void umt_try_other_guesses(struct umt_candidates *candidates)
             return;
         struct umt_knapsack knapsack;
         umt_knapsack_build(&knapsack, &scenario);
-        try_packing(candidates, &knapsack, labels[scenario.guess], 0, false);
+        try_packing(candidates, &knapsack, labels[scenario.guess], candidates->spare_bytes, false);
         umt_knapsack_free(&knapsack);
     }
 }
@@ -86,7 +91,8 @@ static void try_spread(struct umt_candidates *candidates)
     struct umt_knapsack knapsack;
     umt_knapsack_build(&knapsack, candidates->scenario);
     umt_knapsack_tilt(&knapsack);
-    try_packing(candidates, &knapsack, "hottest ranges, spread over objects", 0, false);
+    try_packing(candidates, &knapsack, "hottest ranges, spread over objects",
+                candidates->spare_bytes, false);
     umt_knapsack_free(&knapsack);
 }
 
@@ -103,9 +109,11 @@ void umt_try_start(struct umt_candidates *candidates, const char *label, double 
     const struct umt_scenario *scenario = candidates->scenario;
     if (umt_candidates_exhausted(candidates))
         return;
-    double budget = (double)umt_round_down(scenario->budget_bytes / scenario->trace->sharers, UMT_BLOCK_BYTES);
-    struct umt_packing packing = {
-        .budget_bytes = budget, .is_start = true, .fixed_bytes = fixed_share * budget};
+    double budget =
+        (double)umt_round_down(scenario->budget_bytes / scenario->trace->sharers, UMT_BLOCK_BYTES);
+    struct umt_packing packing = {.budget_bytes = budget - (double)candidates->spare_bytes,
+                                  .is_start = true,
+                                  .fixed_bytes = fixed_share * budget};
     struct umt_plan plan = {0};
     umt_rules_add_packed(&plan, scenario->trace, &candidates->knapsack, &packing);
     umt_candidates_try(candidates, label, &plan);

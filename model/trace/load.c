@@ -1,5 +1,7 @@
 #include "model/trace/load.h"
 
+#include <math.h>
+
 #include "model/trace/condense.h"
 #include "model/trace/ranges.h"
 #include "model/trace/repeats.h"
@@ -9,6 +11,7 @@
 #include "support/size.h"
 #include "support/text.h"
 
+#define FULL_OPERAND_BYTES 0x1p20 /* a smaller one is a bias or a scale */
 #define LARGEST_ALLOCATION (UINT64_C(16) << 40)
 
 /* One recording, while it is read. */
@@ -141,6 +144,23 @@ static void join_graph(struct loader *loader, struct umt_trace_op *op,
     loader->work_ns = event->time_ns;
 }
 
+/* What a kernel reads beyond one pass falls on its operands about equally, so a small one is passed
+ * more often: think of the weights in a matrix product. */
+static void spread_extra_passes(struct umt_trace *trace, const struct umt_trace_op *op)
+{
+    double weights = 0;
+    umt_each_range (range, trace, op)
+        weights += fmin(1, (double)range->bytes / FULL_OPERAND_BYTES);
+    struct umt_block_use *use = trace->uses.items + op->first_use;
+    umt_each_range (range, trace, op) {
+        double passes = op->bytes / weights / fmax((double)range->bytes, FULL_OPERAND_BYTES);
+        uint64_t blocks =
+            umt_block_count(range->offset + range->bytes) - range->offset / UMT_BLOCK_BYTES;
+        for (; blocks; blocks--)
+            use++->extra_passes = (float)passes;
+    }
+}
+
 static void guess_launch(struct loader *loader, struct umt_trace_op *op,
                          const struct umt_launch *launch)
 {
@@ -158,6 +178,7 @@ static void guess_launch(struct loader *loader, struct umt_trace_op *op,
                            UMT_READ);
         trace->objects.items[allocation->object].written = true; /* for all we know */
     }
+    spread_extra_passes(trace, op);
 }
 
 static void take_launch(struct loader *loader, const struct umt_event *event)

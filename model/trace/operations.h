@@ -40,11 +40,12 @@ struct umt_block_visit {
 /* All that one operation did to one block. */
 struct umt_block_use {
     struct umt_block_visit visit;
-    uint32_t bins;    /* bit i: it must be at hand in the ith 32nd of the launch */
-    uint16_t repeats; /* and so many times in each of those */
-    bool lasting;     /* in use for most of the launch */
-    bool is_private;  /* and each page by one warp, which does not come back */
-    float bytes;      /* in sectors, before any cache */
+    uint32_t bins;      /* bit i: it must be at hand in the ith 32nd of the launch */
+    uint16_t repeats;   /* and so many times in each of those */
+    bool lasting;       /* in use for most of the launch */
+    bool is_private;    /* and each page by one warp, which does not come back */
+    float bytes;        /* in sectors, before any cache */
+    float extra_passes; /* in an untraced launch: for each that its ranges get on average */
     struct umt_traffic traffic;
 };
 

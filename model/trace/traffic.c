@@ -10,6 +10,9 @@
 #define L1_LINES 1600.0
 /* The most reads of one sector that a block is trusted to make by itself. */
 #define MOST_BLOCK_REUSE 32.0
+/* Of the reads of a sector after its first, up to so many. Fitted to CloverLeaf and TeaLeaf. */
+#define STENCIL_HIT_SHARE 0.4
+#define MOST_STENCIL_POINTS 26
 /* Atomics on one line of host memory go one after another. Each takes as long as this many. */
 #define ATOMICS_IN_FLIGHT 430.0
 
@@ -59,6 +62,17 @@ static double private_miss_share(const struct umt_page_use *page, double sectors
     return fmax(1 / MOST_BLOCK_REUSE, (double)umt_ceil_div(bytes, UMT_SECTOR_BYTES) / sectors);
 }
 
+/* A page in passing use that is read densely, a few times over, is read by a stencil, whose
+ * neighbours find some of it in L1. */
+static double stencil_miss_share(const struct umt_page_use *page, double sectors, uint64_t bytes)
+{
+    double passes = sectors / (double)umt_ceil_div(bytes, UMT_SECTOR_BYTES);
+    bool is_dense = 2 * page->bytes[UMT_READ] > page->sectors[UMT_READ] * UMT_SECTOR_BYTES;
+    if (passes < 2 || !is_dense || umt_bit_count(page->moments) > UMT_PROGRESS_BINS / 2)
+        return 1;
+    return 1 - STENCIL_HIT_SHARE * fmin(passes - 1, MOST_STENCIL_POINTS) / passes;
+}
+
 void umt_traffic_add(struct umt_traffic *traffic, const struct umt_page_use *page, double share,
                      uint64_t bytes, const struct umt_launch_shape *shape)
 {
@@ -67,7 +81,8 @@ void umt_traffic_add(struct umt_traffic *traffic, const struct umt_page_use *pag
         double sectors = share * (double)page->sectors[UMT_READ];
         if (shape->lines)
             sectors *= fmin(shared_miss_share(sectors * lines_per_sector, bytes, shape),
-                            private_miss_share(page, sectors, bytes));
+                            fmin(private_miss_share(page, sectors, bytes),
+                                 stencil_miss_share(page, sectors, bytes)));
         traffic->reads += sectors * lines_per_sector;
         traffic->read_sectors += sectors;
     }

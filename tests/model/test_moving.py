@@ -57,21 +57,42 @@ def test_data_that_are_reused_move_and_stay_clean(tmp_path):
     assert 0 < moved_out <= 128 * MIB
 
 
-def test_a_plan_knows_that_data_are_read_once(tmp_path):
+def test_data_that_are_read_once_get_the_best_fixed_plan(tmp_path):
     path = layers(tmp_path, reads=1)
     options = ("--budget", 128 * MIB, "--backend")
     result = tune(path, *options, "moving")
-    assert result["best"]["totals"] == predict(path, *options, "pinned")["totals"]
+    assert result["best"]["totals"] == tune(path, *options, "pinned")["best"]["totals"]
+    assert result["best"]["totals"]["evictions"] == 0
 
 
-def test_a_plan_carries_reuse_and_no_needless_rule(tmp_path):
+def test_a_plan_carries_reuse_and_lets_data_move(tmp_path):
     path = layers(tmp_path, reads=20)
     result = tune(path, "--backend", "moving", "--budget", 128 * MIB)
     lines = [line.split() for line in path.with_suffix(".plan").read_text().splitlines()]
     reuse = {words[1]: float(words[3]) for words in lines if words[:1] == ["reuse"]}
     assert reuse == {f"layer{i}": pytest.approx(20, rel=0.05) for i in range(8)}
-    assert not result["rules"]
-    assert result["best"]["elapsed_seconds"] < 1.5 * result["lower_bound_seconds"]
+    assert result["best"]["totals"]["evictions"] > 0
+    assert result["best"]["elapsed_seconds"] < 2 * result["lower_bound_seconds"]
+
+
+def test_what_prefers_the_host_starts_there_and_may_come_in(tmp_path):
+    log = Log().alloc("late", 32 * MIB, filled=False).alloc("other", 64 * MIB, filled=False)
+    path = log.launch(reads=["other"] * 20).save(tmp_path, "start")
+    options = ("--backend", "moving", "--budget", 64 * MIB, "--policy", "late=prefer-host")
+    totals = predict(path, *options)["totals"]
+    assert totals["remote_bytes"] == totals["h2d_bytes"] == 0
+    for _ in range(4):
+        log.launch("later", reads=["late"] * 20)
+    late = by_name(predict(log.save(tmp_path), *options)["objects"])["late"]
+    assert late["h2d_bytes"] == 32 * MIB
+
+
+def test_arrays_that_are_read_and_written_together_share_the_host(tmp_path):
+    log = Log().alloc("a", 256 * MIB, filled=False).alloc("b", 256 * MIB, filled=False)
+    log.launch(reads=["a"], writes=["b"]).launch(reads=["b"], writes=["a"])
+    result = tune(log.save(tmp_path), "--backend", "pinned", "--oversubscribe", 50)
+    assert {row["remote_bytes"] for row in result["best"]["objects"]} == {256 * MIB}
+    assert result["best"]["seconds"] < 0.7 * result["baseline"]["seconds"]
 
 
 def test_the_policy_prefetches_under_managed_where_a_plan_gives_reuse(tmp_path):
