@@ -4,15 +4,35 @@ It imports no framework, hooks none of PyTorch's calls, and keeps nothing of the
 """
 
 import atexit
-import contextlib
 import gc
+import os
+import signal
 import sys
+import traceback
 import weakref
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from ctypes import CFUNCTYPE, c_char_p, c_uint64
 from itertools import chain, compress, starmap, tee
 from typing import Any
+
+has_warned = False
+
+
+def guarded(work: Callable[[], None]) -> None:
+    """The program's signal handlers may run in here, and only their errors are the program's."""
+    global has_warned
+    try:
+        work()
+    except Exception as error:
+        handlers = map(signal.getsignal, signal.valid_signals())
+        codes = [getattr(getattr(h, "func", h), "__code__", None) for h in handlers]
+        if any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__)):
+            raise
+        if not has_warned:
+            has_warned = True
+            note = f"umtune: some tensors are named after their lines, because of {error!r}\n"
+            os.write(2, note.encode(errors="replace"))
 
 
 def descendants(kind: type) -> set[int]:
@@ -66,7 +86,7 @@ class Names:
         self.optimizers: list[weakref.ref[Any]] = []
         self.backward_passes = 0
         self.follows_cupy = False
-        atexit.register(self.at_exit)
+        atexit.register(guarded, self.find_modules)
 
     def follow_cupy(self) -> None:
         base: Any = getattr(sys.modules.get("cupy.cuda"), "MemoryHook", None)
@@ -103,12 +123,8 @@ class Names:
         else:
             self.name_tensors()
 
-    def at_exit(self) -> None:
-        with contextlib.suppress(Exception):
-            self.find_modules()
-
     def tensors(self) -> Iterator[tuple[Any, str, bytes]]:
-        weights = {}
+        weights: dict[int, tuple[Any, str]] = {}
         for path, reference in self.modules:
             if (module := reference()) is not None:
                 for name, weight in parts_of(module, "_parameters") + parts_of(module, "_buffers"):

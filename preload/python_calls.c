@@ -26,14 +26,14 @@ WEAK void default_evaluator(void) __asm__("_PyEval_EvalFrameDefault");
 enum { PY_FILE_INPUT = 257 };
 
 static const char *const statements[PYTHON_CALLS] = {
-    [PYTHON_FOLLOW_CUPY] = "names.follow_cupy()",
-    [PYTHON_FIND_MODULES] = "names.find_modules()",
-    [PYTHON_AFTER_BACKWARD] = "names.after_backward()",
+    [PYTHON_FOLLOW_CUPY] = "guarded(names.follow_cupy)",
+    [PYTHON_FIND_MODULES] = "guarded(names.find_modules)",
+    [PYTHON_AFTER_BACKWARD] = "guarded(names.after_backward)",
 };
 
-static char *_Atomic source;
+static char *_Atomic script;
 static atomic_uint wanted; /* a bit for each call */
-static atomic_bool is_pending, has_failed;
+static atomic_bool is_pending;
 
 static bool run(const char *text, void *globals)
 {
@@ -44,44 +44,45 @@ static bool run(const char *text, void *globals)
     return result != NULL;
 }
 
-static bool run_wanted(void)
+/* NULL, with Python's error set, if it fails. */
+static void *load(void)
+{
+    void *globals = PyDict_New();
+    if (globals && PyDict_SetItemString(globals, "__builtins__", PyEval_GetBuiltins()) == 0 &&
+        run(script, globals))
+        return globals;
+    Py_DecRef(globals);
+    return NULL;
+}
+
+/* -1 raises Python's error in the program, which sees none but those of its own signals. */
+static int on_main_thread(void *unused)
 {
     static void *globals;
-    if (!globals) {
-        void *fresh = PyDict_New();
-        if (!fresh || PyDict_SetItemString(fresh, "__builtins__", PyEval_GetBuiltins()) != 0 ||
-            !run(source, fresh))
-            return false;
-        globals = fresh;
+    (void)unused;
+    is_pending = false;
+    /* torch.compile would compile these frames too. */
+    if (!umt_python_is_known() ||
+        (evaluator_of && evaluator_of(PyInterpreterState_Get()) != (void *)default_evaluator))
+        return 0;
+    if (!globals && !(globals = load())) {
+        if (!PyErr_ExceptionMatches(PyExc_Exception))
+            return -1;
+        PyErr_Clear();
+        script = NULL;
+        say("this Python cannot import ctypes, so tensors are named after their lines");
+        return 0;
     }
     unsigned calls = atomic_exchange(&wanted, 0);
     for (unsigned call = 0; call < PYTHON_CALLS; call++)
         if (calls >> call & 1 && !run(statements[call], globals))
-            return false;
-    return true;
-}
-
-/* The program sees no error but its own interruption. */
-static int on_main_thread(void *unused)
-{
-    (void)unused;
-    is_pending = false;
-    /* torch.compile would compile these frames too. */
-    if (evaluator_of && evaluator_of(PyInterpreterState_Get()) != (void *)default_evaluator)
-        return 0;
-    if (!umt_python_is_known() || run_wanted())
-        return 0;
-    if (!PyErr_ExceptionMatches(PyExc_Exception))
-        return -1;
-    PyErr_Clear();
-    has_failed = true;
-    say("this program's modules cannot be read, so tensors are named after their lines");
+            return -1;
     return 0;
 }
 
-void python_calls_set_source(char *text)
+void python_calls_set_source(char *source)
 {
-    source = text;
+    script = source;
 }
 
 void python_calls_ask(enum python_call call)
@@ -92,7 +93,7 @@ void python_calls_ask(enum python_call call)
 
 void python_calls_ask_again(void)
 {
-    if (!wanted || !source || has_failed || !umt_python_is_known())
+    if (!wanted || !script || !umt_python_is_known())
         return;
     if (!atomic_exchange(&is_pending, true) && Py_AddPendingCall(on_main_thread, NULL) != 0)
         is_pending = false;

@@ -16,7 +16,7 @@ WEAK ptrdiff_t PyUnicode_GetLength(const void *text);
 WEAK uint32_t PyUnicode_ReadChar(const void *text, ptrdiff_t index);
 WEAK extern const char PyCode_Type[];
 WEAK void free_threaded(void) __asm__("_Py_MergeZeroLocalRefcount");
-WEAK void traces_references(void) __asm__("_Py_ForgetReference");
+WEAK void traces_references(void) __asm__("PyModule_Create2TraceRefs");
 
 enum { OBJECT_TYPE = 8, STRING_STATE = 32, COMPACT_ASCII = 0x60, TAG_BITS = 3, NONE = -1 };
 

@@ -127,6 +127,26 @@ def test_a_module_that_cannot_be_read_does_not_stop_the_program(fake, python):
     assert at_peak(fake)["tensor@job.py:2"][0] == 4
 
 
+def test_the_error_of_a_signal_handler_reaches_the_program(python):
+    done = python("""\
+        import signal, torch
+        class Alarming(dict):
+            def items(self):
+                model._modules = {}
+                signal.raise_signal(signal.SIGALRM)
+        def time_out(*_):
+            raise TimeoutError
+        signal.signal(signal.SIGALRM, time_out)
+        model = torch.Linear(4)
+        model._modules = Alarming()
+        try:
+            model(torch.Tensor(1))
+        except TimeoutError:
+            print("timed out")
+    """)
+    assert done.stdout == "timed out\n"
+
+
 def test_run_executes_no_python_of_its_own(python):
     source = TRAINING + "    import atexit; print(atexit._ncallbacks())\n"
     counts = [int(python(source, *words).stdout) for words in (["run"], [])]
