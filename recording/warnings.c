@@ -81,7 +81,7 @@ static void suggest_wrapper(const struct umt_summary *summary, struct umt_names 
         const char *name = object->usage.name, *order = strrchr(name, '@');
         uint64_t bytes = object->usage.bytes.peak;
         if (!order || !*object->site || object->kind == UMT_MEMORY_HOST ||
-            bytes <= summary->totals.peak_bytes / 2 ||
+            object->kind == UMT_MEMORY_PART || bytes <= summary->totals.peak_bytes / 2 ||
             bytes / summary->processes.count <= object->largest_bytes)
             continue;
         warn(warnings,

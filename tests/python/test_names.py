@@ -103,6 +103,12 @@ def test_a_name_found_after_the_peak_holds_from_the_start(fake, python):
     assert at_peak(fake)["only.weight"] == (4, "weights")
 
 
+def test_a_line_of_many_tensors_is_not_taken_for_an_allocator(fake, python):
+    python("import torch\nkept = [torch.Tensor(4) for _ in range(4)]\n")
+    assert at_peak(fake)["tensor@job.py:2"][0] == 16
+    assert "--wrapper" not in fake.umtune("show", fake.recording).stdout
+
+
 def test_the_programs_own_names_stay(fake, python):
     python(f"""\
         import sys, torch
