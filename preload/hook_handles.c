@@ -150,6 +150,9 @@ static void track_view(struct session *session, struct handle *handle, CUdevicep
             ? UMT_MEMORY_DEVICE
             : UMT_MEMORY_MAPPED;
     umt_map_put_pointer(&views, address, handle);
+    /* A name that comes only now is too late for a plan's rules, but not for the recording. */
+    if (memory_has_next_name())
+        handle->object = memory_next_object(session);
     memory_track(session, (struct umt_allocation){
                               .address = address,
                               .bytes = handle->bytes,

@@ -31,6 +31,11 @@ void memory_name_next(char *name, char *group)
     next_group = group;
 }
 
+bool memory_has_next_name(void)
+{
+    return next_name || next_group;
+}
+
 struct umt_tracked_object *memory_next_object(struct session *session)
 {
     struct umt_tracked_object *object =

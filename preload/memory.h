@@ -23,6 +23,7 @@ struct memory_request {
 
 /* Takes over both strings, which name this thread's next allocation. */
 void memory_name_next(char *name, char *group);
+bool memory_has_next_name(void);
 struct umt_tracked_object *memory_next_object(struct session *session);
 
 /* Both may let go of the mutex for a bounded time, while freed memory comes back. NULL, after a

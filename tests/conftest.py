@@ -1,3 +1,5 @@
+import fcntl
+
 import pytest
 from harness import FakeGpu
 from hypothesis import settings
@@ -14,6 +16,23 @@ def isolate(request, monkeypatch, tmp_path_factory):
         monkeypatch.setenv("UMTUNE_NO_MANAGED", "1")
     else:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: bool(item.get_closest_marker("alone")))
+
+
+@pytest.fixture(autouse=True)
+def share_the_gpu(request):
+    """Among pytest's workers, by a lock on this file."""
+    if not request.node.get_closest_marker("gpu"):
+        yield
+        return
+    with open(__file__) as file:
+        fcntl.flock(
+            file, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH
+        )
+        yield
 
 
 @pytest.fixture

@@ -8,23 +8,24 @@ from harness import BIN, MIB, TEST_BIN, run, umtune, umtune_json
 pytestmark = pytest.mark.gpu
 
 NEIGHBOURS = TEST_BIN / "neighbours"
+SHORT = ["--backend=pinned", "--budget=72M", "--confirm=1"]
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
 
 
+@pytest.mark.alone
 def test_a_program_that_never_ends_is_tuned():
-    tuned = umtune_json(
-        "tune", "--for=100ms", "--budget=72M", "--confirm=1", "--", NEIGHBOURS, "endless"
-    )
+    tuned = umtune_json("tune", "--for=100ms", *SHORT, "--", NEIGHBOURS, "endless")
     assert tuned["measured"]["same_work"]
     assert "host cold" in tuned["plan"]
     assert "host hot" not in tuned["plan"]
 
 
+@pytest.mark.alone
 def test_objects_of_kernels_without_ptx_are_ranked_by_trials():
     program = [TEST_BIN / "neighbours_without_ptx", "endless"]
     if "no kernel image" in umtune("run", "--launches=5", "--", *program, status=None).stderr:
         pytest.skip("built for another card")
-    done = umtune("tune", "--json", "--launches=8", "--budget=72M", "--confirm=1", "--", *program)
+    done = umtune("tune", "--json", "--launches=8", *SHORT, "--", *program)
     assert "real trials" in done.stderr
     plan = json.loads(done.stdout)["plan"]
     assert plan.index("device hot") < plan.index("device cold")

@@ -62,9 +62,10 @@ def test_each_way_to_load_is_recorded(tmp_path, loading):
     [ORDINARY, GRAPHS, [TEST_BIN / "loading", *LOADERS]],
     ids=["ways", "graphs", "loading"],
 )
-def test_each_way_works_with_half_of_each_array_on_the_host(tmp_path, program):
+@pytest.mark.parametrize("backend", ["pinned", "moving"])
+def test_each_way_works_with_half_of_each_array_on_the_host(tmp_path, program, backend):
     plan, figures = tmp_path / "halves.plan", tmp_path / "run.json"
-    plan.write_text("umtune-plan 1\nhost * range 50%..100%\n")
+    plan.write_text(f"umtune-plan 1\nbackend {backend}\nhost * range 50%..100%\n")
     umtune("run", "--plan", plan, "--budget=64M", "--json-file", figures, "--", *program)
     assert json.loads(figures.read_text())["host_peak_bytes"] >= ARRAY // 2
 
@@ -84,8 +85,11 @@ def test_separately_compiled_code_runs(tmp_path):
     assert array["touched_bytes"] == ARRAY
 
 
+@pytest.mark.alone
 def test_trials_find_the_hot_object_of_a_kernel_without_ptx(tmp_path):
     plan = tmp_path / "tuned.plan"
-    done = umtune("tune", "--oversubscribe=50", "-o", plan, "--", TEST_BIN / "without_ptx")
+    done = umtune(
+        "tune", "--backend=pinned", "--oversubscribe=50", "-o", plan, "--", TEST_BIN / "without_ptx"
+    )
     assert "real trials rank the untraced objects" in done.stderr
     assert plan.read_text().split("\ndevice ")[1].startswith("hot")

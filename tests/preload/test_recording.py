@@ -53,6 +53,11 @@ def test_an_unnamed_object_is_named_after_its_call_site(fake):
     assert "memory.c:" in objects["allocate@1"]["site"]
 
 
+def test_a_mapping_is_named_before_it_is_created_or_before_it_is_mapped(fake):
+    fake.record(["alloc-mapped early 2M", "create h 2M", "reserve m 2M", "map h m 0 late"])
+    assert [objects_of(fake)[name]["allocations"] for name in ("early", "late")] == [1, 1]
+
+
 def test_a_part_of_a_pool_is_an_object(fake):
     fake.record(["alloc pool 4M", "name-part pool 1M 1M part", "read look pool 0 2M"])
     objects = objects_of(fake)

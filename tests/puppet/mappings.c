@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "include/umtune.h"
 #include "tests/puppet/puppet.h"
 
 static CUresult create(char **words)
@@ -60,8 +61,10 @@ static CUresult set_access(struct buffer part, CUmemAccess_flags flags)
 static CUresult map(char **words)
 {
     const struct buffer *handle = buffer_named(words[0]);
-    struct buffer part = part_of(words + 1);
+    struct buffer part = part_of((char *[]){words[1], words[2], NULL});
     part.bytes = handle->bytes;
+    if (words[2] && words[3])
+        umtune_name(words[3], NULL);
     TRY(DRIVER(cuMemMap)(part.address, part.bytes, 0, handle->address, 0));
     return set_access(part, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
 }
@@ -110,7 +113,7 @@ const struct verb mapping_verbs[] = {
     {"retain", retain},               /* HANDLE NAME [OFFSET [BYTES]] */
     {"reserve", reserve},             /* NAME SIZE */
     {"unreserve", unreserve},         /* NAME */
-    {"map", map},                     /* HANDLE NAME [OFFSET]: with full access */
+    {"map", map},                     /* HANDLE NAME [OFFSET [OBJECT]]: with full access */
     {"access", change_access},        /* CUmemAccess_flags NAME [OFFSET [BYTES]] */
     {"access-of", print_access},      /* NAME [OFFSET] */
     {"unmap", unmap},                 /* NAME [OFFSET [BYTES]] */

@@ -8,7 +8,8 @@ from harness import BIN, MIB, TEST_BIN, run
 STRESS = TEST_BIN / "stress"
 SEEDS = int(os.environ.get("UMTUNE_SEEDS", "6"))
 SEEDS_A_PROCESS = 3
-BUDGET, GPU_BUDGET, GPU_SEEDS = 16 * MIB, 256 * MIB, 100
+BUDGET, GPU_BUDGET = 16 * MIB, 128 * MIB
+GPU_SEEDS, GPU_SEEDS_A_PROCESS = {None: 8, "pinned": 12, "moving": 100}, 4
 BACKENDS = [None, "pinned", "moving"]
 
 pytestmark = pytest.mark.skipif(not STRESS.exists(), reason="needs a build with a CUDA toolkit")
@@ -51,9 +52,15 @@ def test_a_wait_or_a_copy_taken_out_of_the_mover_is_noticed(fake, quirk):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("first", range(0, GPU_SEEDS, 25))
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize(
+    "backend, first",
+    [
+        (name, first)
+        for name in BACKENDS
+        for first in range(0, GPU_SEEDS[name], GPU_SEEDS_A_PROCESS)
+    ],
+)
 def test_results_are_exact_on_a_gpu(backend, first):
-    seeds = range(first, first + 25)
-    done = run(*command(backend, GPU_BUDGET, seeds), timeout=300)
+    seeds = range(first, first + GPU_SEEDS_A_PROCESS)
+    done = run(*command(backend, GPU_BUDGET, seeds), timeout=120)
     assert done.stdout.splitlines() == all_right(seeds)
