@@ -23,7 +23,7 @@ struct umt_reader {
     uint64_t pages_number; /* in `history`, of what `pages` holds */
 
     uint64_t objects, allocs, kernels; /* how many are defined so far */
-    bool launched, ended, finished;
+    bool skips_pages, launched, ended, finished;
     const char *damage;
 };
 
@@ -144,6 +144,8 @@ static bool take_pages(struct umt_reader *reader, struct umt_cursor *record)
         number = umt_list_history_add(&reader->history, fresh.at, (size_t)(fresh.end - fresh.at));
     }
     struct umt_cursor list = umt_list_history_get(&reader->history, number);
+    if (reader->skips_pages)
+        return !list.broken;
     umt_take_list(&list, UMT_LIST_PAGES, &reader->pages);
     reader->pages_number = number;
     return !list.broken && pages_valid(reader->pages.items, reader->pages.count);
@@ -245,6 +247,12 @@ static bool makes_sense(const struct umt_event *event)
         return event->paging.kind >= UMT_PAGING_TO_DEVICE &&
                event->paging.kind <= UMT_PAGING_BETWEEN_DEVICES;
     return true;
+}
+
+void umt_reader_skip_pages(struct umt_reader *reader)
+{
+    reader->skips_pages = true;
+    reader->pages.count = 0;
 }
 
 bool umt_reader_next(struct umt_reader *reader, struct umt_event *event)

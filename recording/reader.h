@@ -10,6 +10,8 @@
 struct umt_reader;
 
 struct umt_reader *umt_reader_open(const char *path, struct umt_error *err);
+/* From now on launches come without their pages, which take most of the time to decode. */
+void umt_reader_skip_pages(struct umt_reader *reader);
 /* False at the end. What *event points to lasts until the next call. */
 bool umt_reader_next(struct umt_reader *reader, struct umt_event *event);
 /* At the end: NULL if the recording is complete, else why it is not, as a constant. */

@@ -212,7 +212,8 @@ bool umt_scan_recording(struct umt_summary *summary, struct umt_process *process
     struct umt_scan scan = {.summary = summary,
                             .process = process,
                             .options = options,
-                            .walk = {process->path, options->phase, take_event, .visitor = &scan},
+                            .walk = {process->path, options->phase, take_event, .visitor = &scan,
+                                     .skips_pages = options->skips_pages},
                             .live = {.on_end = umt_tally_end, .context = &scan}};
     process->run = (struct umt_run){.command = "", .backend = "", .gpu = "", .profiler = ""};
     if (!umt_walk_recording(&scan.walk, err))

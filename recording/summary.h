@@ -145,6 +145,7 @@ struct umt_summary_options {
     const char *(*group_of)(const void *groups, const char *name, const char *declared);
     const void *groups;
     bool ignores_launches;               /* in its totals, for an observer that has them already */
+    bool skips_pages;                    /* much faster, but nothing is known of accesses */
     const struct umt_observer *observer; /* scan_state.h */
 };
 

@@ -20,6 +20,8 @@ bool umt_walk_recording(struct umt_walk *walk, struct umt_error *err)
     struct umt_reader *reader = umt_reader_open(walk->path, err);
     if (!reader)
         return false;
+    if (walk->skips_pages)
+        umt_reader_skip_pages(reader);
     bool ok = true;
     for (struct umt_event event; ok && umt_reader_next(reader, &event);) {
         follow_phases(walk, &event);

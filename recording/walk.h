@@ -10,6 +10,7 @@ struct umt_walk {
     /* Returning false ends the walk as a failure, with `err` set. */
     bool (*visit)(void *visitor, const struct umt_event *event, struct umt_error *err);
     void *visitor;
+    bool skips_pages; /* launches come without them, and so far faster */
 
     unsigned phase_depth; /* of the phases that are open, from the one asked for inwards */
     bool saw_phase;

@@ -75,7 +75,8 @@ static bool check_recordings(struct tune *tune, struct umt_error *err)
 {
     const umt_words *files = &tune->call->files;
     struct umt_summary summary;
-    bool ok = umt_summary_load(&summary, files->items, files->count, NULL, err);
+    bool ok = umt_summary_load(&summary, files->items, files->count,
+                               &(struct umt_summary_options){.skips_pages = true}, err);
     if (ok && !chosen.allow_incomplete && !umt_check_complete(&summary, err))
         ok = umt_fail(
             err,

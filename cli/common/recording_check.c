@@ -136,8 +136,9 @@ static bool is_first_part(const struct umt_summary *part, const struct umt_summa
 static bool check_pair(const char *path, const char *times_path, struct umt_error *err)
 {
     struct umt_summary own = {0}, times = {0};
-    bool ok = umt_summary_load(&own, &path, 1, NULL, err) &&
-              umt_summary_load(&times, &times_path, 1, NULL, err);
+    const struct umt_summary_options options = {.skips_pages = true};
+    bool ok = umt_summary_load(&own, &path, 1, &options, err) &&
+              umt_summary_load(&times, &times_path, 1, &options, err);
     if (ok && !is_first_part(&own, &times) &&
         (umt_launch_difference(&own, &times) > LAUNCH_TOLERANCE ||
          umt_peak_difference(&own, &times) > PEAK_TOLERANCE))

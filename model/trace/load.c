@@ -342,7 +342,8 @@ bool umt_trace_add_recording(struct umt_trace *trace, const char *path,
                              const struct umt_trace_options *options, struct umt_error *err)
 {
     struct loader loader = {.trace = trace, .options = options};
-    loader.walk = (struct umt_walk){path, options->phase, take_event, .visitor = &loader};
+    loader.walk = (struct umt_walk){path, options->phase, take_event, .visitor = &loader,
+                                    .skips_pages = options->sizes_only};
     loader.condenser = (struct umt_condenser){trace, {.on_end = release, .context = &loader}, {0}};
     loader.ranges = umt_range_finder_of(trace, &loader.condenser.live);
     bool ok = umt_walk_recording(&loader.walk, err);

@@ -142,8 +142,8 @@ bool umt_timing_adopt(struct umt_trace *trace, size_t first_op, size_t first_all
                             .queues = umt_calloc(kernels + 2, sizeof *base.queues),
                             .copies = kernels,
                             .strangers = kernels + 1};
-    bool ok =
-        umt_walk_recording(&(struct umt_walk){path, .visit = take_event, .visitor = &base}, err);
+    bool ok = umt_walk_recording(
+        &(struct umt_walk){path, .visit = take_event, .visitor = &base, .skips_pages = true}, err);
     for (size_t i = first_op; i < trace->ops.count; i++)
         adopt_op(&base, &trace->ops.items[i]);
     share_graph_time(&base, trace->ops.items + first_op, trace->ops.count - first_op);
