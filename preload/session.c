@@ -311,6 +311,19 @@ CUresult session_leave(struct session *session, CUresult result)
     return result;
 }
 
+struct umt_context *session_pause(struct session *session)
+{
+    struct umt_context *context = session->context;
+    umt_mutex_unlock(&mutex);
+    return context;
+}
+
+void session_resume(struct session *session, struct umt_context *context)
+{
+    umt_mutex_lock(&mutex);
+    session->context = context;
+}
+
 CUcontext session_owner(const struct session *session, CUcontext context)
 {
     CUcontext primary = umt_map_pointer(&session->green_contexts, (uintptr_t)context);

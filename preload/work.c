@@ -170,7 +170,7 @@ static uint64_t move_data(struct session *session, struct device *device)
 struct prepared_launch {
     struct session *session;
     const struct umt_launch_call *call;
-    struct umt_heap *heap;
+    struct umt_heap *heap; /* NULL if no policy has heard of it */
     uint64_t measurement;
 };
 
@@ -182,13 +182,20 @@ static CUresult launch_prepared(const struct umt_launch_call *given)
     struct umt_launch_call call = *given;
     CUstream stream = call.config.hStream;
     call.driver_function = prepared->call->driver_function;
-    if (heap->options.ops->before_work)
+    if (heap && heap->options.ops->before_work)
         heap->options.ops->before_work(heap, stream);
     struct timed_launch timed = {.heap = heap, .measurement = prepared->measurement};
+    /* A launch blocks on a full queue, or to load its kernel, and the work ahead of it may need
+     * another thread's. But probes count on launches being numbered in the order of submission. */
+    struct session *session = prepared->session;
+    bool pauses = !session->tracker.probes;
+    struct umt_context *context = pauses ? session_pause(session) : session->context;
     if (timed.measurement)
-        timed.watch = umt_stopwatch_start(prepared->session->context, stream);
+        timed.watch = umt_stopwatch_start(context, stream);
     CUresult result = prepared->call->launch(&call);
     umt_stopwatch_stop(&timed.watch, stream);
+    if (pauses)
+        session_resume(session, context);
     if (timed.watch.context && result == CUDA_SUCCESS) {
         umt_vec_push(&work.timed, timed);
         prepared->measurement = 0;
@@ -198,10 +205,14 @@ static CUresult launch_prepared(const struct umt_launch_call *given)
     return result;
 }
 
-static CUresult track(struct session *session, const struct umt_launch_call *call)
+static CUresult track(struct prepared_launch *prepared)
 {
-    return call->handle ? umt_launches_run(&session->tracker, session->context, call)
-                        : umt_graphs_run(&session->tracker, session->context, call);
+    struct session *session = prepared->session;
+    struct umt_launch_call call = *prepared->call;
+    call.launch = launch_prepared;
+    call.driver_function = prepared;
+    return call.handle ? umt_launches_run(&session->tracker, session->context, &call)
+                       : umt_graphs_run(&session->tracker, session->context, &call);
 }
 
 static CUresult launch_under_policy(struct session *session, struct device *device,
@@ -217,10 +228,7 @@ static CUresult launch_under_policy(struct session *session, struct device *devi
                                                                       : measurement_asked(heap)};
     work.busy_until =
         fmax(work.busy_until, umt_monotonic_seconds()) + umt_policy_launch_seconds(heap->policy);
-    struct umt_launch_call wrapped = *call;
-    wrapped.launch = launch_prepared;
-    wrapped.driver_function = &prepared;
-    CUresult result = track(session, &wrapped);
+    CUresult result = track(&prepared);
     if (prepared.measurement)
         give_time(heap, prepared.measurement, 0);
     return result;
@@ -239,7 +247,8 @@ CUresult work_launch(const struct umt_launch_call *call)
             device && umt_policy_wants_launches(device->heap->policy) &&
             (!session->captures.count || umt_stream_is_live(&session->cu, call->config.hStream));
         result = session_leave(session, has_policy ? launch_under_policy(session, device, call)
-                                                   : track(session, call));
+                                                   : track(&(struct prepared_launch){
+                                                         .session = session, .call = call}));
     } else {
         result = call->launch(call);
     }

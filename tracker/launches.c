@@ -262,6 +262,8 @@ CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *conte
         umt_pending_event_release(&pending);
         return result;
     }
+    /* The caller may have let other threads in, and any module's unloading forgets all kernels. */
+    kernel = umt_kernels_find(tracker, context, call->handle);
     if (pending.cached) {
         pending.event.launch = outline_of(tracker, context, kernel, call);
         pending.event.launch.flags |= UMT_LAUNCH_REPEATED;

@@ -14,6 +14,14 @@ def test_a_thread_that_waits_for_the_gpu_keeps_no_other_out(either, free):
     assert played.lines[1:] == ["returned"]
 
 
+@pytest.mark.parametrize("measures", [False, True])
+def test_a_launch_that_blocks_keeps_no_other_thread_out(either, measures):
+    other = ["meanwhile", "sleep 30", "in t", "read other a", "alloc b 1M", "open", "end"]
+    script = ["alloc a 12M", "in s", "gate", *other, "read k a", "say returned", "join"]
+    played = either(script, measures=measures, env={"FAKE_QUIRKS": "short-queues"})
+    assert played.lines == ["returned"]
+
+
 @pytest.mark.parametrize("size", ["4K", "4M", "12M"])
 @pytest.mark.parametrize("budget", [0, 8])
 def test_a_free_reports_a_kernel_that_died(either, budget, size):
