@@ -42,6 +42,11 @@ static CUresult create(struct umt_handle_source *source, uint64_t bytes, bool on
         result = create_in_form(source, &handle, &choices[i]);
         *known = result == CUDA_SUCCESS ? i + 1 : 0;
     }
+    /* The host budget is the whole machine's, so another node may have what the nearest lacks. */
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && !on_device &&
+        create_in_form(source, &handle, &(struct form){CU_MEM_LOCATION_TYPE_HOST, false}) ==
+            CUDA_SUCCESS)
+        result = CUDA_SUCCESS;
     if (result == CUDA_SUCCESS)
         *made = memcpy(umt_calloc(1, sizeof handle), &handle, sizeof handle);
     return result;

@@ -107,6 +107,8 @@ HOOK(mem_create, "cuMemCreate", "", 10020,
         return real(given, bytes, properties, flags);
     if (!is_of_device(session, bytes, properties))
         return session_leave(session, real(given, bytes, properties, flags));
+    if (memory_heap_is_full())
+        return session_leave(session, CUDA_ERROR_OUT_OF_MEMORY);
     struct umt_tracked_object *object = memory_next_object(session);
     struct umt_buffer *buffer = NULL;
     bool is_real = must_be_real(session, bytes, properties);

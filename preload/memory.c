@@ -79,12 +79,22 @@ static void prepare_to_move(struct session *session, struct device *device)
     session_enter_anywhere();
 }
 
-static bool heap_is_full(void)
+bool memory_heap_is_full(void)
 {
     void *volatile margin = malloc(HEAP_MARGIN_BYTES);
     bool is_full = !margin;
     free(margin);
     return is_full;
+}
+
+/* Where memory pages on demand, the driver takes RAM for what the device cannot hold. */
+static bool host_can_page(struct session *session, const struct device *device, uint64_t bytes,
+                          struct umt_error *err)
+{
+    uint64_t total = device->requested_bytes + bytes,
+             budget = device->heap->options.policy.budget_bytes;
+    return umt_backend_traits(session->settings.backend)->has_hard_budget || total <= budget ||
+           umt_host_pool_admits(&session->host, total - budget, err);
 }
 
 struct umt_buffer *memory_take(struct session *session, const struct memory_request *request,
@@ -101,7 +111,8 @@ struct umt_buffer *memory_take(struct session *session, const struct memory_requ
         await_freed(session, device, attempt ? MAX_ALLOCATION_BYTES : request->bytes,
                     attempt ? NEED_SECONDS : THRIFT_SECONDS);
         struct umt_subject subject = subject_of(session, object, request->bytes);
-        buffer = umt_heap_allocate(device->heap, request->kind, &subject, &err);
+        if (host_can_page(session, device, request->bytes, &err))
+            buffer = umt_heap_allocate(device->heap, request->kind, &subject, &err);
     }
     if (!buffer) {
         umt_tracker_warn(&session->tracker, "cannot allocate %s for %s: %s",
@@ -120,7 +131,7 @@ struct umt_buffer *memory_take(struct session *session, const struct memory_requ
 struct umt_allocation *memory_allocate(struct session *session,
                                        const struct memory_request *request)
 {
-    if (heap_is_full())
+    if (memory_heap_is_full())
         return NULL;
     struct umt_tracked_object *object = memory_next_object(session);
     struct umt_buffer *buffer = memory_take(session, request, object);

@@ -26,6 +26,9 @@ void memory_name_next(char *name, char *group);
 bool memory_has_next_name(void);
 struct umt_tracked_object *memory_next_object(struct session *session);
 
+/* Then a hook that would allocate answers out-of-memory, rather than end the process. */
+bool memory_heap_is_full(void);
+
 /* Both may let go of the mutex for a bounded time, while freed memory comes back. NULL, after a
  * warning, if there is no memory. The first tracks nothing. */
 struct umt_buffer *memory_take(struct session *session, const struct memory_request *request,

@@ -18,6 +18,7 @@ DATA = Path(os.environ.get("UMTUNE_DATA", ROOT.parent / "shared" / "data")).reso
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="no reference data; set UMTUNE_DATA")
+IS_SANITIZED = PRELOAD.exists() and b"san_init" in PRELOAD.read_bytes()
 measures_memory = pytest.mark.skipif(
     PRELOAD.exists() and b"__tsan_init" in PRELOAD.read_bytes(),
     reason="ThreadSanitizer's own memory would be measured",

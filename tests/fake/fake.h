@@ -10,6 +10,7 @@
  *   FAKE_GPU_BYTES  memory of each card (default 1G)     FAKE_GPUS  how many (default 1)
  *   FAKE_GPU_SPEED  of its memory, in GB/s (default 2500; the link's is 50)
  *   FAKE_HOST_BYTES memory that can be pinned (default: no limit)
+ *   FAKE_NODE_BYTES the same, for all that is ever pinned on a named NUMA node
  *   FAKE_SM         compute capability (default 90)      FAKE_CUDA  the driver's, as 12040
  *   FAKE_QUIRKS     words that change its behaviour: see the calls of fake_quirk */
 #pragma once

@@ -99,6 +99,10 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
     if (fake_quirk("no-mapping"))
         return CUDA_ERROR_NOT_SUPPORTED;
     FAKE_TRY(check_properties(prop));
+    static uint64_t taken_from_node; /* and never given back */
+    if (prop->location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA &&
+        (taken_from_node += size) > fake_setting("FAKE_NODE_BYTES", UINT64_MAX))
+        return CUDA_ERROR_OUT_OF_MEMORY;
     FAKE_TRY(fake_charge(fake_place_of(prop->location), size));
     *handle =
         new_handle((struct fake_handle){*prop, size, .file = fake_new_file(size, prop->location)});

@@ -1,7 +1,7 @@
 """All that takes device memory counts, shortages pass, and each query tells the same story."""
 
 import pytest
-from harness import GIB, MIB
+from harness import GIB, IS_SANITIZED, MIB
 
 NVML = """
 #include <stdio.h>
@@ -79,6 +79,26 @@ def test_where_numa_calls_are_forbidden_plain_host_memory_serves(either, cuda, w
     played = either(["try alloc a 12M", "alloc b 4K", "fill 1 b", "word b"], env=env)
     assert played.lines == ["alloc: error 2"] * (not works) + ["0x1"]
     assert played.peak["host"] >= 4 * MIB if works else "umtune doctor" in played.stderr
+
+
+def test_when_the_nearest_node_is_full_another_serves(either):
+    script = ["alloc a 12M", "alloc b 8M", "fill 1 b", "word b 7M"]
+    assert either(script, env={"FAKE_NODE_BYTES": "4M", "FAKE_CUDA": 13000}).lines == ["0x1"]
+
+
+def test_what_the_managed_back_end_would_page_out_keeps_to_the_host_budget(fake):
+    script = ["alloc a 12M", "try alloc b 8M", "alloc c 4M"]
+    options = ["--backend=managed", "--budget=8M", "--host-budget=8M"]
+    done = fake.umtune("run", *options, script=script)
+    assert done.stdout == "alloc: error 2\n" and "--host-budget" in done.stderr
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer's malloc ends the process")
+@pytest.mark.parametrize("step", ["alloc b 4M", "alloc-async b 4M", "create b 4M"])
+def test_when_malloc_fails_an_allocation_fails_and_the_program_goes_on(either, step):
+    script = ["alloc a 4M", "alloc-async c 4K", "sync", "say full", "fill-heap", f"try {step}"]
+    played = either([*script, "empty-heap", step, "fill 1 a", "word a"])
+    assert played.lines == ["full", f"{step.split()[0]}: error 2", "0x1"]
 
 
 def test_a_failure_to_pin_gives_back_what_the_allocation_had_taken(either):

@@ -1,10 +1,9 @@
 """Memory that other processes, libraries and devices reach, and what they are told of it."""
 
 import pytest
-from harness import KIB, MIB, PRELOAD
+from harness import IS_SANITIZED, KIB, MIB
 
 SIZES = [4 * KIB, 3 * MIB, 12 * MIB]
-IS_SANITIZED = PRELOAD.exists() and b"san_init" in PRELOAD.read_bytes()
 ALLOCATOR = """
 int cuMemAlloc_v2(void *address, unsigned long bytes);
 int allocate(void *address, unsigned long bytes) { return cuMemAlloc_v2(address, bytes) & 0xff; }

@@ -120,6 +120,31 @@ static CUresult become_another(char **words)
     return CUDA_ERROR_UNKNOWN;
 }
 
+/* What it takes is kept in a list, for "empty-heap". */
+static void **hoard;
+static struct rlimit usual_data_limit;
+
+static CUresult fill_heap(char **words)
+{
+    (void)words;
+    getrlimit(RLIMIT_DATA, &usual_data_limit);
+    setrlimit(RLIMIT_DATA, &(struct rlimit){1, usual_data_limit.rlim_max});
+    for (void **piece; (piece = malloc(1024)); hoard = piece)
+        *piece = hoard;
+    return CUDA_SUCCESS;
+}
+
+static CUresult empty_heap(char **words)
+{
+    (void)words;
+    setrlimit(RLIMIT_DATA, &usual_data_limit);
+    for (void **next; hoard; hoard = next) {
+        next = *hoard;
+        free((void *)hoard);
+    }
+    return CUDA_SUCCESS;
+}
+
 static CUresult print_peak_memory(char **words)
 {
     (void)words;
@@ -142,6 +167,8 @@ const struct verb process_verbs[] = {
     {"exit-in-handler", leave_on_signal}, /* STATUS: the signal interrupts the driver */
     {"exec", become_another},             /* STEP..., as the next */
     {"child", run_another},
+    {"fill-heap", fill_heap}, /* until malloc fails */
+    {"empty-heap", empty_heap},
     {"resident", print_peak_memory},
     {0},
 };

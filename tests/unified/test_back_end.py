@@ -180,7 +180,7 @@ def test_the_lock_holds_when_the_library_is_asked_directly(fake):
 
 def test_no_plan_prefetches_a_terabyte_past_the_budget(fake):
     script = ["alloc a 1T", "read peek a 512G 1M", "resident"]
-    done, calls = run(fake, script, "--budget", "64M", "--policy", "a=prefetch")
+    done, calls = run(fake, script, "--budget=64M", "--host-budget=1T", "--policy=a=prefetch")
     assert [int(call.split()[2]) for call in calls] == [32 * MIB] * 2
     assert int(done.stdout.split()[0]) < 200 * 1024
 
