@@ -84,9 +84,9 @@ struct umt_page_use {
     uint64_t sectors[UMT_ACCESS_KINDS];  /* distinct 32-byte sectors of each warp step, summed */
     uint64_t lines;                      /* distinct 128-byte lines of each warp step, summed */
     uint64_t steps;                      /* warp steps that touched the page */
-    uint64_t serial_steps; /* how many of those one warp made, one after another; 0 if unknown */
-    uint32_t moments;      /* bit i: in use during the ith 32nd of the launch; 0 if unknown */
-    uint32_t source;       /* not stored: the key of a source line that accessed it, or 0 */
+    uint64_t serial_steps;  /* how many of those one warp made, one after another; 0 if unknown */
+    uint32_t progress_bins; /* bit i: in use during the ith 32nd of the launch; 0 if unknown */
+    uint32_t source;        /* not stored: the key of a source line that accessed it, or 0 */
 };
 
 enum umt_launch_flags {
@@ -235,7 +235,7 @@ enum umt_event_type {
     UMT_EVENT_NOTE,
     UMT_EVENT_LINE_USE,
     UMT_EVENT_END,
-    UMT_EVENT_MANAGED_REFUSAL, /* a `message`: the lock refused a managed pool or variable */
+    UMT_EVENT_MANAGED_REFUSAL, /* a `message`: no-managed mode refused a managed pool or variable */
 };
 
 struct umt_event {

@@ -72,7 +72,7 @@ static const struct list_layout {
     [UMT_LIST_PAGES] = {sizeof(struct umt_page_use), FIELDS(
         P(page), P(kinds), P(accesses[0]), P(accesses[1]), P(accesses[2]),
         P(bytes[0]), P(bytes[1]), P(bytes[2]), P(sectors[0]), P(sectors[1]), P(sectors[2]),
-        P(lines), P(steps), P(serial_steps), P(moments))},
+        P(lines), P(steps), P(serial_steps), P(progress_bins))},
     [UMT_LIST_POINTED] = {sizeof(struct umt_pointer), FIELDS(
         FIELD(struct umt_pointer, alloc), FIELD(struct umt_pointer, offset))},
     [UMT_LIST_ACCESSES] = {sizeof(struct umt_access), FIELDS(

@@ -92,7 +92,7 @@ struct umt_totals {
     uint64_t peak_bytes;      /* the most live requested bytes that are not host-pinned */
     uint64_t immovable_bytes; /* the most of them at once that no plan can move */
     uint64_t launches, copies;
-    uint64_t managed_requests; /* allocations, and what the lock refused */
+    uint64_t managed_requests; /* allocations, and what no-managed mode refused */
     uint64_t hints;            /* the program's own advice and prefetches */
     double seconds;            /* kernel_seconds + copy_seconds */
     /* Wall time with GPU work outstanding, or held by umtune; of processes, the longest. */

@@ -180,5 +180,5 @@ UMT_ANYWHERE void umt_tally_report(const struct umt_tally *tally, uint64_t durat
     use->lines = tally->lines;
     use->steps = tally->warp_accesses;
     use->serial_steps = (uint64_t)tally->later_accesses + (tally->warp_accesses != 0);
-    use->moments = umt_tally_progress(tally, duration_ns);
+    use->progress_bins = umt_tally_progress(tally, duration_ns);
 }

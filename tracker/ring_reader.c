@@ -98,7 +98,7 @@ static void merge_page(struct umt_page_use *into, const struct umt_page_use *oth
     into->lines += other->lines;
     into->steps += other->steps;
     into->serial_steps = UMT_MAX(into->serial_steps, other->serial_steps);
-    into->moments |= other->moments;
+    into->progress_bins |= other->progress_bins;
 }
 
 /* Ascending pages from one piece of a leaf, as a block of the drain sends them. */

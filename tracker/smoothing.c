@@ -77,9 +77,9 @@ static void share_moments(const struct run *run)
         uint64_t block = run->pages[first].page / BLOCK_PAGES;
         uint32_t moments = 0;
         for (end = first; end < run->count && run->pages[end].page / BLOCK_PAGES == block; end++)
-            moments |= run->pages[end].moments;
+            moments |= run->pages[end].progress_bins;
         for (size_t i = first; i < end; i++)
-            run->pages[i].moments = moments;
+            run->pages[i].progress_bins = moments;
     }
 }
 

@@ -9,7 +9,7 @@ import random
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -85,7 +85,7 @@ def cpu_seconds(repeats: int, *arguments: object) -> float:
     times = []
     for _ in range(repeats):
         with tempfile.TemporaryFile("w+") as log:
-            words = [UMTUNE, *map(str, arguments), "--oversubscribe=50"]
+            words = [str(UMTUNE), *map(str, arguments), "--oversubscribe=50"]
             with subprocess.Popen(words, stdout=log, stderr=log) as process:
                 _, status, usage = os.wait4(process.pid, 0)
             if status:
@@ -95,7 +95,7 @@ def cpu_seconds(repeats: int, *arguments: object) -> float:
     return min(times)
 
 
-def measure(folder: Path, axis: str, backends: list[str], repeats: int) -> Iterator[Row]:
+def measure(folder: Path, axis: str, backends: Sequence[str], repeats: int) -> Iterator[Row]:
     least, make = AXES[axis]
     inputs = []
     for size in (least, 10 * least):

@@ -153,7 +153,10 @@ static void search(struct umt_candidates *candidates)
     umt_try_packings(candidates);
     umt_allow_plans(candidates, candidates->tried + 3, candidates->tried + moving_count + 1,
                     REPLAY_EFFORT);
-    candidates->handicap = 1 / (1 - LEAST_GAIN_OF_MOVES);
+    /* A fixed packing that loses to no plan gets no such favour. */
+    if (candidates->choices.count &&
+        candidates->choices.items[0].ranked_seconds <= candidates->baseline->elapsed_seconds)
+        candidates->handicap = 1 / (1 - LEAST_GAIN_OF_MOVES);
     struct umt_plan reuse = {0};
     umt_reuse_lines_add(&reuse, scenario);
     candidates->shared_lines = &reuse;

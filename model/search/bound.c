@@ -17,17 +17,17 @@ struct term {
 };
 
 /* Where moves are possible only the GPU's work needs room, and else only the peaks do. */
-static bool needs_room(const struct umt_courses *courses, const struct umt_trace_op *op,
+static bool needs_room(const struct umt_schedules *schedules, const struct umt_trace_op *op,
                        bool is_rising)
 {
-    if (courses->costs.moves)
+    if (schedules->costs.moves)
         return op->counted && op->use_count && !umt_on_cpu(op);
     return op->kind == UMT_OP_FREE && is_rising;
 }
 
-static struct term *make_terms(struct umt_courses *courses)
+static struct term *make_terms(struct umt_schedules *schedules)
 {
-    const struct umt_scenario *scenario = courses->scenario;
+    const struct umt_scenario *scenario = schedules->scenario;
     const struct umt_trace *trace = scenario->trace;
     struct term *terms = umt_calloc(trace->ops.count, sizeof *terms);
     double room = (double)scenario->budget_bytes / trace->sharers, live = 0, priced = 0;
@@ -36,7 +36,7 @@ static struct term *make_terms(struct umt_courses *courses)
         const struct umt_trace_op *op = &trace->ops.items[i];
         /* A peak is priced at the operation before its first free. */
         size_t at = op->kind == UMT_OP_FREE ? i - 1 : i;
-        if (needs_room(courses, op, is_rising) && live > room) {
+        if (needs_room(schedules, op, is_rising) && live > room) {
             terms[at].step = LARGEST_STEP;
             priced++;
         }
@@ -53,7 +53,7 @@ static struct term *make_terms(struct umt_courses *courses)
                 (1 - op->overlapped) * umt_base_seconds(scenario->machine, trace, op);
     }
     for (size_t i = 0; i < trace->ops.count; i++)
-        courses->prices[i] = terms[i].step ? courses->mean_heat / priced : 0;
+        schedules->prices[i] = terms[i].step ? schedules->mean_heat / priced : 0;
     return terms;
 }
 
@@ -86,27 +86,27 @@ static void adjust(struct term *term, double *price, double held_bytes, int pass
 double umt_lower_bound(const struct umt_scenario *scenario, struct umt_move_costs costs)
 {
     size_t count = scenario->trace->ops.count;
-    struct umt_courses courses;
-    umt_courses_open(&courses, scenario, costs);
-    struct term *terms = make_terms(&courses);
+    struct umt_schedules schedules;
+    umt_schedules_open(&schedules, scenario, costs);
+    struct term *terms = make_terms(&schedules);
     double best = 0;
     for (size_t i = 0; i < count; i++) {
         best += terms[i].base_seconds;
-        terms[i].mean_load = courses.loads[i];
+        terms[i].mean_load = schedules.loads[i];
     }
     for (int pass = 0; pass < PASSES; pass++) {
         double bound = 0, share = fmax(LEAST_NEW_SHARE, 1.0 / (pass + 2));
         for (size_t i = 0; i < count; i++)
-            bound += set_weights(&terms[i], &courses.weights[i]) -
-                     courses.prices[i] * terms[i].room_bytes;
-        best = fmax(best, bound + umt_courses_choose(&courses));
+            bound += set_weights(&terms[i], &schedules.weights[i]) -
+                     schedules.prices[i] * terms[i].room_bytes;
+        best = fmax(best, bound + umt_schedules_choose(&schedules));
         for (size_t i = 0; i < count; i++) {
-            adjust(&terms[i], &courses.prices[i], courses.held_bytes[i], pass);
+            adjust(&terms[i], &schedules.prices[i], schedules.held_bytes[i], pass);
             umt_pcie_load_add(&terms[i].mean_load, terms[i].mean_load, -share);
-            umt_pcie_load_add(&terms[i].mean_load, courses.loads[i], share);
+            umt_pcie_load_add(&terms[i].mean_load, schedules.loads[i], share);
         }
     }
     free(terms);
-    umt_courses_close(&courses);
+    umt_schedules_close(&schedules);
     return best / scenario->trace->gpus;
 }

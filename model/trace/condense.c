@@ -11,7 +11,7 @@
 #define UNSEEN_WEIGHT (1.0 / 16)
 
 /* One launch, while its pages are taken. */
-struct drafter {
+struct builder {
     struct umt_trace *trace;
     struct umt_launch_shape shape;
     struct umt_progress_curve curve;
@@ -48,46 +48,46 @@ static void fill_batch(struct umt_block_use *use, double lines_per_page, double 
     use->visit.more_batch_grains = (uint8_t)fmax(0, grains - 1);
 }
 
-static void close_drafts(struct drafter *drafter)
+static void close_drafts(struct builder *builder)
 {
-    umt_residency_settle(drafter->drafts.items, drafter->drafts.count, &drafter->curve,
-                         drafter->shape.depth);
-    umt_vec_each (draft, &drafter->drafts) {
+    umt_residency_settle(builder->drafts.items, builder->drafts.count, &builder->curve,
+                         builder->shape.depth);
+    umt_vec_each (draft, &builder->drafts) {
         struct umt_block_use *use = &draft->use;
         double lines_per_page = draft->tally.lines / umt_bit_count(use->visit.pages);
         use->visit.grains = (uint8_t)fmin(UMT_PAGE_GRAINS, fmax(1, round(lines_per_page)));
-        fill_batch(use, lines_per_page, drafter->shape.warps);
-        add_use(drafter->trace, use);
+        fill_batch(use, lines_per_page, builder->shape.warps);
+        add_use(builder->trace, use);
     }
-    drafter->drafts.count = 0;
+    builder->drafts.count = 0;
 }
 
-static struct umt_draft *draft_for(struct drafter *drafter, uint32_t allocation, uint32_t block)
+static struct umt_draft *draft_for(struct builder *builder, uint32_t allocation, uint32_t block)
 {
-    if (drafter->drafts.count && drafter->drafts.items[0].use.visit.allocation != allocation)
-        close_drafts(drafter);
-    size_t count = drafter->drafts.count;
-    if (!count || drafter->drafts.items[count - 1].use.visit.block != block)
-        umt_vec_push(&drafter->drafts,
+    if (builder->drafts.count && builder->drafts.items[0].use.visit.allocation != allocation)
+        close_drafts(builder);
+    size_t count = builder->drafts.count;
+    if (!count || builder->drafts.items[count - 1].use.visit.block != block)
+        umt_vec_push(&builder->drafts,
                      (struct umt_draft){.use.visit = {.allocation = allocation, .block = block}});
-    return &drafter->drafts.items[drafter->drafts.count - 1];
+    return &builder->drafts.items[builder->drafts.count - 1];
 }
 
-static void add_page(struct drafter *drafter, uint32_t number, const struct umt_page_use *page,
+static void add_page(struct builder *builder, uint32_t number, const struct umt_page_use *page,
                      double share)
 {
-    const struct umt_trace_allocation *allocation = &drafter->trace->allocations.items[number];
+    const struct umt_trace_allocation *allocation = &builder->trace->allocations.items[number];
     uint64_t index = UMT_MIN(page->page - (allocation->address >> UMT_PAGE_SHIFT),
                              (allocation->bytes - 1) >> UMT_PAGE_SHIFT);
-    struct umt_draft *draft = draft_for(drafter, number, index / UMT_BLOCK_PAGES);
+    struct umt_draft *draft = draft_for(builder, number, index / UMT_BLOCK_PAGES);
     struct umt_block_use *use = &draft->use;
     uint32_t bit = UINT32_C(1) << index % UMT_BLOCK_PAGES;
     use->visit.pages |= bit;
     use->visit.written |= page->kinds & ~(1 << UMT_READ) ? bit : 0;
     use->bytes += share * umt_sum_of_kinds(page->sectors) * UMT_SECTOR_BYTES;
     umt_traffic_add(&use->traffic, page, share, UMT_MIN(allocation->bytes, UMT_PAGE_BYTES),
-                    &drafter->shape);
-    umt_block_tally_add(&draft->tally, page, &drafter->curve);
+                    &builder->shape);
+    umt_block_tally_add(&draft->tally, page, &builder->curve);
 }
 
 static bool was_given(const struct umt_launch *launch, uint32_t allocation)
@@ -106,7 +106,7 @@ static double weight_of(const struct umt_stretch *piece, const struct umt_launch
 
 /* Small allocations share a page. Its counts go by bytes, and mostly to those that the launch was
  * given. The others get a little, since a pointer to them may lie in memory. */
-static void share_page(struct umt_condenser *condenser, struct drafter *drafter,
+static void share_page(struct umt_condenser *condenser, struct builder *builder,
                        const struct umt_launch *launch, const struct umt_page_use *page)
 {
     umt_live_split_next_page(&condenser->live, page->page, &condenser->pieces);
@@ -114,20 +114,20 @@ static void share_page(struct umt_condenser *condenser, struct drafter *drafter,
     umt_vec_each (piece, &condenser->pieces)
         whole += weight_of(piece, launch);
     umt_vec_each (piece, &condenser->pieces)
-        add_page(drafter, piece->alloc->id, page, weight_of(piece, launch) / whole);
+        add_page(builder, piece->alloc->id, page, weight_of(piece, launch) / whole);
 }
 
 void umt_condense_launch(struct umt_condenser *condenser, const struct umt_launch *launch)
 {
-    struct drafter drafter = {.trace = condenser->trace,
+    struct builder builder = {.trace = condenser->trace,
                               .shape = umt_launch_shape_of(launch),
                               .curve =
                                   umt_progress_curve_of(launch, condenser->trace->run.sample_rate)};
     condenser->pieces.count = 0;
     for (size_t i = 0; i < launch->page_count; i++)
-        share_page(condenser, &drafter, launch, &launch->pages[i]);
-    close_drafts(&drafter);
-    umt_vec_free(&drafter.drafts);
+        share_page(condenser, &builder, launch, &launch->pages[i]);
+    close_drafts(&builder);
+    umt_vec_free(&builder.drafts);
 }
 
 /* ---- Ranges ---- */

@@ -43,7 +43,7 @@ struct umt_progress_curve umt_progress_curve_of(const struct umt_launch *launch,
 {
     double changes[UMT_PROGRESS_BINS + 1] = {0}, rate = 0;
     for (size_t i = 0; i < launch->page_count; i++) {
-        uint32_t bins = launch->pages[i].moments;
+        uint32_t bins = launch->pages[i].progress_bins;
         double steps = (double)launch->pages[i].steps / UMT_MAX(1, umt_bit_count(bins));
         for (uint32_t rest = run_starts(bins); rest; rest &= rest - 1)
             changes[first_of(rest)] += steps;
@@ -103,12 +103,12 @@ void umt_block_tally_add(struct umt_block_tally *tally, const struct umt_page_us
     tally->sectors += umt_sum_of_kinds(page->sectors);
     tally->lines += (double)page->lines;
     tally->steps += (double)page->steps;
-    if (!page->moments)
+    if (!page->progress_bins)
         return;
     tally->sampled_pages++;
     tally->serial_steps += (double)page->serial_steps;
-    tally->span += span_of(curve, page->moments);
-    tally->bins |= page->moments;
+    tally->span += span_of(curve, page->progress_bins);
+    tally->bins |= page->progress_bins;
 }
 
 /* Adds some of `bins` to `kept`, up to `intervals` in all. The middle comes first, then the

@@ -57,7 +57,7 @@ static double shared_miss_share(double requests, uint64_t bytes,
 static double private_miss_share(const struct umt_page_use *page, double sectors, uint64_t bytes)
 {
     bool lanes_share = page->bytes[UMT_READ] > page->sectors[UMT_READ] * UMT_SECTOR_BYTES;
-    if (!lanes_share || umt_bit_count(page->moments) > UMT_PROGRESS_BINS / 2)
+    if (!lanes_share || umt_bit_count(page->progress_bins) > UMT_PROGRESS_BINS / 2)
         return 1;
     return fmax(1 / MOST_BLOCK_REUSE, (double)umt_ceil_div(bytes, UMT_SECTOR_BYTES) / sectors);
 }
@@ -68,7 +68,7 @@ static double stencil_miss_share(const struct umt_page_use *page, double sectors
 {
     double passes = sectors / (double)umt_ceil_div(bytes, UMT_SECTOR_BYTES);
     bool is_dense = 2 * page->bytes[UMT_READ] > page->sectors[UMT_READ] * UMT_SECTOR_BYTES;
-    if (passes < 2 || !is_dense || umt_bit_count(page->moments) > UMT_PROGRESS_BINS / 2)
+    if (passes < 2 || !is_dense || umt_bit_count(page->progress_bins) > UMT_PROGRESS_BINS / 2)
         return 1;
     return 1 - STENCIL_HIT_SHARE * fmin(passes - 1, MOST_STENCIL_POINTS) / passes;
 }

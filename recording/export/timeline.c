@@ -140,7 +140,7 @@ static void take_page(struct timeline *timeline, const struct umt_scan *scan,
         struct box box = {stretch->address - stretch->alloc->address, stretch->bytes, timeline->now,
                           end};
         if (map)
-            spread_by_moments(timeline, map, box, use->moments, accesses * stretch->share);
+            spread_by_moments(timeline, map, box, use->progress_bins, accesses * stretch->share);
     }
 }
 

@@ -99,8 +99,8 @@ static void count_row(struct umt_builder *builder, const struct umt_access *row,
         use->sectors[row->kind] += count * units_spanned(begin, end, SECTOR_BYTES);
         use->lines += count * units_spanned(begin, end, LINE_BYTES);
         use->steps += count * umt_ceil_div(end - begin, LINE_BYTES);
-        use->moments |= moments_of(done + (double)(begin - row->address),
-                                   done + (double)(end - row->address), total);
+        use->progress_bins |= moments_of(done + (double)(begin - row->address),
+                                         done + (double)(end - row->address), total);
     }
 }
 

@@ -115,9 +115,12 @@ def programs(draw):
         size = draw(st.sampled_from([PAGE, 5 * MIB, 16 * MIB, 41 * MIB]))
         log.alloc(group, size, group, filled=draw(st.booleans()))
     for number in range(draw(st.integers(1, 8))):
+        if draw(st.integers(0, 3)) == 0:
+            name = draw(st.sampled_from(GROUPS))
+            log.free(name).alloc(name, log.sizes[name], name, filled=draw(st.booleans()))
         log.launch(f"kernel{number % 3}")
         for name in draw(st.lists(st.sampled_from(GROUPS), min_size=1, max_size=4)):
-            op = draw(st.sampled_from(["read", "read", "write", "atomic", "cpu-read"]))
+            op = draw(st.sampled_from(["read", "read", "write", "atomic", "cpu-read", "cpu-write"]))
             offset = log.sizes[name] * draw(st.integers(0, 3)) // 4
             log.row(op, name, offset, (log.sizes[name] - offset) // draw(st.integers(1, 3)))
             written |= {name} if op in ("write", "atomic") else set()

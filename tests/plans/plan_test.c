@@ -74,6 +74,8 @@ static void mistakes_name_their_line_and_cause(void **state)
         {"host a range 0,5%..1%", "0% to 100%"},
         {"budget lots", "not a size"},
         {"backend gpu", "pinned|managed|moving"},
+        {"reuse a k", "PATTERN KERNEL TIMES"},
+        {"reuse a k -1", "such as 0.5"},
         {"umtune-plan 2", "upgrade"},
     };
     for (size_t i = 0; i < UMT_COUNT(cases); i++) {
@@ -84,6 +86,18 @@ static void mistakes_name_their_line_and_cause(void **state)
             fail_msg("%s gave: %s", cases[i][0], err.message);
         umt_plan_free(&plan);
     }
+}
+
+static void the_first_reuse_line_that_matches_wins(void **state)
+{
+    (void)state;
+    struct umt_plan plan =
+        parsed("reuse a* gemm 16\nreuse b * 0\nreuse b gemm 2\nreuse * fill .25");
+    assert_true(umt_plan_crossings(&plan, "gemm", "a1") == 16);
+    assert_true(umt_plan_crossings(&plan, "gemm", "b") == 0);
+    assert_true(umt_plan_crossings(&plan, "fill", "c") == 0.25);
+    assert_true(umt_plan_crossings(&plan, "gemm", "c") < 0);
+    umt_plan_free(&plan);
 }
 
 static void a_literal_pattern_matches_its_name_alone(void **state)
@@ -202,6 +216,7 @@ int main(void)
         cmocka_unit_test(the_stored_sample_reads_and_prints_the_same),
         cmocka_unit_test(editors_variants_read_alike),
         cmocka_unit_test(mistakes_name_their_line_and_cause),
+        cmocka_unit_test(the_first_reuse_line_that_matches_wins),
         cmocka_unit_test(a_literal_pattern_matches_its_name_alone),
         cmocka_unit_test(the_first_rule_wins_each_block),
         cmocka_unit_test(an_index_keeps_the_order_of_names_and_globs),

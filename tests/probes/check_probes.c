@@ -173,7 +173,7 @@ static void check_shape(const struct rig_launch *launch, double fewest_serial, d
     double serial = 0, bins = 0;
     for (size_t i = 0; i < counts.page_count; i++) {
         serial += (double)counts.pages[i].serial_steps / (double)counts.page_count;
-        bins += __builtin_popcount(counts.pages[i].moments) / (double)counts.page_count;
+        bins += __builtin_popcount(counts.pages[i].progress_bins) / (double)counts.page_count;
     }
     printf("%-12s a page has %.1f serial accesses and %.1f progress bins\n", launch->kernel, serial,
            bins);

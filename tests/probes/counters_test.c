@@ -160,8 +160,8 @@ static void launches_come_back_apart_and_in_order(void **state)
     take(1, UMT_GIB / UMT_PAGE_BYTES);
     for (size_t i = 0; i < counts.page_count; i++)
         assert_int_equal(counts.pages[i].page, FIRST_PAGE + i);
-    assert_int_equal(counts.pages[0].moments, 1);
-    assert_true(counts.pages[counts.page_count - 1].moments >> 31);
+    assert_int_equal(counts.pages[0].progress_bins, 1);
+    assert_true(counts.pages[counts.page_count - 1].progress_bins >> 31);
     take(2, 2);
     assert_int_equal(counts.pages[1].kinds, 1 << UMT_ATOMIC);
     assert_int_equal(counts.pages[1].bytes[UMT_ATOMIC], 4);

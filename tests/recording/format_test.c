@@ -89,7 +89,7 @@ static void extreme_values_come_back(void **state)
     assert_memory_equal(&event.launch, &launch, offsetof(struct umt_launch, pages));
     assert_int_equal(event.launch.page_count, 2);
     assert_int_equal(event.launch.pages[0].kinds, 7);
-    assert_int_equal(event.launch.pages[0].moments, UINT32_MAX);
+    assert_int_equal(event.launch.pages[0].progress_bins, UINT32_MAX);
     assert_memory_equal(event.launch.pages[0].accesses, pages[0].accesses, 12 * sizeof(uint64_t));
     assert_int_equal(event.launch.pages[1].page, 1L << 40);
     assert_true(umt_reader_next(reader, &event));

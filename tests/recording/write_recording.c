@@ -21,7 +21,7 @@ static uint64_t take(char **line)
 static void take_page(char *line)
 {
     struct umt_page_use use = {.page = take(&line)};
-    use.moments = take(&line);
+    use.progress_bins = take(&line);
     for (int kind = 0; kind < UMT_ACCESS_KINDS; kind++) {
         use.accesses[kind] = take(&line);
         use.bytes[kind] = 4 * use.accesses[kind];

@@ -1,5 +1,6 @@
-/* courses.h: for the lower bound, the cheapest course of each block by itself: when it lies on the
- * device, given a price for holding it there. A dynamic program with two states for each block. */
+/* schedules.h: for the lower bound, the cheapest schedule of each block by itself: when it lies on
+ * the device, given a price for holding it there. A dynamic program with two states for each block.
+ */
 #pragma once
 
 #include "model/replay/pcie.h"
@@ -14,7 +15,7 @@ struct umt_move_costs {
     double unmap_seconds; /* to take 2 MiB from the CPU, which has written them */
 };
 
-struct umt_courses {
+struct umt_schedules {
     const struct umt_scenario *scenario;
     struct umt_move_costs costs;
     double mean_heat; /* the seconds that a byte costs if it is never on the device */
@@ -23,15 +24,16 @@ struct umt_courses {
      * and what a second of each of PCIe's limits counts. */
     double *prices;
     struct umt_pcie_load *weights;
-    /* By operation: what the chosen courses hold and ask of PCIe. At first, all is on the host. */
+    /* By operation: what the chosen schedules hold and ask of PCIe. At first, all is on the host.
+     */
     double *held_bytes;
     struct umt_pcie_load *loads;
 
-    struct umt_course_tables *tables;
+    struct umt_schedule_tables *tables;
 };
 
-void umt_courses_open(struct umt_courses *courses, const struct umt_scenario *scenario,
-                      struct umt_move_costs costs);
-/* Chooses each block's course, and returns the sum of their costs. */
-double umt_courses_choose(struct umt_courses *courses);
-void umt_courses_close(struct umt_courses *courses);
+void umt_schedules_open(struct umt_schedules *schedules, const struct umt_scenario *scenario,
+                        struct umt_move_costs costs);
+/* Chooses each block's schedule, and returns the sum of their costs. */
+double umt_schedules_choose(struct umt_schedules *schedules);
+void umt_schedules_close(struct umt_schedules *schedules);

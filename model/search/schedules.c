@@ -1,4 +1,4 @@
-#include "model/search/courses.h"
+#include "model/search/schedules.h"
 
 #include <math.h>
 
@@ -13,7 +13,7 @@ struct block {
     double on, off;     /* the least cost so far, by where it lies after that */
     uint32_t existing;  /* pages that hold data */
     uint32_t cpu_pages; /* that the CPU has written since the GPU's last use */
-    /* On the way back: the chosen course has it on the device, up to that operation. */
+    /* On the way back: the chosen schedule has it on the device, up to that operation. */
     bool is_on;
     uint32_t held_until;
 };
@@ -37,7 +37,7 @@ enum choice {
     PARTLY_REMOTE = 16, /* it lay there, but the CPU's pages were used over PCIe */
 };
 
-struct umt_course_tables {
+struct umt_schedule_tables {
     UMT_VEC(struct block) blocks;
     struct stored_use *uses;    /* by the trace's use */
     struct lifetime *lifetimes; /* by allocation */
@@ -49,22 +49,22 @@ struct umt_course_tables {
 };
 
 /* Without moves, the blocks in lasting use that the budget cannot hold are surely on the host. */
-static double lasting_on_host(const struct umt_courses *courses, const struct umt_trace_op *op)
+static double lasting_on_host(const struct umt_schedules *schedules, const struct umt_trace_op *op)
 {
-    const struct umt_trace *trace = courses->scenario->trace;
-    double blocks = -(double)courses->scenario->budget_bytes / UMT_BLOCK_BYTES;
+    const struct umt_trace *trace = schedules->scenario->trace;
+    double blocks = -(double)schedules->scenario->budget_bytes / UMT_BLOCK_BYTES;
     umt_each_use (use, trace, op)
         blocks += use->lasting &&
                   trace->allocations.items[use->visit.allocation].bytes > UMT_LARGEST_SHARED_BYTES;
-    return courses->costs.pages ? 0 : blocks;
+    return schedules->costs.pages ? 0 : blocks;
 }
 
-static void store_uses(struct umt_courses *courses, const struct umt_trace_op *op,
+static void store_uses(struct umt_schedules *schedules, const struct umt_trace_op *op,
                        struct umt_map *numbers)
 {
-    const struct umt_trace *trace = courses->scenario->trace;
-    struct umt_course_tables *tables = courses->tables;
-    double lasting_blocks = lasting_on_host(courses, op);
+    const struct umt_trace *trace = schedules->scenario->trace;
+    struct umt_schedule_tables *tables = schedules->tables;
+    double lasting_blocks = lasting_on_host(schedules, op);
     umt_each_use (use, trace, op) {
         const struct umt_trace_allocation *allocation =
             &trace->allocations.items[use->visit.allocation];
@@ -74,16 +74,17 @@ static void store_uses(struct umt_courses *courses, const struct umt_trace_op *o
             continue;
         uint64_t *number = umt_map_at(numbers, umt_block_key(&use->visit));
         if (!*number) {
-            umt_vec_push(&tables->blocks,
-                         (struct block){
-                             .allocation = use->visit.allocation,
-                             .bytes = (float)umt_block_bytes(allocation, use->visit.block),
-                             .is_movable = umt_is_movable(allocation, courses->scenario->backend)});
+            umt_vec_push(
+                &tables->blocks,
+                (struct block){.allocation = use->visit.allocation,
+                               .bytes = (float)umt_block_bytes(allocation, use->visit.block),
+                               .is_movable =
+                                   umt_is_movable(allocation, schedules->scenario->backend)});
             *number = tables->blocks.count;
         }
         stored->block = *number - 1;
         struct umt_pcie_load load =
-            umt_pcie_load_of(courses->scenario->machine, use, lasting_blocks);
+            umt_pcie_load_of(schedules->scenario->machine, use, lasting_blocks);
         stored->extra_passes = use->extra_passes;
         for (int limit = 0; limit < UMT_PCIE_LIMITS; limit++)
             stored->load[limit] = (float)load.seconds[limit];
@@ -91,9 +92,9 @@ static void store_uses(struct umt_courses *courses, const struct umt_trace_op *o
 }
 
 /* What the operation's stored loads are multiplied by. */
-static double scale_of(const struct umt_courses *courses, const struct umt_trace_op *op)
+static double scale_of(const struct umt_schedules *schedules, const struct umt_trace_op *op)
 {
-    return op->counted && !umt_on_cpu(op) ? umt_traffic_scale(courses->scenario, op) : 0;
+    return op->counted && !umt_on_cpu(op) ? umt_traffic_scale(schedules->scenario, op) : 0;
 }
 
 static void add_load(struct umt_pcie_load *sum, const struct stored_use *use, double scale)
@@ -102,19 +103,19 @@ static void add_load(struct umt_pcie_load *sum, const struct stored_use *use, do
         sum->seconds[limit] += umt_use_scale(scale, use->extra_passes) * use->load[limit];
 }
 
-void umt_courses_open(struct umt_courses *courses, const struct umt_scenario *scenario,
-                      struct umt_move_costs costs)
+void umt_schedules_open(struct umt_schedules *schedules, const struct umt_scenario *scenario,
+                        struct umt_move_costs costs)
 {
     const struct umt_trace *trace = scenario->trace;
     size_t count = trace->ops.count, stored_count = 0;
-    struct umt_course_tables *tables = umt_calloc(1, sizeof *tables);
-    *courses = (struct umt_courses){.scenario = scenario,
-                                    .costs = costs,
-                                    .prices = umt_calloc(count, sizeof(double)),
-                                    .weights = umt_calloc(count, sizeof(struct umt_pcie_load)),
-                                    .held_bytes = umt_calloc(count + 1, sizeof(double)),
-                                    .loads = umt_calloc(count, sizeof(struct umt_pcie_load)),
-                                    .tables = tables};
+    struct umt_schedule_tables *tables = umt_calloc(1, sizeof *tables);
+    *schedules = (struct umt_schedules){.scenario = scenario,
+                                        .costs = costs,
+                                        .prices = umt_calloc(count, sizeof(double)),
+                                        .weights = umt_calloc(count, sizeof(struct umt_pcie_load)),
+                                        .held_bytes = umt_calloc(count + 1, sizeof(double)),
+                                        .loads = umt_calloc(count, sizeof(struct umt_pcie_load)),
+                                        .tables = tables};
     tables->uses = umt_calloc(trace->uses.count, sizeof *tables->uses);
     tables->lifetimes = umt_calloc(trace->allocations.count, sizeof *tables->lifetimes);
     tables->last_free_move = umt_calloc(count + 2, sizeof *tables->last_free_move);
@@ -129,17 +130,17 @@ void umt_courses_open(struct umt_courses *courses, const struct umt_scenario *sc
             tables->lifetimes[op->subject].freed = t;
         tables->last_free_move[t + 1] = costs.moves && !op->counted ? t : tables->last_free_move[t];
         if (op->first_use + op->use_count > stored_count) /* else it shares an earlier one's */
-            store_uses(courses, op, &numbers);
+            store_uses(schedules, op, &numbers);
         stored_count = UMT_MAX(stored_count, op->first_use + op->use_count);
-        double scale = scale_of(courses, op);
+        double scale = scale_of(schedules, op);
         for (size_t i = 0; i < op->use_count; i++)
-            add_load(&courses->loads[t - 1], &tables->uses[op->first_use + i], scale);
-        seconds += umt_pcie_seconds(courses->loads[t - 1]);
+            add_load(&schedules->loads[t - 1], &tables->uses[op->first_use + i], scale);
+        seconds += umt_pcie_seconds(schedules->loads[t - 1]);
         tables->choice_count += op->use_count;
     }
     umt_vec_each (block, &tables->blocks)
         bytes += block->bytes;
-    courses->mean_heat = seconds / fmax(bytes, 1);
+    schedules->mean_heat = seconds / fmax(bytes, 1);
     tables->choices = umt_calloc(tables->choice_count, 1);
     umt_vec_each (hint, &trace->hints)
         tables->discards |= hint->kind == UMT_HINT_DISCARD;
@@ -148,7 +149,7 @@ void umt_courses_open(struct umt_courses *courses, const struct umt_scenario *sc
 
 /* ---- Forwards: the least costs ---- */
 
-static double holding(const struct umt_course_tables *tables, const struct block *block,
+static double holding(const struct umt_schedule_tables *tables, const struct block *block,
                       uint32_t after, uint32_t before)
 {
     /* One copy may use a block twice. */
@@ -158,7 +159,7 @@ static double holding(const struct umt_course_tables *tables, const struct block
 }
 
 /* Brings both costs up to the start of operation `t`. */
-static unsigned arrive(const struct umt_course_tables *tables, struct block *block, uint32_t t)
+static unsigned arrive(const struct umt_schedule_tables *tables, struct block *block, uint32_t t)
 {
     uint32_t free_move = tables->last_free_move[t];
     double on = block->on;
@@ -185,19 +186,19 @@ static double bytes_of(const struct block *block, uint32_t pages)
     return pages ? UMT_MAX(0, (double)(umt_bit_count(pages) * UMT_PAGE_BYTES) - absent) : 0;
 }
 
-static void add_paging_costs(const struct umt_courses *courses, uint32_t t,
+static void add_paging_costs(const struct umt_schedules *schedules, uint32_t t,
                              const struct umt_block_visit *visit, struct block *block,
                              struct use_costs *costs)
 {
-    const struct umt_trace_op *op = &courses->scenario->trace->ops.items[t - 1];
-    const struct umt_machine *machine = courses->scenario->machine;
-    uint32_t kept = courses->tables->discards ? 0 : visit->pages;
-    if (block->last <= courses->tables->last_free_move[t])
+    const struct umt_trace_op *op = &schedules->scenario->trace->ops.items[t - 1];
+    const struct umt_machine *machine = schedules->scenario->machine;
+    uint32_t kept = schedules->tables->discards ? 0 : visit->pages;
+    if (block->last <= schedules->tables->last_free_move[t])
         block->cpu_pages = 0;
     if (umt_on_cpu(op)) {
         costs->fetch = INFINITY;
     } else if (op->counted) {
-        double chunk = courses->costs.block_seconds * block->bytes / UMT_BLOCK_BYTES;
+        double chunk = schedules->costs.block_seconds * block->bytes / UMT_BLOCK_BYTES;
         costs->fetch = chunk + bytes_of(block, kept & block->existing) / machine->to_device_bytes;
         /* A duplicate is evicted without a copy, and a prefetch to the host only copies. */
         costs->evict =
@@ -205,67 +206,68 @@ static void add_paging_costs(const struct umt_courses *courses, uint32_t t,
                     bytes_of(block, kept) / machine->to_host_bytes);
         if (kept && !(kept & ~block->cpu_pages)) {
             costs->refresh = bytes_of(block, kept) / machine->to_device_bytes;
-            costs->fetch += courses->costs.unmap_seconds * block->bytes / UMT_BLOCK_BYTES;
+            costs->fetch += schedules->costs.unmap_seconds * block->bytes / UMT_BLOCK_BYTES;
         }
     }
     block->cpu_pages = umt_on_cpu(op) ? block->cpu_pages | visit->written : 0;
     block->existing |= visit->pages;
 }
 
-static unsigned use_block(const struct umt_courses *courses, struct block *block, uint32_t t,
+static unsigned use_block(const struct umt_schedules *schedules, struct block *block, uint32_t t,
                           struct use_costs costs)
 {
-    unsigned choice = arrive(courses->tables, block, t);
+    unsigned choice = arrive(schedules->tables, block, t);
     double there = block->on + UMT_MIN(costs.remote, costs.refresh);
     double present = UMT_MIN(there, block->off + costs.fetch), away = block->off + costs.remote;
-    block->on = present + (block->last < t ? block->bytes * courses->prices[t - 1] : 0);
-    double left = (courses->costs.pages ? present : block->on) + costs.evict;
+    block->on = present + (block->last < t ? block->bytes * schedules->prices[t - 1] : 0);
+    double left = (schedules->costs.pages ? present : block->on) + costs.evict;
     block->off = UMT_MIN(away, left);
     block->last = t;
     return choice | (there == present ? WAS_THERE : 0) | (away <= left ? STAYED_AWAY : 0) |
            (costs.remote < costs.refresh ? PARTLY_REMOTE : 0);
 }
 
-static void step_forwards(struct umt_courses *courses, uint32_t t, uint8_t *choices)
+static void step_forwards(struct umt_schedules *schedules, uint32_t t, uint8_t *choices)
 {
-    const struct umt_trace *trace = courses->scenario->trace;
+    const struct umt_trace *trace = schedules->scenario->trace;
     const struct umt_trace_op *op = &trace->ops.items[t - 1];
-    const double *weights = courses->weights[t - 1].seconds;
-    double scale = scale_of(courses, op);
-    double per_byte = op->counted / courses->scenario->machine->to_device_bytes;
+    const double *weights = schedules->weights[t - 1].seconds;
+    double scale = scale_of(schedules, op);
+    double per_byte = op->counted / schedules->scenario->machine->to_device_bytes;
     for (size_t i = 0; i < op->use_count; i++) {
-        const struct stored_use *use = &courses->tables->uses[op->first_use + i];
+        const struct stored_use *use = &schedules->tables->uses[op->first_use + i];
         if (use->block == NO_BLOCK)
             continue;
-        struct block *block = &courses->tables->blocks.items[use->block];
+        struct block *block = &schedules->tables->blocks.items[use->block];
         struct use_costs costs = {0};
         for (int limit = 0; limit < UMT_PCIE_LIMITS; limit++)
             costs.remote +=
                 umt_use_scale(scale, use->extra_passes) * weights[limit] * use->load[limit];
-        if (courses->costs.pages)
-            add_paging_costs(courses, t, &trace->uses.items[op->first_use + i].visit, block,
+        if (schedules->costs.pages)
+            add_paging_costs(schedules, t, &trace->uses.items[op->first_use + i].visit, block,
                              &costs);
-        else if (courses->costs.moves && block->is_movable)
+        else if (schedules->costs.moves && block->is_movable)
             costs.fetch = block->bytes * per_byte;
         else
             costs.fetch = costs.evict = INFINITY;
-        choices[i] = use_block(courses, block, t, costs);
+        choices[i] = use_block(schedules, block, t, costs);
     }
 }
 
-/* ---- Backwards: what the cheapest courses hold and ask ---- */
+/* ---- Backwards: what the cheapest schedules hold and ask ---- */
 
-static void hold(struct umt_courses *courses, const struct block *block, uint32_t after,
+static void hold(struct umt_schedules *schedules, const struct block *block, uint32_t after,
                  uint32_t until)
 {
     if (until <= after)
         return;
-    courses->held_bytes[after] += block->bytes;
-    courses->held_bytes[until] -= block->bytes;
+    schedules->held_bytes[after] += block->bytes;
+    schedules->held_bytes[until] -= block->bytes;
 }
 
 /* Follows `arrive` back, from where the block lies at the start of operation `t`. */
-static void depart(struct umt_courses *courses, struct block *block, uint32_t t, unsigned choice)
+static void depart(struct umt_schedules *schedules, struct block *block, uint32_t t,
+                   unsigned choice)
 {
     block->held_until = 0;
     if (block->is_on && !(choice & MOVED_FREELY)) {
@@ -273,69 +275,69 @@ static void depart(struct umt_courses *courses, struct block *block, uint32_t t,
         return;
     }
     if (block->is_on)
-        hold(courses, block, courses->tables->last_free_move[t], t - 1);
+        hold(schedules, block, schedules->tables->last_free_move[t], t - 1);
     block->is_on = choice & ON_WAS_CHEAPER;
 }
 
-static void step_backwards(struct umt_courses *courses, uint32_t t, const uint8_t *choices)
+static void step_backwards(struct umt_schedules *schedules, uint32_t t, const uint8_t *choices)
 {
-    const struct umt_trace_op *op = &courses->scenario->trace->ops.items[t - 1];
-    double scale = scale_of(courses, op);
-    courses->loads[t - 1] = (struct umt_pcie_load){0};
+    const struct umt_trace_op *op = &schedules->scenario->trace->ops.items[t - 1];
+    double scale = scale_of(schedules, op);
+    schedules->loads[t - 1] = (struct umt_pcie_load){0};
     for (size_t i = op->use_count; i-- > 0;) {
-        const struct stored_use *use = &courses->tables->uses[op->first_use + i];
+        const struct stored_use *use = &schedules->tables->uses[op->first_use + i];
         if (use->block == NO_BLOCK)
             continue;
-        struct block *block = &courses->tables->blocks.items[use->block];
+        struct block *block = &schedules->tables->blocks.items[use->block];
         bool is_present = block->is_on || !(choices[i] & STAYED_AWAY);
-        if (block->is_on || (is_present && !courses->costs.pages))
-            hold(courses, block, t - 1, UMT_MAX(t, block->held_until));
+        if (block->is_on || (is_present && !schedules->costs.pages))
+            hold(schedules, block, t - 1, UMT_MAX(t, block->held_until));
         block->is_on = is_present && choices[i] & WAS_THERE;
         if (!is_present || (block->is_on && choices[i] & PARTLY_REMOTE))
-            add_load(&courses->loads[t - 1], use, scale);
-        depart(courses, block, t, choices[i]);
+            add_load(&schedules->loads[t - 1], use, scale);
+        depart(schedules, block, t, choices[i]);
     }
 }
 
-double umt_courses_choose(struct umt_courses *courses)
+double umt_schedules_choose(struct umt_schedules *schedules)
 {
-    const struct umt_trace *trace = courses->scenario->trace;
-    struct umt_course_tables *tables = courses->tables;
+    const struct umt_trace *trace = schedules->scenario->trace;
+    struct umt_schedule_tables *tables = schedules->tables;
     uint32_t count = trace->ops.count;
     for (size_t i = 0; i < count; i++)
-        tables->price_sums[i + 1] = tables->price_sums[i] + courses->prices[i];
+        tables->price_sums[i + 1] = tables->price_sums[i] + schedules->prices[i];
     umt_vec_each (block, &tables->blocks) {
         block->last = tables->lifetimes[block->allocation].born - 1;
-        block->on = courses->costs.pages || !block->is_movable ? INFINITY : 0;
+        block->on = schedules->costs.pages || !block->is_movable ? INFINITY : 0;
         block->off = block->existing = block->cpu_pages = 0;
     }
     uint8_t *choices = tables->choices;
     for (uint32_t t = 1; t <= count; choices += trace->ops.items[t++ - 1].use_count)
-        step_forwards(courses, t, choices);
+        step_forwards(schedules, t, choices);
 
     double cost = 0;
-    memset(courses->held_bytes, 0, (count + 1) * sizeof *courses->held_bytes);
+    memset(schedules->held_bytes, 0, (count + 1) * sizeof *schedules->held_bytes);
     umt_vec_each (block, &tables->blocks) {
         uint32_t freed = tables->lifetimes[block->allocation].freed;
         unsigned choice = arrive(tables, block, freed);
         block->is_on = block->on < block->off;
         cost += UMT_MIN(block->on, block->off);
-        depart(courses, block, freed, choice);
+        depart(schedules, block, freed, choice);
     }
     for (uint32_t t = count; t; t--) {
         choices -= trace->ops.items[t - 1].use_count;
-        step_backwards(courses, t, choices);
+        step_backwards(schedules, t, choices);
     }
     umt_vec_each (block, &tables->blocks)
-        hold(courses, block, tables->lifetimes[block->allocation].born - 1, block->held_until);
+        hold(schedules, block, tables->lifetimes[block->allocation].born - 1, block->held_until);
     for (size_t i = 1; i < count; i++)
-        courses->held_bytes[i] += courses->held_bytes[i - 1];
+        schedules->held_bytes[i] += schedules->held_bytes[i - 1];
     return cost;
 }
 
-void umt_courses_close(struct umt_courses *courses)
+void umt_schedules_close(struct umt_schedules *schedules)
 {
-    struct umt_course_tables *tables = courses->tables;
+    struct umt_schedule_tables *tables = schedules->tables;
     umt_vec_free(&tables->blocks);
     free(tables->uses);
     free(tables->lifetimes);
@@ -343,8 +345,8 @@ void umt_courses_close(struct umt_courses *courses)
     free(tables->price_sums);
     free(tables->choices);
     free(tables);
-    free(courses->prices);
-    free(courses->weights);
-    free(courses->held_bytes);
-    free(courses->loads);
+    free(schedules->prices);
+    free(schedules->weights);
+    free(schedules->held_bytes);
+    free(schedules->loads);
 }
