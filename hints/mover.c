@@ -6,7 +6,8 @@ extern const char umt_hash_ptx[];
 
 enum {
     MAX_BATCH = 256,
-    /* Pinning costs what so many copies add to an exchange. Once as many were needless, it is done. */
+    /* Pinning costs what so many copies add to an exchange. Once as many were needless, it is done.
+     */
     COPIES_PER_PINNING = 16,
 };
 #define SMALLEST_PARTED_BYTES (8 * UMT_MIB)
@@ -175,7 +176,8 @@ static bool take_host_handle(struct umt_mover *mover, struct umt_mapped_chunk *c
 {
     struct umt_handle *handle;
     uint64_t price = COPIES_PER_PINNING * chunk->bytes;
-    if (mover->needless_bytes >= price && umt_handle_set_aside(mover->source, chunk->bytes, &chunk->host)) {
+    if (mover->needless_bytes >= price &&
+        umt_handle_set_aside(mover->source, chunk->bytes, &chunk->host)) {
         mover->needless_bytes -= price;
         umt_handle_reclaim(mover->source, chunk->host);
         return true;

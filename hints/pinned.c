@@ -1,5 +1,6 @@
-/* The `pinned` back end: each chunk stays where it was placed, and kernels read those on the host
- * across the link. Until a budget or a rule has a say, memory is the driver's own. */
+/* The `pinned` back end: chunks stay where they were placed, unless memory that must lie on the
+ * device needs their room, and kernels read those on the host across the link.
+ * Until a budget or a rule has a say, memory is the driver's own. */
 #include "hints/mapped_buffers.h"
 
 static bool leaves_to_driver(const struct umt_heap *heap, enum umt_request_kind kind,

@@ -48,5 +48,5 @@ void umt_learner_note_moves(struct umt_learner *learner, const umt_chunk_list *m
 /* The number of a measurement of the present launch, as its data lie now; 0 if none is needed. */
 uint64_t umt_learner_measure(struct umt_learner *learner);
 /* 0 seconds drops the measurement. */
-void umt_learner_take_time(struct umt_learner *learner, uint64_t measurement, double seconds);
+void umt_learner_take_time(struct umt_learner *learner, uint64_t number, double seconds);
 void umt_learner_free(struct umt_learner *learner);

@@ -60,7 +60,8 @@ void retired_add(struct session *session, struct device *device, struct umt_buff
     /* Advice is for one allocation, and the room that it claimed is free at once. */
     if (buffer->kind != UMT_BUFFER_MAPPED && session->plan.rules.count) {
         retired.object = NULL;
-        umt_heap_step(device->heap, (struct umt_policy_event){UMT_ON_FREE, .allocation = buffer->number});
+        umt_heap_step(device->heap,
+                      (struct umt_policy_event){UMT_ON_FREE, .allocation = buffer->number});
     }
     CUcontext streams_context;
     if (stream && cu->cuStreamGetCtx(stream, &streams_context) == CUDA_SUCCESS &&
@@ -99,8 +100,9 @@ bool retired_release_done(struct session *session, struct device *device, uint64
     bool can_wait = false;
     for (size_t place = 0; place < session->retired.count;) {
         struct retired *retired = &session->retired.items[place];
-        bool is_wanted = retired->device == device &&
-                         (!retired->object || !retired->buffer->mapping || umt_heap_room(device->heap) < (int64_t)room_bytes);
+        bool is_wanted =
+            retired->device == device && (!retired->object || !retired->buffer->mapping ||
+                                          umt_heap_room(device->heap) < (int64_t)room_bytes);
         if (is_wanted && can_release(session, retired)) {
             release(session, place);
             continue;

@@ -430,7 +430,7 @@ static struct device *open_device(struct session *session, CUdevice ordinal)
                    settings->budget_bytes ? settings->budget_bytes
                                           : default_budget(session, device),
                    probes ? UMT_PAGE_BYTES : CUDA_MALLOC_ALIGNMENT, link_rate(&device->gpu)},
-        .source = {&session->cu, &session->host, ordinal, device->gpu.host_numa_node},
+        .source = {&session->cu, &session->host, ordinal, .numa_node = device->gpu.host_numa_node},
         .is_budget_given = settings->budget_bytes,
         .page_bytes = probes ? UMT_PAGE_BYTES : (uint64_t)sysconf(_SC_PAGESIZE),
         .dry_run = settings->dry_run ? stderr : NULL,

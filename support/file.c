@@ -104,7 +104,8 @@ bool umt_outputs_differ(const char *one, const char *other, struct umt_error *er
     bool same = a && b && !strcmp(last_part(a), last_part(b)) && same_folder(a, b);
     free(a);
     free(b);
-    return !same || umt_fail(err, "two outputs would both be written to %s; give each its own", one);
+    return !same ||
+           umt_fail(err, "two outputs would both be written to %s; give each its own", one);
 }
 
 static bool fail_writing(struct umt_output *output, struct umt_error *err)

@@ -22,7 +22,7 @@ struct machine {
 
 /* What a kernel does with one array. */
 struct access {
-    unsigned array;
+    uint64_t array;
     double crossings;
     bool is_hidden;
 };
