@@ -12,6 +12,8 @@ settings.load_profile("seeded")
 def isolate(request, monkeypatch, tmp_path_factory):
     """Keeps tests from the user's cache, and from a real card unless they ask for one."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    # Or else matplotlib lists the machine's fonts anew for each test.
+    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path_factory.getbasetemp() / "matplotlib"))
     if request.node.get_closest_marker("gpu"):
         monkeypatch.setenv("UMTUNE_NO_MANAGED", "1")
     else:
