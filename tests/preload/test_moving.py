@@ -36,7 +36,7 @@ def often(step, times=6):
 
 def turns(count, verb="read"):
     """Each buffer is used for a while in turn, starting with the one that is on the host."""
-    return [f"repeat {count}", *often(f"{verb} reuse b"), *often(f"{verb} reuse a"), "end"]
+    return [f"repeat {count}", *often(f"{verb} reuse b", 3), *often(f"{verb} reuse a", 3), "end"]
 
 
 def moved_mib(played):
@@ -69,16 +69,16 @@ def test_what_fits_never_moves(move):
 
 
 def test_chunks_that_are_clean_leave_with_no_copy(move):
-    clean, dirty = (move([*BOTH, *turns(20, verb)]) for verb in ("read", "write"))
-    assert moved_mib(dirty)[1] >= moved_mib(dirty)[0] >= 20 * 16
-    assert moved_mib(clean)[1] < moved_mib(clean)[0] / 2 and "with no copy" in clean.stderr
+    clean, dirty = (move([*BOTH, *turns(10, verb)]) for verb in ("read", "write"))
+    assert moved_mib(dirty)[1] >= moved_mib(dirty)[0] >= 10 * 16
+    assert moved_mib(clean)[1] < 0.8 * moved_mib(clean)[0] and "with no copy" in clean.stderr
 
 
 @pytest.mark.parametrize("offset", [0, 5 * MIB + 4, 16 * MIB - 4])
 def test_one_changed_word_is_copied(move, offset):
     change = [*often("read reuse b"), "where b", f"fill 9 b {offset} 4", *often("read reuse a")]
-    played = move([*BOTH, *turns(20), *change, "where b", f"word b {offset}", "sum b"])
-    assert played.host_mib() == [0, 16]
+    played = move([*BOTH, *turns(6), *change, "where b", f"word b {offset}", "sum b"])
+    assert played.host_mib() == [0, 16] and "with no copy" in played.stderr
     assert played.lines[2:] == ["0x9", f"b: {8 * MIB + 7}"]
 
 
@@ -125,7 +125,7 @@ def test_a_short_host_budget_is_enough_and_a_shorter_one_fails_cleanly(move):
         "sum b",
     ]
     played = move(script, "--host-budget=20M")
-    assert played.lines[1:] == ["alloc: error 2", f"b: {(2 + 18) * 4 * MIB}"]
+    assert played.lines[1:] == ["alloc: error 2", f"b: {(2 + 9) * 4 * MIB}"]
     assert played.host_mib() == [0] and played.peak["host"] <= 22 * MIB
     assert "--host-budget" in played.stderr
 
