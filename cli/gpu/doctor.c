@@ -22,9 +22,10 @@ struct needs {
 /* Recording loads PTX of umtune's own, and CUDA 13 makes none for cards before Turing. */
 #define OLDEST_GPU_OF_TOOLKIT (CUDA_VERSION >= 13000 ? 75 : 60)
 
-/* 12.2 has host memory in cuMemCreate, and 12.4 tells a kernel's parameters. */
+/* 12.2 has host memory in cuMemCreate, 12.4 tells a kernel's parameters, and 12.5 records an event
+ * for a whole context. */
 static const struct needs to_record = {OLDEST_GPU_OF_TOOLKIT, 12040, 550},
-                          to_map = {60, 12020, 535}, to_page = {60, 12040, 550};
+                          to_map = {60, 12020, 535}, to_page = {60, 12040, 550}, to_move = {60, 12050, 555};
 
 static bool as_program;
 
@@ -84,9 +85,9 @@ static void examine_driver(struct examination *exam)
     if (exam->gpu.driver_release)
         umt_text_printf(&text, "release %u, ", exam->gpu.driver_release);
     umt_text_printf(&text, "CUDA %d.%d", exam->cuda_version / 1000, exam->cuda_version % 1000 / 10);
-    if (exam->cuda_version < to_record.cuda_version)
-        umt_text_printf(&text, "; update it to release %d or later", to_record.driver_release);
-    find(exam, "driver", exam->cuda_version >= to_record.cuda_version, "%s", text.chars);
+    if (exam->cuda_version < to_move.cuda_version)
+        umt_text_printf(&text, "; update it to release %d or later", to_move.driver_release);
+    find(exam, "driver", exam->cuda_version >= to_move.cuda_version, "%s", text.chars);
     umt_text_free(&text);
 }
 
@@ -203,7 +204,7 @@ static void examine_uses(struct examination *exam)
         const struct umt_backend_traits *traits = umt_backend_traits(backend);
         if (traits->needs_managed_memory && meets(exam, traits->name, &to_page, for_paging))
             find(exam, traits->name, true, "should work; `umtune selftest` tries it");
-        if (traits->is_tuned_by_default && meets(exam, traits->name, &to_map, for_mapping))
+        if (traits->is_tuned_by_default && meets(exam, traits->name, traits->moves_data ? &to_move : &to_map, for_mapping))
             try_use(exam, traits->name, backend, false);
     }
 }

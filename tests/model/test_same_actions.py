@@ -32,7 +32,9 @@ def test_each_kernel_finds_the_same_bytes_on_the_host(fake, backend, rules, carv
     plan.write_text(f"backend {backend}\nbudget 48MiB\n{rules}reuse * * 1\n")
     machine = fake.folder / "fake.machine"
     # The policy expects PCIe 5 of the fake's link, and requests then set its real rate.
-    machine.write_text(f"umtune-machine 1\nread_bytes 51e9\nread_requests {LINK / 128}\nnear_gain 1")
+    machine.write_text(
+        f"umtune-machine 1\nread_bytes 51e9\nread_requests {LINK / 128}\nnear_gain 1"
+    )
     fake.env["FAKE_GPU_SPEED"] = int(DEVICE / 1e9)
     fake.record(script)
     predicted = predict(fake.recording, "--plan", plan, "--machine", machine)

@@ -59,7 +59,8 @@ def test_pascal_is_recorded_by_a_build_with_cuda_12(fake):
 
 
 @pytest.mark.parametrize(
-    ("version", "too_old_for"), [(12000, USES), (12020, {"record", "managed"}), (12040, set())]
+    ("version", "too_old_for"),
+    [(12000, USES), (12020, {"record", "managed", "moving"}), (12040, {"moving"}), (12050, set())],
 )
 def test_each_use_has_its_oldest_driver(fake, version, too_old_for):
     texts, failed = examine(fake, FAKE_CUDA=version)
@@ -68,7 +69,7 @@ def test_each_use_has_its_oldest_driver(fake, version, too_old_for):
     if toolkit(fake)[0] > 12:
         assert {"toolkit", *USES} <= failed
     elif not too_old_for:
-        assert not failed and ("ptxas" in texts["toolkit"]) == (toolkit(fake) > (12, 4))
+        assert not failed and ("ptxas" in texts["toolkit"]) == (toolkit(fake) > (12, 5))
 
 
 def test_without_a_gpu_it_says_what_still_works():
