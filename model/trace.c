@@ -1,5 +1,6 @@
 #include "model/trace.h"
 
+#include "model/trace/sample.h"
 #include "model/trace/timing.h"
 #include "plans/placement.h"
 #include "plans/size_profile.h"
@@ -127,6 +128,8 @@ struct umt_trace *umt_trace_load(const char *const *paths, size_t count,
             return NULL;
         }
     }
+    if (options->samples)
+        umt_trace_sample(trace);
     finish(trace, count, options->ranks_per_gpu);
     return trace;
 }

@@ -18,9 +18,16 @@ struct umt_trace_options umt_call_trace_options(const struct umt_call *call)
 
 struct umt_trace *umt_call_trace(const struct umt_call *call, struct umt_error *err)
 {
+    return umt_call_trace_sample(call, false, err);
+}
+
+struct umt_trace *umt_call_trace_sample(const struct umt_call *call, bool samples,
+                                        struct umt_error *err)
+{
     if (!umt_check_times(call, err))
         return NULL;
     struct umt_trace_options options = umt_call_trace_options(call);
+    options.samples = samples;
     struct umt_trace *trace = umt_trace_load(call->files.items, call->files.count, &options, err);
     if (trace)
         umt_check_groups(call, umt_trace_object_names(trace));

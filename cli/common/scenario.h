@@ -8,6 +8,9 @@
 struct umt_trace_options umt_call_trace_options(const struct umt_call *call);
 /* Of the recordings that the call names. */
 struct umt_trace *umt_call_trace(const struct umt_call *call, struct umt_error *err);
+/* The same; with `samples`, only a part of a very long run. */
+struct umt_trace *umt_call_trace_sample(const struct umt_call *call, bool samples,
+                                        struct umt_error *err);
 /* The call's budget, back end and machine. The scenario points to `machine`. */
 bool umt_call_scenario(const struct umt_call *call, const struct umt_trace *trace,
                        struct umt_machine *machine, struct umt_scenario *scenario,

@@ -11,7 +11,7 @@
 #include "model/curve.h"
 #include "model/pcie_maps.h"
 #include "model/print.h"
-#include "model/trace/sample.h"
+#include "model/trace/operations.h"
 
 #define CLEAR_GAIN 1.05
 
@@ -237,15 +237,13 @@ static bool predict(const struct umt_call *call, struct umt_scenario scenario,
 bool umt_report_predictions(struct umt_call *call, bool all_launches, struct umt_error *err)
 {
     umt_adopt_wrappers(call);
-    struct umt_trace *trace = umt_call_trace(call, err);
+    struct umt_trace *trace = umt_call_trace_sample(call, !all_launches, err);
     struct umt_machine machine;
     struct umt_scenario scenario;
     bool ok = trace && umt_check_rules(call, trace, err) &&
               umt_call_scenario(call, trace, &machine, &scenario, err);
     if (ok && !umt_call_budget(call, umt_trace_peak_bytes(trace)))
         scenario.budget_bytes = default_budget(call, trace);
-    if (ok && !all_launches)
-        umt_trace_sample(trace);
     ok = ok && predict(call, scenario, err);
     umt_trace_free(trace);
     return ok;

@@ -5,6 +5,7 @@
 #include "model/trace/condense.h"
 #include "model/trace/ranges.h"
 #include "model/trace/repeats.h"
+#include "model/trace/sample.h"
 #include "model/trace/timing.h"
 #include "model/trace/traffic.h"
 #include "recording/walk.h"
@@ -26,8 +27,10 @@ struct loader {
     struct umt_map shapes;
     struct umt_range_finder ranges;
     UMT_VEC(struct umt_pointer) pointed;
-    uint64_t work_ns; /* the time of the latest launch or copy */
-    bool is_log, lacks_probes;
+    uint64_t work_ns;  /* the time of the latest launch or copy */
+    uint64_t launches; /* inside the phase */
+    uint32_t stretch;
+    bool is_log, lacks_probes, skips_uses;
 };
 
 static struct umt_trace_op *add_op(struct loader *loader, enum umt_trace_op_kind kind,
@@ -38,6 +41,7 @@ static struct umt_trace_op *add_op(struct loader *loader, enum umt_trace_op_kind
     struct umt_trace_op op = {
         .kind = kind,
         .subject = subject,
+        .stretch = loader->stretch,
         .counted = umt_walk_in_phase(&loader->walk),
         .first_use = trace->uses.count,
         .first_range = trace->ranges.count,
@@ -184,6 +188,11 @@ static void guess_launch(struct loader *loader, struct umt_trace_op *op,
 static void take_launch(struct loader *loader, const struct umt_event *event)
 {
     struct umt_launch launch = event->launch;
+    loader->stretch = (uint32_t)(loader->launches / UMT_STRETCH_LAUNCHES);
+    loader->launches += umt_walk_in_phase(&loader->walk);
+    loader->skips_uses = loader->options->samples && !umt_stretch_may_be_sampled(loader->stretch);
+    if (loader->skips_uses)
+        launch.page_count = launch.pointed_count = 0;
     struct umt_trace_op *op =
         add_op(loader, UMT_OP_LAUNCH, *umt_map_at(&loader->kernels, launch.kernel));
     op->seconds = (double)launch.duration_ns * 1e-9;
@@ -221,7 +230,7 @@ static void take_launch(struct loader *loader, const struct umt_event *event)
 static void take_rows(struct loader *loader, const struct umt_accesses *rows)
 {
     const struct umt_trace *trace = loader->trace;
-    if (!loader->is_log || !trace->ops.count ||
+    if (!loader->is_log || loader->skips_uses || !trace->ops.count ||
         trace->ops.items[trace->ops.count - 1].kind != UMT_OP_LAUNCH)
         return;
     for (size_t i = 0; i < rows->count; i++)
@@ -272,6 +281,10 @@ static bool take_event(void *visitor, const struct umt_event *event, struct umt_
         return true;
     switch (event->type) {
     case UMT_EVENT_RUN:
+        if (*event->run.profiler && !loader->options->sizes_only)
+            return umt_fail(
+                err, "%s comes from %s, which sees no accesses; a prediction needs `umtune record`",
+                loader->walk.path, event->run.profiler);
         take_run(loader, &event->run);
         break;
     case UMT_EVENT_OBJECT:

@@ -11,6 +11,7 @@ struct umt_trace_options {
     /* NULL, or for each recording one of the same program without probes, to give its times. */
     const char *const *base_paths;
     unsigned ranks_per_gpu; /* 0: spread evenly over the recorded machine's GPUs */
+    bool samples;           /* of a very long run, only some stretches; see sample.h */
     bool sizes_only; /* leave out all work, for the peak and a size profile; needs no probes */
 };
 

@@ -68,6 +68,7 @@ enum umt_trace_op_kind {
 struct umt_trace_op {
     enum umt_trace_op_kind kind;
     uint32_t subject; /* the allocation, the hint or the kernel */
+    uint32_t stretch; /* of its process's launches inside the phase, for sampling */
     bool counted;     /* inside the chosen phase */
     bool host_placed; /* `seconds` was taken with some data in host memory */
     bool probed;      /* `seconds` was taken with probes */

@@ -2,30 +2,42 @@
 
 #include "support/text.h"
 
-/* A stretch is long enough for a loop of most programs to come round many times. */
-#define STRETCHES 8
-#define STRETCH_LAUNCHES 4000
-#define MOST_LAUNCHES (2 * STRETCHES * STRETCH_LAUNCHES)
+#define MOST_STRETCHES_UNCUT 16
+#define MOST_STRETCHES_KEPT 8
+
+/* A power of two, so that a longer run keeps none that a shorter one has left out. */
+static uint32_t stride_up_to(uint32_t last_stretch)
+{
+    uint32_t stride = 1;
+    while (last_stretch >= MOST_STRETCHES_UNCUT && last_stretch / stride >= MOST_STRETCHES_KEPT)
+        stride *= 2;
+    return stride;
+}
+
+bool umt_stretch_may_be_sampled(uint32_t stretch)
+{
+    return stretch % stride_up_to(stretch) == 0;
+}
 
 void umt_trace_sample(struct umt_trace *trace)
 {
-    size_t launches = 0, seen = 0, kept = 0;
+    uint32_t last = 0;
     umt_vec_each (op, &trace->ops)
-        launches += op->kind == UMT_OP_LAUNCH && op->counted;
-    if (launches <= MOST_LAUNCHES)
+        last = UMT_MAX(last, op->stretch);
+    uint32_t stride = stride_up_to(last);
+    if (stride == 1)
         return;
     /* Allocations, frees and hints come before all kinds of work in the enum. */
-    size_t period = umt_ceil_div(launches, STRETCHES);
-    umt_vec_each (op, &trace->ops) {
-        if (op->kind < UMT_OP_LAUNCH || seen % period < STRETCH_LAUNCHES)
+    size_t kept = 0;
+    umt_vec_each (op, &trace->ops)
+        if (op->kind < UMT_OP_LAUNCH || op->stretch % stride == 0)
             trace->ops.items[kept++] = *op;
-        seen += op->kind == UMT_OP_LAUNCH && op->counted;
-    }
     trace->ops.count = kept;
-    char *note = umt_format("The predictions cover %d of the %zu launches, in %d evenly spaced "
-                            "stretches, and their times and amounts are of that part alone. "
-                            "--all-launches takes all, as `umtune tune` does.",
-                            STRETCHES * STRETCH_LAUNCHES, launches, STRETCHES);
+    char *note =
+        umt_format("The predictions cover one stretch of %d launches in every %u, and their "
+                   "times and amounts are of that part alone. --all-launches takes all, as "
+                   "`umtune tune` does.",
+                   UMT_STRETCH_LAUNCHES, stride);
     umt_names_intern(&trace->notes, note);
     free(note);
 }

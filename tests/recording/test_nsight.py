@@ -102,6 +102,12 @@ def test_a_missing_table_is_named_with_its_option(tmp_path, table, cure):
     assert cure in umtune("show", tmp_path / "a.umt").stdout
 
 
+@pytest.mark.parametrize("command", ["predict", "tune"])
+def test_nothing_is_predicted_without_accesses(tmp_path, command):
+    shown(tmp_path, export(tmp_path))
+    assert "sees no accesses" in umtune(command, tmp_path / "a.umt", status=1).stderr
+
+
 def test_processes_may_use_the_same_addresses(tmp_path):
     columns, rows = TABLES[MEMORY]
     path = export(tmp_path, **{MEMORY: (columns, [*rows, (15, TWO, BASE, MIB, 4, 0, 0)])})

@@ -117,8 +117,8 @@ def test_placement_follows_the_moves(tmp_path):
 def test_a_very_long_recording_is_sampled_and_says_so(tmp_path):
     path = imported(tmp_path, "alloc,a,0,4M\n" + "launch,k\nread,a,0,4096\n" * 96_000)
     part, whole = (umtune_json("report", path, *more)["best"] for more in ([], ["--all-launches"]))
-    assert part["seconds"] == pytest.approx(whole["seconds"] / 3, rel=0.01)
-    assert any("32000 of the 96000 launches" in note for note in part["notes"])
+    assert part["seconds"] == pytest.approx(whole["seconds"] / 4, rel=0.01)
+    assert any("4000 launches in every 4" in note for note in part["notes"])
     assert not any("launches" in note for note in whole["notes"])
 
 

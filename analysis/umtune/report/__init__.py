@@ -1,5 +1,6 @@
 """`umtune report`: study.py gathers the data, plots.py draws them, and page.py lays them out."""
 
+import gc
 from collections import defaultdict
 from pathlib import Path
 
@@ -34,7 +35,11 @@ def main(arguments: list[str]) -> int:
 
     output = Path(given["output"][0])
     with replacing(output) as draft:
+        # The collector would walk a long recording's rows again and again, to free nothing.
+        gc.disable()
         studies = [study.gather(job, options) for job in jobs]
+        gc.freeze()
+        gc.enable()
         most_maps = None if given["figures"] else plots.MOST_MAPPED_OBJECTS
         drawn = [
             plots.draw(one, f"{number}-" if len(studies) > 1 else "", most_maps)
