@@ -1,15 +1,18 @@
 """How the time of `tune` and `predict` grows when one thing in their input grows tenfold.
 
-It needs no GPU. A time is the least CPU time of a few runs, at 50% oversubscription.
+It needs no GPU. A time is the least CPU time of a few runs, at 50% oversubscription. On a busy
+machine, --instructions gives steadier figures; it needs valgrind.
 """
 
 import argparse
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -81,6 +84,16 @@ AXES: dict[str, tuple[int, Callable[[Path, int], Input]]] = {
 }
 
 
+def instructions(*arguments: object) -> float:
+    counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
+    words = [*counter, str(UMTUNE), *map(str, arguments), "--oversubscribe=50"]
+    done = subprocess.run(words, capture_output=True, text=True)
+    count = re.search(r"I +refs: +([\d,]+)", done.stderr)
+    if done.returncode or not count:
+        sys.exit(done.stderr)
+    return float(count[1].replace(",", ""))
+
+
 def cpu_seconds(repeats: int, *arguments: object) -> float:
     times = []
     for _ in range(repeats):
@@ -95,7 +108,9 @@ def cpu_seconds(repeats: int, *arguments: object) -> float:
     return min(times)
 
 
-def measure(folder: Path, axis: str, backends: Sequence[str], repeats: int) -> Iterator[Row]:
+def measure(
+    folder: Path, axis: str, backends: Sequence[str], cost: Callable[..., float]
+) -> Iterator[Row]:
     least, make = AXES[axis]
     inputs = []
     for size in (least, 10 * least):
@@ -105,8 +120,7 @@ def measure(folder: Path, axis: str, backends: Sequence[str], repeats: int) -> I
     for backend in backends:
         for command in ("tune", "predict"):
             small, large = (
-                cpu_seconds(
-                    repeats,
+                cost(
                     command,
                     path,
                     f"--backend={backend}",
@@ -124,14 +138,17 @@ def main() -> None:
     parser.add_argument("--only", choices=AXES, action="append", help="an axis; may repeat")
     parser.add_argument("--backend", choices=BACKENDS, action="append", help="may repeat")
     parser.add_argument("--repeats", type=positive, default=3, help="runs of each case (3)")
+    parser.add_argument("--instructions", action="store_true", help="count these, not seconds")
     options = parser.parse_args()
+    cost = instructions if options.instructions else partial(cpu_seconds, options.repeats)
+    unit = "instructions" if options.instructions else "seconds"
     with tempfile.TemporaryDirectory() as folder:
         publish(
-            ("axis", "from", "command", "back end", "seconds", "at tenfold", "ratio"),
+            ("axis", "from", "command", "back end", unit, "at tenfold", "ratio"),
             (
                 row
                 for axis in options.only or AXES
-                for row in measure(Path(folder), axis, options.backend or BACKENDS, options.repeats)
+                for row in measure(Path(folder), axis, options.backend or BACKENDS, cost)
             ),
         )
 
