@@ -23,12 +23,15 @@ function(umt_unit_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=)
 endfunction()
 
-# Adds each folder below this one that has a CMakeLists.txt.
+# Adds each folder below this one that has a CMakeLists.txt, but those that are named.
 function(umt_add_subfolders)
   file(GLOB lists CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*/CMakeLists.txt)
   foreach(list IN LISTS lists)
     get_filename_component(folder ${list} DIRECTORY)
-    add_subdirectory(${folder})
+    get_filename_component(name ${folder} NAME)
+    if(NOT name IN_LIST ARGN)
+      add_subdirectory(${folder})
+    endif()
   endforeach()
 endfunction()
 

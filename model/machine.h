@@ -19,8 +19,8 @@ struct umt_machine {
     double device_bytes;     /* the card's own memory, for logs without times */
     double duplex_share;     /* of their rates that copies keep, while both ways are busy */
     double quiet_points;     /* that umtune can bring about, once the GPU's work has ended */
-    double remaps; /* chunks that can change sides, beside the time of their copies */
-    double paging_scale;        /* of the driver's own work on faults; `umtune selftest` fits it */
+    double remaps;           /* chunks that can change sides, beside the time of their copies */
+    double paging_scale;     /* of the driver's own work on faults; `umtune selftest` fits it */
 };
 
 /* `profile` is a file, "pcie3", "pcie4" or "pcie5". NULL is the trace's own machine: what

@@ -25,7 +25,8 @@ struct needs {
 /* 12.2 has host memory in cuMemCreate, 12.4 tells a kernel's parameters, and 12.5 records an event
  * for a whole context. */
 static const struct needs to_record = {OLDEST_GPU_OF_TOOLKIT, 12040, 550},
-                          to_map = {60, 12020, 535}, to_page = {60, 12040, 550}, to_move = {60, 12050, 555};
+                          to_map = {60, 12020, 535}, to_page = {60, 12040, 550},
+                          to_move = {60, 12050, 555};
 
 static bool as_program;
 
@@ -204,7 +205,8 @@ static void examine_uses(struct examination *exam)
         const struct umt_backend_traits *traits = umt_backend_traits(backend);
         if (traits->needs_managed_memory && meets(exam, traits->name, &to_page, for_paging))
             find(exam, traits->name, true, "should work; `umtune selftest` tries it");
-        if (traits->is_tuned_by_default && meets(exam, traits->name, traits->moves_data ? &to_move : &to_map, for_mapping))
+        if (traits->is_tuned_by_default &&
+            meets(exam, traits->name, traits->moves_data ? &to_move : &to_map, for_mapping))
             try_use(exam, traits->name, backend, false);
     }
 }

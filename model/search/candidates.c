@@ -34,7 +34,8 @@ static double seconds_of(const umt_choices *choices, size_t index)
 static void rank_choice(umt_choices *choices, const struct umt_choice *choice)
 {
     size_t place = 0;
-    while (place < choices->count && seconds_of(choices, place) * (1 - 1e-9) <= choice->ranked_seconds)
+    while (place < choices->count &&
+           seconds_of(choices, place) * (1 - 1e-9) <= choice->ranked_seconds)
         place++;
     umt_vec_insert(choices, place, *choice);
     for (size_t i = 1; i < choices->count;) {

@@ -195,9 +195,12 @@ static void write_device_rule(struct writer *writer, const struct range *range)
     char *reason = slice->heat > 0
                        ? umt_format("would cost %s over PCIe", umt_duration_label(slice->heat).text)
                        : umt_strdup("no kernel uses it, but there is room");
-    writer->fixable_bytes -= (double)UMT_MIN(target->bytes, (slice->end - slice->begin) * UMT_BLOCK_BYTES);
+    writer->fixable_bytes -=
+        (double)UMT_MIN(target->bytes, (slice->end - slice->begin) * UMT_BLOCK_BYTES);
     bool is_fixed = !writer->is_start || writer->fixable_bytes >= 0;
-    struct umt_rule *rule = umt_rules_add(writer->plan, is_fixed ? UMT_POLICY_DEVICE : UMT_POLICY_NONE, writer->trace->object_names.names[target->object], reason);
+    struct umt_rule *rule =
+        umt_rules_add(writer->plan, is_fixed ? UMT_POLICY_DEVICE : UMT_POLICY_NONE,
+                      writer->trace->object_names.names[target->object], reason);
     if (range->for_whole_object)
         return;
     rule->nth = target->nth;
@@ -216,7 +219,7 @@ void umt_rules_add_packed(struct umt_plan *plan, const struct umt_trace *trace,
         .trace = trace,
         .knapsack = knapsack,
         .is_start = packing->is_start,
-.fixable_bytes = packing->fixed_bytes,
+        .fixable_bytes = packing->fixed_bytes,
         .target_rests = umt_calloc(knapsack->targets.count, sizeof(struct rest)),
         .object_rests = umt_calloc(trace->objects.count, sizeof(struct rest)),
     };

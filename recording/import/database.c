@@ -8,12 +8,11 @@
 #include "support/vec.h"
 
 #define LIBRARY "libsqlite3.so.0"
-#define FUNCTIONS(X)                                                                             \
-    X(open_v2)                                                                                   \
-    X(close)                                                                                     \
-    X(errmsg)                                                                                    \
-    X(vmprintf) X(free) X(prepare_v2) X(finalize) X(reset) X(bind_int64) X(step) X(column_int64) \
-        X(column_text)
+// clang-format off
+#define FUNCTIONS(X) \
+    X(open_v2) X(close) X(errmsg) X(vmprintf) X(free) X(prepare_v2) X(finalize) X(reset) \
+    X(bind_int64) X(step) X(column_int64) X(column_text)
+// clang-format on
 
 #define AS_MEMBER(name) __typeof__(sqlite3_##name) *(name);
 static struct {
