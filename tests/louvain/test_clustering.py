@@ -118,7 +118,7 @@ def test_levels_are_connected_and_nested_in_the_communities(spec, passes, device
         np.loadtxt(tmp_path / "levels", dtype=int).T,
     )
     assert len(levels) > 2
-    assert (levels[[0, -1]].T == np.loadtxt(tmp_path / "out")).all()
+    assert (np.loadtxt(tmp_path / "out") == levels[[0, -1]].T).all()
     for fine, coarse in itertools.pairwise(levels):
         assert len(set(zip(fine, coarse, strict=True))) == len(set(fine)) > len(set(coarse))
         inner = coarse[graph.row] == coarse[graph.col]
