@@ -51,7 +51,7 @@ HOOK(mem_alloc_pitch, "cuMemAllocPitch", "_v2", 3020,
      (CUdeviceptr * address, size_t *pitch, size_t width, size_t height, unsigned element),
      (address, pitch, width, height, element))
 {
-    size_t row = umt_round_up(width, PITCH_ALIGNMENT), bytes;
+    size_t row = umt_round_up(width, PITCH_ALIGNMENT), bytes = 0;
     bool valid = address && pitch && !__builtin_mul_overflow(row, height, &bytes) && bytes;
     struct session *session = valid ? session_enter() : NULL;
     if (!session)
