@@ -105,6 +105,7 @@ void umt_uvm_release(struct umt_uvm *uvm, struct umt_block *block)
 /* Nothing tracks which pages are dirty, so all go back but duplicates. */
 static void evict(struct umt_uvm *uvm, struct umt_block *block)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the list is a ring */
     uint32_t pages = block->resident[GPU];
     double chunks = pages ? share_of_chunk(block) : 0;
     struct umt_cost cost = {.evictions = chunks,

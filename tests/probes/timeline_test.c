@@ -72,9 +72,10 @@ static int remove_recording(void **state)
 
 static void add_copy(struct umt_context *context, uintptr_t gpu)
 {
-    umt_timeline_add_pending(
-        timeline, &(struct umt_pending_event){.event.type = UMT_EVENT_COPY,
-                                              .watch = {context, (CUevent)gpu, (CUevent)gpu}});
+    umt_timeline_add_pending(timeline,
+                             &(struct umt_pending_event){
+                                 .event.type = UMT_EVENT_COPY,
+                                 .watch = {context, .start = (CUevent)gpu, .stop = (CUevent)gpu}});
 }
 
 /* Returns the milliseconds of its copies as digits, or -1 if the recording ends early. */
