@@ -10,8 +10,9 @@
 #include "preload/uses.h"
 #include "tracker/graphs.h"
 
-/* A quiet point is awaited for this long, and for twice what the queued launches should take. */
-static const double PATIENCE_SECONDS = 0.5, MOST_PATIENCE_SECONDS = 120;
+/* A quiet point is awaited for this long, and for twice what the queued launches should take. That
+ * is a guess, so it is capped by what lies on the host: at a hundred crossings of it. */
+static const double PATIENCE_SECONDS = 0.5, MOST_SECONDS_PER_GIB = 2, MOST_PATIENCE_SECONDS = 120;
 enum { MAX_FAILURES = 8, STEPS_PER_SHORTAGE_CHECK = 16 };
 
 struct timed_launch {
@@ -141,9 +142,10 @@ static uint64_t move_data(struct session *session, struct device *device)
         work.waits_to_skip -= work.waits_to_skip > 0;
         return measurement;
     }
-    double patience = fmin(PATIENCE_SECONDS / exp2(work.recent_failures) +
-                               2 * fmax(work.busy_until - umt_monotonic_seconds(), 0),
-                           MOST_PATIENCE_SECONDS);
+    double queued_seconds = fmax(work.busy_until - umt_monotonic_seconds(), 0);
+    double most_seconds = MOST_SECONDS_PER_GIB * (double)session->host.used_bytes / UMT_GIB;
+    double patience = PATIENCE_SECONDS / exp2(work.recent_failures) +
+                      fmin(2 * queued_seconds, fmin(most_seconds, MOST_PATIENCE_SECONDS));
     session_leave(session, CUDA_SUCCESS);
     gate_step_out();
     bool is_quiet = quiet_point_begin(device->ordinal, patience);

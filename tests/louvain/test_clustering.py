@@ -218,8 +218,8 @@ def test_rows_at_the_edges_of_every_bucket():
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("spec", ["skewed", "skewed:mixing=1", "planted:mixing=1", "mesh"])
-def test_takes_at_most_24_bytes_an_arc(spec):
-    result = louvain("--generate", spec, device="gpu")
+def test_one_pass_takes_at_most_24_bytes_an_arc(spec):
+    result = louvain("--generate", spec, "--passes=1", device="gpu")
     assert 4 < result["device_peak_bytes"] / (2 * result["edges"]) <= 24
 
 

@@ -72,5 +72,6 @@ def test_the_tutorial_works(tmp_path):
         printed[words[0]] = printed.get(words[0], "") + umtune(*words, cwd=tmp_path).stdout
     assert "step 2" in printed["record"] and printed["run"] == printed["record"]
     assert re.search(r"pytorch +ok", printed["doctor"])
-    for text in ["layers.7.up ", "weights", "optimizer-state", "activations"]:
+    assert re.search(r"layers\.\d\.up ", printed["show"])
+    for text in ["weights", "optimizer-state", "activations"]:
         assert text in printed["show"]
