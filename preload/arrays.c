@@ -62,27 +62,34 @@ static void add(const void *handle, uint64_t bytes)
     session_leave(session, CUDA_SUCCESS);
 }
 
-static void drop(const void *handle, CUcontext owner)
+static void drop(size_t place)
 {
-    for (size_t i = arrays.count; i--;)
-        if (arrays.items[i].handle == handle || arrays.items[i].owner == owner) {
-            charge(&arrays.items[i], -1);
-            umt_vec_remove(&arrays, i);
-        }
+    charge(&arrays.items[place], -1);
+    umt_vec_remove(&arrays, place);
 }
 
 void arrays_forget_context(CUcontext owner)
 {
-    drop(NULL, owner);
+    for (size_t i = arrays.count; i--;)
+        if (arrays.items[i].owner == owner)
+            drop(i);
 }
 
-static void forget(const void *handle)
+static struct memory_refund forget(const void *handle)
 {
+    struct memory_refund refund = {0};
     struct session *session = session_enter_if_started();
     if (!session)
-        return;
-    drop(handle, NULL);
+        return refund;
+    for (size_t i = arrays.count; i--;)
+        if (arrays.items[i].handle == handle) {
+            struct device *device = arrays.items[i].device;
+            int64_t room_bytes = umt_heap_room(device->heap);
+            drop(i);
+            refund = memory_defer_refund(device, room_bytes);
+        }
     session_leave(session, CUDA_SUCCESS);
+    return refund;
 }
 
 #define CREATE(size, call)                              \
@@ -117,12 +124,12 @@ HOOK(create_mipmapped, "cuMipmappedArrayCreate", "", 5000,
 
 HOOK(destroy, "cuArrayDestroy", "", 2000, (CUarray array), (array))
 {
-    forget(array);
-    return real(array);
+    struct memory_refund refund = forget(array);
+    return memory_refund(refund, real(array));
 }
 
 HOOK(destroy_mipmapped, "cuMipmappedArrayDestroy", "", 5000, (CUmipmappedArray array), (array))
 {
-    forget(array);
-    return real(array);
+    struct memory_refund refund = forget(array);
+    return memory_refund(refund, real(array));
 }

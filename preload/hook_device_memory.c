@@ -120,10 +120,14 @@ HOOK(mem_free, "cuMemFree", "_v2", 3020, (CUdeviceptr address), (address))
         retired_add(session, device, memory_untrack(session, allocation), NULL, owner, NULL);
         return session_leave(session, CUDA_SUCCESS);
     }
+    struct device *device = allocation ? session_find_device(session, allocation->device) : NULL;
+    int64_t room_bytes = device ? umt_heap_room(device->heap) : 0;
     if (can_be_freed(allocation))
         forget(session, allocation);
+    struct memory_refund refund =
+        device ? memory_defer_refund(device, room_bytes) : (struct memory_refund){0};
     session_leave(session, CUDA_SUCCESS);
-    return real(address);
+    return memory_refund(refund, real(address));
 }
 
 STREAM_HOOK(mem_free_async, "cuMemFreeAsync", "", "_ptsz", 11020,

@@ -331,6 +331,22 @@ void memory_unreserve(struct session *session, CUdevice ordinal, uint64_t bytes)
     reserve(session_device(session, ordinal), -(int64_t)UMT_MIN(bytes, MAX_ALLOCATION_BYTES));
 }
 
+struct memory_refund memory_defer_refund(struct device *device, int64_t room_bytes)
+{
+    struct memory_refund refund = {device, umt_heap_room(device->heap) - room_bytes};
+    reserve(device, refund.bytes);
+    return refund;
+}
+
+CUresult memory_refund(struct memory_refund refund, CUresult result)
+{
+    struct session *session = refund.bytes ? session_enter_if_started() : NULL;
+    if (!session)
+        return result;
+    reserve(refund.device, -refund.bytes);
+    return session_leave(session, result);
+}
+
 static bool lies_on_host(const struct umt_allocation *allocation, uint64_t address, uint64_t bytes)
 {
     const struct umt_buffer *buffer = memory_mapped_buffer(allocation);

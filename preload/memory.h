@@ -67,5 +67,17 @@ void memory_unhold(memory_holds *holds); /* needs the mutex too */
  * false. The caller gives the room back once the driver has answered, as it charges what it got. */
 bool memory_reserve(CUdevice ordinal, uint64_t bytes, const char *what);
 void memory_unreserve(struct session *session, CUdevice ordinal, uint64_t bytes);
+
+/* Room in the budget that is kept from other threads until the driver has really freed it. */
+struct memory_refund {
+    struct device *device; /* may be NULL */
+    int64_t bytes;
+};
+
+/* `room_bytes` is the heap's room before the memory was forgotten. Needs the mutex. */
+struct memory_refund memory_defer_refund(struct device *device, int64_t room_bytes);
+/* Returns `result`. */
+CUresult memory_refund(struct memory_refund refund, CUresult result);
+
 /* Brings a range to the device, if the budget can hold it. False if no quiet point came. */
 bool memory_fetch(uint64_t address, uint64_t bytes);
