@@ -2,7 +2,7 @@
 # installation can be moved:
 #
 #   bin/umtune, bin/umtune-WORKLOAD   lib/libumtune-preload.so   lib/cmake/umtune/
-#   include/umtune.h                  share/umtune/python/umtune/
+#   include/umtune.h                  share/umtune/python/umtune/   share/umtune/chart.min.js
 
 if(SKBUILD)
   # pip puts these in its environment's bin/ and root, and the Python package in site-packages.
@@ -27,4 +27,5 @@ write_basic_package_version_file(umtuneConfigVersion.cmake COMPATIBILITY AnyNewe
 install(FILES cmake/umtuneConfig.cmake ${PROJECT_BINARY_DIR}/umtuneConfigVersion.cmake
         DESTINATION ${root}lib/cmake/umtune)
 install(FILES include/umtune.h DESTINATION ${root}include)
+install(FILES ${PROJECT_BINARY_DIR}/share/umtune/chart.min.js DESTINATION ${root}share/umtune OPTIONAL)
 install(FILES LICENSE NOTICE DESTINATION ${root}share/doc/umtune)

@@ -36,8 +36,8 @@ def test_tune_and_report_work_after_a_move(umtune, tmp_path):
     assert "Which objects hurt?" in (tmp_path / "report.html").read_text()
 
 
-def test_it_holds_the_preload_library_if_one_was_built(prefix):
-    library = "lib/libumtune-preload.so"
+@pytest.mark.parametrize("library", ["lib/libumtune-preload.so", "share/umtune/chart.min.js"])
+def test_it_holds_each_library_that_the_build_has(prefix, library):
     assert (prefix / library).exists() == (BUILD / library).exists()
 
 

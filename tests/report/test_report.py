@@ -4,7 +4,7 @@ import shutil
 import sys
 
 import pytest
-from harness import BIN, MIB, by_name, umtune_json
+from harness import BIN, BUILD, MIB, by_name, umtune_json
 from harness import umtune as run_umtune
 from recording.script import GPU_FAULT, MANAGED, Script, every_event, imported
 from recording.test_nsight import GPU_FAULTS, MEMORY, export
@@ -239,7 +239,7 @@ def test_names_stay_text_in_tables_and_plots(visit, made):
     assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
 
 
-@pytest.mark.skipif(not memory.find_uplot(), reason="no uPlot")
+@pytest.mark.skipif(not (BUILD / "share/umtune/chart.min.js").exists(), reason="no Chart.js")
 def test_the_timeline_zooms_and_tells_what_is_under_the_pointer(visit, tmp_path):
     script = Script()
     script.event("object", 0, HOSTILE[0], "", "a.cu:3", HOSTILE[3])
@@ -252,41 +252,50 @@ def test_the_timeline_zooms_and_tells_what_is_under_the_pointer(visit, tmp_path)
     umtune("report", script.save(tmp_path / "a.umt"), "-o", tmp_path / "r.html")
     page = visit(tmp_path / "r.html")
     assert page.locator(".holders small").all_inner_texts() == ["a.cu:3", "b.cu:9"]
-    box, tip = page.locator(".u-over").bounding_box(), page.locator(".tip")
+    box, tip = page.locator(".area").bounding_box(), page.locator(".tip")
 
     def point(across, up):
         page.mouse.move(box["x"] + across * box["width"], box["y"] + (1 - up) * box["height"])
 
-    def span():
-        page.evaluate("new Promise(requestAnimationFrame)")
-        x = page.locator(".timeline").evaluate("node => node.plot.scales.x")
-        return x["max"] - x["min"]
+    def drag(start, end):
+        point(*start)
+        page.mouse.down()
+        point(*end)
+        page.mouse.up()
+
+    def of_chart(expression):
+        return page.locator("canvas").evaluate(f"node => ({expression})(Chart.getChart(node))")
+
+    def view():
+        return of_chart("({scales: {x, y}}) => [x.min, x.max, y.min, y.max]")
 
     point(0.2, 0.3)
-    whole, lines = span(), tip.inner_text().splitlines()
+    whole, lines = view(), tip.inner_text().splitlines()
     assert [lines[0], lines[1], lines[-1]] == [HOSTILE[0], "60.0 MiB", HOSTILE[3]]
     assert lines[2] == "Launches 1 to 3,000, 3.00 ms of GPU work; never freed"
     assert page.locator("img").count() == 0
+    point(0.2, 0.8)
+    assert tip.is_hidden()
 
     # The peak lasts for one call of 3,000, and still has its column.
-    tops = """node => { const {ctx, bbox} = node.plot;
-        const row = ctx.getImageData(bbox.left, bbox.top + bbox.height / 4, bbox.width, 1).data;
-        return row.filter((value, i) => i % 4 == 3 && value == 255).length; }"""
-    assert page.locator(".timeline").evaluate(tops) >= 1
-    point(0.45, 0.3)
-    page.mouse.down()
-    point(0.55, 0.3)
-    page.mouse.up()
-    assert span() == pytest.approx(whole / 10, rel=0.1)
-    page.locator(".u-over").dblclick()
-    assert span() == whole
+    painted = """({ctx, chartArea: {left, top, width, height}}) =>
+        ctx.getImageData(left + 1, top + height / 4, width - 2, 1).data
+           .filter((value, i) => i % 4 == 3 && value == 255).length"""
+    assert of_chart(painted) == 1
+    _, calls, _, top = whole
+    drag((0.45, 0.3), (0.55, 0.3))
+    assert view() == pytest.approx([0.45 * calls, 0.55 * calls, 0, top], rel=0.01)
+    drag((0.5, 0.5), (1.2, 0.75))
+    assert view() == pytest.approx([0.5 * calls, 0.55 * calls, top / 2, 0.75 * top], rel=0.01)
+    page.locator(".area").dblclick()
+    assert view() == whole
 
 
-def test_without_uplot_the_page_has_the_picture_and_says_how_to_zoom(gather, made, monkeypatch):
-    monkeypatch.setattr(memory, "UPLOT_PACKAGE", "absent")
+def test_without_chart_js_the_page_has_the_picture_and_says_how_to_zoom(gather, made, monkeypatch):
+    monkeypatch.setattr(memory, "chart_js", lambda: made / "absent.js")
     found = gather(made / "log.umt")
     text = markup.join(panels(found, plots.draw(found, "", 0)))
-    assert "Live memory by object" in text and "pip install absent" in text
+    assert "Live memory by object" in text and f"save Chart.js 3 as {made}/absent.js" in text
 
 
 def test_a_profile_without_faults_or_objects_still_gets_its_page(gather, tmp_path):

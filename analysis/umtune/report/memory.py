@@ -1,45 +1,30 @@
 """What fills the memory: the stack of live objects, and the list of those at the peak."""
 
 import json
-from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 
 from umtune import style, units
-from umtune.command import Json
+from umtune.command import Json, executable
 from umtune.report.bands import MOST_NAME_LETTERS
 from umtune.report.markup import Html, tag
 from umtune.report.study import Study
 
-# The package carries uPlot's own build, of which only these two files are read.
-UPLOT_PACKAGE, UPLOT_FOLDER = "youplot", "youplot/vendor"
-
 MOST_AT_PEAK = 9
 
 
-@dataclass(frozen=True)
-class Library:
-    script: str
-    style: str
+def chart_js() -> Path:
+    """The build puts it there, if the system has it."""
+    return Path(executable()).parent.parent / "share/umtune/chart.min.js"
 
 
-def find_uplot() -> Library | None:
-    try:
-        folder = Path(str(metadata.distribution(UPLOT_PACKAGE).locate_file(UPLOT_FOLDER)))
-    except metadata.PackageNotFoundError:
-        return None
-    names = ("uplot.iife.min.js", "uplot.min.css")
-    return Library(*((folder / name).read_text(encoding="utf-8") for name in names))
-
-
-def timeline(study: Study, still: Html, can_zoom: bool) -> Html:
+def timeline(study: Study, still: Html) -> Html:
     """`still` is the picture that stands wherever the script does not run."""
     shown = study.shown
     key = "Hatched: long unused. " if study.probed else ""
     if len(shown["processes"]) > 1:
         key += "This is the process with the highest peak. "
-    if not can_zoom:
-        cure = f"To zoom and see call stacks, `pip install {UPLOT_PACKAGE}` and report again."
+    if not chart_js().exists():
+        cure = f"To zoom and see call stacks, save Chart.js 3 as {chart_js()} and report again."
         return tag("div", still, tag("p.note", key, cure))
     data = study.stack | {"budget_bytes": study.budget_of_one_process}
     return tag(

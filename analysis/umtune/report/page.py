@@ -57,7 +57,7 @@ def panel(question: str, source: str, *content: Content, anchor: str) -> Html:
 
 def panels(study: Study, plots: Plots) -> Iterator[Html]:
     if plots.stack:
-        timeline = memory.timeline(study, picture(plots.stack), memory.find_uplot() is not None)
+        timeline = memory.timeline(study, picture(plots.stack))
         question = f"What holds the peak of {units.size(study.shown['peak_bytes'])}?"
         yield panel(
             question, "measured", tag("div", timeline, memory.holders(study)), anchor="peak"
@@ -270,6 +270,10 @@ SECTIONS: list[tuple[str, str, Section]] = [
 ]
 
 
+def own_file(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
 def render(studies: list[Study], drawn: list[Plots], ratios: list[Plot]) -> str:
     several = len(studies) > 1
 
@@ -284,13 +288,11 @@ def render(studies: list[Study], drawn: list[Plots], ratios: list[Plot]) -> str:
         )
         return tag("div.sides", sides)
 
-    files = resources.files(__package__)
-    script, css, timeline = (
-        files.joinpath(name).read_text(encoding="utf-8")
-        for name in ("page.js", "page.css", "timeline.js")
-    )
-    if uplot := memory.find_uplot():
-        script, css = f"{uplot.script}\n{script}\n{timeline}", f"{uplot.style}\n{css}"
+    scripts = [own_file("page.js")]
+    if memory.chart_js().exists():
+        library = memory.chart_js().read_text(encoding="utf-8")
+        scripts += [library, own_file("bands.js"), own_file("timeline.js")]
+    script = "\n".join(scripts)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"{POLICY}; script-src 'sha256-{digest}'"
     title = " against ".join(study.title for study in studies)
@@ -299,7 +301,7 @@ def render(studies: list[Study], drawn: list[Plots], ratios: list[Plot]) -> str:
         Html(f'<meta http-equiv="Content-Security-Policy" content="{policy}">'),
         Html('<link rel="icon" href="data:,">'),
         tag("title", f"umtune: {title}"),
-        tag("style", Html(css)),
+        tag("style", Html(own_file("page.css"))),
     ]
     links = (tag("a", heading, href=f"#{anchor}") for anchor, heading, _ in SECTIONS)
     body = [

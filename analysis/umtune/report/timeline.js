@@ -1,6 +1,8 @@
-// Live memory as a stack of objects. uPlot gives the axes, the cursor and the zoom. The bands are
-// painted a column of pixels at a time, so the cost follows the plot's size and not the run's.
-// Names from the program reach the page only as text nodes, or as text on the canvas.
+// The timeline of live memory. Chart.js gives the layout, the scales and the axes, and bands.js
+// what lies between them. Names from the program reach the page only as text nodes, or as text on
+// the canvas.
+
+const LEAST_DRAG = 8; // pixels
 
 const threeDigits = (value) => value.toFixed(value < 9.995 ? 2 : value < 99.95 ? 1 : 0);
 const count = (value) => Math.round(value).toLocaleString("en-US");
@@ -14,127 +16,6 @@ function size(bytes) {
 function duration(seconds) {
   const [scale, unit] = seconds >= 1 ? [1, "s"] : seconds >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
   return `${threeDigits(seconds * scale)} ${unit}`;
-}
-
-// The last of `length` rising values that is at most `limit`; -1 if there is none.
-function lastAtMost(length, valueAt, limit) {
-  let [low, high] = [0, length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (valueAt(middle) <= limit) low = middle + 1;
-    else high = middle;
-  }
-  return low - 1;
-}
-
-// A band's steps are triples: a call, the bytes from then on, and how many of them are unused.
-const stepAt = (band, call) => 3 * lastAtMost(band.steps.length / 3, (i) => band.steps[3 * i], call);
-
-function totalsOf(bands) {
-  const gains = new Map();
-  for (const { steps } of bands)
-    for (let i = 0; i < steps.length; i += 3)
-      gains.set(steps[i], (gains.get(steps[i]) ?? 0) + steps[i + 1] - (steps[i - 2] ?? 0));
-  const calls = Float64Array.from(gains.keys()).sort();
-  let sum = 0;
-  return { calls, bytes: calls.map((call) => (sum += gains.get(call))) };
-}
-
-// Each column shows the fullest moment that it spans, so that no peak falls between two.
-function callsOfColumns(totals, min, max, width) {
-  let next = lastAtMost(totals.calls.length, (i) => totals.calls[i], min) + 1;
-  return Array.from({ length: width }, (_, column) => {
-    const [begin, end] = [column, column + 1].map((x) => min + (x * (max - min)) / width);
-    let [best, most] = [Math.floor(begin), totals.bytes[next - 1] ?? 0];
-    for (; totals.calls[next] < end; next++)
-      if (totals.bytes[next] > most) [best, most] = [totals.calls[next], totals.bytes[next]];
-    return best;
-  });
-}
-
-function pixelOf(colour, whiteness) {
-  const [r, g, b] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
-  const mix = (value) => Math.round(value + (255 - value) * whiteness);
-  return (255 << 24) | (mix(b) << 16) | (mix(g) << 8) | mix(r);
-}
-
-// Returns, for each band, the longest stretch of columns in which it keeps its place.
-function paintBands(plot, data, calls) {
-  const [left, top, width, height] = ["left", "top", "width", "height"].map((key) =>
-    Math.round(plot.bbox[key]),
-  );
-  const image = new ImageData(width, height);
-  const pixels = new Uint32Array(image.data.buffer);
-  const { min, max } = plot.scales.y;
-  const share = (bytes) => Math.max(0, Math.min((max - bytes) / (max - min), 1));
-  const row = (bytes) => Math.round(share(bytes) * height);
-  const below = new Float64Array(width);
-  const stretches = data.bands.map((band) => {
-    const [solid, pale] = [pixelOf(band.colour, 0), pixelOf(band.colour, 0.75)];
-    let step = stepAt(band, calls[0]);
-    let [stretch, longest] = [{}, { length: 0 }];
-    for (let x = 0; x < width; x++) {
-      while (band.steps[step + 3] <= calls[x]) step += 3;
-      if (step < 0 || !band.steps[step + 1]) continue;
-      const [floor, unused] = [row(below[x]), row(below[x] + band.steps[step + 2])];
-      const ceiling = row((below[x] += band.steps[step + 1]));
-      for (let y = ceiling; y < floor; y++) {
-        const isEdge = y === ceiling && floor - ceiling > 3;
-        pixels[y * width + x] = isEdge || (y >= unused && (x + y) % 8 > 1) ? pale : solid;
-      }
-      if (stretch.floor !== floor || stretch.ceiling !== ceiling || stretch.x + stretch.length !== x)
-        stretch = { x, floor, ceiling, length: 0 };
-      if (++stretch.length > longest.length) longest = stretch;
-    }
-    return longest;
-  });
-  plot.ctx.putImageData(image, left, top);
-  return stretches;
-}
-
-function writeLabels(plot, data, stretches) {
-  const { ctx, bbox } = plot;
-  const ratio = devicePixelRatio;
-  Object.assign(ctx, { font: `${11 * ratio}px system-ui`, fillStyle: "#111418" });
-  Object.assign(ctx, { textAlign: "left", textBaseline: "middle" });
-  stretches.forEach(({ x, floor, ceiling, length }, index) => {
-    const { name } = data.bands[index];
-    if (floor - ceiling >= 12 * ratio && ctx.measureText(name).width + 8 * ratio < length)
-      ctx.fillText(name, bbox.left + x + 4 * ratio, bbox.top + (floor + ceiling) / 2 + ratio);
-  });
-}
-
-function markPeakAndBudget(plot, data, colour) {
-  const { ctx, bbox } = plot;
-  const ratio = devicePixelRatio;
-  const x = plot.valToPos(data.peak[0] + 0.5, "x", true);
-  const y = plot.valToPos(data.budget_bytes, "y", true);
-  ctx.beginPath();
-  ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height);
-  ctx.clip();
-  Object.assign(ctx, { strokeStyle: colour("ink"), fillStyle: colour("ink"), lineWidth: ratio });
-  ctx.setLineDash([4 * ratio, 3 * ratio]);
-  ctx.beginPath();
-  ctx.moveTo(x, bbox.top);
-  ctx.lineTo(x, plot.valToPos(data.peak_bytes, "y", true));
-  if (data.budget_bytes) {
-    ctx.moveTo(bbox.left, y);
-    ctx.lineTo(bbox.left + bbox.width, y);
-  }
-  ctx.stroke();
-  const side = x < bbox.left + bbox.width / 2 ? 1 : -1;
-  ctx.textAlign = side > 0 ? "left" : "right";
-  ctx.fillText("peak", x + side * 4 * ratio, bbox.top + 7 * ratio);
-  ctx.textAlign = "right";
-  if (data.budget_bytes) ctx.fillText("budget", bbox.left + bbox.width - 4 * ratio, y - 8 * ratio);
-}
-
-function bandAt(data, call, bytes) {
-  for (const band of data.bands) {
-    const step = stepAt(band, call);
-    if (step >= 0 && (bytes -= band.steps[step + 1]) < 0) return { band, step };
-  }
-  return null;
 }
 
 // The launches and the seconds of GPU work before a call.
@@ -156,80 +37,200 @@ function lifetime(data, { steps }, step) {
   return `${span}${time}${end < steps.length ? "" : "; never freed"}`;
 }
 
-function element(name, text) {
-  return Object.assign(document.createElement(name), { textContent: text });
+function element(name, textContent, className = "") {
+  return Object.assign(document.createElement(name), { textContent, className });
 }
 
-function showTip(tip, plot, data, calls) {
-  const { left, top } = plot.cursor;
-  const call = calls[Math.floor(left * devicePixelRatio)];
-  const found = call !== undefined && bandAt(data, call, plot.posToVal(top, "y"));
-  tip.hidden = !found;
-  if (!found) return;
-  const { band, step } = found;
+// Returns the call that each column of pixels shows.
+function drawBands(chart, data, totals) {
+  const { ctx, chartArea, scales, currentDevicePixelRatio: ratio } = chart;
+  const [left, top, width, height] = ["left", "top", "width", "height"].map((key) =>
+    Math.round(chartArea[key] * ratio),
+  );
+  if (!(width > 0 && height > 0)) return [];
+  const calls = callsOfColumns(totals, scales.x.min, scales.x.max, width);
+  const { image, stretches } = paintBands(data.bands, calls, height, scales.y);
+  ctx.putImageData(image, left, top);
+  Object.assign(ctx, { fillStyle: "#111418", textAlign: "left" });
+  stretches.forEach(({ x, floor, ceiling, length }, index) => {
+    const { name } = data.bands[index];
+    if (floor - ceiling >= 12 * ratio && ctx.measureText(name).width + 8 < length / ratio)
+      ctx.fillText(name, (left + x) / ratio + 4, (top + (floor + ceiling) / 2) / ratio + 1);
+  });
+  return calls;
+}
+
+function markPeakAndBudget({ ctx, chartArea, scales }, data, colour) {
+  const { left, top, right, width, height } = chartArea;
+  const x = scales.x.getPixelForValue(data.peak[0] + 0.5);
+  const y = scales.y.getPixelForValue(data.budget_bytes);
+  ctx.beginPath();
+  ctx.rect(left, top, width, height);
+  ctx.clip();
+  Object.assign(ctx, { strokeStyle: colour("ink"), fillStyle: colour("ink"), lineWidth: 1 });
+  ctx.setLineDash([4, 3]);
+  ctx.beginPath();
+  ctx.moveTo(x, top);
+  ctx.lineTo(x, scales.y.getPixelForValue(data.peak_bytes));
+  if (data.budget_bytes) {
+    ctx.moveTo(left, y);
+    ctx.lineTo(right, y);
+  }
+  ctx.stroke();
+
+  // The outline keeps a word readable on any band.
+  function write(word, x, y, textAlign) {
+    Object.assign(ctx, { textAlign, strokeStyle: colour("card"), lineWidth: 3, lineJoin: "round" });
+    ctx.setLineDash([]);
+    ctx.strokeText(word, x, y);
+    ctx.fillText(word, x, y);
+  }
+  if (x < left + width / 2) write("peak", x + 4, top + 7, "left");
+  else write("peak", x - 4, top + 7, "right");
+  if (data.budget_bytes) write("budget", right - 4, y - 8, "right");
+}
+
+function describe(data, { band, step }) {
   const [bytes, unusedBytes] = band.steps.slice(step + 1, step + 3);
   const unused = unusedBytes === bytes ? ", long unused" : `, ${size(unusedBytes)} of it long unused`;
-  tip.replaceChildren(
+  return [
     element("b", band.name),
     element("div", `${size(bytes)}${band.group ? ` in ${band.group}` : ""}${unusedBytes ? unused : ""}`),
     element("div", lifetime(data, band, step)),
     ...(band.stack ? [element("pre", band.stack)] : []),
-  );
-  const fitsLeft = plot.over.getBoundingClientRect().left + left - 14 > tip.offsetWidth;
-  const x = fitsLeft && left > plot.over.clientWidth / 2 ? left - 14 - tip.offsetWidth : left + 14;
-  const room = innerHeight - plot.over.getBoundingClientRect().top - tip.offsetHeight - 4;
-  tip.style.transform = `translate(${x}px, ${Math.min(top + 14, room)}px)`;
+  ];
+}
+
+// Beside the pointer, and inside the window.
+function placeTip(tip, { clientX, clientY }) {
+  const { clientWidth, clientHeight } = document.documentElement;
+  const fitsRight = clientX + 14 + tip.offsetWidth < clientWidth;
+  tip.style.left = `${fitsRight ? clientX + 14 : Math.max(clientX - 14 - tip.offsetWidth, 0)}px`;
+  tip.style.top = `${Math.min(clientY + 14, clientHeight - tip.offsetHeight - 4)}px`;
+}
+
+// Calls `zoom` with the shares of each axis that a drag spans: all of it, if the drag went along
+// the other.
+function onDrag(area, zoom) {
+  const box = area.appendChild(element("div", "", "selection"));
+  let start = null;
+  function spans(event) {
+    const along = (from, to, length) =>
+      Math.abs(to - from) < LEAST_DRAG
+        ? null
+        : [Math.max(Math.min(from, to) / length, 0), Math.min(Math.max(from, to) / length, 1)];
+    const x = along(start.x, event.offsetX, area.clientWidth);
+    const y = along(start.y, event.offsetY, area.clientHeight);
+    return x || y ? { x: x ?? [0, 1], y: y ?? [0, 1] } : null;
+  }
+  function show(found) {
+    box.hidden = !found;
+    if (!found) return;
+    const sides = [found.y[0], 1 - found.x[1], 1 - found.y[1], found.x[0]];
+    box.style.inset = sides.map((share) => `${100 * share}%`).join(" ");
+  }
+  area.onpointerdown = (event) => {
+    if (event.button) return;
+    start = { x: event.offsetX, y: event.offsetY };
+    area.setPointerCapture(event.pointerId);
+  };
+  area.onpointermove = (event) => show(start && spans(event));
+  area.onpointerup = (event) => start && spans(event) && zoom(spans(event));
+  area.onlostpointercapture = () => show((start = null));
+  show(null);
+}
+
+// Powers of two, so that each label is a round size.
+function sizeTicks({ min, max }) {
+  const step = 2 ** Math.max(Math.ceil(Math.log2((max - min) / 6)), 0);
+  const first = Math.ceil(min / step);
+  const length = Math.floor(max / step) - first + 1;
+  return Array.from({ length }, (_, i) => ({ value: (first + i) * step }));
+}
+
+function axes(data, colour) {
+  const axis = (ticks) => ({
+    ticks: { color: () => colour("muted"), font: { size: 11 }, maxRotation: 0, ...ticks },
+    grid: { drawOnChartArea: false, drawBorder: false, tickLength: 4, color: () => colour("rule") },
+  });
+  const launches = (call) => count(progressAt(data, call)[0]);
+  const text = "launches so far; a long one is wider";
+  return {
+    x: {
+      ...axis({ callback: launches, maxTicksLimit: 7, includeBounds: false }),
+      title: { display: true, text, color: () => colour("muted"), padding: 0 },
+    },
+    y: {
+      ...axis({ callback: size, autoSkip: false }),
+      afterBuildTicks: (scale) => (scale.ticks = sizeTicks(scale)),
+      afterFit: (scale) => (scale.width = 64),
+    },
+  };
 }
 
 function drawTimeline(holder) {
   const data = JSON.parse(holder.dataset.stack);
   const totals = totalsOf(data.bands);
-  const colour = (name) => getComputedStyle(holder).getPropertyValue(`--${name}`);
-  const tip = Object.assign(element("div", ""), { className: "tip", hidden: true });
-  const whole = { x: { min: 0, max: data.calls }, y: { min: 0, max: 1.06 * data.peak_bytes } };
-  const axis = {
-    stroke: () => colour("muted"),
-    font: "11px system-ui",
-    labelFont: "12px system-ui",
-    grid: { show: false },
-    ticks: { stroke: () => colour("rule"), size: 4 },
-  };
-  const label = "launches so far; a long one is wider";
-  const powersOfTwo = Array.from({ length: 56 }, (_, power) => 2 ** power);
-  const launchesAt = (_, ticks) => ticks.map((call) => count(progressAt(data, call)[0]));
+  const colour = (name) => getComputedStyle(holder).getPropertyValue(`--${name}`).trim();
+  const [canvas, area, tip] = [element("canvas"), element("div", "", "area"), element("div", "", "tip")];
+  canvas.setAttribute("role", "img");
+  canvas.setAttribute("aria-label", holder.firstChild.getAttribute("aria-label"));
+  tip.hidden = true;
+  holder.replaceChildren(canvas, area, tip);
+  holder.style.height = "305px";
   let calls = [];
 
-  function draw(plot) {
-    if (plot.bbox.width < 1) return;
-    calls = callsOfColumns(totals, plot.scales.x.min, plot.scales.x.max, Math.round(plot.bbox.width));
-    plot.ctx.save();
-    writeLabels(plot, data, paintBands(plot, data, calls));
-    markPeakAndBudget(plot, data, colour);
-    plot.ctx.restore();
+  function afterDraw(chart) {
+    for (const key of ["left", "top", "width", "height"]) area.style[key] = `${chart.chartArea[key]}px`;
+    chart.ctx.save();
+    Object.assign(chart.ctx, { font: "11px system-ui", textBaseline: "middle" });
+    calls = drawBands(chart, data, totals);
+    markPeakAndBudget(chart, data, colour);
+    chart.ctx.restore();
   }
 
-  const extent = () => ({ width: holder.clientWidth, height: 305 });
-  holder.replaceChildren();
-  const plot = (holder.plot = new uPlot(
-    {
-      ...extent(),
-      legend: { show: false },
-      cursor: { drag: { x: true, y: true, uni: 30 }, points: { show: false }, y: false },
-      scales: { x: { time: false }, y: { auto: false, ...whole.y } },
-      series: [{}, { paths: () => null, points: { show: false } }],
-      axes: [
-        { ...axis, size: 24, labelSize: 18, space: 70, values: launchesAt, label },
-        { ...axis, size: 64, incrs: powersOfTwo, values: (_, ticks) => ticks.map(size) },
-      ],
-      hooks: { draw: [draw], setCursor: [(plot) => showTip(tip, plot, data, calls)] },
+  const whole = { x: { min: 0, max: data.calls }, y: { min: 0, max: 1.06 * data.peak_bytes } };
+  const { x, y } = axes(data, colour);
+  const chart = new Chart(canvas, {
+    type: "scatter",
+    options: {
+      animation: false,
+      maintainAspectRatio: false,
+      events: [],
+      plugins: { legend: { display: false } },
+      scales: { x: { ...x, ...whole.x }, y: { ...y, ...whole.y } },
     },
-    [[0, data.calls], [0, data.peak_bytes]],
-    holder,
-  ));
-  plot.over.append(tip);
-  plot.over.addEventListener("dblclick", () => plot.setScale("y", whole.y));
-  new ResizeObserver(() => plot.width === holder.clientWidth || plot.setSize(extent())).observe(holder);
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => plot.redraw(false));
+    plugins: [{ id: "bands", afterDraw }],
+  });
+
+  function view(ranges) {
+    for (const name of ["x", "y"]) Object.assign(chart.options.scales[name], ranges[name]);
+    tip.hidden = true;
+    chart.update();
+  }
+
+  // Nothing is smaller than a call, or a byte.
+  function part({ min, max }, from, to) {
+    const low = min + from * (max - min);
+    return { min: low, max: Math.max(min + to * (max - min), low + 1) };
+  }
+
+  onDrag(area, ({ x, y }) =>
+    view({ x: part(chart.scales.x, ...x), y: part(chart.scales.y, 1 - y[1], 1 - y[0]) }),
+  );
+  area.ondblclick = () => view(whole);
+  area.onmouseleave = () => (tip.hidden = true);
+  area.onmousemove = (event) => {
+    const call = calls[Math.floor(event.offsetX * chart.currentDevicePixelRatio)];
+    const bytes = chart.scales.y.getValueForPixel(chart.chartArea.top + event.offsetY);
+    const found = call !== undefined && !event.buttons && bandAt(data, call, bytes);
+    tip.hidden = !found;
+    if (!found) return;
+    tip.replaceChildren(...describe(data, found));
+    placeTip(tip, event);
+  };
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => chart.update());
 }
 
+Chart.defaults.font.family = "system-ui";
 document.querySelectorAll("[data-stack]").forEach(drawTimeline);
