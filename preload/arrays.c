@@ -1,5 +1,7 @@
 #include "preload/arrays.h"
 
+#include "preload/budget.h"
+#include "preload/devices.h"
 #include "preload/hooks.h"
 #include "preload/memory.h"
 
@@ -37,7 +39,7 @@ static bool reserve(uint64_t bytes)
         return true;
     CUdevice ordinal = session->context->device;
     session_leave(session, CUDA_SUCCESS);
-    return memory_reserve(ordinal, bytes, "a CUDA array");
+    return budget_reserve(ordinal, bytes, "a CUDA array");
 }
 
 static void charge(const struct array *array, int64_t sign)
@@ -52,9 +54,9 @@ static void add(const void *handle, uint64_t bytes)
     struct session *session = session_enter();
     if (!session)
         return;
-    struct array array = {handle, session_device(session, session->context->device),
+    struct array array = {handle, devices_get(session, session->context->device),
                           session_owner(session, session->context->handle), bytes};
-    memory_unreserve(session, array.device->ordinal, bytes);
+    budget_unreserve(session, array.device->ordinal, bytes);
     if (handle) {
         charge(&array, 1);
         umt_vec_push(&arrays, array);
@@ -75,9 +77,9 @@ void arrays_forget_context(CUcontext owner)
             drop(i);
 }
 
-static struct memory_refund forget(const void *handle)
+static struct budget_refund forget(const void *handle)
 {
-    struct memory_refund refund = {0};
+    struct budget_refund refund = {0};
     struct session *session = session_enter_if_started();
     if (!session)
         return refund;
@@ -86,7 +88,7 @@ static struct memory_refund forget(const void *handle)
             struct device *device = arrays.items[i].device;
             int64_t room_bytes = umt_heap_room(device->heap);
             drop(i);
-            refund = memory_defer_refund(device, room_bytes);
+            refund = budget_defer_refund(device, room_bytes);
         }
     session_leave(session, CUDA_SUCCESS);
     return refund;
@@ -124,12 +126,12 @@ HOOK(create_mipmapped, "cuMipmappedArrayCreate", "", 5000,
 
 HOOK(destroy, "cuArrayDestroy", "", 2000, (CUarray array), (array))
 {
-    struct memory_refund refund = forget(array);
-    return memory_refund(refund, real(array));
+    struct budget_refund refund = forget(array);
+    return budget_refund(refund, real(array));
 }
 
 HOOK(destroy_mipmapped, "cuMipmappedArrayDestroy", "", 5000, (CUmipmappedArray array), (array))
 {
-    struct memory_refund refund = forget(array);
-    return memory_refund(refund, real(array));
+    struct budget_refund refund = forget(array);
+    return budget_refund(refund, real(array));
 }

@@ -1,12 +1,13 @@
 #include "preload/graph_holds.h"
 
 #include "preload/graph_walk.h"
+#include "preload/holds.h"
 #include "preload/memory.h"
 
 struct range {
     CUgraphNode node;
     uint64_t address, bytes;
-    memory_holds holds;
+    hold_list holds;
 };
 
 struct graph_holds {
@@ -97,10 +98,10 @@ static struct graph_holds *hold_found(struct search *search, CUgraph graph)
     bool can_move = true;
     umt_vec_each (range, &found->ranges) {
         session_leave(session, CUDA_SUCCESS);
-        can_move = can_move && memory_fetch(range->address, range->bytes) &&
-                   memory_fetch(range->address, 1);
+        can_move =
+            can_move && holds_fetch(range->address, range->bytes) && holds_fetch(range->address, 1);
         session_enter_anywhere();
-        memory_hold(session, range->address, range->bytes, &range->holds);
+        holds_add(session, range->address, range->bytes, &range->holds);
     }
     if (graph && found->ranges.count && has_moved(session))
         graph_walk(&session->cu, graph, refresh_node, &session->cu);
@@ -142,7 +143,7 @@ static void drop(struct graph_holds *holds, CUgraphNode node)
         if (node && range->node != node)
             holds->ranges.items[kept++] = *range;
         else
-            memory_unhold(&range->holds);
+            holds_undo(&range->holds);
     }
     holds->ranges.count = kept;
 }

@@ -1,4 +1,6 @@
 /* Hooks on device memory that is plain, pitched or stream-ordered. */
+#include "preload/budget.h"
+#include "preload/devices.h"
 #include "preload/emulation.h"
 #include "preload/hooks.h"
 #include "preload/libraries.h"
@@ -15,10 +17,10 @@ static CUresult allocate_for_communication(struct session *session, CUdeviceptr 
     CUdevice ordinal = session->context->device;
     uint64_t charge = bytes > UMT_BLOCK_BYTES / 2 ? umt_round_up(bytes, UMT_BLOCK_BYTES) : bytes;
     session_leave(session, CUDA_SUCCESS);
-    if (!memory_reserve(ordinal, charge, "a buffer for communication"))
+    if (!budget_reserve(ordinal, charge, "a buffer for communication"))
         return CUDA_ERROR_OUT_OF_MEMORY;
     session_enter_anywhere();
-    memory_unreserve(session, ordinal, charge);
+    budget_unreserve(session, ordinal, charge);
     CUresult result = session->cu.cuMemAlloc(address, bytes);
     if (result == CUDA_SUCCESS)
         memory_track_here(session, (struct umt_allocation){.address = *address,
@@ -75,7 +77,7 @@ static CUresult free_emulated(struct session *session, const struct umt_allocati
 /* Stream-ordered memory is freed with no wait: the program has seen to its last use. */
 static CUresult free_mapped(struct session *session, struct umt_allocation *allocation)
 {
-    struct device *device = session_device(session, allocation->device);
+    struct device *device = devices_get(session, allocation->device);
     CUcontext owner = allocation->owner;
     struct umt_buffer *buffer = memory_untrack(session, allocation);
     CUresult result = owner ? memory_await_context(session, owner) : CUDA_SUCCESS;
@@ -115,7 +117,7 @@ HOOK(mem_free, "cuMemFree", "_v2", 3020, (CUdeviceptr address), (address))
         return session_leave(session, free_mapped(session, allocation));
     if (allocation && allocation->source == SOURCE_HEAP &&
         session_is_capturing(session, allocation->owner)) {
-        struct device *device = session_device(session, allocation->device);
+        struct device *device = devices_get(session, allocation->device);
         CUcontext owner = allocation->owner;
         retired_add(session, device, memory_untrack(session, allocation), NULL, owner, NULL);
         return session_leave(session, CUDA_SUCCESS);
@@ -124,10 +126,10 @@ HOOK(mem_free, "cuMemFree", "_v2", 3020, (CUdeviceptr address), (address))
     int64_t room_bytes = device ? umt_heap_room(device->heap) : 0;
     if (can_be_freed(allocation))
         forget(session, allocation);
-    struct memory_refund refund =
-        device ? memory_defer_refund(device, room_bytes) : (struct memory_refund){0};
+    struct budget_refund refund =
+        device ? budget_defer_refund(device, room_bytes) : (struct budget_refund){0};
     session_leave(session, CUDA_SUCCESS);
-    return memory_refund(refund, real(address));
+    return budget_refund(refund, real(address));
 }
 
 STREAM_HOOK(mem_free_async, "cuMemFreeAsync", "", "_ptsz", 11020,
@@ -141,7 +143,7 @@ STREAM_HOOK(mem_free_async, "cuMemFreeAsync", "", "_ptsz", 11020,
     bool ends = can_be_freed(allocation) && !emulation_of(allocation) &&
                 umt_stream_is_live(&session->cu, stream);
     if (ends && allocation->source == SOURCE_HEAP) {
-        struct device *device = session_device(session, allocation->device);
+        struct device *device = devices_get(session, allocation->device);
         const struct umt_tracked_object *object =
             allocation->pool && !allocation->is_held ? allocation->object : NULL;
         CUcontext owner = allocation->owner;
@@ -201,7 +203,7 @@ static CUresult allocate_in_stream(struct session *session, CUdeviceptr *address
     bool is_live = umt_stream_is_live(cu, stream);
     enum umt_memory_kind kind =
         pool->kind == UMT_MEMORY_DEVICE && !is_live ? UMT_MEMORY_MAPPED : pool->kind;
-    const struct umt_heap *heap = session_device(session, ordinal)->heap;
+    const struct umt_heap *heap = devices_get(session, ordinal)->heap;
     if (kind == UMT_MEMORY_DEVICE &&
         !heap->options.ops->leaves_to_driver(heap, UMT_REQUEST_STREAM_ORDERED, bytes)) {
         struct memory_request request = {UMT_REQUEST_STREAM_ORDERED, ordinal, bytes, stream};
@@ -210,10 +212,10 @@ static CUresult allocate_in_stream(struct session *session, CUdeviceptr *address
     uint64_t rounded = session->tracker.probes ? umt_round_up(bytes, UMT_PAGE_BYTES) : bytes;
     if (kind == UMT_MEMORY_MAPPED && is_live) {
         session_leave(session, CUDA_SUCCESS);
-        if (!memory_reserve(ordinal, rounded, "an exportable pool's allocation"))
+        if (!budget_reserve(ordinal, rounded, "an exportable pool's allocation"))
             return CUDA_ERROR_OUT_OF_MEMORY;
         session_enter_anywhere();
-        memory_unreserve(session, ordinal, rounded);
+        budget_unreserve(session, ordinal, rounded);
     }
     CUresult result = handle ? cu->cuMemAllocFromPoolAsync(address, rounded, handle, stream)
                              : cu->cuMemAllocAsync(address, rounded, stream);

@@ -1,4 +1,5 @@
 /* Hooks on the nodes that a program adds to a graph by hand. */
+#include "preload/budget.h"
 #include "preload/graph_walk.h"
 #include "preload/hooks.h"
 #include "preload/memory.h"
@@ -22,7 +23,7 @@ static bool is_on_device(const CUmemPoolProps *properties)
 static CUresult track(CUresult result, CUdevice ordinal, CUdeviceptr address, size_t bytes)
 {
     struct session *session = session_enter_anywhere();
-    memory_unreserve(session, ordinal, bytes);
+    budget_unreserve(session, ordinal, bytes);
     if (result == CUDA_SUCCESS)
         memory_track(session, (struct umt_allocation){.address = address,
                                                       .bytes = bytes,
@@ -39,7 +40,7 @@ static CUresult track(CUresult result, CUdevice ordinal, CUdeviceptr address, si
         return CUDA_ERROR_NOT_SUPPORTED;                                                      \
     if (!is_on_device(properties))                                                            \
         return call;                                                                          \
-    if (!memory_reserve(properties->location.id, (wanted)->bytesize, "a graph's allocation")) \
+    if (!budget_reserve(properties->location.id, (wanted)->bytesize, "a graph's allocation")) \
         return CUDA_ERROR_OUT_OF_MEMORY;                                                      \
     CUresult result = call;                                                                   \
     return track(result, properties->location.id, (wanted)->dptr, (wanted)->bytesize);

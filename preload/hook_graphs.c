@@ -1,4 +1,5 @@
 /* Hooks on instantiating and launching executable graphs. */
+#include "preload/budget.h"
 #include "preload/graph_holds.h"
 #include "preload/graph_pointers.h"
 #include "preload/hooks.h"
@@ -17,7 +18,7 @@ static CUresult end_build(struct session *session, struct graph_holds *holds,
     session_leave(session, result);
     graph_holds_keep(holds, executable, NULL);
     if (executable)
-        memory_reserve(ordinal, 0, NULL);
+        budget_reserve(ordinal, 0, NULL);
     return result;
 }
 

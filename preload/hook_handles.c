@@ -1,6 +1,8 @@
 /* Hooks on the virtual memory API. A program's device handle is one of umtune's own, which stands
  * for a buffer of chunks like any other; when the program exports it, it becomes a real one. Either
  * counts against the budget once, from its creation. */
+#include "preload/budget.h"
+#include "preload/devices.h"
 #include "preload/hooks.h"
 #include "preload/libraries.h"
 #include "preload/memory.h"
@@ -28,7 +30,7 @@ static struct handle *add_handle(struct session *session, size_t bytes,
     struct handle *handle = umt_calloc(1, sizeof *handle);
     *handle = (struct handle){(uintptr_t)handle, .properties = *properties, .bytes = bytes,
                               .object = object, .references = 1};
-    session_device(session, properties->location.id)->requested_bytes += bytes;
+    devices_get(session, properties->location.id)->requested_bytes += bytes;
     return handle;
 }
 
@@ -36,7 +38,7 @@ static void free_if_unused(struct session *session, struct handle *handle)
 {
     if (handle->references || handle->views)
         return;
-    struct device *device = session_device(session, handle->properties.location.id);
+    struct device *device = devices_get(session, handle->properties.location.id);
     device->requested_bytes -= handle->bytes;
     if (handle->buffer) {
         umt_heap_release(device->heap, handle->buffer);
@@ -61,7 +63,7 @@ static CUresult try_properties(const struct umt_driver *cu, const CUmemAllocatio
 static bool must_be_real(struct session *session, size_t bytes,
                          const CUmemAllocationProp *properties)
 {
-    const struct umt_heap *heap = session_device(session, properties->location.id)->heap;
+    const struct umt_heap *heap = devices_get(session, properties->location.id)->heap;
     return properties->allocFlags.usage || properties->allocFlags.compressionType ||
            heap->options.ops->leaves_to_driver(heap, UMT_REQUEST_HANDLE, bytes) ||
            libraries_caller_communicates();
@@ -84,14 +86,14 @@ static CUresult create_real(struct session *session, CUmemGenericAllocationHandl
 {
     session_leave(session, CUDA_SUCCESS);
     bool has_room =
-        memory_reserve(properties->location.id, bytes, "a handle that others may reach");
+        budget_reserve(properties->location.id, bytes, "a handle that others may reach");
     session_enter_anywhere();
     if (!has_room)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    memory_unreserve(session, properties->location.id, bytes);
+    budget_unreserve(session, properties->location.id, bytes);
     CUresult result = session->cu.cuMemCreate(real, bytes, properties, 0);
     if (result == CUDA_SUCCESS)
-        umt_heap_charge(session_device(session, properties->location.id)->heap, (int64_t)bytes);
+        umt_heap_charge(devices_get(session, properties->location.id)->heap, (int64_t)bytes);
     return result;
 }
 
@@ -271,7 +273,7 @@ static CUresult hand_over(struct session *session, struct handle *handle,
     umt_vec_each (view, &handle->buffer->mapping->views)
         memory_at(session, view->address)->backing = NULL;
     CUresult result = umt_mapping_hand_over(&session->cu, handle->buffer->mapping, real, ordinal);
-    umt_heap_release(session_device(session, ordinal)->heap, handle->buffer);
+    umt_heap_release(devices_get(session, ordinal)->heap, handle->buffer);
     handle->buffer = NULL;
     handle->real = real;
     return result;
@@ -300,7 +302,7 @@ static CUresult make_real(CUmemGenericAllocationHandle *given)
         result = hand_over(session, handle, real);
     } else {
         session->cu.cuMemRelease(real);
-        umt_heap_charge(session_device(session, ordinal)->heap, -(int64_t)handle->bytes);
+        umt_heap_charge(devices_get(session, ordinal)->heap, -(int64_t)handle->bytes);
     }
     if (handle->buffer) {
         result = CUDA_ERROR_NOT_PERMITTED;

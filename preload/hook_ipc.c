@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "preload/holds.h"
 #include "preload/hooks.h"
 #include "preload/ipc_server.h"
 #include "preload/memory.h"
@@ -29,7 +30,7 @@ static CUresult export_mapped(struct session *session, struct umt_allocation *al
             allocation->object->stated.name, strerror(errno), allocation->object->stated.name);
         return CUDA_ERROR_OPERATING_SYSTEM;
     }
-    memory_hold(session, allocation->address, allocation->bytes, NULL);
+    holds_add(session, allocation->address, allocation->bytes, NULL);
     memory_mapped_buffer(allocation)->mapping->is_exported = true;
     *given = (CUipcMemHandle){{0}};
     memcpy(given, &handle, sizeof handle);
@@ -63,7 +64,7 @@ HOOK(get_handle, "cuIpcGetMemHandle", "", 4010, (CUipcMemHandle * handle, CUdevi
     uint64_t start = allocation->address, bytes = allocation->bytes;
     if (umt_backend_traits(session->settings.backend)->moves_data && !allocation->is_held) {
         session_leave(session, CUDA_SUCCESS);
-        memory_fetch(start, bytes);
+        holds_fetch(start, bytes);
         session_enter_anywhere();
         allocation = memory_at(session, start);
     }

@@ -1,5 +1,6 @@
 /* Hooks on what a program asks of a pointer, where the driver would describe one chunk, a shared
  * block or managed memory; and on the calls by which other devices come to reach memory. */
+#include "preload/holds.h"
 #include "preload/hooks.h"
 #include "preload/memory.h"
 #include "preload/pools.h"
@@ -132,14 +133,14 @@ static void hold(uint64_t address, uint64_t bytes)
     struct session *session = session_enter_if_started();
     if (!session)
         return;
-    memory_hold(session, address, bytes, NULL);
+    holds_add(session, address, bytes, NULL);
     session_leave(session, CUDA_SUCCESS);
 }
 
 /* The driver exports only device memory so. */
 static void hold_on_device(uint64_t address, uint64_t bytes)
 {
-    memory_fetch(address, bytes);
+    holds_fetch(address, bytes);
     hold(address, bytes);
 }
 

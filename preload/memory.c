@@ -2,6 +2,7 @@
 
 #include "hints/mapped_buffers.h"
 #include "preload/blocks.h"
+#include "preload/devices.h"
 #include "preload/gate.h"
 #include "preload/pool_names.h"
 #include "preload/pools.h"
@@ -10,16 +11,13 @@
 #include "support/mutex.h"
 #include "support/size.h"
 
-/* Past this a size cannot be rounded up safely, and no machine holds it. */
-#define MAX_ALLOCATION_BYTES (UINT64_C(1) << 56)
 /* What the records of one allocation may need. Without it, malloc's failure would end the process.
  */
 #define HEAP_MARGIN_BYTES (64 * UMT_KIB)
 
-/* How long to wait: for freed memory that would spare a place on the host, for the same where the
- * allocation would fail, for the GPU to be idle by chance, and for a move that is needed. */
-static const double THRIFT_SECONDS = 0.1, NEED_SECONDS = 10, CHANCE_SECONDS = 0.002,
-                    MOVE_SECONDS = 2;
+/* How long to wait: for freed memory without which an allocation would fail, and for the GPU to be
+ * idle by chance. */
+static const double NEED_SECONDS = 10, CHANCE_SECONDS = 0.002;
 
 static _Thread_local char *next_name, *next_group;
 
@@ -52,16 +50,6 @@ static struct umt_subject subject_of(const struct session *session,
                                 .group = umt_plan_group(&session->plan, name, object->stated.group),
                                 .nth = object->allocations + 1,
                                 .bytes = bytes};
-}
-
-static void await_freed(struct session *session, struct device *device, uint64_t bytes,
-                        double seconds)
-{
-    if (retired_release_done(session, device, umt_round_up(bytes, UMT_BLOCK_BYTES)))
-        return;
-    session_leave(session, CUDA_SUCCESS);
-    retired_await(device->ordinal, umt_round_up(bytes, UMT_BLOCK_BYTES), seconds);
-    session_enter_anywhere();
 }
 
 /* Loading the mover's kernel takes long, so it is done when data first overflow, if the GPU happens
@@ -100,7 +88,7 @@ static bool host_can_page(struct session *session, const struct device *device, 
 struct umt_buffer *memory_take(struct session *session, const struct memory_request *request,
                                const struct umt_tracked_object *object)
 {
-    struct device *device = session_device(session, request->device);
+    struct device *device = devices_get(session, request->device);
     struct umt_error err = {"no machine holds so much"};
     struct umt_buffer *buffer =
         request->stream ? retired_reuse(session, device, object, request->bytes, request->stream)
@@ -108,8 +96,8 @@ struct umt_buffer *memory_take(struct session *session, const struct memory_requ
     for (int attempt = 0; !buffer && attempt < 2 && request->bytes <= MAX_ALLOCATION_BYTES;
          attempt++) {
         /* What was short may have been host memory, so the second time all is released. */
-        await_freed(session, device, attempt ? MAX_ALLOCATION_BYTES : request->bytes,
-                    attempt ? NEED_SECONDS : THRIFT_SECONDS);
+        retired_await(session, device, attempt ? MAX_ALLOCATION_BYTES : request->bytes,
+                      attempt ? NEED_SECONDS : RETIRED_THRIFT_SECONDS);
         struct umt_subject subject = subject_of(session, object, request->bytes);
         if (host_can_page(session, device, request->bytes, &err))
             buffer = umt_heap_allocate(device->heap, request->kind, &subject, &err);
@@ -166,14 +154,14 @@ struct umt_allocation *memory_track(struct session *session, struct umt_allocati
         allocation.object = memory_next_object(session);
     pool_names_note(session, allocation.object);
     if (requested_bytes(&allocation)) {
-        struct device *device = session_device(session, allocation.device);
+        struct device *device = devices_get(session, allocation.device);
         device->requested_bytes += allocation.bytes;
         umt_heap_charge(device->heap, (int64_t)allocation.charged_bytes);
     }
     if (allocation.kind == UMT_MEMORY_MANAGED) {
         struct umt_subject subject = subject_of(session, allocation.object, allocation.bytes);
-        allocation.backing = umt_heap_adopt(session_device(session, allocation.device)->heap,
-                                            &subject, allocation.address);
+        allocation.backing = umt_heap_adopt(devices_get(session, allocation.device)->heap, &subject,
+                                            allocation.address);
     }
     return umt_allocations_add(&session->tracker, &allocation);
 }
@@ -238,141 +226,10 @@ struct umt_buffer *memory_mapped_buffer(const struct umt_allocation *allocation)
     return buffer && buffer->mapping ? buffer : NULL;
 }
 
-/* The part of a range that lies in this allocation, as an event. */
-static struct umt_policy_event range_event(enum umt_policy_event_type type,
-                                           const struct umt_allocation *allocation,
-                                           uint64_t address, uint64_t bytes)
+void memory_move_for(struct session *session, CUdevice ordinal, struct umt_policy_event event)
 {
-    uint64_t begin = UMT_MAX(address, allocation->address);
-    uint64_t end = UMT_MIN(address + bytes, allocation->address + allocation->bytes);
-    return (struct umt_policy_event){type, memory_mapped_buffer(allocation)->number,
-                                     .offset = begin - allocation->address, .bytes = end - begin};
-}
-
-void memory_hold(struct session *session, uint64_t address, uint64_t bytes, memory_holds *holds)
-{
-    uint64_t cursor = address;
-    for (struct umt_allocation *allocation;
-         (allocation = umt_range_next(&session->tracker.live, &cursor)) &&
-         allocation->address < address + bytes;) {
-        if (!memory_mapped_buffer(allocation))
-            continue;
-        allocation->is_held = true;
-        struct memory_hold hold = {session_device(session, allocation->device)->heap,
-                                   range_event(UMT_ON_HOLD, allocation, address, bytes)};
-        umt_heap_step(hold.heap, hold.event);
-        if (holds)
-            umt_vec_push(holds, hold);
-    }
-}
-
-void memory_unhold(memory_holds *holds)
-{
-    umt_vec_each (hold, holds) {
-        hold->event.type = UMT_ON_UNHOLD;
-        umt_heap_step(hold->heap, hold->event);
-    }
-    umt_vec_free(holds);
-}
-
-static void move_for(struct session *session, CUdevice ordinal, struct umt_policy_event event)
-{
-    struct device *device = session_device(session, ordinal);
+    struct device *device = devices_get(session, ordinal);
     device->has_overflowed = true;
     umt_heap_step(device->heap, event);
     umt_mapped_move(device->heap, gate_submissions());
-}
-
-/* No peak is noted, since the driver may yet refuse. */
-static void reserve(struct device *device, int64_t bytes)
-{
-    umt_heap_step(device->heap, (struct umt_policy_event){UMT_ON_CHARGE, .change_bytes = bytes});
-}
-
-bool memory_reserve(CUdevice ordinal, uint64_t bytes, const char *what)
-{
-    struct session *session = session_enter_anywhere();
-    if (!session)
-        return true;
-    struct device *device = session_device(session, ordinal);
-    bytes = UMT_MIN(bytes, MAX_ALLOCATION_BYTES);
-    await_freed(session, device, bytes, THRIFT_SECONDS);
-    bool is_hard = umt_backend_traits(session->settings.backend)->has_hard_budget, is_quiet = false;
-    if (is_hard && umt_heap_room(device->heap) < (int64_t)bytes &&
-        bytes <= device->heap->options.policy.budget_bytes) {
-        session_leave(session, CUDA_SUCCESS);
-        is_quiet = quiet_point_begin(ordinal, MOVE_SECONDS);
-        if (is_quiet) {
-            retired_release_done(session, device, bytes);
-            move_for(session, ordinal, (struct umt_policy_event){UMT_ON_ROOM, .bytes = bytes});
-        } else {
-            session_enter_anywhere();
-        }
-    }
-    bool has_room = !is_hard || !session->settings.budget_bytes ||
-                    umt_heap_room(device->heap) >= (int64_t)bytes;
-    if (has_room)
-        reserve(device, (int64_t)bytes);
-    else if (what)
-        umt_tracker_warn(&session->tracker,
-                         "%s of %s must lie on the device, and no room could be made in the budget "
-                         "of %s; raise --budget",
-                         what, umt_size_label(bytes).text,
-                         umt_size_label(session->settings.budget_bytes).text);
-    if (is_quiet)
-        quiet_point_end(session);
-    else
-        session_leave(session, CUDA_SUCCESS);
-    return has_room;
-}
-
-void memory_unreserve(struct session *session, CUdevice ordinal, uint64_t bytes)
-{
-    reserve(session_device(session, ordinal), -(int64_t)UMT_MIN(bytes, MAX_ALLOCATION_BYTES));
-}
-
-struct memory_refund memory_defer_refund(struct device *device, int64_t room_bytes)
-{
-    struct memory_refund refund = {device, umt_heap_room(device->heap) - room_bytes};
-    reserve(device, refund.bytes);
-    return refund;
-}
-
-CUresult memory_refund(struct memory_refund refund, CUresult result)
-{
-    struct session *session = refund.bytes ? session_enter_if_started() : NULL;
-    if (!session)
-        return result;
-    reserve(refund.device, -refund.bytes);
-    return session_leave(session, result);
-}
-
-static bool lies_on_host(const struct umt_allocation *allocation, uint64_t address, uint64_t bytes)
-{
-    const struct umt_buffer *buffer = memory_mapped_buffer(allocation);
-    uint64_t begin = buffer ? buffer->offset + address - allocation->address : 0;
-    if (buffer)
-        umt_vec_each (chunk, &buffer->mapping->chunks)
-            if (!chunk->device && chunk->offset < begin + bytes &&
-                begin < chunk->offset + chunk->bytes)
-                return true;
-    return false;
-}
-
-bool memory_fetch(uint64_t address, uint64_t bytes)
-{
-    struct session *session = session_enter_if_started();
-    if (!session)
-        return false;
-    const struct umt_allocation *allocation = umt_allocations_find(&session->tracker, address, 1);
-    bool is_needed = lies_on_host(allocation, address, bytes);
-    CUdevice ordinal = is_needed ? allocation->device : 0;
-    session_leave(session, CUDA_SUCCESS);
-    if (!is_needed || !quiet_point_begin(ordinal, THRIFT_SECONDS))
-        return !is_needed;
-    allocation = umt_allocations_find(&session->tracker, address, 1);
-    if (memory_mapped_buffer(allocation) && allocation->device == ordinal)
-        move_for(session, ordinal, range_event(UMT_ON_FETCH, allocation, address, bytes));
-    quiet_point_end(session);
-    return true;
 }

@@ -5,6 +5,9 @@
 #include "preload/session.h"
 #include "tracker/allocations.h"
 
+/* Past this a size cannot be rounded up safely, and no machine holds it. */
+#define MAX_ALLOCATION_BYTES (UINT64_C(1) << 56)
+
 /* Where an allocation's memory came from: umt_allocation.source. */
 enum source {
     SOURCE_DRIVER, /* the program's own call got it; `backing` is NULL, or the heap's umt_buffer */
@@ -51,33 +54,5 @@ struct umt_allocation *memory_at(struct session *session, uint64_t address);
 /* NULL unless umtune mapped the allocation's memory. */
 struct umt_buffer *memory_mapped_buffer(const struct umt_allocation *allocation);
 
-struct memory_hold {
-    struct umt_heap *heap;
-    struct umt_policy_event event;
-};
-typedef UMT_VEC(struct memory_hold) memory_holds;
-
-/* The range stays where it is: until `holds` are undone, or if that is NULL, while its memory
- * lives. */
-void memory_hold(struct session *session, uint64_t address, uint64_t bytes, memory_holds *holds);
-void memory_unhold(memory_holds *holds); /* needs the mutex too */
-
-/* Moves other data out until the budget has room for memory that cannot move, and keeps that room
- * from other threads. If it cannot, and the user gave that budget, it warns of `what` and returns
- * false. The caller gives the room back once the driver has answered, as it charges what it got. */
-bool memory_reserve(CUdevice ordinal, uint64_t bytes, const char *what);
-void memory_unreserve(struct session *session, CUdevice ordinal, uint64_t bytes);
-
-/* Room in the budget that is kept from other threads until the driver has really freed it. */
-struct memory_refund {
-    struct device *device; /* may be NULL */
-    int64_t bytes;
-};
-
-/* `room_bytes` is the heap's room before the memory was forgotten. Needs the mutex. */
-struct memory_refund memory_defer_refund(struct device *device, int64_t room_bytes);
-/* Returns `result`. */
-CUresult memory_refund(struct memory_refund refund, CUresult result);
-
-/* Brings a range to the device, if the budget can hold it. False if no quiet point came. */
-bool memory_fetch(uint64_t address, uint64_t bytes);
+/* At a quiet point: gives the policy an event that calls for moves, and makes them. */
+void memory_move_for(struct session *session, CUdevice ordinal, struct umt_policy_event event);

@@ -120,13 +120,13 @@ void retired_release_all(struct session *session, CUcontext context)
             release(session, place);
 }
 
-void retired_await(CUdevice ordinal, uint64_t room_bytes, double seconds)
+void retired_await(struct session *session, struct device *device, uint64_t bytes, double seconds)
 {
     double deadline = umt_monotonic_seconds() + seconds;
-    for (struct session *session; (session = session_enter_if_started()); usleep(POLL_US)) {
-        bool is_over = retired_release_done(session, session_device(session, ordinal), room_bytes);
+    while (!retired_release_done(session, device, umt_round_up(bytes, UMT_BLOCK_BYTES)) &&
+           umt_monotonic_seconds() < deadline) {
         session_leave(session, CUDA_SUCCESS);
-        if (is_over || umt_monotonic_seconds() > deadline)
-            return;
+        usleep(POLL_US);
+        session_enter_anywhere();
     }
 }

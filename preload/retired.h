@@ -1,8 +1,11 @@
 /* retired.h: freed buffers, until the GPU is done with them or a stream-ordered allocation takes
- * them again. All but retired_await need the session's mutex, and none of those waits. */
+ * them again. All need the session's mutex. */
 #pragma once
 
 #include "preload/session.h"
+
+/* The wait for freed memory that would only spare a place on the host. */
+#define RETIRED_THRIFT_SECONDS 0.1
 
 /* After the work now in `stream`; if that is NULL, after all the context's work. `object` is NULL
  * if it must not be reused. */
@@ -17,5 +20,5 @@ struct umt_buffer *retired_reuse(struct session *session, const struct device *d
 bool retired_release_done(struct session *session, struct device *device, uint64_t room_bytes);
 /* For a context whose work has ended. */
 void retired_release_all(struct session *session, CUcontext context);
-/* Goes on releasing for at most so long. */
-void retired_await(CUdevice ordinal, uint64_t room_bytes, double seconds);
+/* Goes on releasing until `bytes` fit, for at most so long, and lets go of the mutex meanwhile. */
+void retired_await(struct session *session, struct device *device, uint64_t bytes, double seconds);

@@ -6,22 +6,15 @@
 #include "hints/backends.h"
 #include "hints/host_memory.h"
 #include "plans/ranks.h"
-#include "preload/blocks.h"
 #include "preload/cpu_touches.h"
 #include "preload/faults.h"
 #include "preload/hooks.h"
-#include "preload/phases.h"
+#include "preload/recorder.h"
 #include "preload/say.h"
 #include "preload/totals.h"
-#include "support/file.h"
 #include "support/mutex.h"
-#include "support/size.h"
 
-enum { CUDA_MALLOC_ALIGNMENT = 512, EXIT_PATIENCE_SECONDS = 5 };
-/* Left free beside the budget, for modules that load later and for the probes' counters. */
-#define BALLAST_SLACK_BYTES (32 * UMT_MIB)
-/* Modules, thread stacks and umtune's counters take device memory as the program goes on. */
-#define MAX_HEADROOM_BYTES (512 * UMT_MIB)
+enum { EXIT_PATIENCE_SECONDS = 5 };
 
 static struct session the_session;
 static struct umt_mutex mutex = UMT_MUTEX(UMT_RANK_SESSION);
@@ -109,78 +102,6 @@ static void disable_in_child(void)
     state = DISABLED;
 }
 
-static char *command_line(void)
-{
-    struct umt_text words = {0}, line = {0};
-    umt_file_read("/proc/self/cmdline", 16 * UMT_MIB, &words, NULL);
-    for (size_t at = 0; at < words.length; at += strlen(words.chars + at) + 1) {
-        char *quoted = umt_shell_quote(words.chars + at);
-        umt_text_printf(&line, "%s%s", at ? " " : "", quoted);
-        free(quoted);
-    }
-    umt_text_free(&words);
-    return line.chars;
-}
-
-static void record_run(struct session *session, const struct umt_gpu *gpu)
-{
-    const struct umt_settings *settings = &session->settings;
-    struct umt_tracker *tracker = &session->tracker;
-    int gpu_count = 0;
-    session->cu.cuDeviceGetCount(&gpu_count);
-    static struct umt_text wrappers;
-    umt_vec_each (pattern, &session->plan.wrappers)
-        umt_text_printf(&wrappers, "%s\n", *pattern);
-    struct umt_pending_event pending = {.event.type = UMT_EVENT_RUN, .owned = command_line()};
-    pending.event.run = (struct umt_run){
-        .command = pending.owned,
-        .backend = umt_backend_name(settings->backend),
-        .budget_bytes = settings->budget_bytes,
-        .probes = tracker->probes,
-        .sample_rate = tracker->probes ? umt_counters_sample_rate(&tracker->counting) : 0,
-        .faults = settings->faults && faults_start(),
-        .locked = umt_managed_forbidden(),
-        .dry_run = settings->dry_run,
-        .process = (uint32_t)getpid(),
-        .rank = (uint32_t)settings->rank,
-        .gpu = gpu->name,
-        .gpu_bytes = gpu->bytes,
-        .gpu_count = (uint32_t)gpu_count,
-        .compute_capability = gpu->compute_capability,
-        .driver_release = gpu->driver_release,
-        .pcie_generation = gpu->pcie_generation,
-        .pcie_lanes = gpu->pcie_lanes,
-        .coherent_link = gpu->coherent_link,
-        .ranks_per_gpu = (uint32_t)settings->ranks_per_gpu,
-        .wrappers = wrappers.chars,
-    };
-    umt_timeline_add_pending(tracker->timeline, &pending);
-}
-
-static void open_recording(struct session *session, const struct umt_gpu *gpu)
-{
-    const struct umt_settings *settings = &session->settings;
-    struct umt_tracker *tracker = &session->tracker;
-    struct umt_timeline_options options = {settings->output, settings->stop_launches,
-                                           settings->stop_gpu_ns, prepare_end};
-    struct umt_error err;
-    tracker->timeline = umt_timeline_open(&session->cu, &options, &err);
-    if (!tracker->timeline) {
-        say("nothing is recorded: %s", err.message);
-        return;
-    }
-    tracker->follows_work = !settings->untimed;
-    tracker->probes = settings->exact    ? UMT_PROBES_EXACT
-                      : settings->probes ? UMT_PROBES_PAGES
-                                         : UMT_PROBES_OFF;
-    tracker->counting = (struct umt_counters_options){settings->exact, settings->skip};
-    tracker->skips_repeats = !settings->exact && !settings->every_launch;
-    record_run(session, gpu);
-    phases_start_recording(tracker->timeline);
-    if (settings->faults)
-        faults_record(tracker);
-}
-
 static bool cards_differ(const struct umt_driver *cu, unsigned compute_capability)
 {
     struct umt_gpu other;
@@ -247,7 +168,7 @@ static bool start(struct session *session, bool needs_context)
     session->tracker.sites = umt_sites_create(session->plan.wrappers.items,
                                               session->plan.wrappers.count, !settings->untimed);
     if (settings->output)
-        open_recording(session, &gpu);
+        recorder_start(&session->tracker, settings, &session->plan, &gpu, prepare_end);
     own_process = getpid();
     atexit(finish);
     pthread_atfork(NULL, NULL, disable_in_child);
@@ -324,6 +245,14 @@ void session_resume(struct session *session, struct umt_context *context)
     session->context = context;
 }
 
+struct device *session_find_device(const struct session *session, CUdevice ordinal)
+{
+    umt_vec_each (device, &session->devices)
+        if ((*device)->ordinal == ordinal)
+            return *device;
+    return NULL;
+}
+
 CUcontext session_owner(const struct session *session, CUcontext context)
 {
     CUcontext primary = umt_map_pointer(&session->green_contexts, (uintptr_t)context);
@@ -348,116 +277,4 @@ CUcontext session_primary(const struct session *session, CUdevice ordinal)
         cu->cuDevicePrimaryCtxRetain(&primary, ordinal) == CUDA_SUCCESS)
         cu->cuDevicePrimaryCtxRelease(ordinal);
     return primary;
-}
-
-/* ---- Devices ---- */
-
-static bool is_current(const struct session *session, const struct device *device)
-{
-    return session->context && session->context->device == device->ordinal;
-}
-
-static void take_ballast(struct session *session, struct device *device)
-{
-    uint64_t leave = session->settings.budget_bytes * UMT_MAX(session->settings.ranks_per_gpu, 1);
-    bool has_hard_budget = umt_backend_traits(session->settings.backend)->has_hard_budget;
-    if (has_hard_budget)
-        leave +=
-            BALLAST_SLACK_BYTES + (session->tracker.probes ? session->plan.peak_bytes / 100 : 0);
-    struct umt_error err;
-    size_t free_bytes = 0, total_bytes;
-    session->cu.cuMemGetInfo(&free_bytes, &total_bytes);
-    device->ballast_context = session_owner(session, session->context->handle);
-    device->ballast = umt_ballast_take(&session->cu, leave, device->gpu.drives_display, &err);
-    if (!device->ballast)
-        umt_tracker_warn(&session->tracker, "%s; the program runs without ballast", err.message);
-    else if (free_bytes < leave && !has_hard_budget)
-        umt_tracker_warn(&session->tracker,
-                         "only %s of the GPU is free, so the budget of %s is not reached",
-                         umt_size_label(free_bytes).text, umt_size_label(leave).text);
-    session->ballast_bytes = UMT_MAX(session->ballast_bytes, umt_ballast_bytes(device->ballast));
-}
-
-/* This process's share of what is free, less room for the driver to grow if the budget is hard. */
-static uint64_t default_budget(const struct session *session, const struct device *device)
-{
-    const struct umt_driver *cu = &session->cu;
-    CUcontext context = is_current(session, device) ? session->context->handle
-                                                    : session_primary(session, device->ordinal);
-    /* Only a context can tell what is free, and the first will take about a GiB. */
-    size_t bytes = device->gpu.bytes - UMT_MIN(device->gpu.bytes / 8, UMT_GIB), total_bytes;
-    if (context && cu->cuCtxPushCurrent(context) == CUDA_SUCCESS) {
-        cu->cuMemGetInfo(&bytes, &total_bytes);
-        cu->cuCtxPopCurrent(&context);
-    }
-    if (umt_backend_traits(session->settings.backend)->has_hard_budget)
-        bytes = umt_round_down(bytes - UMT_MIN(bytes / 16, MAX_HEADROOM_BYTES), UMT_BLOCK_BYTES);
-    return bytes / UMT_MAX(session->settings.ranks_per_gpu, 1);
-}
-
-static void warn(void *session, const char *message)
-{
-    umt_tracker_warn(&((struct session *)session)->tracker, "%s", message);
-}
-
-/* It is asked at a quiet point, when the last use of whatever was freed has ended. */
-static bool is_dead(void *listener, CUdeviceptr address, uint64_t bytes)
-{
-    const struct session *session = listener;
-    umt_vec_each (retired, &session->retired)
-        if (retired->object && address - retired->buffer->address < retired->buffer->bytes)
-            return true;
-    return blocks_are_dead(address, bytes);
-}
-
-/* 0 if unknown. A lane of PCIe 3 delivers about 0.8 GB/s, and each generation doubles that. */
-static double link_rate(const struct umt_gpu *gpu)
-{
-    return gpu->coherent_link ? 0 : 0.1e9 * gpu->pcie_lanes * (1U << gpu->pcie_generation);
-}
-
-static struct device *open_device(struct session *session, CUdevice ordinal)
-{
-    const struct umt_settings *settings = &session->settings;
-    struct device *device = umt_calloc(1, sizeof *device);
-    device->ordinal = ordinal;
-    umt_gpu_describe(&session->cu, ordinal, &device->gpu, NULL);
-    /* Counts are by page, so under probes no two allocations share one. */
-    bool probes = session->tracker.probes;
-    device->heap = umt_heap_create(&(struct umt_heap_options){
-        .ops = umt_backend_ops(settings->backend),
-        .policy = {&session->plan, settings->backend,
-                   settings->budget_bytes ? settings->budget_bytes
-                                          : default_budget(session, device),
-                   probes ? UMT_PAGE_BYTES : CUDA_MALLOC_ALIGNMENT, link_rate(&device->gpu)},
-        .source = {&session->cu, &session->host, ordinal, .numa_node = device->gpu.host_numa_node},
-        .is_budget_given = settings->budget_bytes,
-        .page_bytes = probes ? UMT_PAGE_BYTES : (uint64_t)sysconf(_SC_PAGESIZE),
-        .dry_run = settings->dry_run ? stderr : NULL,
-        .listener = session,
-        .warn = warn,
-        .is_dead = is_dead,
-    });
-    umt_vec_push(&session->devices, device);
-    return device;
-}
-
-struct device *session_find_device(const struct session *session, CUdevice ordinal)
-{
-    umt_vec_each (device, &session->devices)
-        if ((*device)->ordinal == ordinal)
-            return *device;
-    return NULL;
-}
-
-struct device *session_device(struct session *session, CUdevice ordinal)
-{
-    const struct umt_settings *settings = &session->settings;
-    struct device *device = session_find_device(session, ordinal);
-    if (!device)
-        device = open_device(session, ordinal);
-    if (settings->ballast && settings->budget_bytes && !settings->dry_run &&
-        !device->ballast_context && is_current(session, device))
-        take_ballast(session, device);
-    return device;
 }

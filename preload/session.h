@@ -69,8 +69,6 @@ CUresult session_leave(struct session *session, CUresult result);
 struct umt_context *session_pause(struct session *session);
 void session_resume(struct session *session, struct umt_context *context);
 
-/* Set up at first use. */
-struct device *session_device(struct session *session, CUdevice ordinal);
 /* NULL if it is not in use. */
 struct device *session_find_device(const struct session *session, CUdevice ordinal);
 /* The context that owns what is allocated in this one: for a green context, the primary. */
