@@ -10,7 +10,6 @@ from pathlib import Path
 
 Graph = dict[str, set[str]]
 
-CIRCLES_ALLOWED = {"workloads"}  # programs of their own, of which umtune includes nothing
 SUFFIXES = {".c", ".h", ".cu", ".cuh"}
 ROW = re.compile(r"^\| `(\w+)/` \|.*\|([^|]*)\|$", re.MULTILINE)
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">]+)[">]', re.MULTILINE)
@@ -70,8 +69,7 @@ def faults(root: Path) -> Iterator[str]:
                 if header.parts[0] not in allowed:
                     yield f"{source} includes {header}, which {folder}/ may not use"
     for circle in circles(files):
-        if Path(circle[0]).parts[0] not in CIRCLES_ALLOWED:
-            yield f"a circle of files: {' > '.join(circle)}"
+        yield f"a circle of files: {' > '.join(circle)}"
 
 
 if __name__ == "__main__":

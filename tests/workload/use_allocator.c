@@ -4,6 +4,7 @@
 
 #include "support/memory.h"
 #include "workloads/common/gpu.h"
+#include "workloads/common/workload.h"
 
 int main(int argc, char **argv)
 {

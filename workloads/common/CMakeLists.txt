@@ -1,5 +1,5 @@
 find_package(ZLIB REQUIRED)
-umt_library(workload SOURCES reading.c spec.c workload.c USES umt_input umt_support umtune_header ZLIB::ZLIB)
+umt_library(workload SOURCES messages.c reading.c spec.c workload.c USES umt_input umt_support umtune_header ZLIB::ZLIB)
 if(UMTUNE_CUDA)
   target_sources(umt_workload PRIVATE gpu.c)
   target_link_libraries(umt_workload PUBLIC CUDA::cudart_static)

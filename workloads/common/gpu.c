@@ -4,7 +4,7 @@
 
 #include "support/size.h"
 
-static enum umt_memory memory_kind;
+static bool is_managed;
 
 static const char *cure_for(cudaError_t status)
 {
@@ -26,9 +26,9 @@ void umt_gpu_check(cudaError_t status, const char *what, const char *file, int l
                 cure_for(status));
 }
 
-void umt_gpu_start(enum umt_memory memory)
+void umt_gpu_start(bool managed)
 {
-    memory_kind = memory;
+    is_managed = managed;
     int cards = 0, driver = 0;
     cudaError_t status = cudaGetDeviceCount(&cards);
     if (status == cudaSuccess && cards > 0)
@@ -96,7 +96,7 @@ void umt_gpu_free(void *array)
 
 bool umt_gpu_is_managed(void)
 {
-    return memory_kind == UMT_MEMORY_MANAGED;
+    return is_managed;
 }
 
 /* CUDA 13 names a place by a structure, and CUDA 12 by a card's number. */

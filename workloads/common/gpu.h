@@ -5,8 +5,10 @@
 #pragma once
 
 #include <cuda_runtime_api.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-#include "workloads/common/workload.h"
+#include "workloads/common/messages.h"
 
 UMT_BEGIN_C
 
@@ -17,7 +19,7 @@ UMT_BEGIN_C
 void umt_gpu_check(cudaError_t status, const char *what, const char *file, int line);
 
 /* umt_workload_start calls this. It makes no context, so that the program may choose its cards. */
-void umt_gpu_start(enum umt_memory memory);
+void umt_gpu_start(bool managed);
 int umt_gpu_count(void);
 /* Makes the card current for this thread, and its context, which takes too long to be timed. */
 void umt_gpu_use(int card);

@@ -6,7 +6,7 @@
 
 #include "support/map.h"
 #include "support/numbers.h"
-#include "workloads/common/workload.h"
+#include "workloads/common/messages.h"
 
 #define LISTED_ITEMS 10
 #define QUOTED_CHARS 40

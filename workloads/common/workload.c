@@ -1,7 +1,6 @@
 #include "workloads/common/workload.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,42 +13,7 @@
 
 #define HELP_COLUMN 28
 
-static const char *program_name = "umtune";
 static struct umt_output output;
-
-static void report(const char *format, va_list arguments)
-{
-    char message[2 * sizeof(struct umt_error)];
-    vsnprintf(message, sizeof message, format, arguments);
-    fprintf(stderr, "%s: %s\n", program_name, message);
-}
-
-void umt_warn(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    report(format, arguments);
-    va_end(arguments);
-}
-
-void umt_die(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    report(format, arguments);
-    va_end(arguments);
-    exit(UMT_EXIT_FAILURE);
-}
-
-void umt_wrong_call(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    report(format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "Try '%s --help'.\n", program_name);
-    exit(UMT_EXIT_USAGE);
-}
 
 static void print_option(const struct umt_option *option)
 {
@@ -128,7 +92,7 @@ struct umt_workload umt_workload_parse(const struct umt_command *command, int ar
     umt_options_add(&options, command->options);
     umt_options_add(&options, common);
 
-    program_name = command->name;
+    umt_set_program_name(command->name);
     umt_words operands = {0};
     struct umt_error err;
     char **rest = umt_options_parse(&options, argv, &operands, &err);
@@ -169,7 +133,7 @@ FILE *umt_workload_start(const struct umt_workload *work)
         umt_die("%s", err.message);
     if (work->device == UMT_DEVICE_GPU) {
 #if UMTUNE_CUDA
-        umt_gpu_start(work->memory);
+        umt_gpu_start(work->memory == UMT_MEMORY_MANAGED);
 #else
         umt_die("this build has no GPU code; use --device cpu, or build with -DUMTUNE_CUDA=ON");
 #endif

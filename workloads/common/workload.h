@@ -6,13 +6,13 @@
  *     ... read, compute, write to `out` and standard output: umt_die("%s", err.message) ...
  *     return umt_workload_finish();
  *
- * A workload is a program, not a library, so a failure ends the process. The file of -o replaces
- * an older one only in umt_workload_finish. */
+ * The file of -o replaces an older one only in umt_workload_finish. */
 #pragma once
 
 #include <stdio.h>
 
-#include "workloads/common/spec.h"
+#include "support/options.h"
+#include "workloads/common/messages.h"
 
 UMT_BEGIN_C
 
@@ -43,10 +43,5 @@ struct umt_workload umt_workload_parse(const struct umt_command *command, int ar
 FILE *umt_workload_start(const struct umt_workload *work);
 /* Puts the file of -o in place, checks standard output, and returns the exit status. */
 int umt_workload_finish(void);
-
-/* Each writes "NAME: message" to standard error. The last two exit with status 1 and 2. */
-void umt_warn(const char *format, ...) UMT_PRINTF(1);
-void umt_die(const char *format, ...) UMT_PRINTF(1) __attribute__((noreturn));
-void umt_wrong_call(const char *format, ...) UMT_PRINTF(1) __attribute__((noreturn));
 
 UMT_END_C

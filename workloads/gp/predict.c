@@ -4,7 +4,7 @@
 
 #include "support/memory.h"
 #include "support/numbers.h"
-#include "workloads/common/workload.h"
+#include "workloads/common/messages.h"
 
 #define MOST_DRAWS 200
 

@@ -4,7 +4,7 @@
 
 #include "support/json.h"
 #include "support/size.h"
-#include "workloads/common/workload.h"
+#include "workloads/common/messages.h"
 
 /* Vehtari et al. advise these. */
 #define MOST_R_HAT 1.01

@@ -8,10 +8,17 @@
 #pragma once
 
 #include "support/input.h"
-#include "workloads/multihit/mutations.h"
+#include "workloads/common/reading.h"
 
 #define MH_NO_COLUMN SIZE_MAX
 #define MH_OPENING_ROWS 32
+
+struct mh_read_opts {
+    struct umt_text_opts text;
+    const char *columns; /* GENE,SAMPLE[,CLASS]; may be NULL */
+    const char *classes; /* those that count, with commas between; NULL: the usual ones */
+    const char *prefix;  /* before "columns" and "header" in the options that a message names */
+};
 
 enum mh_role { MH_GENE, MH_SAMPLE, MH_CLASS, MH_FLAG, MH_ROLES };
 enum mh_head {

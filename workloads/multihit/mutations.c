@@ -4,10 +4,9 @@
 
 #include "support/numbers.h"
 #include "support/progress.h"
-#include "workloads/common/workload.h"
+#include "workloads/common/messages.h"
 #include "workloads/multihit/classes.h"
 #include "workloads/multihit/cohort.h"
-#include "workloads/multihit/layout.h"
 
 #define COMBINED_SAMPLE_NUMBER 1 /* its column */
 

@@ -6,14 +6,7 @@
 #include "support/error.h"
 #include "support/map.h"
 #include "support/vec.h"
-#include "workloads/common/reading.h"
-
-struct mh_read_opts {
-    struct umt_text_opts text;
-    const char *columns; /* GENE,SAMPLE[,CLASS]; may be NULL */
-    const char *classes; /* those that count, with commas between; NULL: the usual ones */
-    const char *prefix;  /* before "columns" and "header" in the options that a message names */
-};
+#include "workloads/multihit/layout.h"
 
 struct mh_mutation {
     uint32_t gene, sample; /* numbered in order of first sight */

@@ -1,7 +1,7 @@
 /* Turns the mutations that files list into a cohort's bit matrices. */
 #include <fnmatch.h>
 
-#include "workloads/common/workload.h"
+#include "workloads/common/messages.h"
 #include "workloads/multihit/cohort.h"
 #include "workloads/multihit/mutations.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "workloads/common/workload.h"
+#include "workloads/common/messages.h"
 #include "workloads/multihit/ranks.h"
 
 struct mh_ranks mh_ranks_join(void)

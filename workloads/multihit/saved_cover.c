@@ -4,7 +4,7 @@
 
 #include "support/input.h"
 #include "workloads/common/reading.h"
-#include "workloads/common/workload.h"
+#include "workloads/common/messages.h"
 
 static bool take_combination(struct cell cell, struct mh_saved_cover *saved)
 {

@@ -9,7 +9,8 @@
 
 #include "support/memory.h"
 #include "workloads/common/random.h"
-#include "workloads/common/workload.h"
+#include "workloads/common/messages.h"
+#include "workloads/common/spec.h"
 #include "workloads/pcstable/observations.h"
 
 #define MOST_FACTORS 64

@@ -6,7 +6,7 @@
 #include "support/numbers.h"
 #include "support/text.h"
 #include "support/vec.h"
-#include "workloads/common/workload.h"
+#include "workloads/common/messages.h"
 
 #define STRIPE_COLUMNS 64
 /* Below this many values, waking threads costs more than standardizing. */

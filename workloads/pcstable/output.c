@@ -1,7 +1,7 @@
 #include "workloads/pcstable/output.h"
 
 #include "support/map.h"
-#include "workloads/common/workload.h"
+#include "workloads/common/messages.h"
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 

@@ -1,9 +1,10 @@
 #include "workloads/pcstable/skeleton.h"
 
+#include <stdio.h>
 #include <umtune.h>
 
 #include "support/numbers.h"
-#include "workloads/common/workload.h"
+#include "workloads/common/messages.h"
 #include "workloads/pcstable/graph.h"
 
 /* Below this many words, waking threads costs more than counting. */

@@ -4,7 +4,7 @@
 
 #include "support/numbers.h"
 #include "support/progress.h"
-#include "workloads/common/workload.h"
+#include "workloads/common/messages.h"
 
 /* Either takes minutes on a server's cores. */
 #define MOST_TRIPLES (UINT64_C(1) << 29)

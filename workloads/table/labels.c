@@ -1,32 +1,8 @@
 #include "workloads/table/labels.h"
 
-#include <ctype.h>
-#include <strings.h>
-
 #include "workloads/table/dates.h"
 
 #define LEAST_COUNTED_ROWS 5
-
-/* "patient_id" and "patientID", but not "lipid" or the gene BID. */
-static bool ends_in_id(struct cell title)
-{
-    if (title.length < 3)
-        return false;
-    const char *id = title.chars + title.length - 2;
-    return !strncasecmp(id, "id", 2) &&
-           (strchr(" _.-", id[-1]) || (islower((unsigned char)id[-1]) && *id == 'I'));
-}
-
-bool is_label_title(struct cell title)
-{
-    static const char *const titles[] = {
-        "id",        "id_ref",      "index",          "name",        "gene",        "genes",
-        "gene_id",   "gene_name",   "gene_symbol",    "symbol",      "Hugo_Symbol", "entrez",
-        "entrez_id", "entrez_gene", "entrez_gene_id", "probe",       "probe_id",    "probe_set",
-        "sample",    "samples",     "sample_id",      "sample_name", "patient_id",  "subject_id",
-        "row_names", NULL};
-    return cell_spells_any(title, titles) || ends_in_id(title);
-}
 
 static struct cell title_of(const struct layout *layout, size_t column)
 {

@@ -15,6 +15,3 @@ struct columns {
 bool columns_find(struct layout *layout, const struct umt_table_opts *opts, struct columns *columns,
                   struct umt_error *err);
 void columns_free(struct columns *columns);
-
-/* "sample", "gene", "patient_id", "ProbeID" and the like. */
-bool is_label_title(struct cell title);

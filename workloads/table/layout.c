@@ -1,10 +1,11 @@
 #include "workloads/table/layout.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <strings.h>
 
 #include "support/numbers.h"
-#include "workloads/table/labels.h"
 
 #define LONGEST_TIME_POINT 4 /* characters, as in 0.25 */
 
@@ -13,6 +14,27 @@ struct survey {
     size_t numeric_columns;
     cell_list cells; /* of the row at hand */
 };
+
+/* "patient_id" and "patientID", but not "lipid" or the gene BID. */
+static bool ends_in_id(struct cell title)
+{
+    if (title.length < 3)
+        return false;
+    const char *id = title.chars + title.length - 2;
+    return !strncasecmp(id, "id", 2) &&
+           (strchr(" _.-", id[-1]) || (islower((unsigned char)id[-1]) && *id == 'I'));
+}
+
+bool is_label_title(struct cell title)
+{
+    static const char *const titles[] = {
+        "id",        "id_ref",      "index",          "name",        "gene",        "genes",
+        "gene_id",   "gene_name",   "gene_symbol",    "symbol",      "Hugo_Symbol", "entrez",
+        "entrez_id", "entrez_gene", "entrez_gene_id", "probe",       "probe_id",    "probe_set",
+        "sample",    "samples",     "sample_id",      "sample_name", "patient_id",  "subject_id",
+        "row_names", NULL};
+    return cell_spells_any(title, titles) || ends_in_id(title);
+}
 
 static void count_cell(const struct survey *survey, size_t column, struct tally *tally)
 {

@@ -22,6 +22,9 @@ bool layout_find(const struct records *records, const struct umt_text_opts *opts
                  struct layout *layout, struct umt_error *err);
 void layout_free(struct layout *layout);
 
+/* Whether it stands over names or ids: "sample", "gene", "patient_id", "ProbeID" and the like. */
+bool is_label_title(struct cell title);
+
 static inline size_t tally_filled(struct tally tally)
 {
     return tally.of[CELL_MISSING] + tally.of[CELL_VALUE] + tally.of[CELL_TEXT];

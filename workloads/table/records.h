@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "workloads/table/table.h"
+#include "workloads/table/options.h"
 
 /* The end of a table shows what its rows are like, as no title or header stands there. */
 #define SAMPLE_RECORDS 32
