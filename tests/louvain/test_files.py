@@ -289,10 +289,3 @@ def test_converts_without_clustering_or_a_gpu(tmp_path):
     assert printed == "graph        6 vertices, 7 edges, 0 self loops\n"
     assert json.loads(louvain(tmp_path / "a.mtx").stdout)["modularity"] == pytest.approx(MODULARITY)
     assert "--save FILE" in run(*command, "-o", tmp_path / "out", status=2).stderr
-
-
-@pytest.mark.parametrize("outputs", ["-o ./a.txt", "--save ./a.txt", "-o b --save b"])
-def test_overwrites_none_of_its_own_files(outputs, tmp_path):
-    (tmp_path / "a.txt").write_text(EDGES)
-    louvain("a.txt", *outputs.split(), cwd=tmp_path, status=2)
-    assert [path.read_text() for path in tmp_path.iterdir()] == [EDGES]

@@ -289,7 +289,6 @@ def test_constant_and_identical_columns(tmp_path, chain):
         (["--gpus", "0"], 2, "--device gpu"),
         (["--device", "gpu", "--gpus", "0,,1"], 2, "such as 0,1"),
         (["--device-budget", "1G"], 2, "--memory explicit"),
-        (["--cpdag", "x", "--graphml", "x"], 2, "named twice"),
         (["--generate", "variables=1"], 2, "variables"),
         (["--generate", "variables=1M"], 1, "of host memory"),
         (["--device", "gpu", "--memory", "managed"], 1, "UMTUNE_NO_MANAGED"),
@@ -306,13 +305,6 @@ def test_a_failed_run_leaves_older_results(tmp_path):
     done = run(PCSTABLE, *CPU, "-", "--graphml", kept, input="1,2\n3,4\n", status=1)
     assert "2 complete observations" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["older"]
-
-
-def test_the_table_is_not_written_over(tmp_path, chain):
-    text = save(tmp_path, chain).read_text()
-    done = run(PCSTABLE, *CPU, "data.csv", "--cpdag", "./data.csv", cwd=tmp_path, status=2)
-    assert "named twice" in done.stderr
-    assert (tmp_path / "data.csv").read_text() == text
 
 
 def reference_set(folder, name):

@@ -1,5 +1,6 @@
 """What the workloads' command lines have in common."""
 
+import itertools
 import json
 
 import pytest
@@ -51,6 +52,7 @@ def test_without_a_gpu_the_cure_is_named_and_the_old_output_stays(tmp_path):
         ([*GP, "--generate", "n=1.5"], "1.5"),
         ([*GP, "--generate", "n=-1"], "-1"),
         ([*GP, "--generate", "n=1G"], "the most is"),
+        ([*GP, "--generate", "n=4", "--sample", 4, "--prior", "a=1"], "--prior: 'a' is no key"),
         ([*MULTIHIT, "stray"], "unexpected argument 'stray'"),
     ],
 )
@@ -66,14 +68,43 @@ def test_counts_may_be_spelt_in_several_ways(count):
     assert json.loads(done.stdout)["observations"] == 120
 
 
-@pytest.mark.parametrize("call", [[*GP, "--x", 1, "--y", 2], [*MULTIHIT, "--tumor"]])
-def test_the_output_never_replaces_an_input(tmp_path, call):
-    data = tmp_path / "data"
-    data.write_text("1 2\n3 4\n")
-    assert "would be lost" in run(*call, data, "--device", "cpu", "-o", data, status=2).stderr
-    assert data.read_text() == "1 2\n3 4\n"
+TABLE = "1 10\n2 20\n3 30\n5 50\n"
+# A call that reads the file "data", and the options that write further files.
+WRITERS = {
+    "louvain": ("data", "--save --levels"),
+    "pcstable": ("data", "--strengths --separations --cpdag --graphml --save-data"),
+    "multihit": ("--tumor data --hits 2", "--samples --checkpoint"),
+    "gp": ("data --x 1 --y 2 --sample 4 --warmup 1 --chains 1 --starts 1", "--draws"),
+}
 
 
-def test_a_full_disk_is_a_failure():
-    done = run(*GP, "--device", "cpu", "--generate", "n=4", "-o", "/dev/full", status=1)
-    assert "/dev/full" in done.stderr
+def write(name, folder, *outputs, status):
+    (folder / "data").write_text(TABLE)
+    call = [BIN / f"umtune-{name}", "--device", "cpu", *WRITERS[name][0].split()]
+    return run(*call, *outputs, cwd=folder, status=status).stderr
+
+
+@each_workload
+def test_no_output_replaces_an_input_or_another_output(name, tmp_path):
+    options = ["-o", *WRITERS[name][1].split()]
+    for option in options:
+        assert "would be lost" in write(name, tmp_path, option, "./data", status=2)
+    for one, other in itertools.combinations(options, 2):
+        assert "two outputs" in write(name, tmp_path, one, "x", other, "./x", status=2)
+    assert [path.read_text() for path in tmp_path.iterdir()] == [TABLE]
+
+
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [
+        ("louvain", "--levels"),
+        ("pcstable", "--graphml"),
+        ("multihit", "--samples"),
+        ("gp", "--draws"),
+    ],
+)
+def test_a_full_disk_leaves_every_older_output(name, option, tmp_path):
+    (tmp_path / "old").write_text("old")
+    assert "/dev/full" in write(name, tmp_path, option, "/dev/full", "-o", "old", status=1)
+    assert "/dev/full" in write(name, tmp_path, option, "old", "-o", "/dev/full", status=1)
+    assert (tmp_path / "old").read_text() == "old"

@@ -1,4 +1,5 @@
-/* spec.h: the SPEC of --generate, such as n=1e6,seed=7, read into a table of options. */
+/* spec.h: the SPEC of an option like --generate, such as n=1e6,seed=7, read into a table of
+ * options. */
 #pragma once
 
 #include "support/options.h"
@@ -6,7 +7,9 @@
 UMT_BEGIN_C
 
 /* Reads "key=value,key=value". A word without a value, followed by a comma or colon, is short for
- * "kind=word", so that "mesh:seed=2" works where a key is named `kind`. No key may be text. */
-bool umt_spec_parse(const char *spec, const struct umt_option *settings, struct umt_error *err);
+ * "kind=word", so that "mesh:seed=2" works where a key is named `kind`. No key may be text. A
+ * message begins with `option`. */
+bool umt_spec_parse(const char *option, const char *spec, const struct umt_option *settings,
+                    struct umt_error *err);
 
 UMT_END_C

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "support/file.h"
 #include "support/vec.h"
@@ -13,7 +14,7 @@
 
 #define HELP_COLUMN 28
 
-static struct umt_output output;
+static UMT_VEC(struct umt_output) outputs;
 
 static void print_option(const struct umt_option *option)
 {
@@ -52,13 +53,24 @@ static const char *read_operand(const char *name, const char *generate, const um
     return wanted ? operands->items[0] : NULL;
 }
 
-static void spare_inputs(const struct umt_workload *work, const struct umt_option *options)
+static bool is_output(const struct umt_command *command, const struct umt_option *option)
+{
+    for (size_t i = 0; i < UMT_MOST_OUTPUTS; i++)
+        if (command->outputs[i] == option->text)
+            return true;
+    return false;
+}
+
+/* An output may replace neither an input nor another output. */
+static void check_output(const struct umt_command *command, const struct umt_workload *work,
+                         const char *const *path)
 {
     struct umt_error err;
-    bool ok = umt_output_spares(work->output, work->input, &err);
-    for (; ok && options && options->name; options++)
-        if (options->text && !strcmp(options->value_name, "FILE"))
-            ok = umt_output_spares(work->output, *options->text, &err);
+    bool ok = umt_output_spares(*path, work->input, &err);
+    for (const struct umt_option *other = command->options; ok && other && other->name; other++)
+        if (other->text && other->text != path && !strcmp(other->value_name, "FILE"))
+            ok = (is_output(command, other) ? umt_outputs_differ
+                                            : umt_output_spares)(*path, *other->text, &err);
     if (!ok)
         umt_wrong_call("%s", err.message);
 }
@@ -116,21 +128,36 @@ struct umt_workload umt_workload_parse(const struct umt_command *command, int ar
         umt_wrong_call("--memory chooses the GPU's memory, so it needs --device gpu");
     work.input = read_operand(command->operand, work.generate, &operands);
     umt_vec_free(&operands);
-    spare_inputs(&work, command->options);
+    check_output(command, &work, &work.output);
+    for (size_t i = 0; i < UMT_MOST_OUTPUTS && command->outputs[i]; i++)
+        check_output(command, &work, command->outputs[i]);
     return work;
 }
 
-static void discard_output(void)
+static void discard_outputs(void)
 {
-    umt_output_discard(&output);
+    umt_vec_each (output, &outputs)
+        umt_output_discard(output);
+    umt_vec_free(&outputs);
+}
+
+FILE *umt_workload_open(const char *path)
+{
+    struct umt_output output;
+    struct umt_error err;
+    if (!path)
+        return NULL;
+    if (!umt_output_open(&output, path, &err))
+        umt_die("%s", err.message);
+    if (!outputs.count)
+        atexit(discard_outputs);
+    umt_vec_push(&outputs, output);
+    return output.stream;
 }
 
 FILE *umt_workload_start(const struct umt_workload *work)
 {
-    struct umt_error err;
-    atexit(discard_output);
-    if (work->output && !umt_output_open(&output, work->output, &err))
-        umt_die("%s", err.message);
+    FILE *out = umt_workload_open(work->output);
     if (work->device == UMT_DEVICE_GPU) {
 #if UMTUNE_CUDA
         umt_gpu_start(work->memory == UMT_MEMORY_MANAGED);
@@ -138,16 +165,31 @@ FILE *umt_workload_start(const struct umt_workload *work)
         umt_die("this build has no GPU code; use --device cpu, or build with -DUMTUNE_CUDA=ON");
 #endif
     }
-    return output.stream;
+    return out;
+}
+
+void umt_workload_commit(void)
+{
+    struct umt_error err;
+    /* So that a full disk leaves all the older files, and not some of them. */
+    umt_vec_each (output, &outputs)
+        if (fflush(output->stream) != 0 || ferror(output->stream))
+            umt_die("cannot write %s: %s; choose a folder that has room", output->path,
+                    strerror(errno));
+    umt_vec_each (output, &outputs)
+        if (!umt_output_commit(output, &err))
+            umt_die("%s", err.message);
 }
 
 int umt_workload_finish(void)
 {
-    struct umt_error err;
-    if (output.stream && !umt_output_commit(&output, &err))
-        umt_die("%s", err.message);
     umt_notes_print(stdout);
     if (fflush(stdout) != 0 || ferror(stdout))
         umt_die("cannot write to standard output: %s", strerror(errno));
     return UMT_EXIT_OK;
+}
+
+uint64_t umt_host_memory_bytes(void)
+{
+    return (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }

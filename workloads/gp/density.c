@@ -54,7 +54,7 @@ bool gp_prior_parse(const char *spec, struct gp_prior *prior, struct umt_error *
         {"rho_scale", .number = &prior->rho_scale, .least = least, .most = most},
         {0},
     };
-    return !spec || umt_spec_parse(spec, keys, err);
+    return !spec || umt_spec_parse("--prior", spec, keys, err);
 }
 
 bool gp_prior_suits(const struct gp_prior *prior, const struct gp_series *series,

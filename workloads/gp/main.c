@@ -1,8 +1,6 @@
 /* umtune-gp: exact Gaussian process regression. */
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "support/file.h"
 #include "support/numbers.h"
 #include "support/size.h"
 #include "workloads/gp/predict.h"
@@ -64,9 +62,9 @@ static const struct gp_algebra *start_algebra(const struct gp_request *request, 
     }
 #endif
     (void)request;
-    /* Linux would grant the memory, and kill the process much later. Two triangles are touched. */
+    /* Only a triangle of each of the two matrices is touched. */
     uint64_t needed = sizeof(double) * points * points;
-    uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    uint64_t installed = umt_host_memory_bytes();
     if (needed > installed)
         umt_die("%d observations need %s, but this machine has %s; take a sample", points,
                 umt_size_label(needed).text, umt_size_label(installed).text);
@@ -139,10 +137,7 @@ int main(int argc, char **argv)
 {
     struct gp_request request = gp_request_parse(argc, argv);
     FILE *predictions = umt_workload_start(&request.work);
-    struct umt_output draws = {0};
-    struct umt_error err;
-    if (request.draws_path && !umt_output_open(&draws, request.draws_path, &err))
-        umt_die("%s", err.message);
+    FILE *draws = umt_workload_open(request.draws_path);
     struct gp_series series = load_observations(&request), targets = {0};
     if (request.predict_path)
         targets = read_series(&request, request.predict_path, false);
@@ -158,11 +153,9 @@ int main(int argc, char **argv)
                              report.posterior.draws ? &report.posterior : NULL, &series,
                              targets.count ? &targets : &series, predictions);
     report.seconds = umt_monotonic_seconds() - started;
-    if (request.draws_path) {
-        gp_report_draws(&report.posterior, draws.stream);
-        if (!umt_output_commit(&draws, &err))
-            umt_die("%s", err.message);
-    }
+    if (draws)
+        gp_report_draws(&report.posterior, draws);
+    umt_workload_commit();
     (request.work.json ? gp_report_json : gp_report_summary)(&report, stdout);
 
     free(report.posterior.draws);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "support/file.h"
 #include "support/memory.h"
 
 #define DEFAULT_STARTS 6
@@ -56,17 +55,12 @@ static void take_length_scales(struct gp_request *request, const char *list)
 
 static void check_request(const struct gp_request *request, const char *prior)
 {
-    struct umt_error err;
     if (request->predict_path && !request->work.output)
         umt_wrong_call("--predict needs -o FILE, to write the predictions to");
     if ((request->fit || request->sampling.draws) && request->parameters.at[GP_SIGMA] == 0)
         umt_wrong_call("--fit and --sample cannot start from a sigma of 0; give a small one");
     if ((prior || request->draws_path) && !request->sampling.draws)
         umt_wrong_call("--prior and --draws need --sample N");
-    if (!umt_output_spares(request->draws_path, request->work.input, &err) ||
-        !umt_output_spares(request->draws_path, request->predict_path, &err) ||
-        !umt_outputs_differ(request->draws_path, request->work.output, &err))
-        umt_wrong_call("%s", err.message);
 }
 
 struct gp_request gp_request_parse(int argc, char **argv)
@@ -128,6 +122,7 @@ struct gp_request gp_request_parse(int argc, char **argv)
                     "Example:\n"
                     "  umtune-gp co2.csv --x date --y value --standardize --fit -o predictions.csv",
         .options = options,
+        .outputs = {&request.draws_path},
         .operand = "DATA",
     };
     request.work = umt_workload_parse(&command, argc, argv);
@@ -136,6 +131,6 @@ struct gp_request gp_request_parse(int argc, char **argv)
     check_request(&request, prior);
     struct umt_error err;
     if (!gp_prior_parse(prior, &request.prior, &err))
-        umt_wrong_call("--prior: %s", err.message);
+        umt_wrong_call("%s", err.message);
     return request;
 }

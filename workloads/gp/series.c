@@ -75,7 +75,7 @@ bool gp_series_generate(const char *spec, struct gp_series *series, struct umt_e
         {"seed", .count = &random.state},
         {0},
     };
-    if (!umt_spec_parse(spec, keys, err))
+    if (!umt_spec_parse("--generate", spec, keys, err))
         return false;
     *series = series_with_room(count, 1);
     series->count = (int)count;

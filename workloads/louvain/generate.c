@@ -117,7 +117,7 @@ bool graph_generate(const char *spec, struct graph *graph, struct umt_error *err
         {"seed", "S", .count = &recipe.seed},
         {0},
     };
-    if (!umt_spec_parse(spec, settings, err))
+    if (!umt_spec_parse("--generate", spec, settings, err))
         return false;
     double arcs = (double)recipe.vertices * (recipe.kind == MESH ? 6 : recipe.degree);
     if (arcs > (double)GRAPH_MOST_ARCS)

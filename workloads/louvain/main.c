@@ -28,19 +28,6 @@ struct report {
     double seconds;
 };
 
-static void check_outputs(const struct umt_workload *work, const struct options *options)
-{
-    if (options->no_clustering && (work->output || options->levels))
-        umt_wrong_call("-o and --levels write communities, and --no-clustering finds none; --save "
-                       "FILE writes the graph");
-    const char *outputs[] = {work->output, options->save, options->levels};
-    for (size_t i = 0; i < UMT_COUNT(outputs); i++)
-        if (!umt_output_spares(outputs[i], work->input, NULL) ||
-            !umt_outputs_differ(outputs[i], outputs[(i + 1) % UMT_COUNT(outputs)], NULL))
-            umt_wrong_call("GRAPH, -o, --save and --levels must be different files, or one would "
-                           "be overwritten");
-}
-
 static struct graph load_graph(const struct umt_workload *work, const struct options *options)
 {
     struct graph graph;
@@ -54,6 +41,7 @@ static struct graph load_graph(const struct umt_workload *work, const struct opt
     return graph;
 }
 
+/* At once, so that it is kept though the clustering fails. */
 static void save_graph(const struct graph *graph, const char *path)
 {
     struct umt_output output;
@@ -227,18 +215,18 @@ int main(int argc, char **argv)
         .epilogue = GENERATE_HELP "\nExample:\n"
                                   "  umtune-louvain soc-Slashdot0902.txt.gz -o communities.tsv",
         .options = settings,
+        .outputs = {&options.save, &options.levels},
         .operand = "GRAPH",
     };
     struct umt_workload work = umt_workload_parse(&command, argc, argv);
-    check_outputs(&work, &options);
+    if (options.no_clustering && (work.output || options.levels))
+        umt_wrong_call("-o and --levels write communities, and --no-clustering finds none; --save "
+                       "FILE writes the graph");
     if (options.no_clustering)
         work.device = UMT_DEVICE_CPU;
     FILE *out = umt_workload_start(&work);
-    struct umt_output levels = {0};
-    struct umt_error err;
-    options.louvain.hierarchy = options.levels != NULL;
-    if (options.levels && !umt_output_open(&levels, options.levels, &err))
-        umt_die("%s", err.message);
+    FILE *levels = umt_workload_open(options.levels);
+    options.louvain.hierarchy = levels != NULL;
 
     double started = umt_monotonic_seconds();
     struct graph graph = load_graph(&work, &options);
@@ -253,10 +241,9 @@ int main(int argc, char **argv)
     if (!options.no_clustering) {
         report = median_of(options.repeat, &graph, options.louvain, work.device);
         write_communities(&graph, &report.result, 0, out);
-        write_communities(&graph, &report.result, report.result.hierarchy_count, levels.stream);
+        write_communities(&graph, &report.result, report.result.hierarchy_count, levels);
     }
-    if (options.levels && !umt_output_commit(&levels, &err))
-        umt_die("%s", err.message);
+    umt_workload_commit();
     if (work.json)
         print_json(&graph, read_seconds, &report, work.device);
     else

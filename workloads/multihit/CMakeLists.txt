@@ -21,5 +21,5 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_compile_options(umt_multihit PRIVATE $<$<COMPILE_LANGUAGE:C>:-mpopcnt>)
 endif()
 
-add_executable(umtune-multihit main.c)
+add_executable(umtune-multihit main.c request.c)
 target_link_libraries(umtune-multihit PRIVATE umt_multihit)

@@ -52,7 +52,7 @@ bool mh_cohort_generate(const char *spec, struct mh_cohort *cohort, struct umt_e
         {"seed", .count = &recipe.random.state},
         {0},
     };
-    if (!umt_spec_parse(spec, keys, err) ||
+    if (!umt_spec_parse("--generate", spec, keys, err) ||
         !mh_cohort_fits(recipe.genes, recipe.tumors, recipe.normals, err))
         return false;
     cohort->gene_names = (char **)umt_calloc(recipe.genes, sizeof *cohort->gene_names);

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "support/input.h"
-#include "workloads/common/reading.h"
 #include "workloads/common/messages.h"
+#include "workloads/common/reading.h"
 
 static bool take_combination(struct cell cell, struct mh_saved_cover *saved)
 {

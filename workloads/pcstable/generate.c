@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 #include "support/memory.h"
-#include "workloads/common/random.h"
 #include "workloads/common/messages.h"
+#include "workloads/common/random.h"
 #include "workloads/common/spec.h"
 #include "workloads/pcstable/observations.h"
 
@@ -35,7 +35,7 @@ struct pc_recipe pc_recipe_parse(const char *spec)
         {0},
     };
     struct umt_error err;
-    if (!umt_spec_parse(spec, settings, &err))
+    if (!umt_spec_parse("--generate", spec, settings, &err))
         umt_wrong_call("%s", err.message);
     return recipe;
 }

@@ -1,10 +1,7 @@
 /* umtune-pcstable: causal structure from observations, by PC-stable. See docs/pcstable.md. */
-#include <errno.h>
 #include <inttypes.h>
 #include <umtune.h>
-#include <unistd.h>
 
-#include "support/file.h"
 #include "support/json.h"
 #include "support/numbers.h"
 #include "support/size.h"
@@ -19,32 +16,8 @@ struct run {
     uint64_t device_peak_bytes;
 };
 
-static struct umt_output files[PC_FILE_COUNT];
+static FILE *files[PC_FILE_COUNT]; /* NULL if not given */
 
-static void discard_files(void)
-{
-    for (size_t file = 0; file < PC_FILE_COUNT; file++)
-        umt_output_discard(&files[file]);
-}
-
-static void open_files(const struct pc_options *options)
-{
-    struct umt_error err;
-    atexit(discard_files);
-    for (size_t file = 0; file < PC_FILE_COUNT; file++)
-        if (options->paths[file] && !umt_output_open(&files[file], options->paths[file], &err))
-            umt_die("%s", err.message);
-}
-
-static void commit_files(void)
-{
-    struct umt_error err;
-    for (size_t file = 0; file < PC_FILE_COUNT; file++)
-        if (files[file].stream && !umt_output_commit(&files[file], &err))
-            umt_die("%s", err.message);
-}
-
-/* Linux would grant the memory, and kill the process much later. */
 static void require_host_memory(const struct pc_options *options, size_t variables,
                                 size_t observations)
 {
@@ -55,7 +28,7 @@ static void require_host_memory(const struct pc_options *options, size_t variabl
         cell_bytes += sizeof(double);
     uint64_t needed =
         variables * (variables * cell_bytes + variables / 8 + observations * sizeof(double));
-    uint64_t present = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    uint64_t present = umt_host_memory_bytes();
     if (needed > present)
         umt_die("%zu variables with %zu observations need %s of host memory, but there is %s; use "
                 "fewer, or check whether the table needs --transpose",
@@ -108,8 +81,8 @@ static void search(const struct pc_options *options, struct run *run)
 static void write_file(enum pc_file file, void (*write)(FILE *, const struct pc_results *),
                        const struct pc_results *results)
 {
-    if (files[file].stream)
-        write(files[file].stream, results);
+    if (files[file])
+        write(files[file], results);
 }
 
 static void write_results(const struct pc_options *options, struct pc_results results, FILE *edges)
@@ -117,12 +90,12 @@ static void write_results(const struct pc_options *options, struct pc_results re
     if (edges)
         pc_write_edges(edges, &results);
     write_file(PC_SEPARATIONS_FILE, pc_write_separations, &results);
-    bool orients = files[PC_CPDAG_FILE].stream || files[PC_GRAPHML_FILE].stream;
-    if (!orients && !files[PC_STRENGTHS_FILE].stream)
+    bool orients = files[PC_CPDAG_FILE] || files[PC_GRAPHML_FILE];
+    if (!orients && !files[PC_STRENGTHS_FILE])
         return;
     struct pc_retest retest = pc_retest_start(results.skeleton, &options->search, results.table);
     uint8_t *directions = orients ? pc_orient(&retest, options->orientation) : NULL;
-    double *strengths = files[PC_STRENGTHS_FILE].stream ? pc_strengths(&retest) : NULL;
+    double *strengths = files[PC_STRENGTHS_FILE] ? pc_strengths(&retest) : NULL;
     results.graph = &retest.graph;
     results.directions = directions;
     results.strengths = strengths;
@@ -175,7 +148,8 @@ static void print_summary(const struct run *run)
 int main(int argc, char **argv)
 {
     struct pc_options options = pc_options_parse(argc, argv);
-    open_files(&options);
+    for (size_t file = 0; file < PC_FILE_COUNT; file++)
+        files[file] = umt_workload_open(options.paths[file]);
     FILE *edges = umt_workload_start(&options.work);
 #if UMTUNE_CUDA
     if (options.work.device == UMT_DEVICE_GPU)
@@ -189,10 +163,7 @@ int main(int argc, char **argv)
 
     search(&options, &run);
     write_results(&options, results, edges);
-    /* So that a full disk leaves all the older files, and not some of them. */
-    if (fflush(NULL) != 0)
-        umt_die("cannot write the results: %s; choose a folder that has room", strerror(errno));
-    commit_files();
+    umt_workload_commit();
     (options.work.json ? print_json : print_summary)(&run);
     pc_skeleton_free(&run.skeleton);
     umt_table_free(&run.table);

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "support/file.h"
 #include "support/size.h"
 
 static const char about[] =
@@ -48,20 +47,6 @@ static uint64_t parse_budget(const char *text, enum umt_memory memory)
     return budget;
 }
 
-static void require_distinct_files(const struct pc_options *options)
-{
-    struct umt_error err;
-    for (size_t file = 0; file < PC_FILE_COUNT; file++) {
-        const char *path = options->paths[file];
-        bool ok = umt_output_spares(path, options->work.input, &err) &&
-                  umt_outputs_differ(path, options->work.output, &err);
-        for (size_t other = 0; ok && other < file; other++)
-            ok = umt_outputs_differ(path, options->paths[other], &err);
-        if (!ok)
-            umt_wrong_call("%s is named twice; give each file its own name", path);
-    }
-}
-
 struct pc_options pc_options_parse(int argc, char **argv)
 {
     struct pc_options options = {.search = {.alpha = 0.01, .max_level = UINT64_MAX},
@@ -102,13 +87,16 @@ struct pc_options pc_options_parse(int argc, char **argv)
          "what --memory explicit may take of each card (most that is free)", .text = &budget},
         {0},
     };
-    const struct umt_command command = {.name = "umtune-pcstable",
-                                        .usage = "DATA [OPTION]...",
-                                        .about = about,
-                                        .epilogue = epilogue,
-                                        .options = settings,
-                                        .operand = "DATA",
-                                        .explicit_memory = true};
+    struct umt_command command = {.name = "umtune-pcstable",
+                                  .usage = "DATA [OPTION]...",
+                                  .about = about,
+                                  .epilogue = epilogue,
+                                  .options = settings,
+                                  .operand = "DATA",
+                                  .explicit_memory = true};
+    _Static_assert(PC_FILE_COUNT <= UMT_MOST_OUTPUTS, "each file has a place");
+    for (size_t file = 0; file < PC_FILE_COUNT; file++)
+        command.outputs[file] = &paths[file];
     options.work = umt_workload_parse(&command, argc, argv);
 
     if (options.search.alpha <= 0 || options.search.alpha >= 1)
@@ -120,7 +108,6 @@ struct pc_options pc_options_parse(int argc, char **argv)
         options.device_budget = parse_budget(budget, options.work.memory);
     if (options.work.generate)
         options.recipe = pc_recipe_parse(options.work.generate);
-    require_distinct_files(&options);
     options.search.keeps_separations |= paths[PC_STRENGTHS_FILE] || paths[PC_SEPARATIONS_FILE] ||
                                         paths[PC_CPDAG_FILE] || paths[PC_GRAPHML_FILE];
     return options;
