@@ -77,6 +77,7 @@ static void before_end(CUcontext handle, bool is_certain)
         return;
     cu->cuCtxSynchronize();
     session_enter_anywhere();
+    umt_tracker_await_sole_use(&session->tracker);
     if (is_certain)
         drop_memory(session, handle);
     drop_own_state(session, handle);

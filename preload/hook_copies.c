@@ -4,6 +4,7 @@
 #include "preload/hooks.h"
 #include "preload/memory.h"
 #include "preload/work.h"
+#include "tracker/locking.h"
 
 struct transfer {
     CUstream stream;
@@ -48,8 +49,11 @@ static struct transfer begin(CUstream stream, const struct umt_copy *copies, siz
     bool is_live = umt_stream_is_live(&session->cu, stream);
     for (size_t i = 0; is_live && i < count; i++)
         look_at(session, &transfer, &copies[i]);
-    if (session->tracker.follows_work && is_live)
-        transfer.watch = umt_stopwatch_start(session->context, stream);
+    if (session->tracker.follows_work && is_live) {
+        struct umt_context *context = umt_tracker_unlock(&session->tracker);
+        transfer.watch = umt_stopwatch_start(context, stream);
+        umt_tracker_relock(&session->tracker, context);
+    }
     session_leave(session, CUDA_SUCCESS);
     return transfer;
 }

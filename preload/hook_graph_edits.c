@@ -114,6 +114,7 @@ HOOK(enable_node, "cuGraphNodeSetEnabled", "", 11060,
     struct session *session = result == CUDA_SUCCESS ? session_enter_if_started() : NULL;
     if (!session)
         return result;
+    umt_graph_repeats_withdraw(&session->tracker, executable);
     umt_graphs_enabled(&session->tracker, executable, node, is_enabled);
     return session_leave(session, result);
 }

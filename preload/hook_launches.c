@@ -22,8 +22,8 @@ STREAM_HOOK(launch, "cuLaunchKernel", "", "_ptsz", 4000,
             (handle, SHAPE_ARGUMENTS, stream, parameters, extra))
 {
     CUlaunchConfig config = {SHAPE_ARGUMENTS, .hStream = explicit_stream(stream, per_thread)};
-    return work_launch(
-        &(struct umt_launch_call){config, handle, parameters, extra, launch_plain, real, NULL});
+    return work_launch(&(struct umt_launch_call){config, handle, parameters, extra, launch_plain,
+                                                 .driver_function = real});
 }
 
 static CUresult launch_cooperative(const struct umt_launch_call *call)
@@ -38,7 +38,7 @@ STREAM_HOOK(cooperative_launch, "cuLaunchCooperativeKernel", "", "_ptsz", 9000,
 {
     CUlaunchConfig config = {SHAPE_ARGUMENTS, .hStream = explicit_stream(stream, per_thread)};
     return work_launch(&(struct umt_launch_call){config, handle, parameters, NULL,
-                                                 launch_cooperative, real, NULL});
+                                                 launch_cooperative, .driver_function = real});
 }
 
 static CUresult launch_configured(const struct umt_launch_call *call)
@@ -56,5 +56,5 @@ STREAM_HOOK(configured_launch, "cuLaunchKernelEx", "", "_ptsz", 11060,
     CUlaunchConfig config = *given;
     config.hStream = explicit_stream(config.hStream, per_thread);
     return work_launch(&(struct umt_launch_call){config, handle, parameters, extra,
-                                                 launch_configured, real, NULL});
+                                                 launch_configured, .driver_function = real});
 }

@@ -160,6 +160,8 @@ static bool start(struct session *session, bool needs_context)
         umt_plan_free(&session->plan);
     }
     session->tracker.cu = &session->cu;
+    session->tracker.mutex = &mutex;
+    session->tracker.current = &session->context;
     session->host.budget_bytes = settings->host_budget_bytes
                                      ? settings->host_budget_bytes
                                      : umt_host_memory_allowed("") / umt_ranks_find().on_node;
@@ -230,19 +232,6 @@ CUresult session_leave(struct session *session, CUresult result)
     umt_mutex_unlock(&mutex);
     inside_umtune = false;
     return result;
-}
-
-struct umt_context *session_pause(struct session *session)
-{
-    struct umt_context *context = session->context;
-    umt_mutex_unlock(&mutex);
-    return context;
-}
-
-void session_resume(struct session *session, struct umt_context *context)
-{
-    umt_mutex_lock(&mutex);
-    session->context = context;
 }
 
 struct device *session_find_device(const struct session *session, CUdevice ordinal)

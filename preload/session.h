@@ -64,10 +64,6 @@ struct session *session_enter_for_launch(void);
 struct session *session_enter_for_copy(void);
 /* Returns `result`, for `return session_leave(session, result)`. */
 CUresult session_leave(struct session *session, CUresult result);
-/* Lets go of the mutex alone, around a call that may block. The first gives what the second takes.
- */
-struct umt_context *session_pause(struct session *session);
-void session_resume(struct session *session, struct umt_context *context);
 
 /* NULL if it is not in use. */
 struct device *session_find_device(const struct session *session, CUdevice ordinal);

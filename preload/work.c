@@ -9,6 +9,7 @@
 #include "preload/quiet_point.h"
 #include "preload/uses.h"
 #include "tracker/graphs.h"
+#include "tracker/locking.h"
 
 /* A quiet point is awaited for this long, and for twice what the queued launches should take. That
  * is a guess, so it is capped by what lies on the host: at a hundred crossings of it. */
@@ -92,11 +93,11 @@ static void describe_launch(struct session *session, struct umt_heap *heap,
 {
     const CUlaunchConfig *config = &call->config;
     struct umt_policy_launch launch = {.key = (uintptr_t)call->graph};
-    const umt_words *words = call->handle ? &work.words : graph_pointers_of(call->graph);
+    const struct umt_tracked_kernel *kernel =
+        call->handle ? umt_kernels_find(&session->tracker, session->context, call->handle) : NULL;
+    const umt_words *words = kernel ? &work.words : graph_pointers_of(call->graph);
     work.words.count = work.uses.count = 0;
-    if (call->handle) {
-        const struct umt_tracked_kernel *kernel =
-            umt_kernels_find(&session->tracker, session->context, call->handle);
+    if (kernel) {
         umt_launches_words(kernel, call, &work.words);
         launch = (struct umt_policy_launch){
             kernel->name, kernel->id + 1,
@@ -170,51 +171,39 @@ static uint64_t move_data(struct session *session, struct device *device)
 }
 
 struct prepared_launch {
-    struct session *session;
     const struct umt_launch_call *call;
-    struct umt_heap *heap; /* NULL if no policy has heard of it */
-    uint64_t measurement;
+    struct umt_context *context;
+    struct timed_launch timed;
 };
 
-/* The tracker calls this in the driver's place, so that prefetches count in the launch's time. */
+static void give_hints(const struct umt_launch_call *given)
+{
+    struct umt_heap *heap = ((struct prepared_launch *)given->driver_function)->timed.heap;
+    heap->options.ops->before_work(heap, given->config.hStream);
+}
+
+/* The tracker calls this in the driver's place, without the mutex. */
 static CUresult launch_prepared(const struct umt_launch_call *given)
 {
     struct prepared_launch *prepared = given->driver_function;
-    struct umt_heap *heap = prepared->heap;
+    struct timed_launch *timed = &prepared->timed;
     struct umt_launch_call call = *given;
-    CUstream stream = call.config.hStream;
     call.driver_function = prepared->call->driver_function;
-    if (heap && heap->options.ops->before_work)
-        heap->options.ops->before_work(heap, stream);
-    struct timed_launch timed = {.heap = heap, .measurement = prepared->measurement};
-    /* A launch blocks on a full queue, or to load its kernel, and the work ahead of it may need
-     * another thread's. But probes count on launches being numbered in the order of submission. */
-    struct session *session = prepared->session;
-    bool pauses = !session->tracker.probes;
-    struct umt_context *context = pauses ? session_pause(session) : session->context;
-    if (timed.measurement)
-        timed.watch = umt_stopwatch_start(context, stream);
+    if (timed->measurement)
+        timed->watch = umt_stopwatch_start(prepared->context, call.config.hStream);
     CUresult result = prepared->call->launch(&call);
-    umt_stopwatch_stop(&timed.watch, stream);
-    if (pauses)
-        session_resume(session, context);
-    if (timed.watch.context && result == CUDA_SUCCESS) {
-        umt_vec_push(&work.timed, timed);
-        prepared->measurement = 0;
-    } else {
-        umt_stopwatch_release(&timed.watch);
-    }
+    umt_stopwatch_stop(&timed->watch, call.config.hStream);
+    if (result != CUDA_SUCCESS)
+        umt_stopwatch_release(&timed->watch);
     return result;
 }
 
-static CUresult track(struct prepared_launch *prepared)
+static CUresult track(struct session *session, const struct umt_launch_call *call)
 {
-    struct session *session = prepared->session;
-    struct umt_launch_call call = *prepared->call;
-    call.launch = launch_prepared;
-    call.driver_function = prepared;
-    return call.handle ? umt_launches_run(&session->tracker, session->context, &call)
-                       : umt_graphs_run(&session->tracker, session->context, &call);
+    if (!session->context) /* it ended while this thread waited */
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return call->handle ? umt_launches_run(&session->tracker, session->context, call)
+                        : umt_graphs_run(&session->tracker, session->context, call);
 }
 
 static CUresult launch_under_policy(struct session *session, struct device *device,
@@ -225,14 +214,69 @@ static CUresult launch_under_policy(struct session *session, struct device *devi
     if (work.step_count % STEPS_PER_SHORTAGE_CHECK == 0)
         umt_heap_check_shortage(heap);
     describe_launch(session, heap, call);
-    struct prepared_launch prepared = {session, call, heap,
-                                       find_action(heap, UMT_DO_WAIT) ? move_data(session, device)
-                                                                      : measurement_asked(heap)};
+    uint64_t measurement =
+        find_action(heap, UMT_DO_WAIT) ? move_data(session, device) : measurement_asked(heap);
     work.busy_until =
         fmax(work.busy_until, umt_monotonic_seconds()) + umt_policy_launch_seconds(heap->policy);
-    CUresult result = track(&prepared);
-    if (prepared.measurement)
-        give_time(heap, prepared.measurement, 0);
+    struct prepared_launch prepared = {
+        call, session->context, {.heap = heap, .measurement = measurement}};
+    struct umt_launch_call wrapped = *call;
+    wrapped.launch = launch_prepared;
+    wrapped.driver_function = &prepared;
+    if (heap->options.ops->before_work && heap->actions.count)
+        wrapped.before_launch = give_hints;
+    CUresult result = track(session, &wrapped);
+    if (prepared.timed.watch.context)
+        umt_vec_push(&work.timed, prepared.timed);
+    else if (measurement)
+        give_time(heap, measurement, 0);
+    return result;
+}
+
+static CUresult launch_in_session(struct session *session, const struct umt_launch_call *call)
+{
+    cpu_touches_record();
+    struct device *device =
+        session->context ? session_find_device(session, session->context->device) : NULL;
+    /* A launch that is being captured does not run now. */
+    bool has_policy =
+        device && umt_policy_wants_launches(device->heap->policy) &&
+        (!session->captures.count || umt_stream_is_live(&session->cu, call->config.hStream));
+    return has_policy ? launch_under_policy(session, device, call) : track(session, call);
+}
+
+/* Each context has a legacy stream, and no other thread can launch on a per-thread one. */
+static uint64_t stream_key(const struct session *session, CUstream stream)
+{
+    return stream == CU_STREAM_LEGACY       ? (uintptr_t)session->context->handle
+           : stream == CU_STREAM_PER_THREAD ? 0
+                                            : (uintptr_t)stream;
+}
+
+/* It waits outside the gate, since the thread ahead of it may be about to move data. */
+static void take_claim(struct session *session, struct umt_claim *claim)
+{
+    if (!umt_claim_must_wait(&session->tracker, claim)) {
+        umt_claim_take(&session->tracker, claim);
+        return;
+    }
+    gate_step_out();
+    umt_claim_take(&session->tracker, claim);
+    session_leave(session, CUDA_SUCCESS);
+    gate_enter();
+    session_enter_anywhere();
+}
+
+/* Only those launches wait for each other that CUDA runs in turn anyway. */
+static CUresult launch_in_turn(struct session *session, const struct umt_launch_call *call)
+{
+    struct umt_claim stream = {.key = stream_key(session, call->config.hStream)};
+    struct umt_claim graph = {.key = (uintptr_t)call->graph};
+    take_claim(session, &stream);
+    take_claim(session, &graph);
+    CUresult result = launch_in_session(session, call);
+    umt_claim_release(&session->tracker, &graph);
+    umt_claim_release(&session->tracker, &stream);
     return result;
 }
 
@@ -241,19 +285,12 @@ CUresult work_launch(const struct umt_launch_call *call)
     gate_enter();
     struct session *session = call->handle || call->graph ? session_enter_for_launch() : NULL;
     CUresult result;
-    if (session) {
-        cpu_touches_record();
-        struct device *device = session_find_device(session, session->context->device);
-        /* A launch that is being captured does not run now. */
-        bool has_policy =
-            device && umt_policy_wants_launches(device->heap->policy) &&
-            (!session->captures.count || umt_stream_is_live(&session->cu, call->config.hStream));
-        result = session_leave(session, has_policy ? launch_under_policy(session, device, call)
-                                                   : track(&(struct prepared_launch){
-                                                         .session = session, .call = call}));
-    } else {
+    if (!session)
         result = call->launch(call);
-    }
+    else if (session->tracker.probes)
+        result = session_leave(session, launch_in_turn(session, call));
+    else
+        result = session_leave(session, launch_in_session(session, call));
     gate_leave();
     return result;
 }

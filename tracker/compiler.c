@@ -28,8 +28,8 @@ static bool lacks_compiler(CUresult result)
            result == CUDA_ERROR_JIT_COMPILATION_DISABLED;
 }
 
-bool umt_compile_and_load(struct umt_tracker *tracker, struct umt_loader *loader, const char *ptx,
-                          const char *options, struct umt_error *err)
+bool umt_compile_and_load(const struct umt_tracker *tracker, struct umt_loader *loader,
+                          const char *ptx, const char *options, struct umt_error *err)
 {
     const struct umt_driver *cu = tracker->cu;
     const bool has_options = options && *options;

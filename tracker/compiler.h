@@ -15,5 +15,5 @@ struct umt_loader {
 };
 
 /* `options` are those of a `struct umt_ptx_source`, or NULL. */
-bool umt_compile_and_load(struct umt_tracker *tracker, struct umt_loader *loader, const char *ptx,
-                          const char *options, struct umt_error *err);
+bool umt_compile_and_load(const struct umt_tracker *tracker, struct umt_loader *loader,
+                          const char *ptx, const char *options, struct umt_error *err);

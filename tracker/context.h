@@ -13,6 +13,7 @@ struct umt_context {
     CUcontext handle;
     CUdevice device;
     struct umt_counters *counters; /* NULL without probes */
+    unsigned unlocked_users;       /* threads that use it without the tracker's mutex */
     struct umt_mutex spare_mutex;  /* the timeline's thread gives events back */
     UMT_VEC(CUevent) spare_events;
     /* The start of the latest work that was dated, for the timeline's thread alone. */

@@ -1,5 +1,7 @@
 #include "tracker/graph_repeats.h"
 
+#include "tracker/locking.h"
+
 /* The launch cache has to hold all of a graph's launches, and others beside. */
 enum { MOST_NODES = UMT_MOST_CACHED_LAUNCHES / 2 };
 
@@ -23,32 +25,41 @@ void umt_graph_repeats_offer(struct umt_tracker *tracker, struct umt_context *co
     if (!nodes || nodes->may_differ || nodes->list.count > MOST_NODES ||
         !umt_graph_is_all_probed(nodes))
         return;
-    struct repeats *repeats = umt_calloc(1, sizeof *repeats);
-    repeats->context = context;
-    umt_map_put_pointer(&tracker->graph_repeats, (uintptr_t)executable, repeats);
-    CUgraphExec unprobed;
+    struct repeats made = {.context = context};
     flags &= CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
-    if (cu->cuEventCreate(&repeats->latest, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
-        cu->cuGraphInstantiateWithFlags(&unprobed, graph, flags) == CUDA_SUCCESS)
-        repeats->unprobed = unprobed;
-    else
-        umt_graph_repeats_forget(tracker, executable);
+    if (cu->cuEventCreate(&made.latest, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
+        return;
+    umt_tracker_unlock(tracker);
+    CUresult result = cu->cuGraphInstantiateWithFlags(&made.unprobed, graph, flags);
+    umt_tracker_relock(tracker, context);
+    if (result != CUDA_SUCCESS) {
+        cu->cuEventDestroy(made.latest);
+        return;
+    }
+    struct repeats *repeats = umt_calloc(1, sizeof *repeats);
+    *repeats = made;
+    umt_map_put_pointer(&tracker->graph_repeats, (uintptr_t)executable, repeats);
 }
 
 void umt_graph_repeats_withdraw(struct umt_tracker *tracker, CUgraphExec executable)
 {
-    struct repeats *repeats = repeats_of(tracker, executable);
-    if (!repeats || !repeats->unprobed)
+    if (!repeats_of(tracker, executable))
         return;
-    tracker->cu->cuGraphExecDestroy(repeats->unprobed);
-    repeats->unprobed = NULL;
+    struct umt_claim claim = {.key = (uintptr_t)executable};
+    umt_claim_take(tracker, &claim);
+    struct repeats *repeats = repeats_of(tracker, executable);
+    if (repeats && repeats->unprobed) {
+        tracker->cu->cuGraphExecDestroy(repeats->unprobed);
+        repeats->unprobed = NULL;
+    }
+    umt_claim_release(tracker, &claim);
 }
 
 void umt_graph_repeats_forget(struct umt_tracker *tracker, CUgraphExec executable)
 {
-    struct repeats *repeats = repeats_of(tracker, executable);
     umt_graph_repeats_withdraw(tracker, executable);
-    if (repeats && repeats->latest)
+    struct repeats *repeats = repeats_of(tracker, executable);
+    if (repeats)
         tracker->cu->cuEventDestroy(repeats->latest);
     umt_map_remove(&tracker->graph_repeats, (uintptr_t)executable);
     free(repeats);
@@ -89,7 +100,8 @@ static bool find_cached(struct umt_tracker *tracker, struct umt_context *context
 }
 
 CUgraphExec umt_graph_repeats_begin(struct umt_tracker *tracker, CUgraphExec executable,
-                                    CUstream stream, struct umt_pending_event *pending)
+                                    struct umt_submission *submission,
+                                    struct umt_pending_event *pending)
 {
     struct repeats *repeats = repeats_of(tracker, executable);
     if (!repeats)
@@ -97,17 +109,17 @@ CUgraphExec umt_graph_repeats_begin(struct umt_tracker *tracker, CUgraphExec exe
     pending->repeats_graph = repeats->unprobed && find_cached(tracker, repeats->context, pending);
     /* CUDA runs the launches of one executable in turn, whatever their streams. */
     if (pending->repeats_graph != repeats->latest_was_unprobed)
-        tracker->cu->cuStreamWaitEvent(stream, repeats->latest, 0);
+        submission->awaited = repeats->latest;
+    submission->recorded = repeats->latest;
     return pending->repeats_graph ? repeats->unprobed : executable;
 }
 
-void umt_graph_repeats_end(struct umt_tracker *tracker, CUgraphExec executable, CUstream stream,
+void umt_graph_repeats_end(struct umt_tracker *tracker, CUgraphExec executable,
                            struct umt_pending_event *pending)
 {
     struct repeats *repeats = repeats_of(tracker, executable);
     if (!repeats)
         return;
-    tracker->cu->cuEventRecord(repeats->latest, stream);
     repeats->latest_was_unprobed = pending->repeats_graph;
     if (pending->repeats_graph || !repeats->unprobed)
         return;

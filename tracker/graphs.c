@@ -148,7 +148,6 @@ void umt_graphs_finish(struct umt_graph_draft *draft, CUgraphExec executable)
 /* The nodes, to be edited. Replays that are not written yet keep the nodes that they ran. */
 static struct umt_graph_nodes *unshared_nodes(struct umt_tracker *tracker, CUgraphExec executable)
 {
-    umt_graph_repeats_withdraw(tracker, executable);
     struct umt_graph_nodes *shared = umt_map_pointer(&tracker->graphs, (uintptr_t)executable);
     if (!shared || shared->references == 1)
         return shared;
@@ -181,11 +180,14 @@ void umt_graphs_edited(struct umt_tracker *tracker, struct umt_context *context,
                        const CUDA_KERNEL_NODE_PARAMS *call)
 {
     const struct umt_driver *cu = tracker->cu;
+    struct umt_launch launch = describe(tracker, context, call);
     struct umt_graph_node *node = node_to_edit(tracker, executable, handle);
-    if (!node || node->event.type != UMT_EVENT_LAUNCH)
+    if (!node || node->event.type != UMT_EVENT_LAUNCH) {
+        free((void *)launch.pointed);
         return;
+    }
     free((void *)node->event.launch.pointed);
-    node->event.launch = describe(tracker, context, call);
+    node->event.launch = launch;
     CUDA_KERNEL_NODE_PARAMS instrumented;
     if (node->launch_id &&
         umt_graph_instrumented_call(tracker, context, call, &node->args, &instrumented)) {
@@ -206,13 +208,11 @@ void umt_graphs_copy_edited(struct umt_tracker *tracker, CUgraphExec executable,
 void umt_graphs_child_edited(struct umt_tracker *tracker, struct umt_context *context,
                              CUgraphExec executable, CUgraphNode handle, CUgraph child)
 {
-    struct umt_graph_nodes *nodes = unshared_nodes(tracker, executable);
-    if (!nodes)
-        return;
     struct umt_graph_draft draft = {{tracker, .context = context}, new_nodes()};
     add_child(&draft, handle, child);
-    size_t taken = 0;
-    umt_vec_each (node, &nodes->list) {
+    struct umt_graph_nodes *nodes = unshared_nodes(tracker, executable);
+    for (size_t i = 0, taken = 0; nodes && i < nodes->list.count; i++) {
+        struct umt_graph_node *node = &nodes->list.items[i];
         if (node->handle != handle || taken == draft.nodes->list.count)
             continue;
         struct umt_event replaced = node->event; /* and freed with the draft */
@@ -243,22 +243,20 @@ CUresult umt_graphs_run(struct umt_tracker *tracker, struct umt_context *context
     CUgraphExec executable = call->graph;
     CUstream stream = call->config.hStream;
     if (!tracker->follows_work || !umt_stream_is_live(tracker->cu, stream))
-        return call->launch(call);
+        return umt_submit(tracker, &(struct umt_submission){.call = call});
     struct umt_pending_event pending = {
         .nodes = umt_map_pointer(&tracker->graphs, (uintptr_t)executable)};
     if (pending.nodes)
         pending.nodes->references++;
     struct umt_launch_call chosen = *call;
-    chosen.graph = umt_graph_repeats_begin(tracker, executable, stream, &pending);
-    pending.watch = umt_stopwatch_start(context, stream);
-    CUresult result = call->launch(&chosen);
-    umt_stopwatch_stop(&pending.watch, stream);
+    struct umt_submission submission = {.watch = &pending.watch, .call = &chosen};
+    chosen.graph = umt_graph_repeats_begin(tracker, executable, &submission, &pending);
+    CUresult result = umt_submit(tracker, &submission);
     if (result != CUDA_SUCCESS) {
-        umt_stopwatch_release(&pending.watch);
         umt_pending_event_release(&pending);
         return result;
     }
-    umt_graph_repeats_end(tracker, executable, stream, &pending);
+    umt_graph_repeats_end(tracker, executable, &pending);
     pending.event.type = UMT_EVENT_LAUNCH;
     pending.event.launch = (struct umt_launch){
         .stream = umt_stream_number(tracker, stream),

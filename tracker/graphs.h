@@ -14,7 +14,8 @@ struct umt_graph_draft umt_graphs_prepare(struct umt_tracker *tracker, struct um
 /* `executable` is NULL if the call failed. It counts as updated unless it was forgotten first. */
 void umt_graphs_finish(struct umt_graph_draft *draft, CUgraphExec executable);
 
-/* These follow the program's edits of one node of an executable. */
+/* These follow the program's edits of one node of an executable, after umt_graph_repeats_withdraw.
+ */
 void umt_graphs_edited(struct umt_tracker *tracker, struct umt_context *context,
                        CUgraphExec executable, CUgraphNode handle,
                        const CUDA_KERNEL_NODE_PARAMS *call);
@@ -26,5 +27,6 @@ void umt_graphs_enabled(struct umt_tracker *tracker, CUgraphExec executable, CUg
                         bool is_enabled);
 void umt_graphs_forget(struct umt_tracker *tracker, CUgraphExec executable);
 
+/* With probes, the caller has claimed the executable. */
 CUresult umt_graphs_run(struct umt_tracker *tracker, struct umt_context *context,
                         const struct umt_launch_call *call);

@@ -1,6 +1,7 @@
 #include "tracker/kernel_module.h"
 
 #include "ptxrewrite/standalone.h"
+#include "tracker/locking.h"
 #include "tracker/probed_module.h"
 
 struct own_loader {
@@ -16,15 +17,13 @@ static CUresult load_own(struct umt_loader *loader, const void *image)
 static bool rewrite(const struct umt_kernel_origin *origin, struct umt_probed_module *probed,
                     struct umt_kernel_copy *copy, struct umt_error *err)
 {
-    struct umt_text ptx = {0};
-    bool ok = umt_standalone_extract(origin->outline, origin->name, &ptx, err) &&
-              umt_probed_module_get(&ptx, UMT_PROBED_STANDALONE, probed, err);
-    if (ok) {
-        copy->repeatable = *probed->repeatable;
-        copy->address_parameters = strtoull(probed->repeatable, NULL, 10);
-    }
-    umt_text_free(&ptx);
-    return ok;
+    *err = origin->lack;
+    if (!origin->ptx.length ||
+        !umt_probed_module_get(&origin->ptx, UMT_PROBED_STANDALONE, probed, err))
+        return false;
+    copy->repeatable = *probed->repeatable;
+    copy->address_parameters = strtoull(probed->repeatable, NULL, 10);
+    return true;
 }
 
 /* Tells the new module where the program's keeps these variables. */
@@ -53,33 +52,39 @@ static bool fill_table(struct umt_context *context, CUmodule programs, CUmodule 
     return ok;
 }
 
-CUmodule umt_kernel_module_load(struct umt_tracker *tracker, struct umt_context *context,
-                                const struct umt_kernel_origin *origin,
-                                struct umt_kernel_copy *copy, struct umt_error *err)
+static CUfunction find_copy(const struct umt_driver *cu, CUmodule module, const char *kernel,
+                            struct umt_error *err)
 {
-    const struct umt_driver *cu = tracker->cu;
-    struct umt_probed_module probed = {0};
-    struct own_loader own = {{.load = load_own}, cu};
-    char *name = umt_format("%s%s", origin->name, UMT_INSTRUMENTED_SUFFIX);
+    char *name = umt_format("%s%s", kernel, UMT_INSTRUMENTED_SUFFIX);
     CUfunction function;
-    bool loaded = rewrite(origin, &probed, copy, err) &&
-                  umt_compile_and_load(tracker, &own.loader, probed.ptx, origin->options, err);
-    if (loaded && fill_table(context, origin->loaded, own.loader.handle, probed.variables, err) &&
-        umt_driver_check(cu, cu->cuModuleGetFunction(&function, own.loader.handle, name),
-                         "find its instrumented copy", err)) {
-        copy->function = function;
-        if (*probed.warning)
-            umt_tracker_warn(tracker, "%s", probed.warning);
-    }
+    bool found = umt_driver_check(cu, cu->cuModuleGetFunction(&function, module, name),
+                                  "find its instrumented copy", err);
     free(name);
-    umt_text_free(&probed.storage);
-    return loaded ? own.loader.handle : NULL;
+    return found ? function : NULL;
 }
 
-void umt_kernel_module_analyse(const struct umt_kernel_origin *origin, struct umt_kernel_copy *copy)
+struct umt_kernel_copy umt_kernel_copy_load(struct umt_tracker *tracker,
+                                            const struct umt_kernel_origin *origin)
 {
-    struct umt_probed_module probed = {0};
+    const struct umt_driver *cu = tracker->cu;
+    struct umt_context *context = umt_tracker_unlock(tracker);
     struct umt_error err;
-    rewrite(origin, &probed, copy, &err);
+    struct umt_probed_module probed = {0};
+    struct own_loader own = {{.load = load_own}, cu};
+    struct umt_kernel_copy copy = {.function = find_copy(cu, origin->loaded, origin->name, &err)};
+    if (rewrite(origin, &probed, &copy, &err) && !copy.function &&
+        umt_compile_and_load(tracker, &own.loader, probed.ptx, origin->options, &err)) {
+        copy.own_module = own.loader.handle;
+        if (fill_table(context, origin->loaded, copy.own_module, probed.variables, &err))
+            copy.function = find_copy(cu, copy.own_module, origin->name, &err);
+    }
+    if (copy.function)
+        cu->cuFuncLoad(copy.function);
+    else
+        copy.untraced = umt_strdup(err.message);
+    umt_tracker_relock(tracker, context);
+    if (copy.function && copy.own_module && *probed.warning)
+        umt_tracker_warn(tracker, "%s", probed.warning);
     umt_text_free(&probed.storage);
+    return copy;
 }

@@ -1,6 +1,7 @@
 #include "tracker/kernels.h"
 
 #include "support/numbers.h"
+#include "tracker/locking.h"
 #include "tracker/modules.h"
 
 /* NULL if the driver cannot tell. */
@@ -50,33 +51,40 @@ static void copy_attributes(const struct umt_driver *cu, struct umt_tracked_kern
                            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->instrumented);
 }
 
-/* Returns the function that a handle stands for in this context, and sets its module. */
-static CUfunction resolve(struct umt_tracker *tracker, struct umt_context *context,
-                          CUfunction handle, CUmodule *loaded)
-{
-    const struct umt_driver *cu = tracker->cu;
+struct resolved {
     CUfunction function;
+    CUmodule module;   /* NULL if the driver does not say */
+    CUlibrary library; /* NULL unless the handle is a CUkernel */
+};
+
+/* What a handle stands for in the current context. */
+static struct resolved resolve(const struct umt_driver *cu, CUfunction handle)
+{
+    CUfunction function;
+    CUmodule module;
     CUlibrary library;
-    if (cu->cuFuncGetModule(loaded, handle) == CUDA_SUCCESS)
-        return handle;
-    *loaded = NULL;
+    if (cu->cuFuncGetModule(&module, handle) == CUDA_SUCCESS)
+        return (struct resolved){handle, module, NULL};
     if (cu->cuKernelGetFunction(&function, (CUkernel)handle) != CUDA_SUCCESS)
-        return handle;
-    if (cu->cuFuncGetModule(loaded, function) == CUDA_SUCCESS &&
-        cu->cuKernelGetLibrary(&library, (CUkernel)handle) == CUDA_SUCCESS)
-        umt_modules_alias(tracker, context, library, *loaded);
-    return function;
+        return (struct resolved){.function = handle};
+    if (cu->cuFuncGetModule(&module, function) != CUDA_SUCCESS)
+        return (struct resolved){.function = function};
+    bool has_library = cu->cuKernelGetLibrary(&library, (CUkernel)handle) == CUDA_SUCCESS;
+    return (struct resolved){function, module, has_library ? library : NULL};
 }
 
 void umt_kernels_prepare(struct umt_tracker *tracker, struct umt_context *context,
                          CUfunction handle)
 {
     const char *name = context->counters ? name_of(tracker->cu, handle) : NULL;
-    CUmodule loaded = NULL;
-    if (name)
-        resolve(tracker, context, handle, &loaded);
-    if (loaded)
-        umt_modules_copy(tracker, context, loaded, name);
+    if (!name)
+        return;
+    umt_tracker_unlock(tracker);
+    struct resolved resolved = resolve(tracker->cu, handle);
+    umt_tracker_relock(tracker, context);
+    umt_modules_alias(tracker, context, resolved.library, resolved.module);
+    if (resolved.module)
+        umt_modules_copy(tracker, context, resolved.module, name);
 }
 
 /* Returns why there is none, or NULL. */
@@ -112,21 +120,24 @@ static struct umt_tracked_kernel *describe(struct umt_tracker *tracker, struct u
 {
     const struct umt_driver *cu = tracker->cu;
     struct umt_tracked_kernel *kernel = umt_calloc(1, sizeof *kernel);
-    const char *name = name_of(cu, handle);
-    CUmodule loaded = NULL;
-    kernel->function = name ? resolve(tracker, context, handle, &loaded) : handle;
-    const char *untraced = NULL;
+    *kernel = (struct umt_tracked_kernel){.serial = ++tracker->kernel_count, .function = handle};
+    const char *name = name_of(cu, handle), *untraced = NULL;
     if (name) {
+        umt_tracker_unlock(tracker);
+        struct resolved resolved = resolve(cu, handle);
+        kernel->function = resolved.function;
         /* Or else lazy loading would fall inside the first launch's time. */
         cu->cuFuncLoad(kernel->function);
+        umt_tracker_relock(tracker, context);
+        umt_modules_alias(tracker, context, resolved.library, resolved.module);
         cu->cuFuncGetAttribute(&kernel->static_shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
                                kernel->function);
         struct umt_parameter next;
         while (cu->cuFuncGetParamInfo(kernel->function, kernel->parameters.count, &next.offset,
                                       &next.bytes) == CUDA_SUCCESS)
             umt_vec_push(&kernel->parameters, next);
-        untraced =
-            tracker->probes ? find_instrumented(tracker, context, kernel, name, loaded) : NULL;
+        if (tracker->probes)
+            untraced = find_instrumented(tracker, context, kernel, name, resolved.module);
     } else if (tracker->probes) {
         untraced = "this driver cannot name a kernel; recording needs release 550 or later";
     }
@@ -140,10 +151,16 @@ struct umt_tracked_kernel *umt_kernels_find(struct umt_tracker *tracker,
 {
     uint64_t key = umt_mix((uintptr_t)context) ^ (uintptr_t)handle;
     struct umt_tracked_kernel *kernel = umt_map_pointer(&tracker->kernels, key);
+    if (kernel)
+        return kernel;
+    struct umt_claim claim = {.key = key};
+    umt_claim_take(tracker, &claim);
+    kernel = umt_map_pointer(&tracker->kernels, key);
     if (!kernel) {
         kernel = describe(tracker, context, handle);
         umt_map_put_pointer(&tracker->kernels, key, kernel);
     }
+    umt_claim_release(tracker, &claim);
     return kernel;
 }
 

@@ -8,7 +8,8 @@ struct umt_parameter {
 };
 
 struct umt_tracked_kernel {
-    uint32_t id;
+    uint32_t id;     /* of its name */
+    uint64_t serial; /* no other has it, not even after this one is forgotten */
     const char *name;
     CUfunction function;
     UMT_VEC(struct umt_parameter) parameters;
@@ -20,7 +21,9 @@ struct umt_tracked_kernel {
     uint64_t address_parameters; /* the parameters that take part in that */
 };
 
-/* `handle` is a CUfunction or a CUkernel. The result lasts until umt_kernels_forget. */
+/* `handle` is a CUfunction or a CUkernel. At first sight it is loaded, without the mutex. The
+ * result lasts until umt_kernels_forget, which another thread may call whenever the mutex is let
+ * go. */
 struct umt_tracked_kernel *umt_kernels_find(struct umt_tracker *tracker,
                                             struct umt_context *context, CUfunction handle);
 /* Loads its instrumented copy now. Loading may wait for running kernels, so programs whose kernels

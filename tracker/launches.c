@@ -120,15 +120,6 @@ struct umt_launch umt_launches_describe(struct umt_tracker *tracker, struct umt_
     return launch;
 }
 
-static CUresult launch_timed(struct umt_context *context, const struct umt_launch_call *call,
-                             struct umt_stopwatch *watch)
-{
-    *watch = umt_stopwatch_start(context, call->config.hStream);
-    CUresult result = call->launch(call);
-    umt_stopwatch_stop(watch, call->config.hStream);
-    return result;
-}
-
 /* Probes must not start before the launch ahead of it is drained. Kernels that allow an early
  * start are right without one. */
 static void drop_early_start(CUlaunchConfig *config, CUlaunchAttribute *kept)
@@ -141,26 +132,25 @@ static void drop_early_start(CUlaunchConfig *config, CUlaunchAttribute *kept)
     config->numAttrs = count;
 }
 
-static CUresult launch_with_args(struct umt_context *context,
+static CUresult launch_with_args(struct umt_tracker *tracker,
                                  const struct umt_tracked_kernel *kernel,
-                                 const struct umt_launch_call *call,
-                                 struct umt_counted_launch *counted, struct umt_stopwatch *watch)
+                                 const struct umt_launch_call *call, void **parameters,
+                                 struct umt_counted_launch *counted,
+                                 struct umt_pending_event *pending)
 {
-    size_t count = kernel->parameters.count;
-    void **parameters = umt_calloc(count + 1, sizeof *parameters);
-    bool all_given = true;
-    for (size_t i = 0; i < count; i++)
-        all_given &= (parameters[i] = parameter_value(kernel, call, i)) != NULL;
-    parameters[count] = &counted->args;
+    parameters[kernel->parameters.count] = &counted->args;
     CUlaunchAttribute attributes[MAX_LAUNCH_ATTRIBUTES];
     struct umt_launch_call instrumented = *call;
     instrumented.handle = kernel->instrumented;
     instrumented.parameters = parameters;
     instrumented.extra = NULL;
     drop_early_start(&instrumented.config, attributes);
-    CUresult result =
-        all_given ? launch_timed(context, &instrumented, watch) : CUDA_ERROR_INVALID_VALUE;
-    free(parameters);
+    struct umt_submission submission = {
+        .watch = &pending->watch, .call = &instrumented, .counted = counted};
+    CUresult result = umt_submit(tracker, &submission);
+    pending->launch_id = submission.is_drained ? counted->launch_id : 0;
+    pending->event.launch.flags |=
+        UMT_LAUNCH_PROBED | (submission.is_drained ? 0 : UMT_LAUNCH_OVERFLOWED);
     return result;
 }
 
@@ -171,8 +161,8 @@ static uint64_t repeat_key(const struct umt_tracked_kernel *kernel,
     if (!kernel->repeatable)
         return 0;
     const CUlaunchConfig *config = &call->config;
-    const uint64_t shape[] = {(uintptr_t)kernel, config->gridDimX,  config->gridDimY,
-                              config->gridDimZ,  config->blockDimX, config->blockDimY,
+    const uint64_t shape[] = {kernel->serial,   config->gridDimX,  config->gridDimY,
+                              config->gridDimZ, config->blockDimX, config->blockDimY,
                               config->blockDimZ};
     uint64_t key = umt_hash_bytes(shape, sizeof shape);
     for (size_t i = 0; i < kernel->parameters.count; i++) {
@@ -211,6 +201,9 @@ static bool run_instrumented(struct umt_tracker *tracker, struct umt_context *co
         !config->gridDimX ||
         !umt_kernels_fit_instrumented(tracker, kernel, block_threads, config->sharedMemBytes))
         return false;
+    void **parameters = umt_launches_copy_parameters(kernel, call);
+    if (!parameters)
+        return false;
     struct umt_counted_launch counted = {
         .launch_id = ++tracker->launch_id_count,
         .stream = config->hStream,
@@ -218,61 +211,62 @@ static bool run_instrumented(struct umt_tracker *tracker, struct umt_context *co
     };
     counted.series_index = umt_sampling_decay_next(
         &tracker->series, series_key(tracker, kernel, call, counted.threads), key);
-    struct umt_error err;
     umt_counters_begin(context->counters, &counted);
     struct umt_pending_event pending = {.event.launch = outline_of(tracker, context, kernel, call)};
     pending.owned = (void *)pending.event.launch.pointed;
-    CUresult result = launch_with_args(context, kernel, call, &counted, &pending.watch);
-    if (umt_counters_end(context->counters, &counted, &err)) {
-        pending.launch_id = counted.launch_id;
-    } else {
-        pending.event.launch.flags |= UMT_LAUNCH_OVERFLOWED;
-        umt_tracker_warn(tracker, "%s; some launches lose their counts", err.message);
-    }
-    pending.event.launch.flags |= UMT_LAUNCH_PROBED;
+    const char *name = kernel->name;
+    CUresult result = launch_with_args(tracker, kernel, call, parameters, &counted, &pending);
+    free(parameters);
     if (result == CUDA_SUCCESS)
         pending.event.type = UMT_EVENT_LAUNCH;
     else
         umt_tracker_warn(tracker, "%s cannot be launched with probes (%s), so it runs untraced",
-                         kernel->name, umt_driver_error_name(tracker->cu, result));
+                         name, umt_driver_error_name(tracker->cu, result));
     if (key && !counted.thinned && pending.launch_id && result == CUDA_SUCCESS)
         pending.cached = umt_launch_cache_add(&tracker->launch_cache, key, tracker->live_bytes);
     umt_timeline_add_pending(tracker->timeline, &pending);
     return result == CUDA_SUCCESS;
 }
 
-CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *context,
-                          const struct umt_launch_call *call)
+/* `repeated` is NULL if the launch is untraced. */
+static CUresult run_original(struct umt_tracker *tracker, struct umt_context *context,
+                             const struct umt_launch_call *call, struct umt_cached_launch *repeated)
 {
-    if (!tracker->follows_work || !umt_timeline_is_open(tracker->timeline))
-        return call->launch(call);
-    struct umt_tracked_kernel *kernel = umt_kernels_find(tracker, context, call->handle);
-    if (!umt_stream_is_live(tracker->cu, call->config.hStream))
-        return call->launch(call); /* a graph gets its probes when it is instantiated */
-    uint64_t key = repeat_key(kernel, call);
-    struct umt_pending_event pending = {.event.type = UMT_EVENT_LAUNCH};
-    if (key)
-        pending.cached = umt_launch_cache_find(&tracker->launch_cache, key,
-                                               umt_counters_may_mix(context->counters));
-    if (!pending.cached && run_instrumented(tracker, context, kernel, call, key))
-        return CUDA_SUCCESS;
-    CUresult result = launch_timed(context, call, &pending.watch);
-    if (result != CUDA_SUCCESS) {
-        umt_stopwatch_release(&pending.watch);
-        umt_pending_event_release(&pending);
-        return result;
-    }
-    /* The caller may have let other threads in, and any module's unloading forgets all kernels. */
-    kernel = umt_kernels_find(tracker, context, call->handle);
-    if (pending.cached) {
+    const struct umt_tracked_kernel *kernel = umt_kernels_find(tracker, context, call->handle);
+    struct umt_pending_event pending = {.event.type = UMT_EVENT_LAUNCH, .cached = repeated};
+    if (repeated) {
         pending.event.launch = outline_of(tracker, context, kernel, call);
         pending.event.launch.flags |= UMT_LAUNCH_REPEATED;
     } else {
         pending.event.launch = umt_launches_describe(tracker, context, kernel, call);
     }
     pending.owned = (void *)pending.event.launch.pointed;
-    umt_timeline_add_pending(tracker->timeline, &pending);
-    return CUDA_SUCCESS;
+    CUresult result =
+        umt_submit(tracker, &(struct umt_submission){.watch = &pending.watch, .call = call});
+    if (result == CUDA_SUCCESS)
+        umt_timeline_add_pending(tracker->timeline, &pending);
+    else
+        umt_pending_event_release(&pending);
+    return result;
+}
+
+CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *context,
+                          const struct umt_launch_call *call)
+{
+    bool follows = tracker->follows_work && umt_timeline_is_open(tracker->timeline);
+    struct umt_tracked_kernel *kernel =
+        follows ? umt_kernels_find(tracker, context, call->handle) : NULL;
+    /* A graph gets its probes when it is instantiated. */
+    if (!follows || !umt_stream_is_live(tracker->cu, call->config.hStream))
+        return umt_submit(tracker, &(struct umt_submission){.call = call});
+    uint64_t key = repeat_key(kernel, call);
+    struct umt_cached_launch *repeated =
+        key ? umt_launch_cache_find(&tracker->launch_cache, key,
+                                    umt_counters_may_mix(context->counters))
+            : NULL;
+    if (!repeated && run_instrumented(tracker, context, kernel, call, key))
+        return CUDA_SUCCESS;
+    return run_original(tracker, context, call, repeated);
 }
 
 /* An array has no address, so it stands as one that is in no allocation. */

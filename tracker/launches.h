@@ -3,16 +3,7 @@
 #pragma once
 
 #include "tracker/kernels.h"
-
-/* The call that the program made, in whichever form, able to launch another kernel. */
-struct umt_launch_call {
-    CUlaunchConfig config; /* its stream is never 0 */
-    CUfunction handle;     /* NULL for a graph */
-    void **parameters, **extra;
-    CUresult (*launch)(const struct umt_launch_call *call);
-    void *driver_function;
-    CUgraphExec graph;
-};
+#include "tracker/submission.h"
 
 CUresult umt_launches_run(struct umt_tracker *tracker, struct umt_context *context,
                           const struct umt_launch_call *call);

@@ -4,8 +4,9 @@
 #include "ptxrewrite/routines.h"
 #include "ptxrewrite/standalone.h"
 #include "recording/demangle.h"
+#include "support/numbers.h"
 #include "tracker/allocations.h"
-#include "tracker/kernel_module.h"
+#include "tracker/locking.h"
 #include "tracker/probed_module.h"
 
 /* C++ libraries leave dozens of such tags in every module. */
@@ -14,7 +15,6 @@ enum { EMPTY_OBJECT_BYTES = 1 };
 struct made_copy {
     uint64_t name_hash;
     CUcontext context;
-    CUmodule own_module; /* NULL if it has none */
     struct umt_kernel_copy copy;
 };
 
@@ -65,22 +65,17 @@ static bool read_source(const struct umt_tracker *tracker, const void *image,
                                                    : umt_fail(err, UMT_NO_MEMORY_FOR_PROBES);
 }
 
-static bool load_in_place(struct umt_tracker *tracker, struct umt_loader *loader,
-                          const struct umt_ptx_source *source)
+/* The caller frees the storage of *probed in any case. */
+static bool load_in_place(const struct umt_tracker *tracker, struct umt_loader *loader,
+                          const struct umt_ptx_source *source, struct umt_probed_module *probed)
 {
     if (tracker->cards_differ ||
         !(variable_is("CUDA_MODULE_LOADING", "EAGER") ||
           umt_ptx_needs_whole_module(source->text.chars, source->text.length)))
         return false;
-    struct umt_probed_module probed;
     struct umt_error err;
-    bool ok = umt_probed_module_get(&source->text, UMT_PROBED_WHOLE, &probed, &err) &&
-              *probed.ptx &&
-              umt_compile_and_load(tracker, loader, probed.ptx, source->options.chars, &err);
-    if (ok && *probed.warning)
-        umt_tracker_warn(tracker, "%s", probed.warning);
-    umt_text_free(&probed.storage);
-    return ok;
+    return umt_probed_module_get(&source->text, UMT_PROBED_WHOLE, probed, &err) && *probed->ptx &&
+           umt_compile_and_load(tracker, loader, probed->ptx, source->options.chars, &err);
 }
 
 static void free_module(struct umt_module *module)
@@ -127,15 +122,18 @@ static void add_module(struct umt_tracker *tracker, struct umt_module *module)
 
 CUresult umt_modules_load(struct umt_tracker *tracker, struct umt_loader *loader)
 {
-    if (!tracker->probes)
-        return loader->load(loader, NULL);
+    struct umt_context *current = umt_tracker_unlock(tracker);
     struct umt_module *module = umt_calloc(1, sizeof *module);
     struct umt_error err;
     if (!read_source(tracker, loader->image, loader->jit_options, &module->source, &err))
         module->untraced = umt_strdup(err.message);
-    CUresult result = !module->untraced && load_in_place(tracker, loader, &module->source)
-                          ? CUDA_SUCCESS
-                          : loader->load(loader, NULL);
+    struct umt_probed_module probed = {0};
+    bool is_probed = !module->untraced && load_in_place(tracker, loader, &module->source, &probed);
+    CUresult result = is_probed ? CUDA_SUCCESS : loader->load(loader, NULL);
+    umt_tracker_relock(tracker, current);
+    if (is_probed && *probed.warning)
+        umt_tracker_warn(tracker, "%s", probed.warning);
+    umt_text_free(&probed.storage);
     if (result != CUDA_SUCCESS) {
         free_module(module);
         return result;
@@ -186,51 +184,64 @@ static bool is_like_first_card(const struct umt_tracker *tracker, CUdevice devic
     return (unsigned)(10 * major + minor) == tracker->compute_capability;
 }
 
-static void make_copy(struct umt_tracker *tracker, struct umt_context *context,
-                      struct umt_module *module, struct umt_kernel_origin origin,
-                      struct made_copy *made)
+static struct umt_module *find_or_add(struct umt_tracker *tracker,
+                                      const struct umt_context *context, CUmodule loaded)
 {
-    struct umt_error err = {"its card is of another generation than the first, and so runs other "
-                            "code; build it with `umtune nvcc`"};
-    bool has_ptx = is_like_first_card(tracker, context->device) && read_outline(tracker, module);
-    origin.outline = &module->outline;
-    origin.options = module->source.options.chars;
-    char *name = umt_format("%s%s", origin.name, UMT_INSTRUMENTED_SUFFIX);
-    CUfunction built_in;
-    if (tracker->cu->cuModuleGetFunction(&built_in, origin.loaded, name) == CUDA_SUCCESS)
-        made->copy.function = built_in;
-    free(name);
-    if (has_ptx && made->copy.function)
-        umt_kernel_module_analyse(&origin, &made->copy);
-    else if (has_ptx)
-        made->own_module = umt_kernel_module_load(tracker, context, &origin, &made->copy, &err);
-    if (made->copy.function)
-        tracker->cu->cuFuncLoad(made->copy.function);
-    else
-        made->copy.untraced = umt_strdup(module->untraced ? module->untraced : err.message);
+    struct umt_module *module = find(tracker, loaded);
+    if (module)
+        return module;
+    module = umt_calloc(1, sizeof *module);
+    *module = (struct umt_module){
+        loaded, context->handle,
+        .untraced =
+            umt_strdup("umtune did not see its module loaded; build it with `umtune nvcc`")};
+    add_module(tracker, module);
+    return module;
+}
+
+static const struct umt_kernel_copy *find_copy(const struct umt_module *module,
+                                               const struct made_copy *wanted)
+{
+    umt_vec_each (known, &module->copies)
+        if (known->name_hash == wanted->name_hash && known->context == wanted->context)
+            return &known->copy;
+    return NULL;
+}
+
+/* The origin borrows nothing from the module, which another thread may unload. */
+static void read_origin(struct umt_tracker *tracker, const struct umt_context *context,
+                        struct umt_module *module, struct umt_kernel_origin *origin)
+{
+    if (!module->untraced && !is_like_first_card(tracker, context->device))
+        umt_error_set(&origin->lack, "its card is of another generation than the first, and so "
+                                     "runs other code; build it with `umtune nvcc`");
+    else if (!read_outline(tracker, module))
+        umt_error_set(&origin->lack, "%s", module->untraced);
+    else if (!umt_standalone_extract(&module->outline, origin->name, &origin->ptx, &origin->lack))
+        umt_text_free(&origin->ptx);
+    else if (module->source.options.chars)
+        origin->options = umt_strdup(module->source.options.chars);
 }
 
 const struct umt_kernel_copy *umt_modules_copy(struct umt_tracker *tracker,
                                                struct umt_context *context, CUmodule loaded,
                                                const char *kernel)
 {
-    struct umt_module *module = find(tracker, loaded);
-    if (!module) {
-        module = umt_calloc(1, sizeof *module);
-        *module = (struct umt_module){
-            loaded, context->handle,
-            .untraced =
-                umt_strdup("umtune did not see its module loaded; build it with `umtune nvcc`")};
-        add_module(tracker, module);
-    }
     struct made_copy made = {umt_hash_bytes(kernel, strlen(kernel)), .context = context->handle};
-    umt_vec_each (known, &module->copies)
-        if (known->name_hash == made.name_hash && known->context == made.context)
-            return &known->copy;
-    make_copy(tracker, context, module, (struct umt_kernel_origin){kernel, .loaded = loaded},
-              &made);
-    umt_vec_push(&module->copies, made);
-    return &module->copies.items[module->copies.count - 1].copy;
+    struct umt_claim claim = {.key = made.name_hash ^ umt_mix((uintptr_t)loaded)};
+    umt_claim_take(tracker, &claim);
+    struct umt_module *module = find_or_add(tracker, context, loaded);
+    if (!find_copy(module, &made)) {
+        struct umt_kernel_origin origin = {kernel, .loaded = loaded};
+        read_origin(tracker, context, module, &origin);
+        made.copy = umt_kernel_copy_load(tracker, &origin);
+        umt_text_free(&origin.ptx);
+        free(origin.options);
+        module = find_or_add(tracker, context, loaded);
+        umt_vec_push(&module->copies, made);
+    }
+    umt_claim_release(tracker, &claim);
+    return find_copy(module, &made);
 }
 
 static void add_variable(struct umt_tracker *tracker, struct umt_context *context, CUmodule loaded,
@@ -275,9 +286,9 @@ void umt_module_unload_copies(const struct umt_driver *cu, struct umt_module *mo
         return;
     umt_vec_each (made, &module->copies) {
         CUcontext popped;
-        if (!made->own_module || cu->cuCtxPushCurrent(made->context) != CUDA_SUCCESS)
+        if (!made->copy.own_module || cu->cuCtxPushCurrent(made->context) != CUDA_SUCCESS)
             continue;
-        cu->cuModuleUnload(made->own_module);
+        cu->cuModuleUnload(made->copy.own_module);
         cu->cuCtxPopCurrent(&popped);
     }
     free_module(module);

@@ -9,12 +9,13 @@
 
 struct umt_module;
 
+/* Only with probes. */
 CUresult umt_modules_load(struct umt_tracker *tracker, struct umt_loader *loader);
-/* Tells which module a library became in a context. */
+/* Tells which module a library became in a context. `library` may be NULL. */
 void umt_modules_alias(struct umt_tracker *tracker, struct umt_context *context, CUlibrary library,
                        CUmodule loaded);
 
-/* The copy of a kernel in the current context. It lasts until another is asked for. */
+/* The copy of a kernel in the current context. It lasts while the mutex is held. */
 const struct umt_kernel_copy *umt_modules_copy(struct umt_tracker *tracker,
                                                struct umt_context *context, CUmodule loaded,
                                                const char *kernel);

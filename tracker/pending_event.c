@@ -41,6 +41,8 @@ void umt_graph_nodes_release(struct umt_graph_nodes *nodes)
 
 void umt_pending_event_release(const struct umt_pending_event *pending)
 {
+    struct umt_stopwatch watch = pending->watch;
+    umt_stopwatch_release(&watch);
     umt_cached_launch_release(pending->cached);
     for (size_t i = 0; pending->nodes && pending->cached_nodes && i < pending->nodes->list.count;
          i++)

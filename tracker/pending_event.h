@@ -58,7 +58,7 @@ bool umt_pending_event_complete(struct umt_pending_event *pending, struct umt_ar
  * whether it did. */
 bool umt_pending_event_leave_context(struct umt_pending_event *pending,
                                      struct umt_arrivals *arrivals, bool anyway);
-/* Frees what it holds, but for its stopwatch. */
+/* Frees what it holds. */
 void umt_pending_event_release(const struct umt_pending_event *pending);
 void umt_graph_nodes_release(struct umt_graph_nodes *nodes);
 /* Then each launch has its own time, and the graph needs no event of its own. */

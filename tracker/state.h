@@ -7,11 +7,14 @@
 #include "tracker/timeline.h"
 
 struct umt_allocation;
+struct umt_claim;
 struct umt_tracked_object;
 
 struct umt_tracker {
     /* Set by the owner. */
     const struct umt_driver *cu;
+    struct umt_mutex *mutex;       /* that every call holds; see locking.h */
+    struct umt_context **current;  /* where the owner notes its holder's context */
     struct umt_timeline *timeline; /* NULL: nothing is recorded */
     bool follows_work;             /* launches and copies go to the timeline too */
     struct umt_sites *sites;
@@ -25,7 +28,8 @@ struct umt_tracker {
     struct umt_names object_names, kernel_names, warnings;
     UMT_VEC(struct umt_tracked_object *) objects; /* by id */
     struct umt_range_index live;                  /* of struct umt_allocation */
-    uint64_t allocation_count, live_bytes, live_host_placed_bytes, launch_id_count, counter_bytes;
+    uint64_t allocation_count, live_bytes, live_host_placed_bytes, counter_bytes;
+    uint64_t launch_id_count, kernel_count;
     struct umt_map modules;       /* by CUmodule or CUlibrary */
     struct umt_map kernels;       /* by context and handle */
     struct umt_map graphs;        /* by CUgraphExec */
@@ -33,6 +37,7 @@ struct umt_tracker {
     struct umt_map streams;       /* their numbers */
     struct umt_map series;        /* see sampling_decay.h */
     struct umt_launch_cache launch_cache;
+    struct umt_claim *claims; /* oldest first */
 };
 
 /* Prints a warning and records it, once for each distinct text. */

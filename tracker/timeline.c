@@ -221,13 +221,10 @@ void umt_timeline_add_pending(struct umt_timeline *timeline,
         }
         umt_mutex_unlock(&timeline->queue_mutex);
     }
-    if (!added) {
-        struct umt_stopwatch watch = pending->watch;
-        umt_stopwatch_release(&watch);
+    if (!added)
         umt_pending_event_release(pending);
-    } else if (waits) {
+    else if (waits)
         wait_for_backlog(timeline, BACKLOG_LIMIT, 0, BACKLOG_PATIENCE_NS);
-    }
 }
 
 void umt_timeline_add(struct umt_timeline *timeline, const struct umt_event *event)

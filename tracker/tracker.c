@@ -4,6 +4,7 @@
 #include "tracker/allocations.h"
 #include "tracker/graph_repeats.h"
 #include "tracker/kernels.h"
+#include "tracker/locking.h"
 #include "tracker/modules.h"
 
 static void start_counting(struct umt_tracker *tracker, struct umt_context *context)
@@ -45,6 +46,14 @@ uint64_t umt_tracker_device_bytes(struct umt_tracker *tracker)
     umt_vec_each (context, &tracker->contexts)
         bytes += (*context)->counters ? umt_counters_device_bytes((*context)->counters) : 0;
     return tracker->counter_bytes = UMT_MAX(tracker->counter_bytes, bytes);
+}
+
+void umt_tracker_await_sole_use(struct umt_tracker *tracker)
+{
+    while (*tracker->current && (*tracker->current)->unlocked_users) {
+        umt_tracker_await_change(tracker);
+        *tracker->current = umt_tracker_current_context(tracker);
+    }
 }
 
 void umt_tracker_drop_context(struct umt_tracker *tracker, struct umt_context *context)

@@ -207,6 +207,7 @@ CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, cons
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
                                      unsigned long long flags)
 {
+    fake_wait_to_load();
     CUgraph executable = fake_keep(sizeof *executable);
     *phGraphExec = (CUgraphExec)executable;
     umt_vec_each (node, &hGraph->nodes) {
@@ -233,6 +234,7 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
 {
     FAKE_LOCKED;
+    FAKE_TRY(fake_wait_for_room(hStream));
     umt_vec_each (node, &((CUgraph)hGraphExec)->nodes)
         if (!(*node)->is_disabled)
             FAKE_TRY((*node)->body ? cuGraphLaunch((CUgraphExec)(*node)->body, hStream)

@@ -134,11 +134,7 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     struct fake_work work;
     char values[FAKE_MAX_PARAMETER_BYTES];
     FAKE_TRY(fake_describe_launch(&work, &launch, values));
-    /* As if a stream's queue held one piece of work. */
-    if (fake_quirk("short-queues")) {
-        FAKE_TRY(fake_resolve(&hStream));
-        FAKE_TRY(fake_wait_for_stream(hStream));
-    }
+    FAKE_TRY(fake_wait_for_room(hStream));
     return fake_submit(hStream, &work);
 }
 

@@ -4,6 +4,7 @@
 #include "support/elf.h"
 #include "support/file.h"
 #include "tests/fake/kernels.h"
+#include "tests/fake/queue.h"
 
 enum { DEFAULT_SHARED_BYTES = 48 * 1024, VARIABLE_BYTES = 4096 };
 
@@ -50,6 +51,7 @@ static void log_kernels(const char *ptx)
 static CUresult load(CUmodule *module, const char *image, size_t size)
 {
     FAKE_LOCKED;
+    fake_wait_to_load();
     bool is_text = image[0] == '/' || image[0] == '.' || image[0] == '\n';
     bool has_probes = is_text && strstr(image, UMT_INSTRUMENTED_SUFFIX);
     bool is_cubin = !is_text && size > 4 && memcmp(image, "\177ELF", 4) == 0;
@@ -206,6 +208,7 @@ CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)
 
 CUresult cuFuncLoad(CUfunction function)
 {
+    fake_wait_to_load();
     return check_function(function);
 }
 

@@ -334,3 +334,20 @@ CUresult fake_wait_for_stream(CUstream stream)
 {
     return fake_wait(fake_enqueue(stream, &(struct fake_work){0}));
 }
+
+CUresult fake_wait_for_room(CUstream stream)
+{
+    if (!fake_quirk("short-queues"))
+        return CUDA_SUCCESS;
+    FAKE_TRY(fake_resolve(&stream));
+    return stream->capture ? CUDA_SUCCESS : fake_wait_for_stream(stream);
+}
+
+void fake_wait_to_load(void)
+{
+    if (!fake_quirk("loading-waits"))
+        return;
+    FAKE_LOCKED;
+    if (fake_context())
+        fake_wait_for_context(fake_context());
+}

@@ -66,6 +66,10 @@ CUresult fake_query(struct fake_work *work);
 CUresult fake_wait_for_context(CUcontext context);
 /* Waits as long as new work in the resolved stream would. */
 CUresult fake_wait_for_stream(CUstream stream);
+/* With the quirk short-queues, as if a stream's queue held one piece of work. */
+CUresult fake_wait_for_room(CUstream stream);
+/* With the quirk loading-waits, as when loading code needs the current context to be idle. */
+void fake_wait_to_load(void);
 
 void fake_on_call(void);
 /* Gives the program's work a better chance to run, where that would show a fault. */

@@ -180,6 +180,7 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
     FAKE_TRY(fake_forbid_implicit(hStream));
     if (hEvent->context != hStream->context)
         return CUDA_ERROR_INVALID_HANDLE;
+    FAKE_TRY(fake_wait_for_room(hStream));
     hEvent->capture = hStream->capture;
     fake_hold(&hEvent->mark,
               hStream->capture ? NULL : fake_enqueue(hStream, &(struct fake_work){0}));

@@ -24,6 +24,7 @@ static _Thread_local CUgraphExec graph;
 static _Thread_local struct kernel {
     char name[64];
     CUcontext context;
+    CUlibrary library;
     CUfunction function;
 } kernels[MAX_KERNELS];
 
@@ -41,15 +42,29 @@ static struct kernel *kernel_named(const char *name)
 
 static CUresult load_library(struct kernel *kernel, const char *image)
 {
-    CUlibrary library;
-    CUresult result = DRIVER(cuLibraryLoadData)(&library, image, NULL, NULL, 0, NULL, NULL, 0);
-    return result ? result
-                  : cuLibraryGetKernel((CUkernel *)&kernel->function, library, kernel->name);
+    TRY(DRIVER(cuLibraryLoadData)(&kernel->library, image, NULL, NULL, 0, NULL, NULL, 0));
+    return cuLibraryGetKernel((CUkernel *)&kernel->function, kernel->library, kernel->name);
+}
+
+static CUresult load_usual(struct kernel *kernel)
+{
+    char ptx[512];
+    snprintf(ptx, sizeof ptx, KERNEL_PTX, kernel->name);
+    return load_library(kernel, ptx);
+}
+
+static CUresult unload(char **words)
+{
+    struct kernel *kernel = kernel_named(words[0]);
+    kernel->function = NULL;
+    return DRIVER(cuLibraryUnload)(kernel->library);
 }
 
 static CUresult load(char **words)
 {
     struct kernel *kernel = kernel_named(words[0]);
+    if (!words[1])
+        return load_usual(kernel);
     struct umt_text image = {0};
     if (!umt_file_read(words[2], UINT32_MAX, &image, NULL))
         abort();
@@ -66,13 +81,8 @@ static CUresult load(char **words)
 CUresult launch_kernel(const char *name, uint64_t address, uint64_t bytes, uint64_t kind)
 {
     struct kernel *kernel = kernel_named(name);
-    if (!kernel->function) {
-        char ptx[512];
-        snprintf(ptx, sizeof ptx, KERNEL_PTX, kernel->name);
-        CUresult result = load_library(kernel, ptx);
-        if (result)
-            return result;
-    }
+    if (!kernel->function)
+        TRY(load_usual(kernel));
     unsigned blocks = bytes / sizeof(uint32_t) / BLOCK_THREADS + 1;
     return DRIVER(cuLaunchKernel)(kernel->function, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream,
                                   (void *[]){&address, &bytes, &kind}, NULL);
@@ -239,7 +249,8 @@ const struct verb work_verbs[] = {
     {"write", launch_writes},
     {"atomic", launch_atomics},
     {"write-through", launch_indirectly}, /* HOLDER NAME [OFFSET [BYTES]]: only HOLDER is passed */
-    {"load", load}, /* KERNEL library|module|file PATH: in place of the usual PTX */
+    {"load", load},     /* KERNEL [library|module|file PATH]: in place of the usual PTX */
+    {"unload", unload}, /* KERNEL: its library */
     {"stream", new_stream},
     {"capture", begin_capture}, /* [again]: in the same stream */
     {"instantiate", instantiate},
