@@ -5,6 +5,7 @@
 #include "cli/common/recording_check.h"
 #include "cli/common/terminal.h"
 #include "cli/help.h"
+#include "support/file.h"
 
 static void print_error(const char *command, const char *message)
 {
@@ -62,9 +63,11 @@ static int dispatch(char **words)
 
 int main(int argc, char **argv)
 {
+    umt_reserve_standard_streams();
     int status = dispatch(argv + (argc > 0));
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
-    fprintf(stderr, "umtune: cannot write to standard output: %s\n", strerror(errno));
+    if (errno != EPIPE) /* a reader such as `head` has had enough */
+        fprintf(stderr, "umtune: cannot write to standard output: %s\n", strerror(errno));
     return status ? status : UMT_EXIT_FAILURE;
 }

@@ -44,6 +44,13 @@ bool umt_file_size_allowed(uint64_t bytes)
     return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
 }
 
+void umt_reserve_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/full", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 bool umt_path_same_file(const char *one, const char *other)
 {
     struct stat a, b;
@@ -62,8 +69,16 @@ static char *beside(const char *path, const char *name)
     return umt_format("%.*s%s", *name == '/' ? 0 : (int)(last_part(path) - path), path, name);
 }
 
+bool umt_path_is_pipe(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
 char *umt_path_target(const char *path)
 {
+    if (!strcmp(path, "-"))
+        return NULL;
     struct stat status, proc = {0};
     lstat("/proc/self", &proc);
     char *at = umt_strdup(path);
@@ -144,10 +159,25 @@ static int open_draft(struct umt_output *output)
     return fd;
 }
 
+/* Standard output or error, if `path` leads there, else -1. Opened anew, their file would have two
+ * positions, and one writer would overwrite the other. */
+static int standard_stream_at(const char *path)
+{
+    if (!strcmp(path, "-") || umt_path_same_file(path, "/dev/stdout"))
+        return STDOUT_FILENO;
+    return umt_path_same_file(path, "/dev/stderr") ? STDERR_FILENO : -1;
+}
+
 bool umt_output_open(struct umt_output *output, const char *path, struct umt_error *err)
 {
-    *output = (struct umt_output){.path = umt_strdup(path), .target = umt_path_target(path)};
-    int fd = output->target ? open_draft(output) : open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    *output = (struct umt_output){.path = umt_strdup(path)};
+    int fd = standard_stream_at(path);
+    if (fd >= 0)
+        fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    else if ((output->target = umt_path_target(path)))
+        fd = open_draft(output);
+    else
+        fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     output->stream = fd < 0 ? NULL : fdopen(fd, "wb");
     return output->stream || fail_writing(output, err);
 }

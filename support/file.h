@@ -16,10 +16,16 @@ bool umt_file_read(const char *path, uint64_t limit, struct umt_text *content,
 /* Whether `ulimit -f` allows a file of this size. Writing past it raises a fatal signal. */
 bool umt_file_size_allowed(uint64_t bytes);
 
+/* Puts a descriptor that fails in the same way in place of each closed standard stream, so that no
+ * file takes its number, and with it our messages. Call it first in main. */
+void umt_reserve_standard_streams(void);
+
 /* Whether both exist and are one file, however they are spelled. */
 bool umt_path_same_file(const char *one, const char *other);
+bool umt_path_is_pipe(const char *path);
 /* The file that writing to `path` reaches through symbolic links, for the caller to free. It need
- * not exist. NULL if that is no regular file, or is an open descriptor such as /dev/stdout. */
+ * not exist. NULL if that is no regular file, or is an open descriptor such as /dev/stdout or "-".
+ */
 char *umt_path_target(const char *path);
 
 /* Fails if writing to `output` would destroy `input`, where "-" is standard input. Either may be
@@ -30,7 +36,8 @@ bool umt_outputs_differ(const char *one, const char *other, struct umt_error *er
 
 /* A regular file is written without a name, and replaces the old one only when whole, so a failure
  * or a signal leaves all as it was. It keeps the old one's permissions, and links to it stay links.
- * A pipe or a device is written through. Open it before long work, to fail early. */
+ * A pipe, a device or standard output ("-") is written through. Open it before long work, to fail
+ * early. */
 struct umt_output {
     FILE *stream;
     char *path;

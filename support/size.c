@@ -66,10 +66,11 @@ bool umt_duration_parse(const char *text, double *seconds, struct umt_error *err
                  {"m", 60}, {"min", 60},  {"h", 3600}};
     long double amount;
     const char *unit = read_amount(text, &amount);
-    for (size_t i = 0; unit && amount < 1e9 && i < UMT_COUNT(units); i++) {
+    for (size_t i = 0; unit && i < UMT_COUNT(units); i++) {
         if (strcmp(unit, units[i].name) == 0) {
             *seconds = (double)amount * units[i].seconds;
-            return true;
+            return *seconds < 1e9 || /* so that its nanoseconds fit 64 bits */
+                   umt_fail(err, "'%s' is too long; a duration must be under 30 years", text);
         }
     }
     return umt_fail(err, "'%s' is not a duration; write it as 250ms, 5s, 10m or 2h", text);

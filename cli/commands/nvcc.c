@@ -1,7 +1,7 @@
 /* nvcc.c: umtune nvcc, which compiles as nvcc does and adds probes on the way.
  *
  * nvcc learns where its tools are from the nvcc.profile beside it. So it is started through a link
- * in a temp_dir folder, whose profile is the real one but for `cicc`, the tool that writes PTX.
+ * in a temporary folder, whose profile is the real one but for `cicc`, the tool that writes PTX.
  * Every option and phase is still nvcc's own. */
 #include <errno.h>
 #include <fcntl.h>

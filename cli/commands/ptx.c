@@ -1,4 +1,4 @@
-/* ptx.c: umtune ptx, which adds probes to a PTX file, as `record` does when a module is loaded. */
+/* ptx.c: umtune ptx, which adds probes to a PTX file, as `record` does to a program's modules. */
 #include "cli/commands/commands.h"
 #include "cli/common/recordings.h"
 #include "ptxrewrite/instrument.h"

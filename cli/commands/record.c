@@ -13,7 +13,7 @@
 static struct umt_single_run_options chosen = {.output = "umtune.umt", .skip = NOT_GIVEN};
 
 static const struct umt_option options[] = {
-    {"o|output", "F.umt", "the recording; %r stands for the MPI rank (default: umtune.umt)",
+    {"o|output", "F.umt", "the recording; %r stands for the rank (default: umtune.umt)",
      .text = &chosen.output},
     {"exact", NULL, "log every access with its time, which is far slower than counting by page",
      .flag = &chosen.exact},

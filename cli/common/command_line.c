@@ -3,7 +3,10 @@
 #include <math.h>
 #include <sys/stat.h>
 
+#include "cli/common/terminal.h"
+#include "support/file.h"
 #include "support/numbers.h"
+#include "support/size.h"
 #include "support/text.h"
 
 /* Quoted, it still fits a line of a plan. */
@@ -53,7 +56,7 @@ static void add_shared_options(umt_options *options, unsigned takes, struct umt_
          {"for", "DURATION", "end the program after this much GPU work, such as 5s or 2m",
           .duration = &call->live.gpu_seconds}},
         {UMT_TAKES_PROGRAM,
-         {"launches", "N", "end the program after this many kernel launches",
+         {"launches", "N", "end the program after this many kernel launches; 0 for never",
           .count = &call->live.launches}},
         {UMT_TAKES_PROGRAM,
          {"timeout", "DURATION", "kill a run after this much wall time, and keep what was recorded",
@@ -68,13 +71,13 @@ static void add_shared_options(umt_options *options, unsigned takes, struct umt_
           "the most host memory to pin (default: what RAM and the cgroup allow)",
           .size = &call->live.host_budget_bytes}},
         {UMT_TAKES_PROGRAM,
-         {"report-memory", "SIZE", "what cudaMemGetInfo tells the program (default: the budget)",
+         {"report-memory", "SIZE", "the card's size that the program sees (default: the budget)",
           .size = &call->live.reported_memory_bytes}},
         {UMT_TAKES_PROGRAM | UMT_TAKES_TIMES,
          {"ranks-per-gpu", "N",
-          "how many MPI ranks share a GPU's budget (default: the node's, spread evenly; or as "
+          "how many ranks share a GPU's budget (default: the node's, spread evenly; or as "
           "recorded)",
-          .count = &call->live.ranks_per_gpu}},
+          .count = &call->live.ranks_per_gpu, .most = UINT32_MAX}},
         {0, {"groups", "FILE", "lines of PATTERN GROUP", .text = &call->groups_path}},
         {0,
          {"wrapper", "PATTERN", "name objects after the caller of this function; may repeat",
@@ -155,6 +158,16 @@ static bool check_choices(const struct umt_call *call, struct umt_error *err)
     return true;
 }
 
+/* The model reads a recording more than once. */
+static bool check_not_piped(const umt_words *recordings, struct umt_error *err)
+{
+    umt_vec_each (path, recordings)
+        if (umt_path_is_pipe(*path))
+            return umt_fail(err, "%s is a pipe, which can be read only once; save it to a file",
+                            *path);
+    return true;
+}
+
 /* A failed export or a full disk leaves such a file, which would silently mean no rules. */
 static bool check_not_empty(const char *path, struct umt_error *err)
 {
@@ -201,6 +214,13 @@ int umt_call_parse(struct umt_call *call, const struct umt_command *command, cha
         return UMT_EXIT_OK;
     if (!check_operands(call, command, err) || !check_choices(call, err))
         return UMT_EXIT_USAGE;
+    if ((command->takes & UMT_TAKES_TIMES) &&
+        !(check_not_piped(&call->files, err) && check_not_piped(&call->times, err)))
+        return UMT_EXIT_USAGE;
+    if (call->program && call->budget_bytes && call->budget_bytes < UMT_MIB)
+        umt_warn("a budget of %s leaves all data on the host; a size without a unit, such as M or "
+                 "G, is in bytes",
+                 umt_size_label(call->budget_bytes).text);
     return build_plan(call, err);
 }
 

@@ -41,7 +41,10 @@ const char *umt_path_extension(const char *path)
 char *umt_path_for_rank(const char *pattern)
 {
     struct umt_ranks ranks = umt_ranks_find();
-    if (ranks.in_job > 1 && !strstr(pattern, "%r") && strncmp(pattern, "/dev/", 5) != 0) {
+    char *target = umt_path_target(pattern);
+    bool is_file = target;
+    free(target);
+    if (ranks.in_job > 1 && is_file && !strstr(pattern, "%r")) {
         const char *extension = umt_path_extension(pattern);
         return umt_format("%.*s.%" PRIu64 "%s", (int)(extension - pattern), pattern, ranks.rank,
                           extension);
@@ -51,6 +54,12 @@ char *umt_path_for_rank(const char *pattern)
         umt_text_printf(&path, "%.*s%" PRIu64, (int)(mark - pattern), pattern, ranks.rank);
     umt_text_printf(&path, "%s", pattern);
     return path.chars;
+}
+
+const char *umt_path_in_argument(const char *argument)
+{
+    const char *equals = strchr(argument, '=');
+    return equals && access(argument, F_OK) != 0 ? equals + 1 : argument;
 }
 
 void umt_path_make_folders(const char *path)

@@ -1,4 +1,4 @@
-/* paths.h: file names that commands work out. The caller frees each result. */
+/* paths.h: file names that commands work out. The caller frees each result that is not const. */
 #pragma once
 
 #include "support/file.h"
@@ -12,7 +12,9 @@ char *umt_path_beside_command(const char *relative);
 char *umt_path_absolute(const char *path);
 /* Where the extension begins, or the end of the path. */
 const char *umt_path_extension(const char *path);
-/* %r becomes this process's rank. In a job of several, a path without it gains ".RANK". */
+/* %r becomes this process's rank. In a job of several, a file without it gains ".RANK". */
 char *umt_path_for_rank(const char *pattern);
+/* The part of a program's argument that may name a file, as in --input=FILE. */
+const char *umt_path_in_argument(const char *argument);
 /* Makes the folders above a file. A failure shows when the file is opened. */
 void umt_path_make_folders(const char *path);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "cli/common/paths.h"
 #include "cli/common/terminal.h"
@@ -19,7 +19,8 @@ static void warn_of_partial(const char *path)
 {
     char *absolute = umt_path_absolute(path);
     char *partial = umt_format("%s" UMT_PARTIAL_SUFFIX, absolute);
-    if (access(partial, F_OK) == 0)
+    struct stat whole, later;
+    if (stat(path, &whole) == 0 && stat(partial, &later) == 0 && later.st_mtime >= whole.st_mtime)
         umt_warn("a later run than that of %s did not finish; its recording is %s", path, partial);
     free(partial);
     free(absolute);
@@ -35,7 +36,7 @@ struct rank_span {
 static struct rank_span read_span(const char *path, bool to_end)
 {
     struct rank_span span = {.path = path};
-    struct umt_reader *reader = umt_reader_open(path, NULL);
+    struct umt_reader *reader = umt_path_is_pipe(path) ? NULL : umt_reader_open(path, NULL);
     struct umt_event event;
     if (reader && umt_reader_next(reader, &event) && event.type == UMT_EVENT_RUN)
         span = (struct rank_span){path, umt_strdup(event.run.command), event.run.rank,

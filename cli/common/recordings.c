@@ -1,8 +1,8 @@
 #include "cli/common/recordings.h"
 
+#include "cli/common/paths.h"
 #include "cli/common/terminal.h"
 #include "recording/reader.h"
-#include "support/file.h"
 #include "support/numbers.h"
 
 static const char *group_by_plan(const void *plan, const char *name, const char *declared)
@@ -59,10 +59,12 @@ void umt_adopt_wrappers(struct umt_call *call)
 bool umt_spares_inputs(const struct umt_call *call, const char *output, struct umt_error *err)
 {
     const char *inputs[] = {call->plan_path, call->groups_path, call->machine,
-                            call->live.stdin_path};
+                            call->live.stdin_path, call->program ? "-" : NULL};
     bool ok = true;
     for (size_t i = 0; i < UMT_COUNT(inputs); i++)
         ok = ok && umt_output_spares(output, inputs[i], err);
+    for (char **word = call->program; word && *word; word++)
+        ok = ok && umt_output_spares(output, umt_path_in_argument(*word), err);
     umt_vec_each (path, &call->files)
         ok = ok && umt_output_spares(output, *path, err);
     umt_vec_each (path, &call->times)

@@ -11,5 +11,6 @@ struct umt_summary_options umt_call_summary_options(const struct umt_call *call)
 void umt_check_groups(const struct umt_call *call, const struct umt_names *objects);
 /* Adds the wrappers that the first recording was made with: its objects' names depend on them. */
 void umt_adopt_wrappers(struct umt_call *call);
-/* Fails if writing to `output`, which may be NULL, would destroy a file that the call reads. */
+/* Fails if writing to `output`, which may be NULL, would destroy a file that the call reads, or its
+ * program is given. */
 bool umt_spares_inputs(const struct umt_call *call, const char *output, struct umt_error *err);

@@ -249,7 +249,8 @@ static void examine(struct examination *exam)
     }
     examine_no_managed(exam);
     examine_uses(exam);
-    examine_frameworks(exam);
+    if (!umt_interrupt)
+        examine_frameworks(exam);
 }
 
 static void print_table(const struct examination *exam)
@@ -283,21 +284,20 @@ static int run(struct umt_call *call, struct umt_error *err)
         return umt_doctor_program(err) ? UMT_EXIT_OK : UMT_EXIT_FAILURE;
     struct examination exam = {0};
     examine(&exam);
-    (call->json ? print_json : print_table)(&exam);
+    if (!umt_interrupt)
+        (call->json ? print_json : print_table)(&exam);
     umt_vec_each (finding, &exam.findings)
         free(finding->text);
     umt_vec_free(&exam.findings);
-    return UMT_EXIT_OK;
+    return umt_interrupt ? umt_failure_status() : UMT_EXIT_OK;
 }
 
 const struct umt_command command_doctor = {
     .name = "doctor",
     .summary = "say what works on this machine, and how to mend what does not",
     .description = "Checks the GPU, link, driver, toolkit, paging, CUPTI and the frameworks of the "
-                   "python3 on the PATH. Then it runs a test "
-                   "program of 4 MiB "
-                   "under the preload library, with probes and on host memory. It asks for no "
-                   "managed memory, and "
+                   "python3 on the PATH. Then it runs a test program of 4 MiB under the preload "
+                   "library, with probes and on host memory. It asks for no managed memory, and "
                    "exits with 0 whatever it finds.",
     .example = "umtune doctor",
     .options =

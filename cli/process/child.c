@@ -2,23 +2,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "support/map.h"
+#include "cli/process/process_tree.h"
 #include "support/numbers.h"
 #include "support/text.h"
-#include "support/vec.h"
 
 enum { STATUS_TIMED_OUT = 124, STATUS_SIGNALLED = 128, GRACE_SECONDS = 3 };
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
-static const int other_signals[] = {SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
+/* These must stop umtune too, for the shell to get its terminal back. */
+static const int job_control_signals[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT};
 
 volatile sig_atomic_t umt_interrupt;
 
@@ -43,44 +44,15 @@ void umt_catch_interrupts(void)
     for (size_t i = 0; i < UMT_COUNT(stop_signals); i++)
         if (!is_ignored(stop_signals[i]))
             sigaction(stop_signals[i], &action, NULL);
+    /* Caught and not ignored, which the program would inherit. */
+    action.sa_flags = SA_RESTART;
+    if (!is_ignored(SIGPIPE))
+        sigaction(SIGPIPE, &action, NULL);
 }
 
 int umt_failure_status(void)
 {
     return umt_interrupt ? STATUS_SIGNALLED + umt_interrupt : UMT_EXIT_FAILURE;
-}
-
-/* 0 if the process is gone. Its name may hold anything, so read from the last bracket. */
-static uint64_t parent_in(const char *stat_path)
-{
-    char line[512];
-    FILE *stream = fopen(stat_path, "re");
-    if (!stream)
-        return 0;
-    const char *bracket = fgets(line, sizeof line, stream) ? strrchr(line, ')') : NULL;
-    fclose(stream);
-    return bracket && strlen(bracket) > 4 ? strtoull(bracket + 4, NULL, 10) : 0;
-}
-
-/* The program stays in our process group, to keep the terminal, so the group cannot be used. */
-static void signal_descendants(int number)
-{
-    struct umt_map parents = {0};
-    glob_t found = {0};
-    glob("/proc/[0-9]*/stat", GLOB_NOSORT, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        *umt_map_at(&parents, strtoull(found.gl_pathv[i] + strlen("/proc/"), NULL, 10)) =
-            parent_in(found.gl_pathv[i]);
-    globfree(&found);
-    uint64_t self = (uint64_t)getpid();
-    for (size_t i = 0; i < parents.capacity; i++) {
-        const uint64_t *ancestor = parents.entries[i].used ? &parents.entries[i].value : NULL;
-        for (size_t depth = 0; ancestor && *ancestor != self; depth++)
-            ancestor = depth < parents.count ? umt_map_find(&parents, *ancestor) : NULL;
-        if (ancestor)
-            kill((pid_t)parents.entries[i].key, number);
-    }
-    umt_map_free(&parents);
 }
 
 static _Noreturn void become_program(const struct umt_child *child, const sigset_t *mask,
@@ -104,7 +76,6 @@ static int start(const struct umt_child *child, const sigset_t *mask, pid_t *pid
     int report[2], cause = 0;
     if (pipe2(report, O_CLOEXEC) != 0)
         return errno;
-    fflush(NULL);
     *pid = fork();
     if (*pid == 0)
         become_program(child, mask, report[1]);
@@ -117,6 +88,15 @@ static int start(const struct umt_child *child, const sigset_t *mask, pid_t *pid
     return cause;
 }
 
+/* A terminal signals its whole process group, but tells only the session's leader of a hangup. */
+static bool reached_program(const siginfo_t *info)
+{
+    int number = info->si_signo;
+    return info->si_code == SI_KERNEL &&
+           (number == SIGINT || number == SIGQUIT || number == SIGWINCH ||
+            (number == SIGHUP && getsid(0) != getpid()));
+}
+
 static void pass_on_next_signal(const sigset_t *awaited, double seconds, pid_t pid)
 {
     seconds = fmin(fmax(seconds, 0), 3600);
@@ -127,7 +107,7 @@ static void pass_on_next_signal(const sigset_t *awaited, double seconds, pid_t p
         return;
     if (!is_ignored(number))
         note_interrupt(number);
-    if (info.si_code != SI_KERNEL) /* a terminal signals the whole group by itself */
+    if (!reached_program(&info))
         kill(pid, number);
 }
 
@@ -139,32 +119,40 @@ static void await_end(pid_t pid, const sigset_t *awaited, double deadline,
         if (ended > 0) /* an orphan of the program */
             continue;
         if (umt_monotonic_seconds() >= deadline) {
-            signal_descendants(result->timed_out ? SIGKILL : SIGTERM);
+            umt_signal_descendants(result->timed_out ? SIGKILL : SIGTERM);
             result->timed_out = true;
             deadline = umt_monotonic_seconds() + GRACE_SECONDS;
         }
         pass_on_next_signal(awaited, deadline - umt_monotonic_seconds(), pid);
     }
     if (result->timed_out) {
-        signal_descendants(SIGKILL);
+        umt_signal_descendants(SIGKILL);
         result->status = STATUS_TIMED_OUT;
     } else {
         result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         result->status = result->signal ? STATUS_SIGNALLED + result->signal : WEXITSTATUS(status);
+        result->left_processes = umt_has_children();
     }
 }
 
 static bool explain_start(const char *program, int cause, struct umt_error *err)
 {
-    if (cause == ENOENT && !strchr(program, '/') && access(program, F_OK) == 0) {
+    bool exists = access(program, F_OK) == 0, is_path = strchr(program, '/');
+    if (cause == ENOENT && exists && !is_path) {
         char *quoted = umt_shell_quote(program);
         umt_error_set(err, "cannot run %s: it is not on the PATH; write ./%s", program, quoted);
         free(quoted);
         return false;
     }
-    return umt_fail(err, "cannot run %s: %s; %s", program, strerror(cause),
-                    cause == EACCES ? "check that it is a program, and chmod +x it"
-                                    : "check the path, or build it first");
+    if (cause == ENOENT && exists)
+        return umt_fail(err,
+                        "cannot run %s: its interpreter is missing; check its #! line, which "
+                        "must not end as Windows ends lines",
+                        program);
+    const char *cure = cause == EACCES        ? "check that it is a program, and chmod +x it"
+                       : strchr(program, '=') ? "set variables before umtune, or put `env` first"
+                                              : "check the path, or build it first";
+    return umt_fail(err, "cannot run %s: %s; %s", program, strerror(cause), cure);
 }
 
 bool umt_child_run(const struct umt_child *child, struct umt_child_result *result,
@@ -172,14 +160,12 @@ bool umt_child_run(const struct umt_child *child, struct umt_child_result *resul
 {
     *result = (struct umt_child_result){0};
     sigset_t awaited, before;
-    sigemptyset(&awaited);
-    for (size_t i = 0; i < UMT_COUNT(stop_signals); i++)
-        sigaddset(&awaited, stop_signals[i]);
-    for (size_t i = 0; i < UMT_COUNT(other_signals); i++)
-        sigaddset(&awaited, other_signals[i]);
-    signal(SIGCHLD, SIG_DFL); /* if it is ignored, the exit status is lost */
-    if (child->timeout_seconds)
-        prctl(PR_SET_CHILD_SUBREAPER, 1); /* orphans stay our descendants */
+    sigfillset(&awaited);
+    for (size_t i = 0; i < UMT_COUNT(job_control_signals); i++)
+        sigdelset(&awaited, job_control_signals[i]);
+    signal(SIGCHLD, SIG_DFL);         /* if it is ignored, the exit status is lost */
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* orphans stay our descendants */
+    fflush(NULL);
     sigprocmask(SIG_BLOCK, &awaited, &before);
 
     double started = umt_monotonic_seconds();

@@ -17,6 +17,7 @@ struct umt_child_result {
     int status; /* as a shell gives it: 128 + a signal, 124 after a timeout */
     int signal; /* that killed it; 0 if none, or after a timeout */
     bool timed_out;
+    bool left_processes; /* some may still be running, as after `app &` */
     double wall_seconds;
 };
 
@@ -27,7 +28,7 @@ bool umt_child_run(const struct umt_child *child, struct umt_child_result *resul
 void umt_child_follow(const struct umt_child_result *result);
 
 /* The signal by which the user asked umtune to stop, or 0. Outside umt_child_run such a signal
- * ends this process, unless umt_catch_interrupts was called. */
+ * ends this process, unless umt_catch_interrupts was called. After that, nor does SIGPIPE. */
 extern volatile sig_atomic_t umt_interrupt;
 void umt_catch_interrupts(void);
 /* 128 + that signal, or else 1. */

@@ -2,22 +2,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "support/text.h"
 #include "support/thread.h"
 
-enum { CHUNK_BYTES = 65536 };
-
-static bool fail_reading(const char *path, struct umt_error *err)
-{
-    return umt_fail(err, "cannot read %s: %s; check the path", path, strerror(errno));
-}
+/* The program's pipe holds one chunk, so that it has room only once the program has read it all. */
+enum { CHUNK_BYTES = PIPE_BUF };
 
 static bool fail_saving(int cause, struct umt_error *err)
 {
@@ -27,27 +26,27 @@ static bool fail_saving(int cause, struct umt_error *err)
                     strerror(cause));
 }
 
-bool umt_input_replay_open(struct umt_input_replay *replay, const char *path, const char *folder,
-                           struct umt_error *err)
+static bool fail_passing(int cause, struct umt_error *err)
 {
-    *replay = (struct umt_input_replay){.source = STDIN_FILENO, .saved = -1, .is_open = true};
-    if (path && (replay->source = open(path, O_RDONLY | O_CLOEXEC)) < 0)
-        return fail_reading(path, err);
-    replay->owns_source = path;
+    return umt_fail(err, "cannot pass on standard input: %s; check ulimit -n and -u",
+                    strerror(cause));
+}
+
+bool umt_input_replay_open(struct umt_input_replay *replay, const char *path, struct umt_error *err)
+{
+    path = path ? path : "-";
+    int source = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
+                                   : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    *replay = (struct umt_input_replay){.source = source, .saved = -1, .is_open = source >= 0};
     struct stat status;
-    replay->is_terminal = isatty(replay->source);
-    if (fstat(replay->source, &status) != 0 ||
-        (fcntl(replay->source, F_GETFL) & O_ACCMODE) == O_WRONLY) {
-        replay->path = "/dev/null"; /* closed, or as nohup leaves it */
-    } else if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) {
-        char *saved = umt_format("%s/input", folder);
-        replay->saved = open(saved, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-        free(saved);
-        return replay->saved >= 0 || fail_saving(errno, err);
-    } else if (!replay->is_terminal) {
-        replay->path = path ? path : "/proc/self/fd/0";
-        replay->start = lseek(replay->source, 0, SEEK_CUR);
-    }
+    if (source < 0 || fstat(source, &status) != 0)
+        return umt_fail(err, "cannot read %s: %s; check the path", path, strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return umt_fail(err, "the standard input %s is a folder; name a file", path);
+    replay->start = lseek(source, 0, SEEK_CUR);
+    replay->is_terminal = isatty(source);
+    replay->is_pipe = S_ISFIFO(status.st_mode);
+    replay->is_socket = S_ISSOCK(status.st_mode);
     return true;
 }
 
@@ -61,51 +60,69 @@ static bool wait_for(const struct umt_input_replay *replay, int fd, short events
     return !watched[0].revents;
 }
 
-static bool save(struct umt_input_replay *replay, const char *bytes, size_t count)
+static bool pass_on_saved(struct umt_input_replay *replay)
 {
-    for (ssize_t written; count; bytes += written, count -= (size_t)written)
-        if ((written = write(replay->saved, bytes, count)) < 0) {
+    char chunk[CHUNK_BYTES];
+    for (off_t offset = 0; wait_for(replay, replay->to_program, POLLOUT);) {
+        ssize_t count = pread(replay->saved, chunk, sizeof chunk, offset);
+        if (count == 0)
+            return true;
+        if (count < 0 || write(replay->to_program, chunk, (size_t)count) != count) {
+            replay->cause = errno;
+            break;
+        }
+        offset += count;
+    }
+    return false;
+}
+
+/* Copies the source's next chunk to the program, and leaves it in the source too. Returns its
+ * bytes, or 0 at the end of the source or of the run. */
+static size_t offer(const struct umt_input_replay *replay)
+{
+    char chunk[CHUNK_BYTES];
+    while (wait_for(replay, replay->source, POLLIN)) {
+        ssize_t count =
+            replay->is_pipe
+                ? tee(replay->source, replay->to_program, CHUNK_BYTES, SPLICE_F_NONBLOCK)
+                : recv(replay->source, chunk, sizeof chunk, MSG_PEEK | MSG_DONTWAIT);
+        if (count > 0 && replay->is_socket)
+            count = write(replay->to_program, chunk, (size_t)count);
+        if (count >= 0 || errno != EAGAIN)
+            return count > 0 ? (size_t)count : 0;
+    }
+    return 0;
+}
+
+/* Takes so many bytes out of the source, and saves them if a run may follow. */
+static bool take(struct umt_input_replay *replay, size_t bytes)
+{
+    char chunk[CHUNK_BYTES];
+    ssize_t count = read(replay->source, chunk, bytes), written;
+    for (ssize_t done = 0; !replay->is_last && done < count; done += written)
+        if ((written = write(replay->saved, chunk + done, (size_t)(count - done))) < 0) {
             replay->cause = errno;
             return false;
         }
-    return true;
+    return count > 0;
 }
 
-/* The bytes from `offset` on: saved ones, else new ones. 0 at the end. */
-static size_t next_chunk(struct umt_input_replay *replay, off_t offset, char *chunk)
+static void pass_on_new(struct umt_input_replay *replay)
 {
-    ssize_t count = pread(replay->saved, chunk, CHUNK_BYTES, offset);
-    if (count < 0)
-        replay->cause = errno;
-    if (count)
-        return count < 0 ? 0 : (size_t)count;
-    do
-        count =
-            wait_for(replay, replay->source, POLLIN) ? read(replay->source, chunk, CHUNK_BYTES) : 0;
-    while (count < 0 && errno == EAGAIN);
-    return count > 0 && (replay->is_last || save(replay, chunk, (size_t)count)) ? (size_t)count : 0;
-}
-
-static bool pass_on(const struct umt_input_replay *replay, const char *bytes, size_t count)
-{
-    while (count && wait_for(replay, replay->to_program, POLLOUT)) {
-        ssize_t written = write(replay->to_program, bytes, count);
-        if (written < 0 && errno != EAGAIN)
-            break;
-        bytes += written > 0 ? written : 0;
-        count -= written > 0 ? (size_t)written : 0;
+    for (size_t offered; (offered = offer(replay));) {
+        int unread = 0;
+        if (!wait_for(replay, replay->to_program, POLLOUT))
+            ioctl(replay->to_program, FIONREAD, &unread);
+        if ((size_t)unread >= offered || !take(replay, offered - (size_t)unread))
+            return;
     }
-    return !count;
 }
 
 static void *relay(void *context)
 {
     struct umt_input_replay *replay = context;
-    char chunk[CHUNK_BYTES];
-    size_t count;
-    for (off_t offset = 0; (count = next_chunk(replay, offset, chunk)); offset += (off_t)count)
-        if (!pass_on(replay, chunk, count))
-            break;
+    if (pass_on_saved(replay))
+        pass_on_new(replay);
     close(replay->to_program);
     return NULL;
 }
@@ -114,37 +131,33 @@ static bool start_relay(struct umt_input_replay *replay, int *fd, struct umt_err
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return umt_fail(err, "cannot make a pipe: %s; check ulimit -n", strerror(errno));
+        return fail_passing(errno, err);
     *fd = ends[0];
     replay->to_program = ends[1];
-    fcntl(replay->to_program, F_SETFL, O_NONBLOCK);
+    fcntl(replay->to_program, F_SETPIPE_SZ, CHUNK_BYTES);
     replay->stop = eventfd(0, EFD_CLOEXEC);
     int cause = replay->stop < 0 ? errno : umt_thread_start(&replay->thread, relay, replay);
     replay->is_relaying = !cause;
-    return !cause || umt_fail(err, "cannot pass on standard input: %s; check ulimit -n and -u",
-                              strerror(cause));
+    return !cause || fail_passing(cause, err);
 }
 
-bool umt_input_replay_begin(struct umt_input_replay *replay, bool is_last, int *fd,
+bool umt_input_replay_begin(struct umt_input_replay *replay, const char *folder, int *fd,
                             struct umt_error *err)
 {
-    bool was_used = replay->was_used;
-    replay->was_used = true;
-    replay->is_last = is_last;
-    *fd = -1;
-    if (replay->saved >= 0 && (was_used || !is_last))
-        return start_relay(replay, fd, err);
-    if (is_last) {
-        if (replay->owns_source)
-            *fd = fcntl(replay->source, F_DUPFD_CLOEXEC, 0);
-        return true;
+    replay->is_last = !folder;
+    if ((replay->is_pipe || replay->is_socket) && folder && replay->saved < 0) {
+        char *path = umt_format("%s/input", folder);
+        replay->saved = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+        free(path);
+        if (replay->saved < 0)
+            return fail_saving(errno, err);
     }
-    const char *path = replay->path ? replay->path : "/dev/null";
-    if ((*fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
-        return fail_reading(path, err);
-    if (replay->start > 0)
-        lseek(*fd, replay->start, SEEK_SET);
-    return true;
+    if (replay->saved >= 0)
+        return start_relay(replay, fd, err);
+    lseek(replay->source, replay->start, SEEK_SET);
+    *fd = replay->is_terminal && !replay->is_last ? open("/dev/null", O_RDONLY | O_CLOEXEC)
+                                                  : fcntl(replay->source, F_DUPFD_CLOEXEC, 0);
+    return *fd >= 0 || fail_passing(errno, err);
 }
 
 bool umt_input_replay_end(struct umt_input_replay *replay, struct umt_error *err)
@@ -160,9 +173,10 @@ bool umt_input_replay_end(struct umt_input_replay *replay, struct umt_error *err
 
 void umt_input_replay_close(struct umt_input_replay *replay)
 {
-    if (replay->owns_source)
+    if (replay->is_open) {
         close(replay->source);
-    if (replay->is_open && replay->saved >= 0)
-        close(replay->saved);
+        if (replay->saved >= 0)
+            close(replay->saved);
+    }
     *replay = (struct umt_input_replay){0};
 }

@@ -39,11 +39,11 @@ static void list_drafts(const char *draft, struct umt_names *files)
     free(stem);
 }
 
-/* The PID in a further process's file name, or 0 for the draft itself. */
-static uint64_t number_of(const struct umt_recording_output *output, const char *file)
+/* The PID in the name of a further process's file, or 0 for the first file itself. */
+static uint64_t number_of(const char *first, const char *file)
 {
-    size_t stem = (size_t)(umt_path_extension(output->draft_path) - output->draft_path);
-    return strcmp(file, output->draft_path) ? strtoull(file + stem + 1, NULL, 10) : 0;
+    size_t stem = (size_t)(umt_path_extension(first) - first);
+    return strcmp(file, first) ? strtoull(file + stem + 1, NULL, 10) : 0;
 }
 
 static bool fail_writing(const char *path, struct umt_error *err)
@@ -118,6 +118,12 @@ static struct draft read_draft(const char *path)
     return draft;
 }
 
+/* Not so run.1.umt, which another command may write beside run.umt. */
+static bool is_further_process(const struct draft *draft, const char *first)
+{
+    return draft->process && draft->process == number_of(first, draft->path) % PROCESS_ID_LIMIT;
+}
+
 static int earliest_first(const void *left, const void *right)
 {
     const struct draft *a = left, *b = right;
@@ -133,7 +139,7 @@ static bool rename_file(char **file, const char *path)
     return true;
 }
 
-void umt_recording_output_collect(struct umt_recording_output *output)
+void umt_recording_output_collect(struct umt_recording_output *output, bool may_grow)
 {
     struct umt_names found = {0};
     UMT_VEC(struct draft) drafts = {0};
@@ -144,17 +150,16 @@ void umt_recording_output_collect(struct umt_recording_output *output)
             stat(found.names[i], &status) != 0)
             continue;
         struct draft draft = read_draft(found.names[i]);
-        uint64_t number = number_of(output, draft.path);
         bool is_first = !strcmp(draft.path, output->draft_path);
-        if (!is_first && (!draft.process || draft.process != number % PROCESS_ID_LIMIT))
-            continue; /* such as run.1.umt, which another command writes beside run.umt */
+        if (!is_first && !is_further_process(&draft, output->draft_path))
+            continue;
         output->was_started = true;
         output->largest_bytes = UMT_MAX(output->largest_bytes, (uint64_t)status.st_size);
         if (is_first)
             draft.start_ns = 0;
         if (draft.has_gpu_work)
             umt_vec_push(&drafts, draft);
-        else
+        else if (!may_grow)
             unlink(draft.path);
     }
     umt_vec_sort(&drafts, earliest_first);
@@ -178,6 +183,20 @@ bool umt_recording_output_has_room(const struct umt_recording_output *output, st
                     output->path, strerror(cause));
 }
 
+/* The further processes of the run that is replaced, which `show F*.umt` would add to the new. */
+static void remove_further_processes(const char *first)
+{
+    struct draft replaced = read_draft(first);
+    struct umt_names found = {0};
+    list_drafts(first, &found);
+    for (size_t i = 0; replaced.process && i < found.count; i++) {
+        struct draft draft = read_draft(found.names[i]);
+        if (is_further_process(&draft, first) && draft.start_ns >= replaced.start_ns)
+            unlink(draft.path);
+    }
+    umt_names_free(&found);
+}
+
 bool umt_recording_output_commit(struct umt_recording_output *output, struct umt_error *err)
 {
     if (!output->files.count || !strcmp(output->draft_path, output->path))
@@ -185,10 +204,11 @@ bool umt_recording_output_commit(struct umt_recording_output *output, struct umt
     struct stat old;
     bool replaces = stat(output->path, &old) == 0, ok = true;
     const char *extension = umt_path_extension(output->path);
+    remove_further_processes(output->path);
     for (size_t i = 0; ok && i < output->files.count; i++) {
         char **file = &output->files.items[i];
         char *path = i ? umt_format("%.*s.%ju%s", (int)(extension - output->path), output->path,
-                                    (uintmax_t)number_of(output, *file), extension)
+                                    (uintmax_t)number_of(output->draft_path, *file), extension)
                        : umt_strdup(output->path);
         if (replaces)
             chmod(*file, old.st_mode & 0777);

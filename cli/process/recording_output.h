@@ -27,12 +27,12 @@ struct umt_recording_output {
 /* Close it in any case. */
 bool umt_recording_output_open(struct umt_recording_output *output, const char *path,
                                struct umt_error *err);
-/* After the run: fills `files`, and removes those without GPU work. */
-void umt_recording_output_collect(struct umt_recording_output *output);
+/* After the run: fills `files`, and removes those without GPU work, unless they `may_grow`. */
+void umt_recording_output_collect(struct umt_recording_output *output, bool may_grow);
 /* Fails if a full disk or `ulimit -f` would stop the files from growing. */
 bool umt_recording_output_has_room(const struct umt_recording_output *output,
                                    struct umt_error *err);
-/* Gives the files their final names, in `files` too. */
+/* Gives the files their final names, in `files` too, and removes those of the older run. */
 bool umt_recording_output_commit(struct umt_recording_output *output, struct umt_error *err);
 /* Removes the files. */
 void umt_recording_output_discard(struct umt_recording_output *output);

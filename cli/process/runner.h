@@ -1,14 +1,9 @@
-/* runner.h: run the user's program under the preload library, as often as a command needs.
- *
- * The library only records; every figure of a run is read back from its recordings. */
+/* runner.h: run the user's program under the preload library, as often as a command needs. */
 #pragma once
 
-#include "cli/common/command_line.h"
-#include "cli/process/child.h"
 #include "cli/process/input_replay.h"
-#include "cli/process/recording_output.h"
+#include "cli/process/outcome.h"
 #include "plans/settings.h"
-#include "recording/summary.h"
 
 struct umt_runner {
     const struct umt_call *call;
@@ -16,6 +11,7 @@ struct umt_runner {
     char *temp_dir; /* a folder for plans, logs and recordings that nobody asked to keep */
     struct umt_input_replay input;
     unsigned runs;
+    bool left_processes; /* some run did */
 };
 
 struct umt_request {
@@ -24,15 +20,7 @@ struct umt_request {
     bool is_trial; /* for umtune's own sake: it prints nothing, and another run may follow */
 };
 
-/* A zeroed one may be freed. */
-struct umt_outcome {
-    struct umt_child_result result;
-    struct umt_recording_output output; /* it has no files if the program did no GPU work */
-    struct umt_summary summary;
-    struct umt_error write_failure; /* why the recording is cut, if room ran out; else empty */
-};
-
-/* Close it in any case. */
+/* Close it in any case. It begins to catch interrupts, after one of which no run starts. */
 bool umt_runner_open(struct umt_runner *runner, const struct umt_call *call, struct umt_error *err);
 void umt_runner_close(struct umt_runner *runner);
 
@@ -49,14 +37,6 @@ bool umt_runner_run(struct umt_runner *runner, const struct umt_request *request
  * record it. */
 bool umt_runner_try(struct umt_runner *runner, struct umt_request request,
                     struct umt_outcome *outcome, struct umt_error *err);
-/* The program came to its own end, or to that of --for or --launches, and all was recorded. */
-bool umt_outcome_succeeded(const struct umt_outcome *outcome);
-/* Lets the recordings replace older ones of their name. */
-bool umt_outcome_keep(struct umt_outcome *outcome, struct umt_error *err);
-/* Why a run has no recording, with the fix. */
-void umt_outcome_explain_empty(const struct umt_outcome *outcome, const char *program,
-                               struct umt_error *err);
-void umt_outcome_free(struct umt_outcome *outcome);
 
 /* The last few lines that the latest trial wrote to standard error, for the caller to free. */
 char *umt_runner_log_tail(const struct umt_runner *runner);

@@ -10,7 +10,6 @@
 #include "cli/common/terminal.h"
 #include "plans/ranks.h"
 #include "plans/size_profile.h"
-#include "support/file.h"
 #include "support/json.h"
 #include "support/numbers.h"
 #include "support/size.h"
@@ -131,11 +130,11 @@ static bool keep_recording(struct single_run *run, struct umt_error *err)
     struct umt_outcome *outcome = &run->outcome;
     const struct umt_recording_output *output = &outcome->output;
     struct stat older;
-    if (umt_outcome_succeeded(outcome) || !output->files.count ||
-        !strcmp(output->path, output->draft_path) || stat(output->path, &older) != 0 ||
-        !older.st_size)
+    if (umt_outcome_succeeded(outcome) || !strcmp(output->path, output->draft_path) ||
+        stat(output->path, &older) != 0 || !older.st_size)
         return umt_outcome_keep(outcome, err);
-    umt_warn("the run failed, so the older %s stays", run->recording);
+    umt_warn("the run %s, so the older %s stays",
+             output->files.count ? "failed" : "left no recording", run->recording);
     return true;
 }
 
@@ -287,7 +286,7 @@ int umt_single_run(struct umt_call *call, const struct umt_single_run_options *o
     struct single_run run = {.call = call, .options = options};
     if (options->output && !umt_path_same_file(options->output, "/dev/null"))
         run.recording = umt_path_for_rank(options->output);
-    bool ok = umt_runner_open(&run.runner, call, err) && open_json(&run, err) &&
+    bool ok = open_json(&run, err) && umt_runner_open(&run.runner, call, err) &&
               find_sizes(&run, err) && run_program(&run, err) && keep_recording(&run, err) &&
               write_json(&run, err) && report(&run, err);
     struct umt_child_result result = run.outcome.result;

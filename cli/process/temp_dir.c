@@ -2,11 +2,14 @@
 
 #include <errno.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/common/paths.h"
+#include "cli/process/process_tree.h"
 #include "support/text.h"
 
 char *umt_temp_dir_make(struct umt_error *err)
@@ -33,5 +36,22 @@ void umt_temp_dir_remove(char *path)
 {
     if (path)
         nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    free(path);
+}
+
+void umt_temp_dir_remove_later(char *path)
+{
+    if (fork() == 0) {
+        setsid();
+        /* Nobody must wait for this process, at a pipe or a lock. */
+        for (int fd = 0; fd < FD_SETSIZE; fd++)
+            close(fd);
+        signal(SIGTERM, SIG_DFL);
+        do
+            sleep(1);
+        while (umt_any_environment_has(path));
+        umt_temp_dir_remove(path);
+        _exit(0);
+    }
     free(path);
 }

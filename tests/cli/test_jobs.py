@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -145,3 +146,10 @@ def test_ranks_are_reported_together():
 def test_an_exported_buffer_needs_no_plan_to_stay_on_the_device():
     made = figures("--oversubscribe=50", "--", PUPPET, *EXCHANGE)
     assert made["device_peak_bytes"] == made["budget_bytes"] == 34 * MIB
+
+
+def test_ranks_get_their_own_files_in_shared_memory_too():
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        job = {"PMI_RANK": 1, "MPI_LOCALNRANKS": 2}
+        umtune("record", "-o", f"{folder}/a.umt", "--json-file=/dev/stdout", "--", JOB, env=job)
+        assert os.listdir(folder) == ["a.1.umt"]

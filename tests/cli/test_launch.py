@@ -1,12 +1,14 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from cli.job import JOB, LAUNCHES, about, figures, job_seconds
-from harness import BIN, MIB, umtune, umtune_json
+from harness import BIN, MIB, PRELOAD, umtune, umtune_json
 
 
 def test_streams_and_status_pass_through():
@@ -19,7 +21,7 @@ def test_death_by_a_signal_passes_through():
     umtune("record", "--", "sh", "-c", "kill -USR1 $$", status=-signal.SIGUSR1)
 
 
-@pytest.mark.parametrize("name", ["TERM", "INT", "USR1"])
+@pytest.mark.parametrize("name", ["TERM", "INT", "USR1", "XCPU", "URG"])
 def test_signals_reach_the_program(name):
     script = f"trap 'exit 9' {name}; echo ready; while :; do sleep 0.02; done"
     command = [BIN / "umtune", "run", "--", "sh", "-c", script]
@@ -31,6 +33,36 @@ def test_signals_reach_the_program(name):
         process.stdout.readline()
         process.send_signal(getattr(signal, f"SIG{name}"))
         assert process.wait(20) == 9
+
+
+def test_a_hangup_reaches_the_program_of_a_session_leader():
+    """As under `ssh -t` or tmux."""
+    keyboard, terminal = os.openpty()
+    script = "trap 'exit 9' HUP; echo ready; while :; do sleep 0.02; done"
+    command = ["setsid", "--ctty", BIN / "umtune", "run", "--timeout=20s", "--", "sh", "-c", script]
+    with subprocess.Popen(command, stdin=terminal, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        os.close(terminal), os.close(keyboard)
+        assert process.wait() == 9
+
+
+def test_a_daemon_keeps_its_plan_and_its_recording(tmp_path):
+    os.mkfifo("go"), os.mkfifo("done")
+    script = f"(cat go; {JOB}; echo >done) >log 2>&1 &"
+    done = umtune("record", "--policy=hot=host", "--", "sh", "-c", script, timeout=60)
+    assert "left processes running" in done.stderr
+    Path("go").write_text(""), Path("done").read_text()
+    assert umtune_json("show", "umtune.umt")["device_peak_bytes"] == 32 * MIB
+    while any((tmp_path / "scratch").iterdir()):
+        time.sleep(0.02)
+
+
+def test_the_library_may_lie_in_a_folder_of_any_name():
+    folder = Path("it's a:$LIB")
+    folder.mkdir()
+    variables = {"UMTUNE_PRELOAD": shutil.copy(PRELOAD, folder), "LD_PRELOAD": "libz.so.1"}
+    script = f"grep -q libz.so /proc/self/maps && {JOB}"
+    assert figures("--", "sh", "-c", script, env=variables)["launches"] == LAUNCHES
 
 
 def test_a_timeout_ends_the_programs_children_and_keeps_the_recording():
@@ -49,6 +81,8 @@ def test_a_timeout_ends_the_programs_children_and_keeps_the_recording():
         (["--", "./absent"], "check the path"),
         (["--", "here"], "write ./here"),
         (["--", "./here"], "chmod +x"),
+        (["--", "A=1", "true"], "`env`"),
+        (["--stdin", ".", "--", "true"], "name a file"),
         (["--plan", "absent", "--", "true"], "check the path"),
         (["--plan", "here", "--", "true"], "is empty"),
         (["--stdin", "absent", "--", "true"], "check the path"),
@@ -64,10 +98,21 @@ def test_what_is_missing_gets_its_cure(words, cure):
     assert os.listdir() == ["here"]
 
 
+def test_a_script_without_its_interpreter_is_not_called_missing():
+    Path("script").write_bytes(b"#!/bin/sh\r\n")
+    Path("script").chmod(0o755)
+    assert "#! line" in umtune("run", "--", "./script", status=1).stderr
+
+
+def test_a_budget_without_a_unit_gets_a_warning():
+    assert "is in bytes" in umtune("run", "--budget=16000", "--", JOB).stderr
+
+
 @pytest.mark.parametrize("program", ["true", "./absent"])
 def test_an_older_recording_outlives_a_run_that_made_none(program):
     Path("a.umt").write_text("older")
-    umtune("record", "-o", "a.umt", "--", program, status=None)
+    done = umtune("record", "-o", "a.umt", "--", program, status=None)
+    assert done.returncode or "older a.umt stays" in done.stderr
     assert os.listdir() == ["a.umt"]
     assert Path("a.umt").read_text() == "older"
 
@@ -180,6 +225,9 @@ def test_any_skip_means_exact(skip):
     [
         "record --plan f -o ./f -- true",
         "run --groups f --json-file f -- true",
+        "record -o f -- ./f",
+        "run --json-file f -- true f",
+        "tune -o f -- true --input=f",
         "tune --stdin f --keep f -- true",
         "tune --machine f -o f a.umt",
         "tune --times f -o f a.umt",
@@ -196,7 +244,7 @@ def test_settings_of_an_outer_call_are_not_inherited():
     assert figures("--", JOB, env={"UMTUNE_STOP_LAUNCHES": 1})["launches"] == LAUNCHES
 
 
-def test_the_lock_refuses_managed_before_anything_runs(runs):
+def test_no_managed_mode_refuses_before_anything_runs(runs):
     no_managed = {"UMTUNE_NO_MANAGED": 1}
     Path("p").write_text("backend managed")
     for call in ["run --plan p", *(f"{c} --backend managed" for c in ["record", "tune", "sweep"])]:

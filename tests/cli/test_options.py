@@ -44,6 +44,8 @@ def test_version():
         ("run --budget 1G --oversubscribe 5 -- true", "not both"),
         ("run --oversubscribe 100 -- true", "below 100"),
         ("run --oversubscribe nan -- true", "nan"),
+        ("run --ranks-per-gpu 1e12 -- true", "too large"),
+        ("run --for 9999999h -- true", "too long"),
         ("run --strict=yes -- true", "takes no value"),
         ("run --backend gpu -- true", "pinned|managed"),
         ("run --config adv11 -- true", "adv1 to adv10"),

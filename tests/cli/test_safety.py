@@ -1,4 +1,4 @@
-"""Nothing of the user's is lost or stale: files, input, and commands to paste."""
+"""Nothing of the user's is lost or stale: files, and commands to paste."""
 
 import os
 import resource
@@ -44,42 +44,6 @@ def test_a_python_program_is_run_four_times():
     assert tuned["runs"] == 4 and not any(one["stopped"] for one in tuned["confirmed"])
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        "run --oversubscribe=50",
-        "tune --oversubscribe=50",
-        "tune --oversubscribe=50 --stdin=/dev/stdin",
-        "sweep --configs=base --oversubscribe=50 --repeats=2",
-    ],
-)
-def test_piped_input_reaches_every_run(call, runs):
-    umtune(*call.split(), "--", JOB, "reads", input="data\n")
-    assert len(runs()) > 1 and {one.input for one in runs()} == {"data"}
-
-
-def test_a_later_run_may_read_further_than_the_first():
-    text = "".join(f"{number}\n" for number in range(200_000))
-    script = f'if [ -n "$UMTUNE_BUDGET" ]; then cat >copy; else head -c 99999; fi; {JOB}'
-    umtune("run", "--oversubscribe=50", "--", "sh", "-c", script, input=text)
-    assert Path("copy").read_text() == text
-
-
-def test_a_pipe_that_never_ends_is_not_waited_for(runs):
-    ours, theirs = os.pipe()[::-1]
-    umtune("run", "--oversubscribe=50", "--", JOB, stdin=theirs, timeout=60)
-    os.close(ours), os.close(theirs)
-    assert len(runs()) == 2
-
-
-def test_a_file_is_read_from_where_it_stood(runs):
-    Path("in").write_text("header\ndata\n")
-    with open("in", "rb", buffering=0) as file:
-        file.seek(7)
-        umtune("run", "--oversubscribe=50", "--", JOB, "reads", stdin=file)
-    assert [one.input for one in runs()] == ["data", "data"]
-
-
 def test_a_failed_run_lies_beside_the_good_recording_until_one_succeeds():
     record("a.umt")
     good = Path("a.umt").read_bytes()
@@ -114,6 +78,15 @@ def test_two_runs_cannot_share_a_recording_and_a_killed_one_harms_nothing():
     assert "a.umt.partial" in umtune("show", "a.umt").stderr
     record("a.umt")
     assert [path.name for path in Path().glob("a.*")] == ["a.umt"]
+
+
+def test_the_further_processes_of_a_replaced_recording_go_with_it():
+    record("a.umt", "sh", "-c", f"{JOB}; {JOB}")
+    (earlier,) = Path().glob("a.*.umt")
+    Path("a.umt").rename("kept.umt")
+    record("a.umt", "sh", "-c", f"{JOB}; {JOB}")
+    record("a.umt")
+    assert set(os.listdir()) == {"a.umt", "kept.umt", earlier.name}
 
 
 def test_another_commands_file_is_not_taken_for_a_process_of_this_run():
