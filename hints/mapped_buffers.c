@@ -134,7 +134,7 @@ static bool is_dead(const struct umt_heap *heap, const struct umt_move *move, ui
     const struct umt_mapping *mapping = move->mapping;
     if (mapping->is_shared_block)
         return false;
-    return (move->inward && mapping->born == submissions) ||
+    return (move->inward && mapping->blank_at == submissions) ||
            (mapping->views.count == 1 &&
             heap->options.is_dead(heap->options.listener,
                                   mapping->views.items[0].address + move->chunk->offset,

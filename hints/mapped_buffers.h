@@ -11,5 +11,6 @@ bool umt_mapped_allocate(struct umt_heap *heap, enum umt_request_kind kind,
 /* These two are for a quiet point, with a context of the heap's GPU current. */
 bool umt_mapped_prepare(struct umt_heap *heap);
 /* Executes the moves among the heap's actions; false if some could not be made. `submissions` is
- * what umt_mapping.born is compared with. Ends the process rather than let it run on lost data. */
+ * what umt_mapping.blank_at is compared with. Ends the process rather than let it run on lost data.
+ */
 bool umt_mapped_move(struct umt_heap *heap, uint64_t submissions);

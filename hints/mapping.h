@@ -27,7 +27,9 @@ struct umt_mapping {
     bool is_exported;     /* to another process */
     /* The owner's. */
     const char *name;
-    uint64_t born; /* how much work had been submitted when its contents last meant nothing */
+    /* How much work had been submitted when its contents were last certain to mean nothing;
+     * UINT64_MAX if they never were. */
+    uint64_t blank_at;
     bool is_shared_block;
 };
 

@@ -52,14 +52,17 @@ static struct umt_subject subject_of(const struct session *session,
                                 .bytes = bytes};
 }
 
-/* Loading the mover's kernel takes long, so it is done when data first overflow, if the GPU happens
- * to be idle, and not among the program's launches. */
-static void prepare_to_move(struct session *session, struct device *device)
+/* For a new buffer that lies partly on the host, if the GPU happens to be idle. Only then is it
+ * certain that no earlier kernel will write to it, after finding its address in host memory. And
+ * loading the mover's kernel takes long, so it is better done now than among launches. */
+static void prepare_to_move(struct session *session, struct device *device,
+                            struct umt_mapping *mapping)
 {
-    device->is_ready_to_move = true;
+    device->has_tried_to_prepare = true;
     session_leave(session, CUDA_SUCCESS);
     if (quiet_point_begin(device->ordinal, CHANCE_SECONDS)) {
         uint64_t start_ns = umt_monotonic_ns();
+        mapping->blank_at = gate_submissions();
         umt_mapped_prepare(device->heap);
         session->held_ns -= umt_monotonic_ns() - start_ns;
         quiet_point_end(session);
@@ -108,11 +111,15 @@ struct umt_buffer *memory_take(struct session *session, const struct memory_requ
         return NULL;
     }
     device->has_overflowed |= buffer->host_bytes > 0;
-    if (device->has_overflowed && !device->is_ready_to_move &&
+    struct umt_mapping *mapping = buffer->mapping;
+    if (!mapping)
+        return buffer;
+    /* CUDA forbids earlier work to use stream-ordered memory. */
+    mapping->blank_at = request->stream ? gate_submissions() : UINT64_MAX;
+    bool may_prove_blank = !request->stream && !mapping->is_shared_block;
+    if (buffer->host_bytes && (may_prove_blank || !device->has_tried_to_prepare) &&
         umt_backend_traits(session->settings.backend)->moves_data)
-        prepare_to_move(session, device);
-    if (buffer->mapping)
-        buffer->mapping->born = gate_submissions();
+        prepare_to_move(session, device, mapping);
     return buffer;
 }
 

@@ -18,9 +18,9 @@ struct device {
     struct umt_heap *heap;
     struct umt_ballast *ballast;
     CUcontext ballast_context;
-    uint64_t requested_bytes; /* what the program holds, wherever it lies */
-    bool has_overflowed;      /* some of that has lain on the host */
-    bool is_ready_to_move;
+    uint64_t requested_bytes;  /* what the program holds, wherever it lies */
+    bool has_overflowed;       /* some of that has lain on the host */
+    bool has_tried_to_prepare; /* for moves */
 };
 
 /* A freed buffer that the GPU may still be using, or that is kept for reuse. */

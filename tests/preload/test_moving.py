@@ -88,6 +88,21 @@ def test_memory_that_nothing_has_written_comes_in_with_no_copy(move):
     assert after.host_mib() == [0] and moved_mib(after)[0] == moved_mib(before)[0]
 
 
+def test_new_memory_that_an_earlier_kernel_has_written_is_copied(move):
+    script = [
+        "alloc-host mailbox 8",
+        *BOTH,
+        *turns(2),
+        "free b",
+        "gate",
+        "write-as-told mailbox 16M",
+    ]
+    script += ["alloc b 16M", "tell mailbox b", "open", "sync", "read reuse b", "where b", "sum b"]
+    played = move(script)
+    assert played.host_mib() == [0]
+    assert int(played.lines[1].split()[1]) >= 4 * MIB, "the kernel added 1 to each word"
+
+
 def torch_pool(fake, *steps):
     """`a` is a framework's block, and gives way to `b`."""
     script = [f"library {fake.library('libc10.so', C10)}", *BOTH, "call allocated a", "write k a"]

@@ -102,6 +102,18 @@ static CUresult launch_indirectly(char **words)
     return launch_kernel("follow_pointer", holder, part.bytes, UMT_WRITE);
 }
 
+static CUresult launch_before_telling(char **words)
+{
+    return launch_kernel("follow_pointer", buffer_named(words[0])->address, size_or(words[1], 0),
+                         UMT_WRITE);
+}
+
+static CUresult tell(char **words)
+{
+    *(CUdeviceptr *)buffer_named(words[0])->address = buffer_named(words[1])->address;
+    return CUDA_SUCCESS;
+}
+
 static CUresult launch_reads(char **words)
 {
     return launch(words, UMT_READ);
@@ -251,6 +263,8 @@ const struct verb work_verbs[] = {
     {"write-through", launch_indirectly}, /* HOLDER NAME [OFFSET [BYTES]]: only HOLDER is passed */
     {"load", load},     /* KERNEL [library|module|file PATH]: in place of the usual PTX */
     {"unload", unload}, /* KERNEL: its library */
+    {"write-as-told", launch_before_telling}, /* HOLDER BYTES: at the address that it finds there */
+    {"tell", tell}, /* HOLDER NAME: the CPU stores NAME's address in HOLDER */
     {"stream", new_stream},
     {"capture", begin_capture}, /* [again]: in the same stream */
     {"instantiate", instantiate},
