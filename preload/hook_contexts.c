@@ -6,6 +6,7 @@
 #include "preload/faults.h"
 #include "preload/gate.h"
 #include "preload/hooks.h"
+#include "preload/ipc_import.h"
 #include "preload/quiet_point.h"
 #include "preload/retired.h"
 #include "preload/work.h"
@@ -57,6 +58,7 @@ static void drop_memory(struct session *session, CUcontext handle)
         if (buffer)
             umt_heap_release(device->heap, buffer);
     }
+    ipc_import_close_all(session, handle);
     arrays_forget_context(handle);
     for (size_t i = session->captures.count; i--;)
         if (session->captures.items[i].context == handle)

@@ -1,23 +1,10 @@
 /* Hooks on CUDA IPC. Plain memory is the driver's business; see ipc_server.h for the rest. */
 #include <errno.h>
-#include <unistd.h>
 
 #include "preload/holds.h"
 #include "preload/hooks.h"
-#include "preload/ipc_server.h"
+#include "preload/ipc_import.h"
 #include "preload/memory.h"
-
-enum { EXPORTER_TIMEOUT_SECONDS = 60 };
-
-struct import {
-    struct ipc_handle handle;
-    CUcontext context;
-    CUdeviceptr start;
-    uint64_t bytes, mapped_bytes, offset, buffer_bytes;
-    unsigned references;
-};
-
-static UMT_VEC(struct import) imports; /* guarded by the session's mutex */
 
 static CUresult export_mapped(struct session *session, struct umt_allocation *allocation,
                               CUipcMemHandle *given)
@@ -73,128 +60,16 @@ HOOK(get_handle, "cuIpcGetMemHandle", "", 4010, (CUipcMemHandle * handle, CUdevi
                                       : CUDA_ERROR_INVALID_VALUE);
 }
 
-static CUresult ask(int server, const struct ipc_request *request, struct ipc_reply *reply,
-                    int *descriptor)
-{
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof *descriptor)];
-    struct msghdr message = {.msg_iov = &(struct iovec){reply, sizeof *reply},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    if (TEMP_FAILURE_RETRY(send(server, request, sizeof *request, MSG_NOSIGNAL)) !=
-            sizeof *request ||
-        TEMP_FAILURE_RETRY(recvmsg(server, &message, MSG_CMSG_CLOEXEC)) != sizeof *reply)
-        return CUDA_ERROR_INVALID_HANDLE;
-    const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-    if (reply->result != CUDA_SUCCESS || !header)
-        return reply->result ? reply->result : CUDA_ERROR_OPERATING_SYSTEM;
-    memcpy(descriptor, CMSG_DATA(header), sizeof *descriptor);
-    return CUDA_SUCCESS;
-}
-
-static CUresult map_chunk(const struct umt_driver *cu, int server, uint64_t chunk,
-                          struct import *import)
-{
-    struct ipc_reply reply;
-    int descriptor;
-    CUresult result =
-        ask(server, &(struct ipc_request){import->handle, chunk}, &reply, &descriptor);
-    if (result != CUDA_SUCCESS)
-        return result;
-    CUmemGenericAllocationHandle handle;
-    result = cu->cuMemImportFromShareableHandle(&handle, (void *)(intptr_t)descriptor,
-                                                CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
-    close(descriptor);
-    if (result != CUDA_SUCCESS)
-        return result;
-    import->bytes = reply.mapping_bytes;
-    import->offset = reply.offset_in_mapping;
-    import->buffer_bytes = reply.buffer_bytes;
-    if (!chunk)
-        result = cu->cuMemAddressReserve(&import->start, import->bytes, UMT_BLOCK_BYTES, 0, 0);
-    if (result == CUDA_SUCCESS)
-        result =
-            cu->cuMemMap(import->start + import->mapped_bytes, reply.chunk_bytes, 0, handle, 0);
-    import->mapped_bytes += result == CUDA_SUCCESS ? reply.chunk_bytes : 0;
-    cu->cuMemRelease(handle);
-    return result;
-}
-
-static void unmap(const struct umt_driver *cu, const struct import *import)
-{
-    if (import->mapped_bytes)
-        cu->cuMemUnmap(import->start, import->mapped_bytes);
-    if (import->start)
-        cu->cuMemAddressFree(import->start, import->bytes);
-}
-
-/* With no mutex held: the exporter may be opening one of this process's handles meanwhile. */
-static CUresult map_all(const struct umt_driver *cu, CUdevice device, struct import *import)
-{
-    struct sockaddr_un address;
-    socklen_t length = ipc_server_address(&import->handle, &address);
-    int server = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (server < 0)
-        return CUDA_ERROR_OPERATING_SYSTEM;
-    const struct timeval timeout = {.tv_sec = EXPORTER_TIMEOUT_SECONDS};
-    setsockopt(server, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-    CUresult result = connect(server, (struct sockaddr *)&address, length)
-                          ? CUDA_ERROR_INVALID_HANDLE
-                          : CUDA_SUCCESS;
-    for (uint64_t chunk = 0;
-         result == CUDA_SUCCESS && (!chunk || import->mapped_bytes < import->bytes); chunk++)
-        result = map_chunk(cu, server, chunk, import);
-    close(server);
-    const CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, device},
-                                    CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    if (result == CUDA_SUCCESS)
-        result = cu->cuMemSetAccess(import->start, import->bytes, &access, 1);
-    if (result != CUDA_SUCCESS)
-        unmap(cu, import);
-    return result;
-}
-
 static CUresult open_handle(CUresult (*real)(CUdeviceptr *, CUipcMemHandle, unsigned),
                             CUdeviceptr *address, CUipcMemHandle given, unsigned flags)
 {
-    struct import import = {.references = 1};
-    memcpy(&import.handle, &given, sizeof import.handle);
-    if (import.handle.magic != IPC_MAGIC || !address)
+    struct ipc_handle handle;
+    memcpy(&handle, &given, sizeof handle);
+    if (handle.magic != IPC_MAGIC || !address)
         return real(address, given, flags);
     struct session *session = session_enter();
-    if (!session)
-        return CUDA_ERROR_INVALID_CONTEXT;
-    if (ipc_server_is_own(&import.handle))
-        return session_leave(session, CUDA_ERROR_INVALID_CONTEXT);
-    import.context = session->context->handle;
-    umt_vec_each (known, &imports)
-        if (known->context == import.context &&
-            !memcmp(&known->handle, &import.handle, sizeof import.handle)) {
-            known->references++;
-            *address = known->start + known->offset;
-            return session_leave(session, CUDA_SUCCESS);
-        }
-    CUdevice device = session->context->device;
-    session_leave(session, CUDA_SUCCESS);
-    CUresult result = map_all(&session->cu, device, &import);
-    session_enter_anywhere();
-    if (result == CUDA_SUCCESS) {
-        umt_vec_push(&imports, import);
-        *address = import.start + import.offset;
-        /* It is outside this process's budget. */
-        memory_track(session, (struct umt_allocation){.address = *address,
-                                                      .bytes = import.buffer_bytes,
-                                                      .kind = UMT_MEMORY_HOST,
-                                                      .device = device,
-                                                      .source = SOURCE_IMPORT});
-    } else {
-        umt_tracker_warn(
-            &session->tracker,
-            "a CUDA IPC handle cannot be opened (%s); its exporter must be alive, of the "
-            "same user and in the same network namespace, or have an `exported` line in its plan",
-            umt_driver_error_name(&session->cu, result));
-    }
-    return session_leave(session, result);
+    return session ? session_leave(session, ipc_import_open(session, &handle, address))
+                   : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 HOOK(open_v1, "cuIpcOpenMemHandle", "", 4010,
@@ -214,19 +89,9 @@ HOOK(close_handle, "cuIpcCloseMemHandle", "", 4010, (CUdeviceptr address), (addr
     struct session *session = session_enter_if_started();
     if (!session)
         return real(address);
-    umt_vec_each (known, &imports) {
-        if (known->start + known->offset != address)
-            continue;
-        if (--known->references)
-            return session_leave(session, CUDA_SUCCESS);
-        struct import import = *known;
-        umt_vec_remove(&imports, (size_t)(known - imports.items));
-        memory_untrack(session, memory_at(session, address));
-        CUresult result = memory_await_context(session, session_owner(session, import.context));
-        if (result != CUDA_ERROR_NOT_READY)
-            unmap(&session->cu, &import);
-        return session_leave(session, result == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : result);
-    }
+    struct umt_allocation *allocation = memory_at(session, address);
+    if (allocation && allocation->source == SOURCE_IMPORT)
+        return session_leave(session, ipc_import_close(session, allocation));
     session_leave(session, CUDA_SUCCESS);
     return real(address);
 }

@@ -96,7 +96,8 @@ def test_what_the_managed_back_end_would_page_out_keeps_to_the_host_budget(fake)
 @pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer's malloc ends the process")
 @pytest.mark.parametrize("step", ["alloc b 4M", "alloc-async b 4M", "create b 4M"])
 def test_when_malloc_fails_an_allocation_fails_and_the_program_goes_on(either, step):
-    script = ["alloc a 4M", "alloc-async c 4K", "sync", "say full", "fill-heap", f"try {step}"]
+    script = ["alloc a 4M", "alloc-async c 4K", "sync", "say full"]
+    script += ["sleep 30", "fill-heap", f"try {step}"]  # once the recording's thread is idle
     played = either([*script, "empty-heap", step, "fill 1 a", "word a"])
     assert played.lines == ["full", f"{step.split()[0]}: error 2", "0x1"]
 

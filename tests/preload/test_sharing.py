@@ -46,6 +46,13 @@ def test_an_opened_buffer_looks_like_device_memory_until_its_last_close(either, 
     assert either(script).lines == [f"{size} at 0", "type 2", "free: error 1", "close: error 1"]
 
 
+def test_an_opened_buffer_is_closed_with_its_context(either):
+    again = ["import b 12M ipc", "reset", "try word b", "try close b", "import c 12M ipc", "word c"]
+    script = ["alloc a 12M", "fill 5 a", "sync", "export a ipc"]
+    played = either([*script, child(*again, "close c", "try close c")], may_fault=True)
+    assert played.lines == ["word: error 1", "close: error 1", "0x5", "close: error 1"]
+
+
 @pytest.mark.parametrize("size", SIZES)
 def test_a_handle_dies_with_its_buffer(either, size):
     script = [f"alloc a {size}", "export a ipc", "free a", f"alloc b {size}", "export b"]
