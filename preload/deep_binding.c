@@ -6,12 +6,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "preload/gate.h"
 #include "preload/hooks.h"
 #include "preload/say.h"
 #include "support/numbers.h"
 #include "support/vec.h"
-
-static _Atomic bool has_failed;
 
 struct search {
     uintptr_t address;
@@ -69,15 +68,11 @@ static void redirect_all(void)
     hook_each (row)
         if (!strcmp((*row)->library, DRIVER_LIBRARY) && hook_real(*row))
             ok &= redirect(*row, driver);
-    if (!ok)
-        say("a library is opened with RTLD_DEEPBIND, and its CUDA calls cannot be followed; they "
-            "are outside the budget");
-    has_failed = !ok;
-}
-
-bool deep_binding_has_failed(void)
-{
-    return has_failed;
+    if (ok)
+        return;
+    say("a library is opened with RTLD_DEEPBIND, and its CUDA calls cannot be followed; they are "
+        "outside the budget");
+    gate_note_bypass("a library opened with RTLD_DEEPBIND");
 }
 
 void deep_binding_prepare(void)

@@ -4,8 +4,4 @@
  * the driver's own table of symbols is made to point at the hooks. */
 #pragma once
 
-#include <stdbool.h>
-
 void deep_binding_prepare(void);
-/* Then such a library calls the driver unseen. */
-bool deep_binding_has_failed(void);

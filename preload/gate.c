@@ -8,6 +8,7 @@
 
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static _Atomic uint64_t submissions;
+static const char *_Atomic bypass;
 /* A tool that the driver calls back may itself call the driver. */
 static _Thread_local unsigned depth;
 
@@ -51,6 +52,16 @@ void gate_open(void)
 uint64_t gate_submissions(void)
 {
     return atomic_load_explicit(&submissions, memory_order_relaxed);
+}
+
+void gate_note_bypass(const char *what)
+{
+    bypass = what;
+}
+
+const char *gate_bypass(void)
+{
+    return bypass;
 }
 
 static void open_in_child(void)

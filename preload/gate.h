@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 void gate_enter(void);
-/* For a thread that has submitted nothing since it entered. */
+/* For a thread that has submitted no work since it entered. */
 void gate_step_out(void);
 void gate_leave(void);
 
@@ -19,3 +19,9 @@ void gate_open(void);
 
 /* How many calls have left it. While this stands still, no new work touches memory. */
 uint64_t gate_submissions(void);
+
+/* Something gives the GPU work or an address that umtune cannot hold, so no quiet point may come
+ * from now on. `what` must last. */
+void gate_note_bypass(const char *what);
+/* NULL, or the last that was noted. */
+const char *gate_bypass(void);

@@ -1,5 +1,6 @@
 #include "preload/graph_holds.h"
 
+#include "preload/gate.h"
 #include "preload/graph_walk.h"
 #include "preload/holds.h"
 #include "preload/memory.h"
@@ -66,6 +67,8 @@ static void find_ranges(void *context, CUgraphNode node, CUgraphNodeType type)
     if (type == CU_GRAPH_NODE_TYPE_MEMSET &&
         cu->cuGraphMemsetNodeGetParams(node, &fill) == CUDA_SUCCESS)
         ADD_MEMSET(search, node, fill);
+    if (type > CU_GRAPH_NODE_TYPE_CONDITIONAL) /* such as a batch of copies */
+        gate_note_bypass("a graph with a node that is newer than this umtune");
 }
 
 /* The memory may have moved since the node was made, so the driver is made to look again. */

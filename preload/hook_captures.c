@@ -72,6 +72,15 @@ STREAM_HOOK(begin_capture_to_graph, "cuStreamBeginCaptureToGraph", "", "_ptsz", 
                            real(stream, graph, after, edges, count, mode));
 }
 
+STREAM_HOOK(begin_recapture, "cuStreamBeginRecaptureToGraph", "", "_ptsz", 13030,
+            (CUstream stream, CUstreamCaptureMode mode, CUgraph graph, void *callback, void *data),
+            (stream, mode, graph, callback, data))
+{
+    before_beginning(explicit_stream(stream, per_thread));
+    return after_beginning(explicit_stream(stream, per_thread),
+                           real(stream, mode, graph, callback, data));
+}
+
 STREAM_HOOK(end_capture, "cuStreamEndCapture", "", "_ptsz", 10000, (CUstream given, CUgraph *graph),
             (given, graph))
 {

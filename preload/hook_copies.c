@@ -163,6 +163,15 @@ STREAM_HOOK(unaligned_rows, "cuMemcpy2DUnaligned", "_v2", "_ptds", 3020,
     return end_synchronous(&transfer, &copy, real(shape));
 }
 
+STREAM_HOOK(with_attributes, "cuMemcpyWithAttributesAsync", "", "_ptsz", 13020,
+            (CUdeviceptr to, CUdeviceptr from, size_t bytes, void *attributes, CUstream stream),
+            (to, from, bytes, attributes, stream))
+{
+    const struct umt_copy copy = linear(to, from, bytes);
+    struct transfer transfer = begin(explicit_stream(stream, per_thread), &copy, 1);
+    return end(&transfer, &copy, 1, real(to, from, bytes, attributes, stream));
+}
+
 #define BATCH_PARAMETERS                                                               \
     CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count, void *attributes, \
         size_t *attribute_starts, size_t attribute_count

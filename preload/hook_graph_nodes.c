@@ -1,5 +1,6 @@
 /* Hooks on the nodes that a program adds to a graph by hand. */
 #include "preload/budget.h"
+#include "preload/gate.h"
 #include "preload/graph_walk.h"
 #include "preload/hooks.h"
 #include "preload/memory.h"
@@ -57,9 +58,13 @@ static CUresult note_bodies(CUresult result, const CUgraphNode *node,
     return session_leave(session, result);
 }
 
-#define ADD_NODE(call)                                                    \
-    if (!parameters || parameters->type != CU_GRAPH_NODE_TYPE_MEM_ALLOC)  \
-        return parameters ? note_bodies(call, node, parameters) : (call); \
+#define ADD_NODE(call)                                                     \
+    if (!parameters || parameters->type != CU_GRAPH_NODE_TYPE_MEM_ALLOC) { \
+        gate_enter();                                                      \
+        CUresult added = call;                                             \
+        gate_step_out();                                                   \
+        return note_bodies(added, node, parameters);                       \
+    }                                                                      \
     ADD_ALLOCATION(&parameters->alloc, call)
 
 HOOK(add_alloc_node, "cuGraphAddMemAllocNode", "", 11040,
@@ -79,6 +84,13 @@ HOOK(add_node, "cuGraphAddNode", "", 12020,
 }
 
 HOOK(add_node_v2, "cuGraphAddNode", "_v2", 12030,
+     (ADD_PARAMETERS, const void *edges, size_t count, CUgraphNodeParams *parameters),
+     (ADD_ARGUMENTS, edges, count, parameters))
+{
+    ADD_NODE(real(ADD_ARGUMENTS, edges, count, parameters));
+}
+
+HOOK(add_node_v3, "cuGraphAddNode", "_v3", 13040,
      (ADD_PARAMETERS, const void *edges, size_t count, CUgraphNodeParams *parameters),
      (ADD_ARGUMENTS, edges, count, parameters))
 {

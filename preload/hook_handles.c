@@ -3,6 +3,7 @@
  * counts against the budget once, from its creation. */
 #include "preload/budget.h"
 #include "preload/devices.h"
+#include "preload/holds.h"
 #include "preload/hooks.h"
 #include "preload/libraries.h"
 #include "preload/memory.h"
@@ -328,27 +329,44 @@ HOOK(export_handle, "cuMemExportToShareableHandle", "", 10020,
     return result == CUDA_SUCCESS ? real(shareable, given, type, flags) : result;
 }
 
-HOOK(multicast_bind, "cuMulticastBindMem", "", 12010,
-     (CUmemGenericAllocationHandle group, size_t group_offset, CUmemGenericAllocationHandle given,
-      size_t offset, size_t bytes, unsigned long long flags),
-     (group, group_offset, given, offset, bytes, flags))
-{
-    CUresult result = make_real(&given);
-    return result == CUDA_SUCCESS ? real(group, group_offset, given, offset, bytes, flags) : result;
-}
-
-HOOK(multicast_bind_address, "cuMulticastBindAddr", "", 12010,
-     (CUmemGenericAllocationHandle group, size_t offset, CUdeviceptr address, size_t bytes,
-      unsigned long long flags),
-     (group, offset, address, bytes, flags))
+/* For the program's handle that is mapped there. Other memory is only held. */
+static CUresult make_real_at(CUdeviceptr address, size_t bytes)
 {
     struct session *session = session_enter_if_started();
     if (!session)
-        return real(group, offset, address, bytes, flags);
+        return CUDA_SUCCESS;
     const struct umt_allocation *view = umt_allocations_find(&session->tracker, address, 1);
     const struct handle *handle = view ? umt_map_pointer(&views, view->address) : NULL;
     CUmemGenericAllocationHandle given = handle ? handle->known_as : 0;
+    if (!handle)
+        holds_add(session, address, bytes, NULL);
     session_leave(session, CUDA_SUCCESS);
-    CUresult result = make_real(&given);
-    return result == CUDA_SUCCESS ? real(group, offset, address, bytes, flags) : result;
+    return make_real(&given);
 }
+
+/* Binds memory, by its handle or by its address, to what other GPUs reach. */
+#define BIND_HOOKS(id, name, suffix, since, target_parameters, target_arguments)               \
+    HOOK(id##_handle, name "Mem", suffix, since,                                               \
+         (HOOK_LIST target_parameters, CUmemGenericAllocationHandle given, size_t start,       \
+          size_t bytes, unsigned long long flags),                                             \
+         (HOOK_LIST target_arguments, given, start, bytes, flags))                             \
+    {                                                                                          \
+        CUresult result = make_real(&given);                                                   \
+        return result ? result : real(HOOK_LIST target_arguments, given, start, bytes, flags); \
+    }                                                                                          \
+    HOOK(id##_address, name "Addr", suffix, since,                                             \
+         (HOOK_LIST target_parameters, CUdeviceptr address, size_t bytes,                      \
+          unsigned long long flags),                                                           \
+         (HOOK_LIST target_arguments, address, bytes, flags))                                  \
+    {                                                                                          \
+        CUresult result = make_real_at(address, bytes);                                        \
+        return result ? result : real(HOOK_LIST target_arguments, address, bytes, flags);      \
+    }
+
+BIND_HOOKS(multicast, "cuMulticastBind", "", 12010,
+           (CUmemGenericAllocationHandle group, size_t offset), (group, offset))
+BIND_HOOKS(multicast_v2, "cuMulticastBind", "_v2", 13010,
+           (CUmemGenericAllocationHandle group, CUdevice device, size_t offset),
+           (group, device, offset))
+BIND_HOOKS(endpoint, "cuLogicalEndpointBind", "", 13030,
+           (uint32_t endpoint, CUdevice device, size_t offset), (endpoint, device, offset))

@@ -5,11 +5,9 @@
 #include <link.h>
 #include <string.h>
 
-#include "plans/settings.h"
-#include "preload/say.h"
+#include "preload/newer_functions.h"
 
-/* Up to this version, the table holds every signature of the functions in it. */
-enum { NEWEST_KNOWN_CUDA = 13000, FIRST_PER_THREAD_CUDA = 7000 };
+enum { FIRST_PER_THREAD_CUDA = 7000 };
 
 _Thread_local bool inside_umtune;
 
@@ -84,32 +82,30 @@ static struct hook *row_for(const char *name, int version, cuuint64_t flags)
     return best;
 }
 
-static CUresult unknown_signature(void)
+/* Whether a caller of the newest version that umtune knows would get another function, or none. */
+static bool is_newer(const char *name, const void *function, int version, cuuint64_t flags)
 {
-    return CUDA_ERROR_NOT_SUPPORTED;
-}
-
-static bool may_bring_managed_memory(const char *name)
-{
-    return strstr(name, "Managed") || strstr(name, "MemPool") || strstr(name, "Load");
+    if (version <= NEWEST_KNOWN_CUDA)
+        return false;
+    CUresult (*look_up)(const char *, void **, int, cuuint64_t) =
+        hook_symbol(DRIVER_LIBRARY, "cuGetProcAddress");
+    void *known = NULL;
+    return !look_up || look_up(name, &known, NEWEST_KNOWN_CUDA, flags) != CUDA_SUCCESS ||
+           known != function;
 }
 
 static void substitute(const char *name, void **function, int version, cuuint64_t flags)
 {
+    if (!*function)
+        return;
     struct hook *hook = row_for(name, version, flags);
-    if (!*function || !hook)
-        return;
-    /* A driver may hand out a function that it does not export. */
-    if (!hook_real(hook) && version <= NEWEST_KNOWN_CUDA)
-        hook->real = *function;
-    if (version <= NEWEST_KNOWN_CUDA || *function == hook->real) {
+    if (is_newer(name, *function, version, flags)) {
+        *function = newer_function_wrap(name, *function, hook);
+    } else if (hook) {
+        if (!hook_real(hook)) /* A driver may hand out a function that it does not export. */
+            hook->real = *function;
         *function = hook->replacement;
-        return;
     }
-    say("%s of CUDA %d.%d is newer than this umtune, which cannot follow it; upgrade umtune", name,
-        version / 1000, version % 1000 / 10);
-    if (umt_managed_forbidden() && may_bring_managed_memory(name))
-        *function = (void *)unknown_signature;
 }
 
 HOOK(get_proc_address, "cuGetProcAddress", "", 11030,

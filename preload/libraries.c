@@ -3,7 +3,7 @@
 #include <execinfo.h>
 #include <link.h>
 
-#include "preload/deep_binding.h"
+#include "preload/gate.h"
 #include "support/numbers.h"
 #include "support/vec.h"
 
@@ -20,7 +20,6 @@ struct code {
 static struct {
     unsigned long long changes; /* of the loader's list, when it was last read */
     UMT_VEC(struct code) communicating;
-    const char *unseen_submitter;
 } loaded;
 
 static const char *find_prefix(const char *path, const char *const *names, size_t count)
@@ -42,9 +41,10 @@ static int look_at(struct dl_phdr_info *library, size_t size, void *is_first)
         loaded.communicating.count = 0;
         *(bool *)is_first = false;
     }
-    if (!loaded.unseen_submitter)
-        loaded.unseen_submitter =
-            find_prefix(library->dlpi_name, unseen_submitters, UMT_COUNT(unseen_submitters));
+    const char *submitter =
+        find_prefix(library->dlpi_name, unseen_submitters, UMT_COUNT(unseen_submitters));
+    if (submitter)
+        gate_note_bypass(submitter);
     if (!find_prefix(library->dlpi_name, communicators, UMT_COUNT(communicators)))
         return 0;
     for (size_t i = 0; i < library->dlpi_phnum; i++) {
@@ -56,14 +56,14 @@ static int look_at(struct dl_phdr_info *library, size_t size, void *is_first)
     return 0;
 }
 
-static void refresh(void)
+void libraries_refresh(void)
 {
     dl_iterate_phdr(look_at, &(bool){true});
 }
 
 bool libraries_caller_communicates(void)
 {
-    refresh();
+    libraries_refresh();
     void *frames[MAX_FRAMES];
     int count = loaded.communicating.count ? backtrace(frames, MAX_FRAMES) : 0;
     for (int i = 0; i < count; i++)
@@ -71,11 +71,4 @@ bool libraries_caller_communicates(void)
             if ((uintptr_t)frames[i] >= code->begin && (uintptr_t)frames[i] < code->end)
                 return true;
     return false;
-}
-
-const char *libraries_submitting_unseen(void)
-{
-    refresh();
-    return deep_binding_has_failed() ? "a library opened with RTLD_DEEPBIND"
-                                     : loaded.unseen_submitter;
 }

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
+/* Looks at the libraries that have been loaded since, and tells the gate of any that bypass it. */
+void libraries_refresh(void);
 /* Whether the present call comes from a communication library, whose buffers others reach. */
 bool libraries_caller_communicates(void);
-/* NULL, or the name of a library that gives the GPU work through no call that has a hook. */
-const char *libraries_submitting_unseen(void);

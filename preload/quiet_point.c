@@ -91,7 +91,8 @@ static CUresult mark_all_contexts(const struct session *session, event_list *eve
 
 static bool can_be_quiet(struct session *session, event_list *events)
 {
-    const char *unseen = libraries_submitting_unseen();
+    libraries_refresh();
+    const char *unseen = gate_bypass();
     if (unseen)
         umt_tracker_warn(
             &session->tracker,

@@ -125,6 +125,20 @@ CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstr
     return copy(dst, src, ByteCount, hStream, ASYNC);
 }
 
+FAKE_SYMBOL(copy_with_attributes, "cuMemcpyWithAttributesAsync", CUdeviceptr to, CUdeviceptr from,
+            size_t bytes, void *attributes, CUstream stream)
+{
+    (void)attributes;
+    return copy(to, from, bytes, stream, ASYNC);
+}
+
+/* Stands for a signature that no CUDA has yet; see symbols.c. */
+FAKE_SYMBOL(future_copy, "cuMemcpyAsync_v2", CUstream stream, size_t bytes, CUdeviceptr from,
+            CUdeviceptr to)
+{
+    return copy(to, from, bytes, stream, ASYNC);
+}
+
 CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)
 {
     FAKE_TRY(check_sides(dstDevice, 0, ByteCount));

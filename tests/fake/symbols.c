@@ -72,7 +72,8 @@ static bool takes_second_version(const char *name, int version)
         int since;
     } late[] = {{"cuGetProcAddress", 12000},   {"cuMemAdvise", 12020},
                 {"cuMemPrefetchAsync", 12020}, {"cuStreamGetCtx", 12050},
-                {"cuCtxGetDevice", 13000},     {"cuCtxSynchronize", 13000}};
+                {"cuCtxGetDevice", 13000},     {"cuCtxSynchronize", 13000},
+                {"cuMemcpyAsync", 99000}};
     for (size_t i = 0; i < UMT_COUNT(late); i++)
         if (strcmp(name, late[i].name) == 0)
             return version >= late[i].since;
