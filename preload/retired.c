@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "preload/quiet_point.h"
+#include "tracker/locking.h"
 
 enum { MAX_KEPT = 256, POLL_US = 50 };
 
@@ -68,8 +69,10 @@ void retired_add(struct session *session, struct device *device, struct umt_buff
         cu->cuCtxPushCurrent(streams_context) == CUDA_SUCCESS) {
         retired.context = session_owner(session, streams_context);
         cu->cuStreamGetId(stream, &retired.stream);
+        struct umt_context *current = umt_tracker_unlock(&session->tracker);
         if (cu->cuEventCreate(&retired.last_use, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS)
-            cu->cuEventRecord(retired.last_use, stream);
+            cu->cuEventRecord(retired.last_use, stream); /* It waits if the queue is full. */
+        umt_tracker_relock(&session->tracker, current);
         cu->cuCtxPopCurrent(&streams_context);
     }
     umt_vec_push(&session->retired, retired);

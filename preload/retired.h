@@ -8,7 +8,7 @@
 #define RETIRED_THRIFT_SECONDS 0.1
 
 /* After the work now in `stream`; if that is NULL, after all the context's work. `object` is NULL
- * if it must not be reused. */
+ * if it must not be reused. With a stream, it lets go of the mutex meanwhile. */
 void retired_add(struct session *session, struct device *device, struct umt_buffer *buffer,
                  const struct umt_tracked_object *object, CUcontext context, CUstream stream);
 /* One that work in this stream may use from now on, or NULL. */

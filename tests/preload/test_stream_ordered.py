@@ -85,3 +85,9 @@ def test_it_lies_on_the_gpu_of_its_stream(either):
     script = ["device 1", "in s", "device 0", "in s", "alloc-async a 4M", "attribute device a"]
     played = either(script, env={"FAKE_GPUS": 2})
     assert (played.lines, played.peak["gpu0"], played.peak["gpu1"]) == (["device 1"], 0, 4 * MIB)
+
+
+def test_a_free_on_a_full_queue_keeps_no_other_thread_out(either):
+    other = ["meanwhile", "sleep 30", "alloc b 1M", "open", "end"]
+    script = ["in s", "alloc-async a 12M", "gate", *other, "free-async a", "join", "say done"]
+    assert either(script, env={"FAKE_QUIRKS": "short-queues"}).lines == ["done"]
