@@ -2,10 +2,12 @@
  * that says which object held each range, and when. */
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "recording/format.h"
 #include "recording/import/builder.h"
 #include "recording/import/import.h"
+#include "support/map.h"
 #include "support/numbers.h"
 #include "support/range_index.h"
 #include "support/text.h"
@@ -14,7 +16,10 @@
 #define ACCESS_BYTES 4
 /* The log names no launches, so one begins whenever this much time has passed. */
 #define LAUNCH_NS 1000000
+/* More would be nanoseconds that were written as a float. */
+#define MOST_SECONDS 1e10
 
+enum time_unit { UNIT_UNKNOWN, NANOSECONDS, SECONDS };
 enum log_column { ADDRESS, TIME, COUNT, OP, WIDTH, KERNEL };
 enum object_column { NAME, START, BYTES, END, GROUP, ALLOCATED, FREED };
 
@@ -39,21 +44,47 @@ struct reading {
     UMT_VEC(struct change) changes;
     size_t changes_made;
     struct umt_range_index live;
-    char *kernel; /* NULL: the next row begins a launch */
+    struct umt_names names;
+    struct umt_map live_names; /* a set of numbers in `names` */
+    enum time_unit unit;       /* of the log */
+    char *kernel;              /* NULL: the next row begins a launch */
     uint64_t launch_ns, rows, stray_rows;
 };
 
-/* Whole nanoseconds, or seconds with a decimal point. A double would lose a Unix time's digits. */
-static bool read_time(struct umt_table *table, size_t column, uint64_t *ns, struct umt_error *err)
+/* With a decimal point or comma, or a negative exponent. A double would lose a Unix time's digits.
+ */
+static bool parse_seconds(const char *text, bool is_expected, long double *seconds)
+{
+    char digits[64], *end;
+    snprintf(digits, sizeof digits, "%s", text);
+    char *comma = strchr(digits, ',');
+    if (comma && !is_expected && strspn(comma + 1, "0123456789") == 3)
+        return false; /* it may part thousands */
+    if (comma)
+        *comma = '.';
+    *seconds = strtold(digits, &end);
+    return isdigit((unsigned char)*text) && !strpbrk(text, "xX") && !*end &&
+           *seconds < MOST_SECONDS && (is_expected || strpbrk(digits, ".-"));
+}
+
+/* A file has one unit, though a spreadsheet writes 2.0 seconds as 2. */
+static bool read_time(struct umt_table *table, size_t column, enum time_unit *unit, uint64_t *ns,
+                      struct umt_error *err)
 {
     const char *text = umt_table_text(table, column);
-    size_t whole = strspn(text, "0123456789");
-    const char *fraction = text + whole + (text[whole] == '.');
-    if (text[whole] != '.' || whole > 10 || fraction[strspn(fraction, "0123456789")])
-        return umt_table_number(table, column, ns, err);
-    *ns = strtoull(text, NULL, 10);
-    for (int digit = 0; digit < 9; digit++)
-        *ns = *ns * 10 + (*fraction ? (uint64_t)(*fraction++ - '0') : 0);
+    long double seconds;
+    if (!parse_seconds(text, *unit == SECONDS, &seconds)) {
+        bool ok = umt_table_number(table, column, ns, err);
+        *unit = ok && *ns && *unit == UNIT_UNKNOWN ? NANOSECONDS : *unit;
+        return ok;
+    }
+    if (*unit == NANOSECONDS)
+        return umt_fail(err,
+                        "'%.40s' is in seconds, but earlier times have no decimal point, and so "
+                        "are nanoseconds; write all alike",
+                        text);
+    *unit = SECONDS;
+    *ns = (uint64_t)(seconds * 1e9L + 0.5L);
     return true;
 }
 
@@ -68,16 +99,18 @@ static bool read_address(struct umt_table *table, size_t column, uint64_t *addre
     return umt_table_number(table, column, address, err);
 }
 
-static bool read_range(struct umt_table *table, struct range *range, struct umt_error *err)
+static bool read_range(struct umt_table *table, enum time_unit *unit, struct range *range,
+                       struct umt_error *err)
 {
     bool by_end = umt_table_lacks(table, BYTES);
     if (by_end && umt_table_lacks(table, END))
         return umt_fail(err, "the object has no size; give it in a column bytes, or end");
     if (!read_address(table, START, &range->address, err) ||
-        !umt_table_number(table, by_end ? END : BYTES, &range->bytes, err) ||
+        !(by_end ? read_address(table, END, &range->bytes, err)
+                 : umt_table_number(table, BYTES, &range->bytes, err)) ||
         (!umt_table_lacks(table, ALLOCATED) &&
-         !read_time(table, ALLOCATED, &range->allocated_ns, err)) ||
-        (!umt_table_lacks(table, FREED) && !read_time(table, FREED, &range->freed_ns, err)))
+         !read_time(table, ALLOCATED, unit, &range->allocated_ns, err)) ||
+        (!umt_table_lacks(table, FREED) && !read_time(table, FREED, unit, &range->freed_ns, err)))
         return false;
     range->bytes -= by_end ? range->address : 0;
     if (range->address >= UMT_ADDRESS_LIMIT || range->bytes >= UMT_ADDRESS_LIMIT)
@@ -113,10 +146,11 @@ static bool read_objects(struct reading *reading, const char *path, const char *
         .header = "a table of objects begins with the line object,start,bytes,group",
     };
     struct umt_table *table = umt_table_open(path, encoding, &layout, reading->err);
+    enum time_unit unit = UNIT_UNKNOWN;
     int got = -1;
     while (table && (got = umt_table_next(table, reading->err)) > 0) {
         struct range range = {.freed_ns = UINT64_MAX};
-        if (!read_range(table, &range, reading->err)) {
+        if (!read_range(table, &unit, &range, reading->err)) {
             umt_table_blame(table, reading->err);
             break;
         }
@@ -143,6 +177,14 @@ static bool make_change(struct reading *reading, const struct change *change)
                         "the objects '%.200s' and '%.200s' overlap; if one comes after the other, "
                         "give their times in the columns allocated and freed",
                         other->name, range->name);
+    uint64_t *is_live =
+        umt_map_at(&reading->live_names, umt_names_intern(&reading->names, range->name));
+    if (change->allocates && *is_live)
+        return umt_fail(reading->err,
+                        "the table of objects has two ranges called '%.200s' at one time; "
+                        "give them different names, and one group",
+                        range->name);
+    *is_live = change->allocates;
     if (change->allocates)
         umt_range_insert(&reading->live, &range->node, range->address, range->bytes, range);
     else
@@ -180,8 +222,8 @@ static bool begin_launch_if_due(struct reading *reading, uint64_t time_ns)
                            &(struct umt_log_row){.op = UMT_LOG_LAUNCH, .object = kernel});
 }
 
-static bool parse_access(struct umt_table *log, struct umt_log_row *row, uint64_t *time_ns,
-                         struct umt_error *err)
+static bool parse_access(struct umt_table *log, enum time_unit *unit, struct umt_log_row *row,
+                         uint64_t *time_ns, struct umt_error *err)
 {
     static const char *const ops[] = {"read|r|load|ld", "write|w|store|st", "atomic|a"};
     size_t op = umt_table_lacks(log, OP) ? 0 : umt_table_word(log, OP, ops, UMT_COUNT(ops));
@@ -189,7 +231,8 @@ static bool parse_access(struct umt_table *log, struct umt_log_row *row, uint64_
         return umt_fail(err, "'%.40s' is no op; use read, write or atomic",
                         umt_table_text(log, OP));
     *row = (struct umt_log_row){.op = op, .bytes = ACCESS_BYTES, .count = 1};
-    return read_address(log, ADDRESS, &row->offset, err) && read_time(log, TIME, time_ns, err) &&
+    return read_address(log, ADDRESS, &row->offset, err) &&
+           read_time(log, TIME, unit, time_ns, err) &&
            (umt_table_lacks(log, COUNT) || umt_table_number(log, COUNT, &row->count, err)) &&
            (umt_table_lacks(log, WIDTH) || umt_table_number(log, WIDTH, &row->bytes, err));
 }
@@ -198,7 +241,7 @@ static bool take_access(struct reading *reading)
 {
     struct umt_log_row row;
     uint64_t time_ns = 0;
-    if (!parse_access(reading->log, &row, &time_ns, reading->err))
+    if (!parse_access(reading->log, &reading->unit, &row, &time_ns, reading->err))
         return umt_table_blame(reading->log, reading->err);
     if (!make_changes(reading, time_ns))
         return false;
@@ -265,6 +308,8 @@ bool umt_import_addresses(const char *log_path, const char *objects_path, const 
     }
     umt_vec_free(&reading.ranges);
     umt_vec_free(&reading.changes);
+    umt_names_free(&reading.names);
+    umt_map_free(&reading.live_names);
     free(reading.kernel);
     return ok;
 }

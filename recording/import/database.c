@@ -98,13 +98,12 @@ bool umt_database_has(struct umt_database *database, const char *table, const ch
                             table, table, column ? column : "%"));
 }
 
-void umt_query_restart(sqlite3_stmt *query, int64_t first, int64_t second)
+void umt_query_restart(sqlite3_stmt *query, int64_t value)
 {
     if (!query)
         return;
     sqlite.reset(query);
-    sqlite.bind_int64(query, 1, first);
-    sqlite.bind_int64(query, 2, second);
+    sqlite.bind_int64(query, 1, value);
 }
 
 bool umt_query_next(struct umt_database *database, sqlite3_stmt *query)

@@ -20,8 +20,8 @@ bool umt_database_has(struct umt_database *database, const char *table, const ch
 /* NULL after a failure. */
 struct sqlite3_stmt *umt_query(struct umt_database *database, const char *format, ...)
     UMT_PRINTF(2);
-/* Begins the query again, with these values for ?1 and ?2. Accepts NULL. */
-void umt_query_restart(struct sqlite3_stmt *query, int64_t first, int64_t second);
+/* Begins the query again, with this value for ?1. Accepts NULL. */
+void umt_query_restart(struct sqlite3_stmt *query, int64_t value);
 /* Moves to the next row, if there is one. Accepts NULL. */
 bool umt_query_next(struct umt_database *database, struct sqlite3_stmt *query);
 /* NULL reads as 0, or as "". Text lasts until the next row. */

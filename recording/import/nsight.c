@@ -15,12 +15,15 @@
 
 #define DATABASE_MAGIC "SQLite format 3"
 #define REPORT_MAGIC "NVIDIA Tegra Profiler Report"
+#define GRAPHS "CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
 #define ADDRESS_BITS 48
 #define ADDRESS_LIMIT (UINT64_C(1) << ADDRESS_BITS)
 /* Where the export has no date. Times just before a session's start are negative. */
 #define DEFAULT_EPOCH_NS UINT64_C(1000000000000000000)
 /* A copy has no addresses here, and a source of 0 means a memset. */
 #define UNKNOWN_ADDRESS 1
+/* Each process numbers its streams by itself. */
+#define STREAMS_PER_PROCESS 1000000
 
 /* At one time, they come in this order. */
 enum source_kind { MEMORY, KERNELS, COPIES, MEMSETS, GPU_FAULTS, CPU_FAULTS, SOURCES };
@@ -53,6 +56,12 @@ static bool emit(struct importer *importer, struct umt_event event)
 static uint64_t number(const struct importer *importer, int column)
 {
     return umt_query_number(importer->row, column);
+}
+
+static uint32_t read_stream(const struct importer *importer, int column)
+{
+    return (uint32_t)((importer->shift >> ADDRESS_BITS) * STREAMS_PER_PROCESS +
+                      number(importer, column));
 }
 
 static bool check_range(struct importer *importer, uint64_t address, uint64_t bytes)
@@ -152,7 +161,7 @@ static bool take_kernel(struct importer *importer)
     name = *name ? name : "unnamed";
     size_t known = importer->kernels.count;
     struct umt_launch launch = {.kernel = umt_names_intern(&importer->kernels, name),
-                                .stream = (uint32_t)number(importer, STREAM),
+                                .stream = read_stream(importer, STREAM),
                                 .device = (int32_t)number(importer, DEVICE),
                                 .duration_ns = importer->end_ns - importer->time_ns,
                                 .start_ns = importer->time_ns};
@@ -190,7 +199,7 @@ static bool take_transfer(struct importer *importer, uint64_t source, int stream
     struct umt_copy copy = {.source = source,
                             .destination = UNKNOWN_ADDRESS,
                             .bytes = number(importer, OWN),
-                            .stream = (uint32_t)number(importer, stream_column),
+                            .stream = read_stream(importer, stream_column),
                             .duration_ns = importer->end_ns - importer->time_ns,
                             .start_ns = importer->time_ns};
     return check_range(importer, 0, copy.bytes) &&
@@ -273,12 +282,12 @@ static void open_source(struct importer *importer, enum source_kind kind, uint64
         umt_text_printf(&text, ", %s", column_of(importer, table, *column));
     umt_text_printf(&text, " FROM %s WHERE (?1 = 0 OR process = ?1)", table);
     struct sqlite3_stmt *query = umt_query(database, "%s ORDER BY start", text.chars);
-    umt_query_restart(query, (int64_t)pid, 0);
+    umt_query_restart(query, (int64_t)pid);
     importer->has[kind] = umt_query_next(database, query);
     importer->queries[kind] = importer->has[kind] ? query : NULL;
     if (kind == COPIES) {
         query = umt_query(database, "%s AND copyKind BETWEEN 11 AND 13", text.chars);
-        umt_query_restart(query, (int64_t)pid, 0);
+        umt_query_restart(query, (int64_t)pid);
         importer->has_migrations = umt_query_next(database, query);
     }
     umt_text_free(&text);
@@ -304,6 +313,14 @@ static enum source_kind find_earliest(struct importer *importer)
     int64_t end = umt_query_number(importer->row, END);
     importer->end_ns = importer->epoch_ns + (uint64_t)(end && end > start ? end : start);
     return earliest;
+}
+
+static uint64_t count_rows(struct umt_database *database, const char *table)
+{
+    struct sqlite3_stmt *query = umt_database_has(database, table, NULL)
+                                     ? umt_query(database, "SELECT count(*) FROM %s", table)
+                                     : NULL;
+    return umt_query_next(database, query) ? umt_query_number(query, 0) : 0;
 }
 
 /* Takes over the text. */
@@ -333,6 +350,9 @@ static bool note_limits(struct importer *importer)
            note(importer, has_paging(importer) && !has[CPU_FAULTS],
                 umt_strdup("The profile has no CPU page faults: there were none, or it was taken "
                            "without --cuda-um-cpu-page-faults=true.")) &&
+           note(importer, count_rows(importer->database, GRAPHS),
+                umt_strdup("The profile has CUDA graphs without their kernels and copies, so those "
+                           "are left out. Profile again with --cuda-graph-trace=node.")) &&
            note(importer, importer->unplaced,
                 umt_format("%" PRIu64 " allocations have no address, and are left out.",
                            importer->unplaced)) &&
@@ -352,6 +372,17 @@ static uint64_t read_epoch(struct umt_database *database)
     return epoch > 0 ? (uint64_t)epoch : DEFAULT_EPOCH_NS;
 }
 
+static const char *why_empty(const struct importer *importer, uint64_t pid)
+{
+    if (pid)
+        return " of that process; its table PROCESSES lists the pids";
+    if (count_rows(importer->database, GRAPHS))
+        return " but whole graphs; profile again with --cuda-graph-trace=node";
+    if (count_rows(importer->database, "CUPTI_ACTIVITY_KIND_RUNTIME"))
+        return ", though CUDA was traced; see whether the program failed early";
+    return "; profile again with `nsys profile --trace cuda`";
+}
+
 static bool import_tables(struct importer *importer, const char *path, uint64_t pid)
 {
     for (enum source_kind kind = 0; kind < SOURCES; kind++)
@@ -364,9 +395,7 @@ static bool import_tables(struct importer *importer, const char *path, uint64_t 
                         "with `nsys export --type sqlite`",
                         path);
     if (kind == SOURCES)
-        return umt_fail(importer->err, "%s holds no CUDA work%s", path,
-                        pid ? " of that process; its table PROCESSES lists the pids"
-                            : "; profile again with `nsys profile --trace cuda`");
+        return umt_fail(importer->err, "%s holds no CUDA work%s", path, why_empty(importer, pid));
     struct umt_run run = umt_nsight_run(&importer->names);
     run.faults = has_paging(importer);
     run.process = importer->pid;

@@ -61,7 +61,7 @@ const char *umt_nsight_string(struct umt_nsight_names *names, int64_t id)
     const char *text = umt_map_pointer(&names->strings, id);
     if (text)
         return text;
-    umt_query_restart(names->string, id, 0);
+    umt_query_restart(names->string, id);
     bool found = umt_query_next(names->database, names->string);
     text = keep(names, found ? umt_strdup(umt_query_text(names->string, 0)) : NULL);
     umt_map_put_pointer(&names->strings, id, (void *)text);
@@ -134,7 +134,7 @@ struct umt_nsight_site umt_nsight_site(struct umt_nsight_names *names, uint32_t 
     if (!chain)
         return site;
     struct umt_text stack = {0};
-    umt_query_restart(names->frames, (int64_t)*chain, 0);
+    umt_query_restart(names->frames, (int64_t)*chain);
     for (int kept = 0; kept < FRAMES_KEPT && umt_query_next(names->database, names->frames);) {
         const char *function = umt_nsight_string(names, umt_query_number(names->frames, SYMBOL));
         const char *module = umt_nsight_string(names, umt_query_number(names->frames, MODULE));

@@ -184,7 +184,7 @@ static bool parse_spelt_out(const struct umt_table *table, struct cell cell, con
         comma &= !strchr(text, '.');
     }
     if ((!point && !comma) || strpbrk(text, "-%"))
-        return umt_fail(err, "'%.40s' is not a whole number from 0 up; write bytes, as in 4096",
+        return umt_fail(err, "'%.40s' is not a whole number from 0 up; write digits, as in 4096",
                         text);
     if (point && comma && by_point != by_comma && (table->delimiter != ',' || strchr(text, '.')))
         return umt_fail(err, "'%.40s' may mean %.0f or %.0f; write digits alone", text, by_point,

@@ -42,6 +42,29 @@ def test_an_address_belongs_to_its_holder_at_that_time(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "times",
+    [
+        "500000000 1999999999 2000000000",
+        "500,000,000 1,999,999,999 2,000,000,000",
+        "0.5 1.999999999 2",
+        "0,5 1,999 2,0",
+        "5e-01 1.999999999e+00 2.000000e+00",
+    ],
+)
+def test_times_may_be_spelt_in_any_usual_way(tmp_path, times):
+    ranges = "object,start,bytes,allocated,freed\nold,64,64,0,2.0\nnew,64,64,2,\nnone,64,0,0,\n"
+    log = "address;time\n" + "".join(f"64;{time}\n" for time in times.split())
+    objects = by_name(call(tmp_path, log, ranges)["objects"])
+    assert [objects[name]["accesses"] for name in ("old", "new", "none")] == [2, 1, 0]
+
+
+def test_a_unix_time_keeps_its_nanoseconds(tmp_path):
+    ranges = "object,start,bytes,freed\na,64,64,1800000000123456789\n"
+    log = "64 1800000000.123456788\n64 1800000000.123456789\n"
+    assert call(tmp_path, log, ranges)["objects"][0]["accesses"] == 1
+
+
+@pytest.mark.parametrize(
     ("log", "ranges", "message"),
     [
         ("0x10 5\n", RANGES, "no address of the log lies in an object"),
@@ -49,6 +72,8 @@ def test_an_address_belongs_to_its_holder_at_that_time(tmp_path):
         (LOG, RANGES + "c,0x7f0000000100,16,\n", "'a' and 'c' overlap"),
         (LOG, "object,start\na,16\n", "line 2: the object has no size"),
         (LOG, "object,start,end\na,16,8\n", "ends before it starts"),
+        (LOG, RANGES + "a,0x100,16,\n", "two ranges called 'a'"),
+        ("16 1\n16 1.5\n", RANGES, "line 2: '1.5' is in seconds, but earlier"),
         (LOG, "a,16,8\n", "begins with the line object,start,bytes"),
     ],
 )

@@ -1,5 +1,6 @@
 """Imports of Nsight Systems' exports: made-up ones, and the real ones in $UMTUNE_DATA/nsight."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -10,6 +11,7 @@ from recording.script import BASE, picked
 KERNELS, COPIES = "CUPTI_ACTIVITY_KIND_KERNEL", "CUPTI_ACTIVITY_KIND_MEMCPY"
 MEMORY, MEMSETS = "CUDA_GPU_MEMORY_USAGE_EVENTS", "CUPTI_ACTIVITY_KIND_MEMSET"
 GPU_FAULTS, CPU_FAULTS = "CUDA_UM_GPU_PAGE_FAULT_EVENTS", "CUDA_UM_CPU_PAGE_FAULT_EVENTS"
+CALLS, GRAPHS = "CUPTI_ACTIVITY_KIND_RUNTIME", "CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
 ONE, TWO = 1 << 48 | 100 << 24, 1 << 48 | 200 << 24
 OTHER = BASE + 8 * MIB
 
@@ -44,7 +46,7 @@ TABLES = {
         [("PROCESS_0:COMMAND", "./app"), ("PROCESS_0:ARGUMENT_0", "a;b")],
     ),
     CPU_FAULTS: ("start, globalPid, address", [(600, ONE, OTHER)]),
-    "CUPTI_ACTIVITY_KIND_RUNTIME": ("globalTid, correlationId, callchainId", [(ONE | 100, 7, 1)]),
+    CALLS: ("globalTid, correlationId, callchainId", [(ONE | 100, 7, 1)]),
     "CUDA_CALLCHAINS": (
         "id, symbol, module, originalIP, stackDepth",
         [(1, 2, 3, 0x400, 1), (1, 9, 4, 0x100, 0)],
@@ -102,6 +104,28 @@ def test_a_missing_table_is_named_with_its_option(tmp_path, table, cure):
     assert cure in umtune("show", tmp_path / "a.umt").stdout
 
 
+def test_what_was_not_profiled_is_not_shown_as_zero(tmp_path):
+    shown(tmp_path, export(tmp_path, **dict.fromkeys([MEMORY, GPU_FAULTS, CPU_FAULTS])))
+    text = umtune("show", tmp_path / "a.umt").stdout.partition("Note:")[0]
+    assert "Peak unknown" in text and "faults" not in text
+    assert text.strip().splitlines()[-1].split()[:2] == ["step", "1"]
+
+
+def test_graphs_that_were_traced_whole_are_named_with_their_option(tmp_path):
+    graphs = {GRAPHS: ("start, end", [(1, 2)])}
+    assert "--cuda-graph-trace=node" in shown(tmp_path, export(tmp_path, **graphs))["warnings"][1]
+    alone = export(tmp_path, **dict.fromkeys(TABLES) | {"StringIds": TABLES["StringIds"]} | graphs)
+    assert "--cuda-graph-trace=node" in umtune("import", alone, "-o/dev/null", status=1).stderr
+
+
+def test_two_processes_streams_of_one_number_run_side_by_side(tmp_path):
+    rows = [(1000, 5000, ONE, 7), (2000, 5000, TWO, 7)]
+    shown(tmp_path, export(tmp_path, **{KERNELS: ("start, end, globalPid, streamId", rows)}))
+    trace = json.loads(umtune("export", "--format=perfetto", tmp_path / "a.umt").stdout)
+    first, second = (event for event in trace["traceEvents"] if event["name"] == "unnamed")
+    assert second["ts"] - first["ts"] == pytest.approx(1) and first["tid"] != second["tid"]
+
+
 @pytest.mark.parametrize("command", ["predict", "tune"])
 def test_nothing_is_predicted_without_accesses(tmp_path, command):
     shown(tmp_path, export(tmp_path))
@@ -125,7 +149,8 @@ def test_a_damaged_or_foreign_database_is_refused(tmp_path):
     foreign = dict.fromkeys(TABLES) | {"people": ("name", [("a",)])}
     assert "no export of Nsight Systems" in message(export(tmp_path, **foreign))
     no_work = dict.fromkeys(TABLES) | {"StringIds": TABLES["StringIds"]}
-    assert "no CUDA work" in message(export(tmp_path, **no_work))
+    assert "--trace cuda" in message(export(tmp_path, **no_work))
+    assert "failed early" in message(export(tmp_path, **no_work | {CALLS: TABLES[CALLS]}))
     assert "no such column: bytes" in message(export(tmp_path, **{MEMSETS: ("start", [(1,)])}))
     assert "past 2^48" in message(export(tmp_path, **{MEMSETS: ("start, bytes", [(1, -1)])}))
     path = export(tmp_path)
@@ -151,6 +176,9 @@ def test_a_real_export_has_the_totals_of_plain_sql(tmp_path, path):
             query = f"SELECT {what} FROM {table} WHERE {where}"
             return table in tables and (database.execute(query).fetchone()[0] or 0)
 
+        if not any(total("count(*)", table) for table in (KERNELS, COPIES, MEMSETS, MEMORY)):
+            assert "no CUDA work" in umtune("import", path, "-o/dev/null", status=1).stderr
+            return
         result = shown(tmp_path, path)
         plain = "copyKind NOT BETWEEN 11 AND 13"
         assert result["launches"] == total("count(*)", KERNELS)
