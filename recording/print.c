@@ -20,7 +20,6 @@ static const struct stat_column access_columns[] = {
     {"read", UMT_STAT_READ_BYTES, umt_columns_size},
     {"written", UMT_STAT_WRITTEN_BYTES, umt_columns_size},
     {"accesses", UMT_STAT_ACCESSES, umt_columns_count},
-    {0},
 };
 
 static const struct stat_column paging_columns[] = {
@@ -30,7 +29,6 @@ static const struct stat_column paging_columns[] = {
     {"to GPU", UMT_STAT_H2D_BYTES, umt_columns_size},
     {"to host", UMT_STAT_D2H_BYTES, umt_columns_size},
     {"coherence", UMT_STAT_COHERENCE_MIGRATIONS, umt_columns_count},
-    {0},
 };
 
 struct printer {
@@ -39,32 +37,40 @@ struct printer {
     bool probed;
 };
 
+/* A profile does not say which counters were on, so one that counted nothing may have been off. */
+static bool is_known(const struct umt_summary *summary, enum umt_stat stat)
+{
+    return summary->run.faults && (!*summary->run.profiler || summary->totals.stats.of[stat]);
+}
+
+static void add_stat(struct printer *printer, const struct stat_column *column,
+                     const struct umt_stats *stats)
+{
+    if (stats)
+        column->add(&printer->table, stats->of[column->stat]);
+    else
+        umt_columns_right(&printer->table, column->title);
+}
+
 /* Their titles, if `stats` is NULL. */
 static void add_stats(struct printer *printer, const struct umt_stats *stats)
 {
-    const struct stat_column *sets[] = {printer->probed ? access_columns : NULL,
-                                        printer->summary->run.faults ? paging_columns : NULL};
-    for (size_t i = 0; i < UMT_COUNT(sets); i++) {
-        for (const struct stat_column *column = sets[i]; column && column->title; column++) {
-            if (stats)
-                column->add(&printer->table, stats->of[column->stat]);
-            else
-                umt_columns_right(&printer->table, column->title);
-        }
-    }
+    for (size_t i = 0; printer->probed && i < UMT_COUNT(access_columns); i++)
+        add_stat(printer, &access_columns[i], stats);
+    for (size_t i = 0; i < UMT_COUNT(paging_columns); i++)
+        if (is_known(printer->summary, paging_columns[i].stat))
+            add_stat(printer, &paging_columns[i], stats);
 }
 
 /* The titles, if `usage` is NULL. */
 static void add_usage(struct printer *printer, const struct umt_usage *usage, bool guessed)
 {
-    char *size = umt_format("%s", usage ? umt_size_label(usage->bytes.peak).text : "size");
     char *touched = umt_format("%s%s", guessed ? "~" : "",
                                usage ? umt_size_label(usage->touched.peak).text : "touched");
-    umt_columns_right(&printer->table, size);
+    umt_columns_right(&printer->table, usage ? umt_size_label(usage->bytes.peak).text : "size");
     if (printer->probed)
         umt_columns_right(&printer->table, touched);
     add_stats(printer, usage ? &usage->stats : NULL);
-    free(size);
     free(touched);
 }
 
@@ -157,7 +163,8 @@ static void print_origin(const struct umt_summary *summary, FILE *out)
 static void print_totals(const struct umt_summary *summary, FILE *out)
 {
     const struct umt_totals *totals = &summary->totals;
-    fprintf(out, "Peak %s", umt_size_label(totals->peak_bytes).text);
+    bool knows_peak = summary->objects.count || !*summary->run.profiler;
+    fprintf(out, "Peak %s", knows_peak ? umt_size_label(totals->peak_bytes).text : "unknown");
     if (totals->immovable_bytes)
         fprintf(out, " (%s immovable)", umt_size_label(totals->immovable_bytes).text);
     fprintf(out, ", %" PRIu64 " launch%s", totals->launches, totals->launches == 1 ? "" : "es");
@@ -173,7 +180,7 @@ static void print_totals(const struct umt_summary *summary, FILE *out)
         fprintf(out, "%s migrated to the GPU, and %s to the host\n",
                 umt_size_label(totals->stats.of[UMT_STAT_H2D_BYTES]).text,
                 umt_size_label(totals->stats.of[UMT_STAT_D2H_BYTES]).text);
-    if (summary->run.faults)
+    if (is_known(summary, UMT_STAT_FAULTS))
         fprintf(out,
                 "%" PRIu64 " GPU faults, %" PRIu64 " host-to-device coherence migrations, %" PRIu64
                 " records dropped\n",
@@ -231,6 +238,9 @@ void umt_summary_print(const struct umt_summary *summary, enum umt_view view, si
                        FILE *out)
 {
     struct printer printer = {.summary = summary, .probed = summary->run.probes != UMT_PROBES_OFF};
+    /* Of a profile without allocations, the kernels are all that there is to list. */
+    if (!summary->objects.count && summary->kernels.count)
+        view = UMT_BY_KERNEL;
     size_t count;
     size_t *order = umt_summary_ranking(summary, view, &count);
     size_t rows = most_rows ? UMT_MIN(most_rows, count) : count;

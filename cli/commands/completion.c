@@ -61,10 +61,12 @@ static void for_each_command(void (*print)(const struct umt_command *, const umt
 static void print_bash(void)
 {
     puts("_umtune() {\n"
-         "  local word=${COMP_WORDS[COMP_CWORD]} words= i\n"
+         "  local word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD-1]} words= i\n"
+         "  [[ $option == = ]] && option=${COMP_WORDS[COMP_CWORD-2]}\n"
+         "  [[ $word == = ]] && word=\n"
          "  COMPREPLY=()\n"
          "  for ((i = 2; i < COMP_CWORD; i++)); do [[ ${COMP_WORDS[i]} == -- ]] && return; done\n"
-         "  case ${COMP_WORDS[1]}:${COMP_WORDS[COMP_CWORD-1]}:$word in");
+         "  case ${COMP_WORDS[1]}:$option:$word in");
     for_each_command(print_bash_case);
     fputs("  esac\n  ((COMP_CWORD == 1)) && words='--help --version", stdout);
     for (size_t i = 0; umt_command_at(i); i++)

@@ -1,7 +1,7 @@
 /* perfetto.c: a process for each recording, with a track for each stream.
  *
- * A recording knows when work was submitted and how long it ran, but not when it began. So work
- * stands at its submission, or at the end of what came before it on its stream. */
+ * Where a recording does not know when work began, that stands at its submission, or at the end of
+ * what came before it on its stream. */
 #include "recording/demangle.h"
 #include "recording/export/export.h"
 #include "support/json.h"
@@ -85,7 +85,7 @@ static uint64_t since_origin(const struct trace *trace, uint64_t time_ns)
 }
 
 static void begin_work(struct trace *trace, const struct umt_scan *scan, const char *name,
-                       uint32_t stream, uint64_t duration_ns)
+                       uint32_t stream, uint64_t start_ns, uint64_t duration_ns)
 {
     uint64_t *end = umt_map_at(&trace->stream_ends, stream);
     uint64_t track = FIRST_STREAM_TRACK + (uint64_t)stream;
@@ -95,7 +95,8 @@ static void begin_work(struct trace *trace, const struct umt_scan *scan, const c
         free(title);
     }
     /* The nanosecond between keeps rounding from making neighbours overlap. */
-    uint64_t start = UMT_MAX(trace->now_ns, *end), length = duration_ns ? duration_ns : NOMINAL_NS;
+    uint64_t start = UMT_MAX(start_ns ? since_origin(trace, start_ns) : trace->now_ns, *end);
+    uint64_t length = duration_ns ? duration_ns : NOMINAL_NS;
     *end = start + length + 1;
     if (umt_run_imported(&scan->process->run))
         trace->now_ns = *end;
@@ -106,7 +107,7 @@ static void begin_work(struct trace *trace, const struct umt_scan *scan, const c
 static void put_launch(struct trace *trace, const struct umt_scan *scan,
                        const struct umt_launch *launch)
 {
-    begin_work(trace, scan, trace->kernels.items[scan->kernel], launch->stream,
+    begin_work(trace, scan, trace->kernels.items[scan->kernel], launch->stream, launch->start_ns,
                launch->duration_ns);
     umt_json_count(&trace->json, "launch", scan->launches);
     umt_json_count(&trace->json, "working_set_bytes", scan->working_set_bytes);
@@ -123,7 +124,8 @@ static void put_object(struct trace *trace, const struct umt_scan *scan, const c
 
 static void put_copy(struct trace *trace, const struct umt_scan *scan, const struct umt_copy *copy)
 {
-    begin_work(trace, scan, copy->source ? "copy" : "memset", copy->stream, copy->duration_ns);
+    begin_work(trace, scan, copy->source ? "copy" : "memset", copy->stream, copy->start_ns,
+               copy->duration_ns);
     umt_json_count(&trace->json, "bytes", copy->bytes);
     put_object(trace, scan, "from", umt_live_at(&scan->live, copy->source));
     put_object(trace, scan, "to", umt_live_at(&scan->live, copy->destination));

@@ -103,11 +103,15 @@ void umt_peak_print(const struct umt_summary *summary, const struct umt_historie
     peak_rows rows = rows_at_peak(summary, histories, view);
     size_t shown = most_rows ? UMT_MIN(most_rows, rows.count) : rows.count;
     umt_summary_print_head(summary, out);
-    if (histories->processes.count == 1 && rows.count)
-        fprintf(out, "Alive at the peak, after %" PRIu64 " of those launches:\n\n",
-                histories->processes.items->peak.launches);
+    if (!rows.count)
+        fputs("No GPU memory is known.\n", out);
+    else if (histories->processes.count > 1)
+        fputs("Alive at each process's peak:\n\n", out);
+    else if (!histories->processes.items->peak.launches)
+        fputs("Alive at the peak, before any launch:\n\n", out);
     else
-        fputs(rows.count ? "Alive at each process's peak:\n\n" : "No GPU memory is known.\n", out);
+        fprintf(out, "Alive at the peak, after launch %" PRIu64 ":\n\n",
+                histories->processes.items->peak.launches);
     struct umt_columns table = {0};
     uint64_t rest = 0, unused = 0;
     if (rows.count)

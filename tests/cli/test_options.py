@@ -75,6 +75,8 @@ def test_the_programs_own_options_are_left_alone():
         ("rec", "record"),
         ("run --b", "--budget --backend --ballast"),
         ("run --backend m", "managed moving"),
+        ("show --by = k", "kernel"),
+        ("show --by =", "object group kernel"),
     ],
 )
 def test_bash_completes(line, expected):

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 from harness import MIB, umtune
-from recording.script import PAGE, Script, every_event, imported, picked
+from recording.script import EPOCH, PAGE, Script, every_event, imported, picked
 
 
 @pytest.fixture
@@ -88,6 +88,13 @@ def test_the_trace_has_work_in_order_and_closed_phases(tmp_path):
     assert [event["ph"] for event in events if event["ph"] in "BE"] == ["B", "E", "B", "E"]
     live = [event["args"]["bytes"] for event in events if event["ph"] == "C"]
     assert live == [4 * MIB, 6 * MIB, 2 * MIB]
+
+
+def test_work_stands_where_the_gpu_began_it(tmp_path):
+    script = Script()
+    script.event("copy", 0x1000, 0x2000, 64, 0, 1000, EPOCH + 7000)
+    events = exported(script.save(tmp_path / "a.umt"), "perfetto")["traceEvents"]
+    assert [picked(event, "ts", "dur") for event in events if event["ph"] == "X"] == [(7, 1)]
 
 
 def test_the_timeline_shows_a_sweep_as_a_diagonal(tmp_path):
