@@ -60,6 +60,12 @@ def label(name: str, most: int = 28) -> str:
     return name if len(name) <= most else f"{name[:half]}…{name[-half:]}"
 
 
+def titled_figure(title: str, width: float, height: float, lays_out: bool = True) -> Figure:
+    figure = Figure(figsize=(width, height), layout="constrained" if lays_out else None)
+    figure.suptitle(title, x=0.01, ha="left", size=10, weight="bold")
+    return figure
+
+
 def save(figure: Figure, stem: Path) -> None:
     """Writes STEM.pdf and STEM.png."""
     for form in ("pdf", "png"):

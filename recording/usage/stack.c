@@ -165,12 +165,13 @@ static void put_index(struct umt_json *json, const char *key, size_t index)
         umt_json_count(json, key, index);
 }
 
-static void put_band(const struct band *band, struct umt_json *json)
+static void put_band(const struct stack *stack, const struct band *band, struct umt_json *json)
 {
     umt_json_object(json, NULL);
     put_index(json, "object", band->object);
     put_index(json, "group", band->group);
     umt_json_count(json, "objects", band->objects);
+    umt_json_bool(json, "rest_of_pool", umt_map_find(&stack->history->pools, band->object));
     umt_json_array(json, "steps");
     umt_vec_each (step, &band->steps) {
         umt_json_count(json, NULL, step->call);
@@ -215,7 +216,7 @@ void umt_stack_json(const struct umt_summary *summary, const struct umt_historie
     umt_json_end(json);
     umt_json_array(json, "bands");
     umt_vec_each (band, &stack.bands) {
-        put_band(band, json);
+        put_band(&stack, band, json);
         umt_vec_free(&band->steps);
     }
     umt_json_end(json);

@@ -6,7 +6,7 @@ import sys
 import pytest
 from harness import BIN, BUILD, MIB, by_name, umtune_json
 from harness import umtune as run_umtune
-from recording.script import GPU_FAULT, MANAGED, Script, every_event, imported
+from recording.script import GPU_FAULT, MANAGED, PART, Script, every_event, imported
 from recording.test_nsight import GPU_FAULTS, MEMORY, export
 from umtune import command, units
 from umtune.report import answers, markup, memory, plots, ratios, study
@@ -307,7 +307,18 @@ def test_a_profile_without_faults_or_objects_still_gets_its_page(gather, tmp_pat
     assert "<b>main@1</b> has 67% of the migrations" in cards(**{GPU_FAULTS: None})
     assert "cannot tell" in cards(**{MEMORY: None})
     umtune("report", tmp_path / "a.umt", "-o", tmp_path / "r.html")
-    assert "--cuda-memory-usage=true" in (tmp_path / "r.html").read_text()
+    text = (tmp_path / "r.html").read_text()
+    assert "--cuda-memory-usage=true" in text
+    assert re.findall('<section id="(.*?)"', text) == ["answers", "memory"]
+
+
+def test_a_pools_free_part_is_named_so_and_lies_on_top(gather, tmp_path):
+    script = Script()
+    script.alloc("segment", 0, 16 * MIB)
+    script.event("free", script.alloc("tensor", 0, 6 * MIB, kind=PART))
+    found = gather(script.save(tmp_path / "a.umt"))
+    assert [band["name"] for band in found.stack["bands"]] == ["tensor", "segment (rest of pool)"]
+    assert re.search(r"segment \(rest of pool\)<.*?10.0 MiB", memory.holders(found))
 
 
 def test_tables_sort_by_value(visit, made):

@@ -65,7 +65,7 @@ def how_much(study: Study, tuning: Json) -> Html:
         ("best plan", tuning["best"]["elapsed_seconds"]),
     ]
     note = f"For the {baseline['backend']} back end on {baseline['machine']}"
-    if tuning["best"]["backend"] != baseline["backend"]:
+    if tuning["best"]["backend"] != baseline["backend"] and study.gain >= WORTHWHILE_GAIN:
         note += f"; the plan is for {tuning['best']['backend']}"
     return card(
         "How much?",
@@ -111,14 +111,15 @@ def what_to_do(study: Study, tuning: Json) -> Html:
 
 def without_prediction(study: Study) -> list[Html]:
     shown = study.shown
-    lead = f"The GPU worked for {units.duration(shown['kernel_seconds'] + shown['copy_seconds'])}."
+    seconds = shown["kernel_seconds"] + shown["copy_seconds"]
+    lead = f"The GPU worked for {units.duration(seconds)}." if seconds else "No work was timed."
     detail = None
     if shown["faults_recorded"]:
         faults = f", with {units.count(shown['faults'])} faults" if shown["faults"] else ""
         detail = tag(
             "p",
             f"{units.size(shown['h2d_bytes'])} migrated to the GPU{faults}, and "
-            f"{units.count(shown['evictions'])} chunks were evicted.",
+            f"{units.size(shown['d2h_bytes'])} to the host. Evictions: {shown['evictions']:,}.",
         )
     cure = "Record again with probes, which a prediction needs."
     if shown["profiler"]:

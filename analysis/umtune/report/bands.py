@@ -9,6 +9,7 @@ from umtune import style
 from umtune.command import Json
 
 WHITENESS = (0.15, 0.45, 0.3, 0.55)  # of the bands of one hue in turn; black text reads on each
+POOL_GREY = "#c4cad1"
 MOST_BANDS_WITH_OWN_HUES = 40
 MOST_NAME_LETTERS, MOST_STACK_LETTERS = 120, 1500
 
@@ -18,17 +19,23 @@ def mean_lifetime(steps: list[int], calls: int) -> float:
     return float(np.diff([*steps[::3], calls]) @ sizes / sizes.max()) if sizes.any() else 0
 
 
+def name_of(row: Json, rest_of_pool: bool) -> str:
+    name: str = row["name"]
+    return f"{name} (rest of pool)" if rest_of_pool else name
+
+
 def describe(band: Json, shown: Json) -> Json:
     group = "" if band["group"] is None else shown["groups"][band["group"]]["name"]
     name, stack = f"{band['objects']:,} smaller objects", ""
     if band["object"] is not None:
         row = shown["objects"][band["object"]]
-        name, stack = row["name"], row["stack"] or row["site"]
+        name, stack = name_of(row, band["rest_of_pool"]), row["stack"] or row["site"]
     return {
         "name": style.label(name, MOST_NAME_LETTERS),
         "group": style.label(group, MOST_NAME_LETTERS) if len(shown["groups"]) > 1 else "",
         "stack": stack[:MOST_STACK_LETTERS],
         "steps": band["steps"],
+        "rest_of_pool": band["rest_of_pool"],
     }
 
 
@@ -57,19 +64,20 @@ def stretched(stack: Json) -> Json:
 
 
 def stack_of(shown: Json) -> Json:
-    """Bands stand from the bottom up, long-lived first. Many share their groups' hues."""
+    """Bands stand from the bottom up, long-lived first. Many share their groups' hues. What pools
+    hold beside their named parts lies on top, in grey."""
     stack = stretched(shown["stack"])
     found = [describe(band, shown) for band in stack["bands"]]
     kind = "group" if len(found) > MOST_BANDS_WITH_OWN_HUES else "name"
     hues: dict[str, int] = {}
-    uses: Counter[int] = Counter()
     for band in found:
-        band["hue"] = hues.setdefault(band[kind] or band["name"], len(hues)) % len(style.HUES)
-    found.sort(key=lambda band: -mean_lifetime(band["steps"], stack["calls"]))
+        number = hues.setdefault(band[kind] or band["name"], len(hues))
+        band["colour"] = POOL_GREY if band["rest_of_pool"] else style.HUES[number % len(style.HUES)]
+    found.sort(key=lambda one: (one["rest_of_pool"], -mean_lifetime(one["steps"], stack["calls"])))
+    uses: Counter[str] = Counter()
     for band in found:
-        hue = band.pop("hue")
-        whiteness = WHITENESS[uses[hue] % len(WHITENESS)]
-        uses[hue] += 1
-        red, green, blue = (part + (1 - part) * whiteness for part in to_rgb(style.HUES[hue]))
+        whiteness = WHITENESS[uses[band["colour"]] % len(WHITENESS)]
+        uses[band["colour"]] += 1
+        red, green, blue = (part + (1 - part) * whiteness for part in to_rgb(band["colour"]))
         band["colour"] = to_hex((red, green, blue))
     return stack | {"bands": found}

@@ -16,8 +16,7 @@ LIMITS = (
 
 
 def time_against_budget(tuning: Json) -> Figure:
-    figure = Figure(figsize=(4.4, 2.9), layout="constrained")
-    figure.suptitle("Time against budget (predicted)", x=0.01, ha="left", size=10, weight="bold")
+    figure = style.titled_figure("Time against budget (predicted)", 4.4, 2.9)
     axes = figure.subplots()
     budget, fitting = (tuning["baseline"][key] for key in ("budget_bytes", "fitting_budget_bytes"))
     unit, name = units.size_unit(fitting / 2)
@@ -61,7 +60,7 @@ def least_memory(tuning: Json) -> Html:
             return tag("td.number", "never")
         return tag("td.number", units.size(size), " ", tag("small", f"{size / fitting:.0%}"))
 
-    head = tag("tr", tag("td", "To stay"), (tag("td.number", title) for title, _ in LIMITS))
+    head = tag("tr", tag("td", "With a plan"), (tag("td.number", title) for title, _ in LIMITS))
     rows = (
         tag("tr", tag("td", backend["name"]), (cell(backend[key]) for _, key in LIMITS))
         for backend in tuning["backends"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from umtune import style, units
 from umtune.command import Json, executable
-from umtune.report.bands import MOST_NAME_LETTERS
+from umtune.report.bands import MOST_NAME_LETTERS, name_of
 from umtune.report.markup import Html, tag
 from umtune.report.study import Study
 
@@ -39,7 +39,8 @@ def holders(study: Study) -> Html:
     rows, peak = study.shown["at_peak"], study.shown["peak_bytes"]
 
     def line(row: Json) -> Html:
-        colour = colours.get(style.label(row["name"], MOST_NAME_LETTERS), "transparent")
+        name = name_of(row, row["rest_of_pool"])
+        colour = colours.get(style.label(name, MOST_NAME_LETTERS), "transparent")
         notes = [
             row["site"],
             f"{row['allocations']:,} allocations" if row["allocations"] > 1 else "",
@@ -48,7 +49,7 @@ def holders(study: Study) -> Html:
         return tag(
             "li",
             tag("i", style=f"background:{colour}"),
-            tag("span.name", tag("bdi", row["name"]), title=row["name"]),
+            tag("span.name", tag("bdi", name), title=name),
             tag("span.number", f"{units.size(row['bytes'])} · {row['bytes'] / peak:.0%}"),
             tag("small", " · ".join(filter(None, notes)), title=row["stack"] or row["site"]),
         )

@@ -39,6 +39,7 @@ def figure(*plots: Plot, caption: str | None = None) -> Html:
 
 def facts(study: Study) -> Html:
     shown = study.shown
+    had_probes = study.probed and shown["launches"] and not shown["imported"]
     items = [
         f"from {shown['profiler']}" if shown["profiler"] else "",
         shown["gpu"] or ("an imported log" if shown["imported"] and study.probed else ""),
@@ -46,7 +47,7 @@ def facts(study: Study) -> Html:
         f"{units.size(shown['immovable_bytes'])} immovable" if shown["immovable_bytes"] else "",
         f"objects: {len(shown['objects']):,}",
         f"launches: {shown['launches']:,}",
-        f"{shown['traced_share']:.0%} of kernel time traced" if not shown["imported"] else "",
+        f"{shown['traced_share']:.0%} of kernel time traced" if had_probes else "",
     ]
     return tag("p.note", " · ".join(filter(None, items)))
 
@@ -111,6 +112,8 @@ def with_origins(row: Json) -> Json:
 
 
 def usage(study: Study, plots: Plots) -> Content:
+    if not study.objects:
+        return None
     rows = [with_origins(row) for row in study.objects]
     origins = (("Call site", "site"), ("Busiest kernel", "kernel"), ("Busiest line", "line"))
     columns = [
@@ -138,12 +141,14 @@ def map_caption(study: Study, row: Json) -> str | None:
 
 
 def maps(study: Study, plots: Plots) -> Content:
+    if not plots.maps:
+        return None
     panels = [
         figure(*some, caption=map_caption(study, row or {}))
         for row, some in groupby(plots.maps, lambda plot: plot.row)
     ]
     first, rest = panels[:MAPS_UNFOLDED], panels[MAPS_UNFOLDED:]
-    key = "The colour counts accesses; where there is none, no traced kernel came. "
+    key = "The colour counts accesses; where there is none, no traced kernel came. " * study.probed
     if study.shown["faults_recorded"]:
         key += "A triangle is a migration to the GPU, and a cross an eviction. "
     elif study.link_maps:
@@ -158,6 +163,8 @@ def maps(study: Study, plots: Plots) -> Content:
 
 
 def kernels(study: Study, plots: Plots) -> Content:
+    if not study.shown["kernels"] and not plots.memory:
+        return None
     found = sorted(study.shown["kernels"], key=lambda row: (-row["seconds"], -row["accesses"]))
     optional = [
         Column("Time as recorded", "seconds", units.duration, "measured"),
@@ -176,11 +183,8 @@ def kernels(study: Study, plots: Plots) -> Content:
     return [tag("div.figures", map(figure, plots.memory)), table(columns, rows, MOST_ROWS)]
 
 
-NO_PREDICTION = tag("p.note", "Nothing can be predicted from this recording.")
-
-
 def traffic(_: Study, plots: Plots) -> Content:
-    return tag("div.figures", map(figure, plots.traffic)) if plots.traffic else NO_PREDICTION
+    return tag("div.figures", map(figure, plots.traffic)) if plots.traffic else None
 
 
 def finding(item: Json, sites: dict[str, str]) -> Html:
@@ -215,7 +219,7 @@ def given_plan(tuning: Json) -> Content:
 
 def plan(study: Study, _: Plots) -> Content:
     if study.tuning is None:
-        return NO_PREDICTION
+        return None
     sites = {row["name"]: row["site"] for row in study.objects}
     places = {name: place for place, name in enumerate(sites)}
     worst_first = sorted(study.tuning["findings"], key=lambda item: places.get(item["object"], -1))
@@ -260,7 +264,7 @@ def comparison(studies: list[Study], ratios: list[Plot]) -> Html:
     return tag("section", tag("h2", "Object by object"), figures, shown, id="comparison")
 
 
-Section = Callable[[Study, Plots], Content]
+Section = Callable[[Study, Plots], Content]  # None if it has nothing to show
 SECTIONS: list[tuple[str, str, Section]] = [
     ("objects", "Objects and groups", usage),
     ("addresses", "Addresses over time", maps),
@@ -277,17 +281,19 @@ def own_file(name: str) -> str:
 def render(studies: list[Study], drawn: list[Plots], ratios: list[Plot]) -> str:
     several = len(studies) > 1
 
-    def side_by_side(section: Section) -> Html:
+    def side_by_side(section: Section) -> Html | None:
+        contents = [section(study, plots) for study, plots in zip(studies, drawn, strict=True)]
         sides = (
-            tag(
-                "div",
-                tag("h3", f"{number}: {study.title}") if several else None,
-                section(study, plots),
-            )
-            for number, (study, plots) in enumerate(zip(studies, drawn, strict=True), 1)
+            tag("div", tag("h3", f"{number}: {study.title}") if several else None, content)
+            for number, (study, content) in enumerate(zip(studies, contents, strict=True), 1)
         )
-        return tag("div.sides", sides)
+        return tag("div.sides", sides) if any(contents) else None
 
+    sections = [
+        (anchor, heading, content)
+        for anchor, heading, section in SECTIONS
+        if (content := side_by_side(section))
+    ]
     scripts = [own_file("page.js")]
     if memory.chart_js().exists():
         library = memory.chart_js().read_text(encoding="utf-8")
@@ -303,14 +309,14 @@ def render(studies: list[Study], drawn: list[Plots], ratios: list[Plot]) -> str:
         tag("title", f"umtune: {title}"),
         tag("style", Html(own_file("page.css"))),
     ]
-    links = (tag("a", heading, href=f"#{anchor}") for anchor, heading, _ in SECTIONS)
+    links = (tag("a", heading, href=f"#{anchor}") for anchor, heading, _ in sections)
     body = [
         tag("header", tag("h1", tag("span.note", "umtune "), title), tag("nav", links)),
         tag("section", side_by_side(first_screen), id="answers"),
         comparison(studies, ratios) if several else None,
         [
-            tag("section", tag("h2", heading), side_by_side(section), id=anchor)
-            for anchor, heading, section in SECTIONS
+            tag("section", tag("h2", heading), content, id=anchor)
+            for anchor, heading, content in sections
         ],
         tag("script", Html(script)),
     ]

@@ -15,9 +15,8 @@ MOVES = ((1, "^", -0.18, "comes to the GPU"), (2, "v", 0.18, "leaves it"))
 
 def draw(placement: Json) -> Figure:
     rows = placement["maps"]
-    figure = Figure(figsize=(8, 1.5 + 0.24 * len(rows)), layout="constrained")
     title = f"Where objects lie under {placement['backend']}, without a plan (predicted)"
-    figure.suptitle(title, x=0.01, ha="left", size=10, weight="bold")
+    figure = style.titled_figure(title, 8, 1.5 + 0.24 * len(rows))
     axes = figure.subplots()
     device, host = (
         np.array([row[key] for row in rows], float) for key in ("device_bytes", "host_bytes")

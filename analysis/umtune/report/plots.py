@@ -5,30 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm, to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
 from umtune import style, units
 from umtune.command import Json
-from umtune.report import budget, placement, ratios
+from umtune.report import budget, maps, placement, ratios
 from umtune.report.study import Study
 
 WIDTH = 6.4  # inches
 MOST_BARS = 12
 MOST_MAPPED_OBJECTS = 12  # on the page: each takes a tenth of a second to draw
 STILL_COLUMNS, STILL_BANDS = 400, 40
-
-# By the bits of model/pcie_maps.h. They differ in lightness as well as in hue.
-LINK_USES = {
-    1: ("to GPU", style.SKY),
-    2: ("evicted", style.RED),
-    3: ("both", "#6a2c91"),
-    4: ("remote", "#e8d44d"),
-}
-MOVED = 3
 
 Spell = Callable[[float], str]
 
@@ -55,13 +43,8 @@ class Plots:
         return [*first, *self.usage, *self.maps, *self.memory, *self.traffic]
 
 
-def spelt(spell: Spell) -> FuncFormatter:
-    return FuncFormatter(lambda value, _: spell(value))
-
-
 def new_axes(title: str, height: float = 3.2) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(WIDTH, height), layout="constrained")
-    figure.suptitle(title, x=0.01, ha="left", fontsize=10, fontweight="bold")
+    figure = style.titled_figure(title, WIDTH, height)
     return figure, figure.subplots()
 
 
@@ -102,93 +85,7 @@ def usage(study: Study, rows: list[Json], kind: str) -> Plot:
     return Plot(f"by-{kind}", figure, f"{' and '.join(panel[1] for panel in panels)} by {kind}")
 
 
-def set_time_axis(axes: Axes, timeline: Json) -> float:
-    """Returns the run's length in the axis's unit."""
-    unit, name = units.time_unit(timeline["length"])
-    titles = {"gpu": f"GPU time as recorded ({name})", "wall": f"wall time ({name})"}
-    if timeline["clock"] not in titles:
-        unit = 1
-        axes.xaxis.set_major_formatter(spelt(units.short_count))
-    length: float = timeline["length"] / unit
-    axes.set_xlabel(titles.get(timeline["clock"], "launches"))
-    axes.set_xlim(0, length)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=timeline["clock"] not in titles))
-    return length
-
-
-def grid_of(timeline: Json, amounts: list[int]) -> NDArray[np.float64]:
-    """By band and period, with NaN where nothing happened."""
-    cells = np.full(timeline["bands"] * timeline["periods"], np.nan)
-    cells[: len(amounts)] = [amount or np.nan for amount in amounts]
-    return cells.reshape(timeline["bands"], -1)
-
-
-def new_map(row: Json, source: str, size: int) -> tuple[Figure, Axes, float]:
-    """Also returns the height of `size` bytes on its axis."""
-    # Fixed margins: there are many of these, and a layout engine doubles the time of each.
-    figure = Figure(figsize=(4.3, 2.3))
-    axes = figure.add_axes((0.14, 0.2, 0.68, 0.66))
-    title = f"{style.label(row['name'], 32)} ({source})"
-    figure.suptitle(title, x=0.01, ha="left", fontsize=10, fontweight="bold")
-    unit, unit_name = units.size_unit(size / 2)
-    axes.set_ylim(0, size / unit)
-    axes.set_ylabel(f"offset ({unit_name})")
-    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    return figure, axes, size / unit
-
-
-def filling(length: float, height: float) -> Json:
-    """How an image's cells fill a map."""
-    extent = (0, length, 0, height)
-    return {"extent": extent, "origin": "lower", "aspect": "auto", "interpolation": "none"}
-
-
-def heat_map(study: Study, heat: Json, row: Json, name: str) -> Plot:
-    timeline = study.shown["timeline"]
-    bands, periods = timeline["bands"], timeline["periods"]
-    figure, axes, height = new_map(row, "measured", heat["bytes"])
-    length = set_time_axis(axes, timeline)
-    if heat["accesses"]:
-        cells = grid_of(timeline, heat["accesses"])
-        most = max(float(np.nanmax(cells)), 10)
-        norm = LogNorm(min(float(np.nanmin(cells)), most / 10), most)
-        image = axes.imshow(cells, norm=norm, cmap=style.HEAT, **filling(length, height))
-        scale = figure.colorbar(image, figure.add_axes((0.84, 0.2, 0.025, 0.66)))
-        scale.ax.yaxis.set_major_locator(LogLocator(numticks=4))
-        scale.ax.yaxis.set_major_formatter(spelt(units.short_count))
-        scale.ax.yaxis.set_minor_locator(NullLocator())
-    for key, marker, colour in (("h2d_bytes", "^", style.INK), ("evicted_bytes", "x", style.RED)):
-        if heat[key]:
-            places = np.argwhere(np.isfinite(grid_of(timeline, heat[key]))) + 0.5
-            times, offsets = places[:, 1] * length / periods, places[:, 0] * height / bands
-            axes.scatter(
-                times, offsets, 7, colour, marker=marker, lw=0.6, rasterized=len(times) > 300
-            )
-    return Plot(name, figure, f"Accesses to {row['name']}, by address and time", row)
-
-
-def link_map(study: Study, tuning: Json, row: Json, name: str) -> Plot:
-    uses = study.link_maps[row["name"]]
-    figure, axes, height = new_map(row, "predicted", uses["bytes"])
-    seconds = tuning["baseline"]["seconds"]
-    unit, unit_name = units.time_unit(seconds)
-    axes.set_xlabel(f"time without a plan ({unit_name})")
-    axes.xaxis.set_major_locator(MaxNLocator(5))
-    cells = np.array([list(band.encode()) for band in uses["bands"]]) - ord("0")
-    cells = np.where(cells & MOVED, cells & MOVED, cells)
-    colours, key = np.zeros((*cells.shape, 4)), []
-    for use, (title, colour) in LINK_USES.items():
-        colours[cells == use] = to_rgba(colour)
-        if use in cells:
-            key.append(Patch(color=colour, label=title))
-    axes.imshow(colours, **filling(seconds / unit, height))
-    figure.legend(
-        handles=key, loc="center right", borderaxespad=0, handlelength=0.9, handletextpad=0.4
-    )
-    return Plot(name, figure, f"Where and when {row['name']} crosses the link", row)
-
-
-def maps(study: Study, most_objects: int | None) -> list[Plot]:
+def object_maps(study: Study, most_objects: int | None) -> list[Plot]:
     """In the order of the objects, worst first. A prediction stands in for recorded migrations."""
     shown = study.shown
     heats = {
@@ -201,10 +98,15 @@ def maps(study: Study, most_objects: int | None) -> list[Plot]:
     ]
     drawn = []
     for number, row in enumerate(mapped[:most_objects], 1):
-        if row["name"] in heats:
-            drawn.append(heat_map(study, heats[row["name"]], row, f"heat-map-{number:02}"))
-        if study.tuning and row["name"] in study.link_maps and not shown["faults_recorded"]:
-            drawn.append(link_map(study, study.tuning, row, f"migrations-{number:02}"))
+        name = row["name"]
+        if name in heats:
+            figure = maps.heat_map(name, heats[name], shown["timeline"])
+            description = f"Accesses to {name}, by address and time"
+            drawn.append(Plot(f"heat-map-{number:02}", figure, description, row))
+        if study.tuning and name in study.link_maps and not shown["faults_recorded"]:
+            figure = maps.link_map(study.link_maps[name], study.tuning["baseline"]["seconds"])
+            description = f"Where and when {name} crosses the link"
+            drawn.append(Plot(f"migrations-{number:02}", figure, description, row))
     return drawn
 
 
@@ -238,7 +140,7 @@ def stack(study: Study) -> Plot:
             axes.text(calls[wide[0]], middle, f" {style.label(band['name'])}", va="center", c="k")
         floor = floor + sizes
     places, launches, _ = np.array(history["milestones"], float).T
-    axes.xaxis.set_major_formatter(spelt(lambda x: units.count(np.interp(x, places, launches))))
+    axes.xaxis.set_major_formatter(lambda x, _: units.count(np.interp(x, places, launches)))
     axes.set(xlabel="launches so far; a long one is wider", ylabel=name)
     axes.set(xlim=(0, history["calls"]), ylim=(0, 1.06 * history["peak_bytes"] / unit))
     return Plot("memory-by-object", figure, "Live memory as a stack of objects")
@@ -247,7 +149,7 @@ def stack(study: Study) -> Plot:
 def live_memory(study: Study) -> Plot:
     timeline = study.shown["timeline"]
     figure, axes = new_axes("Live memory over time (measured)")
-    edges = np.linspace(0, set_time_axis(axes, timeline), timeline["periods"] + 1)
+    edges = np.linspace(0, maps.set_time_axis(axes, timeline), timeline["periods"] + 1)
     unit, name = units.size_unit(study.shown["peak_bytes"] / 2)
     live = np.array(timeline["live_bytes"], float) / unit
     axes.stairs(live, edges, baseline=None, color=style.INK, lw=1.5, label="allocated")
@@ -343,7 +245,7 @@ def draw(study: Study, prefix: str, most_maps: int | None = MOST_MAPPED_OBJECTS)
         stack=named(stack(study)) if has_memory else None,
         budget=named(curves) if curves else None,
         usage=[*map(named, uses)],
-        maps=[*map(named, maps(study, most_maps))],
+        maps=[*map(named, object_maps(study, most_maps))],
         memory=[*map(named, memory)],
         traffic=[*map(named, moves)],
     )

@@ -62,9 +62,8 @@ def values(one: Shares, groups: list[str]) -> list[float]:
 
 def by_input(what: str, inputs: list[tuple[str, Shares]], groups: list[str]) -> Figure:
     """A stacked bar for each recording, as the paper has one for each graph."""
-    figure = Figure(figsize=(max(6.4, 0.9 * len(inputs)), 3.2), layout="constrained")
     sources = " and ".join(sorted({one.source for _, one in inputs}))
-    figure.suptitle(f"{what} by group ({sources})", x=0.01, ha="left", size=10, weight="bold")
+    figure = style.titled_figure(f"{what} by group ({sources})", max(6.4, 0.9 * len(inputs)), 3.2)
     axes = figure.subplots()
     heights = np.array([values(one, groups) for _, one in inputs]).T
     floors = heights.cumsum(axis=0) - heights
@@ -84,24 +83,14 @@ def by_input(what: str, inputs: list[tuple[str, Shares]], groups: list[str]) -> 
 def against_each_other(accesses: Shares, faults: Shares) -> Figure:
     """A group above its share of accesses faults more than its use explains."""
     groups = leading_groups([accesses, faults])
-    figure = Figure(figsize=(6.4, 1.0 + 0.45 * len(groups)), layout="constrained")
     title = f"Accesses (measured) against faults {faults.condition}".strip()
-    figure.suptitle(f"{title} ({faults.source})", x=0.01, ha="left", size=10, weight="bold")
+    figure = style.titled_figure(f"{title} ({faults.source})", 6.4, 1.0 + 0.45 * len(groups))
     axes, places = figure.subplots(), np.arange(len(groups))
     hatch = "////" if faults.source == "predicted" else ""
+    outline = {"fill": not hatch, "fc": style.RED, "ec": style.RED, "hatch": hatch}
     for shift, one, look in (
         (-0.2, accesses, {"color": style.BLUE, "label": "share of accesses"}),
-        (
-            0.2,
-            faults,
-            {
-                "fill": not hatch,
-                "fc": style.RED,
-                "ec": style.RED,
-                "hatch": hatch,
-                "label": "share of faults",
-            },
-        ),
+        (0.2, faults, outline | {"label": "share of faults"}),
     ):
         bars = axes.barh(places + shift, values(one, groups), 0.36, **look)
         axes.bar_label(bars, fmt="{:.1%}", padding=3)

@@ -26,14 +26,19 @@ function progressAt({ milestones }, call) {
   return [1, 2].map((key) => from[key] + share * (to[key] - from[key]));
 }
 
+function launchSpan(before, last) {
+  if (last > before + 1) return `Launches ${count(before + 1)} to ${count(last)}`;
+  if (last > before) return `Launch ${count(last)}`;
+  return last ? `After launch ${count(last)} only` : "Before any launch";
+}
+
 function lifetime(data, { steps }, step) {
   let [first, end] = [step, step];
   while (steps[first - 2]) first -= 3;
   while (steps[end + 1]) end += 3;
   const [from, to] = [steps[first], steps[end] ?? data.calls].map((call) => progressAt(data, call));
   const time = to[1] > from[1] ? `, ${duration(to[1] - from[1])} of GPU work` : "";
-  const [before, until] = [count(from[0]), count(to[0])];
-  const span = before === until ? `After launch ${before} only` : `Launches ${count(from[0] + 1)} to ${until}`;
+  const span = launchSpan(Math.round(from[0]), Math.round(to[0]));
   return `${span}${time}${end < steps.length ? "" : "; never freed"}`;
 }
 
@@ -153,7 +158,8 @@ function axes(data, colour) {
     ticks: { color: () => colour("muted"), font: { size: 11 }, maxRotation: 0, ...ticks },
     grid: { drawOnChartArea: false, drawBorder: false, tickLength: 4, color: () => colour("rule") },
   });
-  const launches = (call) => count(progressAt(data, call)[0]);
+  const before = (call) => count(Math.floor(progressAt(data, call)[0]));
+  const launches = (call, i, ticks) => (i && before(ticks[i - 1].value) === before(call) ? null : before(call));
   const text = "launches so far; a long one is wider";
   return {
     x: {
