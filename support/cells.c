@@ -84,6 +84,12 @@ void cells_split(const char *chars, size_t length, char delimiter, cell_list *ce
     }
 }
 
+void cells_drop_empty_end(cell_list *cells)
+{
+    while (cells->count && !cells->items[cells->count - 1].length)
+        cells->count--;
+}
+
 static size_t count_digits(struct cursor text)
 {
     size_t count = 0;

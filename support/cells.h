@@ -14,10 +14,17 @@ struct cell {
 
 typedef UMT_VEC(struct cell) cell_list;
 
+/* An empty cell for a column that the list lacks. */
+static inline struct cell cells_at(const cell_list *cells, size_t column)
+{
+    return column < cells->count ? cells->items[column] : (struct cell){.chars = ""};
+}
+
 enum cell_kind { CELL_EMPTY, CELL_MISSING, CELL_VALUE, CELL_TEXT };
 
 /* Replaces the list's content. A space as the delimiter means any run of blanks. */
 void cells_split(const char *chars, size_t length, char delimiter, cell_list *cells);
+void cells_drop_empty_end(cell_list *cells);
 
 /* `mark` is the decimal mark, '.' or ','. Sets *value, to NaN unless the cell holds a number. */
 enum cell_kind cell_read(struct cell cell, char mark, double *value);

@@ -61,6 +61,13 @@ SAME_GRAPH = {
     "networkx.txt": rows("{0} {1} {{'a': 'x, y', 'weight': {2}}}").replace(", 'weight': 1", ""),
     "numpy.txt": rows("{0} {1} {{'weight': np.float64({2}.0)}}"),
     "blanks.txt": rows("{0} {1} {2},0"),
+    "thousands.tsv": rows("{0}\t{1}\t{2},000.0"),
+    "thousands.csv": rows("{0};{1};{2}.000,0"),
+    "quoted.csv": rows('{0},{1},"{2},000.0"'),
+    "percent.csv": rows("{0},{1},{2}%"),
+    "savetxt.csv": "# mine\n# weight,source,target\n" + rows("{2},{0},{1}"),
+    "string.tsv": "#node1\tnode2\ttextmining\tcombined_score\n" + rows("{0}\t{1}\t{n}\t{2}"),
+    "joined.csv": "from,to,weight\n" + rows("{0},{1},{2}\nfrom,to,weight"),
     "split.txt": EDGES.replace("1 2 2", "1 2 0.5\n2 1 1.5e0") + "1 6 0\n",
     "zipped.gz": gzip.compress(EDGES.encode()),
     "matrix.mtx": MTX,
@@ -98,6 +105,7 @@ NAMED = [(PEOPLE[a], PEOPLE[b], w) for a, b, w in TRIPLES]
         ("Friends\nwho;whom;weight\n", "{};{};{},0"),
         ("Source,Target,Type,Id,Label,Weight\n", "{},{},Undirected,7,,{}"),
         ('"from" "to" "weight"\n', '"9" "{}" "{}" {}'),
+        ("#node1\tnode2\tcombined_score\n", "{}\t{}\t{}"),
         ("# by networkx\n", "{},{},{{'weight': {}}}"),
     ],
 )
@@ -141,9 +149,28 @@ def test_headers_and_names_that_look_like_something_else(read, text, vertices):
     assert read("a.txt", text)["vertices"] == vertices
 
 
-@pytest.mark.parametrize("name", ["ANN", "Ann.", "NA", "#REF!"])
-def test_a_doubtful_name_gets_a_warning(name):
-    assert f"'{name}' " in louvain("-", input=f"Ann,Bob\n{name},Bob\n").stderr
+@pytest.mark.parametrize("name", ["Zoe\u0308 Li", " Zoë Li\u00a0", '" Zoë Li "'])
+def test_a_name_is_the_same_however_it_is_composed_or_padded(name):
+    done = louvain("-", "-o", "/dev/stderr", input=f"{name},Bob\nZoë Li,Cy\nBob,Cy\n")
+    assert done.stderr == "Bob\t0\nCy\t0\nZoë Li\t0\n"
+
+
+def test_doubtful_names_stay_apart_and_each_gets_a_warning():
+    alike = ["ZOË LI", "Zoë Li.", "Zoë  Li", "Zoë\u00a0Li", "Zoë Li\u200b", "\uff3aoë Li"]
+    names = ["Zoë Li", *alike, "NA", "#REF!", "Zoe Li"]
+    done = louvain("-", input="from,to\n" + "".join(f"{name},Bob\n" for name in names))
+    assert json.loads(done.stdout)["vertices"] == len(names) + 1
+    assert [name for name in names if f"'{name}'" not in done.stderr] == ["Zoe Li"]
+
+
+@pytest.mark.parametrize(("form", "whole"), [("{}\t{}\t{}", "1,500"), ("{};{};{}", "1.500")])
+@pytest.mark.parametrize("ends", ["123", "abc"])
+def test_a_mark_in_a_weight_is_for_decimals_or_thousands(read, tmp_path, form, whole, ends):
+    text = form.format(*ends[:2], 750) + "\n" + form.format(*ends[1:], whole)
+    assert "--decimal comma or --decimal point" in read("a.txt", text, status=1)
+    for mark, option in (",", "comma"), (".", "point"):
+        read("a.txt", text, "--decimal", option, "--save", tmp_path / "a.mtx")
+        assert (tmp_path / "a.mtx").read_text().split()[-1] == ("1.5" if mark in whole else "1500")
 
 
 STAR = "".join(f"{n} 20 {30 + n % 2}\n" for n in range(9))
@@ -156,6 +183,9 @@ STAR = "".join(f"{n} 20 {30 + n % 2}\n" for n in range(9))
         ("who whom\na b\nb c\n", ("--header yes", 3), ("--header no", 5)),
         ("a,b\n#c,a\nb,d\n", ("--comments yes", 3), ("--comments no", 4)),
         ("from,to,cost\n1,2,3\n", ("--columns 1,2,3", 2), ("--unweighted", 2)),
+        ("# from to cost\n1 2 3\n", ("--columns 1,2,3", 2), ("--unweighted", 2)),
+        ("3 2\n0 1\n1 2\n", ("--header yes", 3), ("--header no", 4)),
+        ("7 8\n" * 70 + "007 8\n", ("--vertices names", 3), ("--vertices numbers", 2)),
         ("1 2 1700000000\n", ("--columns 1,2,3", 2), ("--unweighted", 2)),
     ],
 )
@@ -169,6 +199,7 @@ def test_a_list_with_two_readings_names_the_option_for_each(read, text, one, oth
     ("text", "columns", "vertices"),
     [
         (STAR, "2,3", 3),
+        ("source,weight\n7,1\n", "1,2", 2),
         ("id,a,b\n7,1,2\n", "a,b", 2),
         ("a pp b\na pp c\n", "1,3", 3),
         ("% bip unweighted\n1 2\n", "1,2", 2),
@@ -209,13 +240,18 @@ def test_a_blank_metis_row_is_a_vertex(text, read):
     [
         ("a.txt", "# c\n1 2 1\n2 3 -1\n", "line 3: the weight '-1' is negative"),
         ("a.txt", "1 2 nan\n", "line 1: the weight 'nan' is not a number"),
-        ("a.txt", "1 2 inf\n", "line 1: the weight 'inf' is above"),
+        ("a.txt", "1 2 1e300\n", "line 1: the weight '1e300' is above"),
         ("a.txt", "1 2\n3", "line 2: a vertex is missing; is the file truncated?"),
         ("a.txt", "1 2 1\n3 4\n", "line 2: the weight is missing"),
-        ("a.txt", "1 2\n3 4 5\n", "line 2: more than the 2 fields"),
+        ("a.txt", "1 2\n3 4 5\n", "line 2: more than the 2 cells"),
         ("a.txt", "1 2 1 1999\n", "give --columns FROM,TO"),
         ("a.csv", "id,from,to,weight\n1,2,3,\n", "line 2: the weight is missing"),
-        ("a.csv", 'id,from,to,weight\n1,2,3,"1,015"\n', "line 2: the weight is more than one"),
+        ("a.csv", 'id,from,to,weight\n1,2,3,"1,015"\n', "line 2: the comma in 1,015 may mark"),
+        ("a.csv", "1;2;0,5\n2;3;0.5\n", "line 2: the weight has another decimal mark"),
+        ("a.txt", "<?xml version='1.0'?>\n<graphml>\n", "GraphML or GEXF, which is not read"),
+        ("a.txt", "c mine\np edge 3 2\ne 1 2\ne 2 3\n", "DIMACS, which is not read"),
+        ("a.net", "*Vertices 2\n1 a\n2 b\n*Edges\n1 2\n", "Pajek, which is not read"),
+        ("a.lgl", "# 1\n2 5\n3 5\n", "LGL, which is not read"),
         ("a.txt", "1 2\n-3 4\n", "line 2: a vertex must be a whole number"),
         ("a.txt", f"1 {2**64}\n", "line 1: a vertex must be a whole number"),
         ("a.txt", "a b\nb c d\nc a\n", "line 2: more than the 2 cells"),

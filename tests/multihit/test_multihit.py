@@ -297,6 +297,10 @@ def test_a_maf_counts_only_the_classes_that_change_a_protein():
         "gene,sample,mutated\nA,1,1\nB,1,1\nC,1,0\nA,2,TRUE\nB,2,2\nC,2,FALSE\n",
         "#sample\tgene\teffect\n1\tA\tmissense_variant\n1\tB\tintron_variant&stop_gained\n"
         "1\tC\tsynonymous_variant\n2\tA\tNonsense_Mutation\n2\tB\tstopgain\n2\tC\tSilent\n",
+        "Gene name,Sample name,Mutation Description\nA,1,Substitution - Missense\nB,1,Nonsense\n"
+        "C,1,Substitution - coding silent\nA,2,Deletion - Frameshift\nB,2,Missense\n",
+        'sample,genes\n1,"A, B"\n2,B;A\n',
+        "A Zoë\nB Zoe\u0308\nA 2\nB 2\n",
         "2 2 -1 2 0\n0 0 1 A s\n0 1 1 A t\n1 0 1 B s\n1 1 1 B t\n\n",
     ],
 )
@@ -370,14 +374,15 @@ def test_a_gene_that_became_a_date_gets_a_warning(gene, warned):
 def test_normals_with_other_gene_names_get_a_warning():
     call = ["--tumor", SAMPLES / "tumors.maf", "--normal", "-", "--hits", 2]
     assert "share no gene" in multihit(*call, input="ENSG00000141510 n\n").stderr
+    assert "'KRAS' and 'Kras'" in multihit(*call, input="TP53 n\nKras n\n").stderr
     assert multihit(*call, input="TP53 n\n").stderr == ""
 
 
 def test_an_unknown_class_is_left_out_with_a_warning():
-    text = "gene,sample,variant classification\nA,1,Splice site\nB,1,Silent\nC,1,Missense\n"
+    text = "gene,sample,variant classification\nA,1,Splice site\nB,1,Silent\nC,1,Odd\n"
     done = multihit("--tumor", "-", "--hits", 2, "--json", input=text)
     assert json.loads(done.stdout)["genes"] == 1
-    assert "unknown Variant_Classification: 1;" in done.stderr
+    assert "unknown class: 1;" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -143,6 +143,12 @@ def test_another_encoding_is_named_by_the_user(tmp_path):
         assert table["names"] == ["größe", "b"]
 
 
+@pytest.mark.parametrize("title", ["Größe", "Gro\u0308ße", "GRÖSSE"])
+@pytest.mark.parametrize("wanted", ["Größe", "gro\u0308ße"])
+def test_a_title_is_found_in_any_case_or_normal_form(title, wanted):
+    assert read(f"a,{title}\n1,2\n", "--x", wanted, "--y", "a")["rows"] == [[2, 1]]
+
+
 def test_transposing_names_columns_by_the_row_names():
     text = "gene,s1,s2\na,1.5,4\nb,-2,5.25\nc,3000.25,6\n"
     assert read(text, "--transpose") == {"names": NAMES, "rows": ROWS}

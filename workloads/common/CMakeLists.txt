@@ -1,5 +1,8 @@
 find_package(ZLIB REQUIRED)
-umt_library(workload SOURCES messages.c reading.c spec.c workload.c USES umt_input umt_support umtune_header ZLIB::ZLIB)
+find_library(UNISTRING_LIBRARY unistring REQUIRED)
+umt_library(workload
+  SOURCES evidence.c messages.c names.c reading.c spec.c titles.c workload.c
+  USES umt_input umt_support umtune_header ZLIB::ZLIB ${UNISTRING_LIBRARY})
 if(UMTUNE_CUDA)
   target_sources(umt_workload PRIVATE gpu.c)
   target_link_libraries(umt_workload PUBLIC CUDA::cudart_static)

@@ -40,8 +40,7 @@ static bool take_rows(const struct umt_table *table, struct gp_series *series,
                             (unsigned long long)table->lines[row], LARGEST_VALUE);
         if (series->count == GP_MOST_POINTS)
             return umt_fail(err,
-                            "it has more than %d rows, the most that can be used; take a "
-                            "sample",
+                            "it has more than %d rows, the most that can be used; take a sample",
                             GP_MOST_POINTS);
         size_t dimensions = series->dimensions;
         memcpy(series->x + series->count * dimensions, values, dimensions * sizeof *values);

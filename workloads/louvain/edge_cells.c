@@ -1,37 +1,61 @@
-/* The lines of an edge list that has names, further columns or attributes. */
-#include "support/map.h"
+/* The lines of an edge list, cell by cell. */
+#include <errno.h>
+#include <math.h>
+
+#include "workloads/common/names.h"
 #include "workloads/louvain/edge_layout.h"
 
-static struct line line_of(const struct edge_layout *layout, const cell_list *cells,
-                           enum column_role role, struct line line)
+/* A table that was saved from an array of floats has 1.0 or 1e+00 for 1. */
+static bool read_id(struct cell cell, char decimal_mark, uint64_t *id)
 {
-    size_t place = layout->places[role];
-    struct cell cell = place < cells->count ? cells->items[place] : (struct cell){.chars = ""};
-    /* Between commas, "1,015" in quotes might be either number, so it is refused. */
-    return (struct line){cell.chars, cell.chars + cell.length, line.number,
-                         layout->delimiter != ','};
+    if (cell_is_whole(cell)) {
+        errno = 0;
+        *id = strtoull(cell.chars, NULL, 10);
+        return !errno;
+    }
+    double value;
+    cell_read(cell, decimal_mark, &value);
+    bool whole = value >= 0 && value < 0x1p53 && value == floor(value);
+    *id = whole ? (uint64_t)value : 0;
+    return whole;
 }
 
-static bool check_rest(struct line cell, const char *what, struct umt_error *err)
+static bool read_vertex(const struct edge_layout *layout, struct cell cell, uint64_t line,
+                        struct umt_names *names, uint64_t *vertex, struct umt_error *err)
 {
-    return !has_field(&cell) ||
-           fail_at(err, cell.number,
-                   "%s is more than one number; write it without commas or blanks", what);
+    int shown = (int)UMT_MIN(cell.length, UMT_QUOTED_CHARS);
+    if (!cell.length)
+        return fail_at(err, line, "%s", "a vertex is missing; is the file truncated?");
+    if (layout->has_names) {
+        char *name = umt_name_of(cell);
+        *vertex = umt_names_intern(names, name);
+        free(name);
+        return true;
+    }
+    if (layout->options.vertices == UMT_AUTO && has_leading_zero(cell))
+        return fail_at(err, line,
+                       "'%.*s' may be a name, or a number with leading zeros; give --vertices "
+                       "names or --vertices numbers",
+                       shown, cell.chars);
+    return read_id(cell, layout->decimal_mark, vertex) ||
+           fail_at(err, line,
+                   "a vertex must be a whole number from 0 to 2^64 - 1, not '%.*s'; --vertices "
+                   "names takes any text",
+                   shown, cell.chars);
 }
 
-static bool read_vertex(const struct edge_layout *layout, const cell_list *cells,
-                        enum column_role role, struct line line, struct umt_names *names,
-                        uint64_t *vertex, struct umt_error *err)
+static bool read_weight(const struct edge_layout *layout, struct cell cell, uint64_t line,
+                        double *weight, struct umt_error *err)
 {
-    struct line cell = line_of(layout, cells, role, line);
-    if (!layout->has_names)
-        return take_vertex_id(&cell, vertex, err) && check_rest(cell, "a vertex", err);
-    char *name = cell.at < cell.end ? cell_name(cells->items[layout->places[role]]) : NULL;
-    if (!name)
-        return fail_at(err, line.number, "%s", "a vertex is missing; is the file truncated?");
-    *vertex = umt_names_intern(names, name);
-    free(name);
-    return true;
+    if (!cell.length)
+        return fail_at(err, line, "%s", "the weight is missing; is the file truncated?");
+    if (cell_read(cell, layout->decimal_mark, weight) != CELL_VALUE &&
+        cell_kind(cell) == CELL_VALUE)
+        return fail_at(err, line, "%s",
+                       "the weight has another decimal mark; use one throughout, or name it with "
+                       "--decimal");
+    return check_weight((struct line){cell.chars, cell.chars + cell.length, line}, *weight, false,
+                        weight, err);
 }
 
 /* {'color': 'red', 'weight': 4}, or with np.float64(4.0). Without the key an edge weighs 1. */
@@ -57,18 +81,20 @@ static bool read_line(const struct edge_layout *layout, struct line line, cell_l
         return true;
     if (cells->count > layout->width)
         return fail_at(err, line.number,
-                       "more than the %zu cells of an edge in this file; a name that holds the "
-                       "delimiter needs quotes",
+                       "more than the %zu cells of an edge in this file; a name or number that "
+                       "holds the delimiter needs quotes",
                        layout->width);
     struct entry entry = {.weight = 1};
     bool ignored = layout->options.unweighted;
-    struct line weight = line_of(layout, cells, COLUMN_WEIGHT, line);
-    if (!read_vertex(layout, cells, COLUMN_FROM, line, names, &entry.from, err) ||
-        !read_vertex(layout, cells, COLUMN_TO, line, names, &entry.to, err) ||
+    const size_t *places = layout->places;
+    if (!read_vertex(layout, cells_at(cells, places[COLUMN_FROM]), line.number, names, &entry.from,
+                     err) ||
+        !read_vertex(layout, cells_at(cells, places[COLUMN_TO]), line.number, names, &entry.to,
+                     err) ||
         !read_attributes(attributes, ignored, &entry.weight, err) ||
-        (layout->places[COLUMN_WEIGHT] != NO_COLUMN && !ignored &&
-         !(take_weight(&weight, false, &entry.weight, err) &&
-           check_rest(weight, "the weight", err))))
+        (places[COLUMN_WEIGHT] != UMT_NO_COLUMN && !ignored &&
+         !read_weight(layout, cells_at(cells, places[COLUMN_WEIGHT]), line.number, &entry.weight,
+                      err)))
         return false;
     umt_vec_push(entries, entry);
     return true;
@@ -98,34 +124,40 @@ static bool check_comment(const struct edge_layout *layout, struct line line, ce
                    *line.at);
 }
 
-static int compare_by_name(const void *a, const void *b, void *names)
+static bool holds_mark(struct line line, char delimiter)
 {
-    return strcmp(((char **)names)[*(const uint64_t *)a], ((char **)names)[*(const uint64_t *)b]);
+    size_t length = line.end - line.at;
+    return memchr(line.at, '.', length) || memchr(line.at, delimiter == ',' ? '"' : ',', length);
 }
 
-/* So that the order of the lines never changes the answer. */
-static char **sort_names(const struct umt_names *names, entry_list *entries)
+static bool find_decimal_mark(struct edge_layout *layout, struct umt_error *err)
 {
-    uint64_t *order = umt_calloc(names->count, sizeof *order);
-    uint64_t *places = umt_calloc(names->count, sizeof *places);
-    char **sorted = (char **)umt_calloc(names->count + 1, sizeof *sorted);
-    for (size_t i = 0; i < names->count; i++)
-        order[i] = i;
-    qsort_r(order, names->count, sizeof *order, compare_by_name, (void *)names->names);
-    for (size_t i = 0; i < names->count; i++) {
-        places[order[i]] = i;
-        sorted[i] = umt_strdup(names->names[order[i]]);
+    int given = layout->options.decimal;
+    struct umt_evidence evidence = {given != UMT_DECIMAL_AUTO,
+                                    .other_way = given == UMT_DECIMAL_COMMA};
+    int first = layout->has_names ? COLUMN_WEIGHT : COLUMN_FROM;
+    int last = layout->options.unweighted || layout->places[COLUMN_WEIGHT] == UMT_NO_COLUMN
+                   ? COLUMN_TO
+                   : COLUMN_WEIGHT;
+    cell_list cells = {0};
+    struct line text = layout->body, line;
+    while (first <= last && !evidence.decided && take_line(&text, &line)) {
+        if (!holds_mark(line, layout->delimiter) || is_comment(line))
+            continue;
+        edge_layout_split(layout, line, &cells);
+        for (int role = first; role <= last; role++)
+            umt_evidence_add(&evidence, umt_read_number, cells_at(&cells, layout->places[role]),
+                             line.number);
     }
-    umt_vec_each (entry, entries)
-        *entry = (struct entry){places[entry->from], places[entry->to], entry->weight};
-    free(order);
-    free(places);
-    return sorted;
+    umt_vec_free(&cells);
+    return umt_decimal_mark(evidence, layout->delimiter, &layout->decimal_mark, err);
 }
 
-bool edge_cells_parse(const struct edge_layout *layout, struct parsed *parsed, char ***names,
+bool edge_cells_parse(struct edge_layout *layout, struct parsed *parsed, char ***names,
                       struct umt_error *err)
 {
+    if (!find_decimal_mark(layout, err))
+        return false;
     if (!layout->has_names)
         return parse_lines(layout->body, parse_numbered, layout, parsed, err);
     struct umt_names found = {0};
@@ -137,7 +169,12 @@ bool edge_cells_parse(const struct edge_layout *layout, struct parsed *parsed, c
         good = layout->options.text.comments != UMT_NO && is_comment(line)
                    ? check_comment(layout, line, &cells, err)
                    : read_line(layout, line, &cells, &found, &entries, err);
-    *names = sort_names(&found, &entries);
+    struct umt_sorted_names sorted = umt_names_sort(&found, NULL);
+    umt_vec_each (entry, &entries)
+        *entry =
+            (struct entry){sorted.places[entry->from], sorted.places[entry->to], entry->weight};
+    free(sorted.places);
+    *names = sorted.names;
     *parsed = (struct parsed){entries.items, entries.count, .last_line = text.number - 1};
     umt_names_free(&found);
     umt_vec_free(&cells);

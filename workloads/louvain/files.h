@@ -6,7 +6,7 @@
 
 #include "support/error.h"
 #include "support/numbers.h"
-#include "workloads/common/reading.h"
+#include "workloads/common/evidence.h"
 #include "workloads/louvain/graph.h"
 
 #define GRAPH_FORMATS "auto|edges|mtx|metis"
@@ -18,6 +18,7 @@ struct read_options {
     struct umt_text_opts text;
     const char *columns; /* FROM,TO[,WEIGHT]; may be NULL */
     int vertices;        /* an enum umt_answer: whether they have names */
+    int decimal;         /* an enum umt_decimal */
 };
 
 /* Rows for the table of options. */
@@ -27,6 +28,7 @@ struct read_options {
      .text = &(opts).columns},                                                                     \
     {"vertices", "auto|names|numbers", "what stands for a vertex in an edge list (auto)",          \
      .choice = &(opts).vertices},                                                                  \
+    UMT_DECIMAL_SETTING((opts).decimal),                                                           \
     UMT_TEXT_SETTINGS((opts).text)
 /* clang-format on */
 
@@ -42,8 +44,6 @@ bool has_suffix(const char *path, const char *suffix);
 /* The caller checks the stream for errors. Matrix Market numbers the vertices from 1. */
 void graph_write_binary(const struct graph *graph, FILE *out);
 void graph_write_mtx(const struct graph *graph, FILE *out);
-/* As the file had it: its name, or its number. */
-void graph_write_vertex(const struct graph *graph, uint32_t vertex, FILE *out);
 
 /* The fingerprints of an arc and its reverse cancel, so over an undirected graph they sum to 0. */
 static inline uint64_t arc_fingerprint(uint64_t from, uint64_t to, double weight)

@@ -5,6 +5,7 @@
 
 #include "support/memory.h"
 #include "support/numbers.h"
+#include "workloads/common/names.h"
 
 void *graph_array(size_t count, size_t size)
 {
@@ -15,13 +16,6 @@ void *graph_array(size_t count, size_t size)
     return array;
 }
 
-void graph_free_names(char **names)
-{
-    for (char **name = names; name && *name; name++)
-        free(*name);
-    free((void *)names);
-}
-
 void graph_free(struct graph *graph)
 {
     free(graph->offsets);
@@ -29,7 +23,7 @@ void graph_free(struct graph *graph)
     free(graph->weights);
     free(graph->loops);
     free(graph->ids);
-    graph_free_names(graph->names);
+    umt_name_list_free(graph->names);
     *graph = (struct graph){0};
 }
 

@@ -47,7 +47,6 @@ struct edge_source {
 /* The result depends neither on the order of the edges nor on the number of threads. */
 struct graph graph_build(const struct edge_source *source);
 void graph_free(struct graph *graph);
-void graph_free_names(char **names);
 /* Zeroed, and in huge pages, which spare random accesses most of their TLB misses. */
 void *graph_array(size_t count, size_t size);
 

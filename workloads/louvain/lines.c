@@ -2,11 +2,10 @@
 
 #include <math.h>
 
-#include "support/cells.h"
 #include "support/numbers.h"
+#include "workloads/common/reading.h"
 
 #define CHUNK_BYTES (256 * UMT_KIB)
-#define QUOTED_CHARS 40
 #define LONGEST_NUMBER 400
 /* Between these, no sum or scale of weights overflows. */
 #define LEAST_WEIGHT 1e-290
@@ -24,19 +23,19 @@ bool take_line(struct line *text, struct line *line)
     if (text->at == text->end)
         return false;
     const char *newline = memchr(text->at, '\n', text->end - text->at);
-    *line = (struct line){text->at, newline ? newline : text->end, text->number++, false};
+    *line = (struct line){text->at, newline ? newline : text->end, text->number++};
     text->at = newline ? newline + 1 : text->end;
     return true;
 }
 
-static bool is_separator(const struct line *line, char c)
+static bool is_separator(char c)
 {
-    return c == ' ' || c == '\t' || (c == ',' && !line->decimal_comma) || c == ';' || c == '"';
+    return c == ' ' || c == '\t' || c == ',' || c == ';' || c == '"';
 }
 
 bool has_field(struct line *line)
 {
-    while (line->at < line->end && is_separator(line, *line->at))
+    while (line->at < line->end && is_separator(*line->at))
         line->at++;
     return line->at < line->end;
 }
@@ -47,31 +46,21 @@ bool is_comment(struct line line)
            ((*line.at == '#' && !cell_begins_with_error(line.at)) || *line.at == '%');
 }
 
-const char *field_end(struct line line)
+static const char *field_end(struct line line)
 {
-    while (line.at < line.end && !is_separator(&line, *line.at))
+    while (line.at < line.end && !is_separator(*line.at))
         line.at++;
     return line.at;
 }
 
-unsigned count_fields(struct line line)
+bool is_blank(struct line line)
 {
-    unsigned count = 0;
-    for (; has_field(&line); line.at = field_end(line))
-        count++;
-    return count;
-}
-
-bool comma_follows_field(struct line line)
-{
-    const char *gap = line.at = field_end(line);
-    has_field(&line);
-    return memchr(gap, ',', line.at - gap);
+    return !has_field(&line);
 }
 
 static int quoted_length(struct line line)
 {
-    return (int)UMT_MIN(field_end(line) - line.at, QUOTED_CHARS);
+    return (int)UMT_MIN(field_end(line) - line.at, UMT_QUOTED_CHARS);
 }
 
 /* Leaves the line as it is unless its next field is a whole number that fits. */
@@ -82,7 +71,7 @@ static bool accept_count(struct line *line, uint64_t *value)
     for (; at < line->end && *at >= '0' && *at <= '9'; at++)
         if (__builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, *at - '0', &sum))
             return false;
-    if (at < line->end && !is_separator(line, *at))
+    if (at < line->end && !is_separator(*at))
         return false;
     line->at = at;
     *value = sum;
@@ -102,9 +91,7 @@ static double parse_real(struct line line)
     size_t length = field_end(line) - line.at;
     if (length > LONGEST_NUMBER)
         return NAN;
-    for (size_t i = 0; i < length; i++)
-        field[i] = line.at[i] == ',' ? '.' : line.at[i];
-    field[length] = '\0';
+    *(char *)mempcpy(field, line.at, length) = '\0';
     double value = strtod(field, &end);
     return *end ? NAN : value;
 }
@@ -126,10 +113,19 @@ bool take_count(struct line *line, const char *what, uint64_t *value, struct umt
     return true;
 }
 
-bool take_vertex_id(struct line *line, uint64_t *id, struct umt_error *err)
+bool check_weight(struct line text, double value, bool ignored, double *weight,
+                  struct umt_error *err)
 {
-    return take_count(line, "a vertex", id, err) ||
-           (has_field(line) && umt_fail(err, "%s; --vertices names takes any text", err->message));
+    const char *fault = NULL;
+    if (isnan(value))
+        fault = "is not a number; correct it, or leave out the column with --columns";
+    else if (!ignored && value < 0)
+        fault = "is negative, and modularity is not defined for that; --unweighted ignores weights";
+    else if (!ignored && value > MOST_WEIGHT)
+        fault = "is above 1e290; scale the weights down";
+    *weight = ignored ? 1 : value < LEAST_WEIGHT ? 0 : value;
+    return !fault || fail_at(err, text.number, "the weight '%.*s' %s",
+                             (int)UMT_MIN(text.end - text.at, UMT_QUOTED_CHARS), text.at, fault);
 }
 
 bool take_weight(struct line *line, bool ignored, double *weight, struct umt_error *err)
@@ -141,20 +137,9 @@ bool take_weight(struct line *line, bool ignored, double *weight, struct umt_err
         *weight = ignored ? 1 : (double)whole;
         return true;
     }
-    double value = parse_real(*line);
-    const char *fault = NULL;
-    if (isnan(value))
-        fault = "is not a number; correct it, or leave out the column with --columns";
-    else if (!ignored && value < 0)
-        fault = "is negative, and modularity is not defined for that; --unweighted ignores weights";
-    else if (!ignored && value > MOST_WEIGHT)
-        fault = "is above 1e290; scale the weights down";
-    if (fault)
-        return fail_at(err, line->number, "the weight '%.*s' %s", quoted_length(*line), line->at,
-                       fault);
-    line->at = field_end(*line);
-    *weight = ignored ? 1 : value < LEAST_WEIGHT ? 0 : value;
-    return true;
+    struct line field = {line->at, field_end(*line), line->number};
+    line->at = field.end;
+    return check_weight(field, parse_real(field), ignored, weight, err);
 }
 
 /* Cuts the text at line ends, and finds the number and the index of each chunk's first line. One
@@ -167,11 +152,11 @@ static struct chunk *cut_into_chunks(struct line text, size_t *count)
         text.at += UMT_MIN((size_t)(text.end - text.at), CHUNK_BYTES);
         const char *newline = memchr(text.at, '\n', text.end - text.at);
         text.at = newline ? newline + 1 : text.end;
-        chunks[*count].text = (struct line){start, text.at, 0, false};
+        chunks[*count].text = (struct line){start, text.at, 0};
     }
 #pragma omp parallel for schedule(dynamic)
     for (size_t i = 0; i < *count; i++) {
-        struct line rest = {chunks[i].text.at, chunks[i].text.end, 0, false}, line;
+        struct line rest = {chunks[i].text.at, chunks[i].text.end, 0}, line;
         uint64_t counted = 0;
         while (take_line(&rest, &line))
             counted += !is_comment(line);

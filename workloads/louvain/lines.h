@@ -11,8 +11,7 @@
 /* What is left of a line, or of a text. */
 struct line {
     const char *at, *end;
-    uint64_t number;    /* from 1 */
-    bool decimal_comma; /* a comma is part of a number, and no separator */
+    uint64_t number; /* from 1 */
 };
 
 /* An edge with the file's own vertex numbers. */
@@ -52,15 +51,14 @@ static inline bool lines_equal(struct line one, struct line other)
 
 /* Fields are set apart by blanks, commas or semicolons, and may stand in quotes. */
 bool has_field(struct line *line);
-const char *field_end(struct line line);
-unsigned count_fields(struct line line);
-bool comma_follows_field(struct line line);
+bool is_blank(struct line line);
 /* `what` is the field's meaning, for the message. */
 bool take_count(struct line *line, const char *what, uint64_t *value, struct umt_error *err);
-/* Of an edge list. */
-bool take_vertex_id(struct line *line, uint64_t *id, struct umt_error *err);
 /* Gives 1 for any number if `ignored`. */
 bool take_weight(struct line *line, bool ignored, double *weight, struct umt_error *err);
+/* The same for a value, or NaN, that was read from `text`. */
+bool check_weight(struct line text, double value, bool ignored, double *weight,
+                  struct umt_error *err);
 
 #define fail_at(err, line_number, format, ...) \
     umt_fail(err, "line %llu: " format, (unsigned long long)(line_number), __VA_ARGS__)

@@ -7,6 +7,7 @@
 #include "support/memory.h"
 #include "support/numbers.h"
 #include "support/size.h"
+#include "workloads/common/names.h"
 #include "workloads/common/workload.h"
 #include "workloads/louvain/files.h"
 #include "workloads/louvain/generate.h"
@@ -102,7 +103,10 @@ static void write_communities(const struct graph *graph, const struct louvain_re
                               unsigned levels, FILE *out)
 {
     for (uint32_t vertex = 0; out && vertex < graph->vertices; vertex++) {
-        graph_write_vertex(graph, vertex, out);
+        if (graph->names)
+            umt_print_name(graph->names[vertex], out);
+        else
+            fprintf(out, "%" PRIu64, graph_id(graph, vertex));
         for (unsigned level = 0; level < levels; level++)
             fprintf(out, "\t%" PRIu32, result->hierarchy[level][vertex]);
         fprintf(out, "\t%" PRIu32 "\n", result->communities[vertex]);
@@ -198,7 +202,7 @@ int main(int argc, char **argv)
         READ_SETTINGS(options.read),
         {"save", "FILE",
          "also write the graph, in a binary form that is quick to read,\n"
-         "or as Matrix Market if FILE ends in .mtx",
+         "or as Matrix Market, numbered from 1, if FILE ends in .mtx",
          .text = &options.save},
         {"no-clustering", NULL, "only check the graph, or --save it; needs no GPU",
          .flag = &options.no_clustering},

@@ -1,301 +1,12 @@
-/* The text formats: edge lists, Matrix Market and METIS. */
+/* Finds a file's format, and builds the graph from what its reader gives. */
 #include <inttypes.h>
 #include <strings.h>
 
 #include "support/input.h"
-#include "support/numbers.h"
-#include "workloads/louvain/edge_layout.h"
-#include "workloads/louvain/files.h"
-#include "workloads/louvain/lines.h"
+#include "workloads/common/names.h"
+#include "workloads/louvain/formats.h"
 
 #define MOST_TEXT_BYTES (256 * UMT_GIB)
-#define MTX_BANNER "%%MatrixMarket"
-
-/* What the first lines of a file say, and the entries of the rest. */
-struct reading {
-    const char *path;
-    struct read_options options;
-    bool has_weights, decimal_comma;
-    uint64_t vertices, promised; /* by the header: vertices, and entries or edges */
-    uint64_t header_line;
-    uint64_t vertex_fields; /* METIS: the sizes and weights of a vertex, before its neighbours */
-    bool both_ends;         /* METIS: each edge is listed twice */
-    uint64_t *ids;          /* edge lists */
-    char **names;           /* edge lists */
-    struct parsed parsed;
-};
-
-/* Takes the next line that is neither blank nor a comment. */
-static bool take_content(struct line *text, struct line *line)
-{
-    while (take_line(text, line))
-        if (count_fields(*line) && !is_comment(*line))
-            return true;
-    return false;
-}
-
-static bool check_size(const struct reading *reading, struct umt_error *err)
-{
-    return (reading->vertices <= GRAPH_MOST_VERTICES && reading->promised <= GRAPH_MOST_ARCS) ||
-           fail_at(err, reading->header_line,
-                   "the header is past the limit of %" PRIu64 " vertices and %" PRIu64 " arcs",
-                   GRAPH_MOST_VERTICES, GRAPH_MOST_ARCS);
-}
-
-static bool fail_count(const struct reading *reading, uint64_t found, const char *what,
-                       struct umt_error *err)
-{
-    return fail_at(err, reading->parsed.last_line,
-                   "the file ends after %" PRIu64 " %s, but line %" PRIu64 " promises %" PRIu64
-                   "; %s",
-                   found, what, reading->header_line, reading->promised,
-                   found < reading->promised ? "it is truncated, or that header is wrong"
-                                             : "correct that header");
-}
-
-/* A vertex of a file that counts them from 1. */
-static bool take_vertex(const struct reading *reading, struct line *line, uint64_t *vertex,
-                        struct umt_error *err)
-{
-    if (!take_count(line, "a vertex", vertex, err))
-        return false;
-    return --*vertex < reading->vertices ||
-           fail_at(err, line->number,
-                   "there is no vertex %" PRIu64 "; by the header they go from 1 to %" PRIu64,
-                   *vertex + 1, reading->vertices);
-}
-
-/* The end of an entry: its weight if the file has them, and nothing more. */
-static bool finish_entry(const struct reading *reading, struct line line, struct entry entry,
-                         entry_list *entries, struct umt_error *err)
-{
-    entry.weight = 1;
-    if (reading->has_weights &&
-        !take_weight(&line, reading->options.unweighted, &entry.weight, err))
-        return false;
-    if (has_field(&line))
-        return fail_at(
-            err, line.number,
-            "more than the %d fields of an edge in this file; does a number hold a comma?",
-            2 + reading->has_weights);
-    umt_vec_push(entries, entry);
-    return true;
-}
-
-/* edge = FROM TO [WEIGHT] */
-static bool parse_edge(const void *reading, struct line line, uint64_t index, entry_list *entries,
-                       struct umt_error *err)
-{
-    struct entry entry;
-    (void)index;
-    line.decimal_comma = ((const struct reading *)reading)->decimal_comma;
-    return !has_field(&line) ||
-           (take_vertex_id(&line, &entry.from, err) && take_vertex_id(&line, &entry.to, err) &&
-            finish_entry(reading, line, entry, entries, err));
-}
-
-/* SNAP's files open with "# Nodes: 5242 Edges: 28980". */
-static void find_snap_header(struct line text, struct reading *reading)
-{
-    struct line line;
-    while (take_line(&text, &line) && (is_comment(line) || !has_field(&line))) {
-        const char *nodes = memmem(line.at, line.end - line.at, "Nodes:", 6);
-        const char *edges = nodes ? memmem(nodes, line.end - nodes, "Edges:", 6) : NULL;
-        struct line rest = {edges ? edges + 6 : line.end, line.end, line.number, false};
-        if (take_count(&rest, "", &reading->promised, NULL))
-            reading->header_line = line.number;
-    }
-}
-
-static bool parse_plain_edges(struct line body, struct reading *reading, struct umt_error *err)
-{
-    struct line rest = body, first = body;
-    take_content(&rest, &first);
-    /* Where something else sets the first two fields apart, a comma is part of a number. */
-    has_field(&first);
-    reading->decimal_comma = !comma_follows_field(first);
-    return parse_lines(body, parse_edge, reading, &reading->parsed, err);
-}
-
-static bool read_edges(struct line text, struct reading *reading, struct umt_error *err)
-{
-    struct edge_layout layout = {.options = reading->options};
-    struct parsed *parsed = &reading->parsed;
-    find_snap_header(text, reading);
-    bool good = edge_layout_find(text, &layout, err);
-    reading->has_weights = layout.has_weights;
-    good =
-        good &&
-        (edge_layout_is_plain(&layout) ? parse_plain_edges(layout.body, reading, err)
-                                       : edge_cells_parse(&layout, parsed, &reading->names, err)) &&
-        (parsed->count >= reading->promised || fail_count(reading, parsed->count, "edges", err));
-    if (good && reading->names) {
-        while (reading->names[reading->vertices])
-            reading->vertices++;
-        umt_check_names(reading->path, reading->names, reading->vertices);
-    } else if (good) {
-        reading->ids = number_vertices(parsed, &reading->vertices);
-    }
-    if (good)
-        edge_layout_note(reading->path, &layout);
-    edge_layout_free(&layout);
-    return good;
-}
-
-/* entry = ROW COLUMN [VALUE] */
-static bool parse_mtx_entry(const void *reading, struct line line, uint64_t index,
-                            entry_list *entries, struct umt_error *err)
-{
-    struct entry entry;
-    (void)index;
-    return !has_field(&line) || (take_vertex(reading, &line, &entry.from, err) &&
-                                 take_vertex(reading, &line, &entry.to, err) &&
-                                 finish_entry(reading, line, entry, entries, err));
-}
-
-static bool accept_word(struct line *line, const char *word)
-{
-    size_t length = strlen(word);
-    if (!has_field(line) || (size_t)(line->end - line->at) < length ||
-        strncasecmp(line->at, word, length) != 0)
-        return false;
-    line->at += length;
-    return true;
-}
-
-static bool accept_banner(struct line *text, struct line *line)
-{
-    *line = *text;
-    while (take_line(text, line) && !has_field(line))
-        ;
-    return accept_word(line, MTX_BANNER) || accept_word(line, &MTX_BANNER[1]);
-}
-
-/* banner = "%%MatrixMarket matrix coordinate" FIELD SYMMETRY */
-static bool read_banner(struct line *text, struct reading *reading, struct umt_error *err)
-{
-    struct line line;
-    bool good = accept_banner(text, &line) && accept_word(&line, "matrix") &&
-                accept_word(&line, "coordinate");
-    reading->has_weights =
-        accept_word(&line, "real") || accept_word(&line, "double") || accept_word(&line, "integer");
-    good = good && (reading->has_weights || accept_word(&line, "pattern")) &&
-           (accept_word(&line, "general") || accept_word(&line, "symmetric"));
-    return good || fail_at(err, line.number,
-                           "the header of a graph in Matrix Market must be '%s matrix coordinate "
-                           "real|integer|pattern general|symmetric'",
-                           MTX_BANNER);
-}
-
-static bool take_header(struct line *text, struct line *header, struct reading *reading,
-                        struct umt_error *err)
-{
-    if (!take_content(text, header))
-        return fail_at(err, UMT_MAX(text->number - 1, 1), "%s",
-                       "the file ends before the header with its sizes; is it truncated?");
-    reading->header_line = header->number;
-    return take_count(header, "the header's vertex count", &reading->vertices, err);
-}
-
-static bool read_mtx(struct line text, struct reading *reading, struct umt_error *err)
-{
-    struct line header;
-    uint64_t columns;
-    if (!read_banner(&text, reading, err) || !take_header(&text, &header, reading, err) ||
-        !take_count(&header, "the header's column count", &columns, err) ||
-        !take_count(&header, "the header's entry count", &reading->promised, err))
-        return false;
-    if (columns != reading->vertices)
-        return fail_at(err, header.number,
-                       "the header says %" PRIu64 " by %" PRIu64 ", but a graph's matrix is square",
-                       reading->vertices, columns);
-    if (!check_size(reading, err) ||
-        !parse_lines(text, parse_mtx_entry, reading, &reading->parsed, err))
-        return false;
-    return reading->parsed.count == reading->promised ||
-           fail_count(reading, reading->parsed.count, "entries", err);
-}
-
-/* row = [SIZE] [VERTEX_WEIGHT]... (NEIGHBOUR [WEIGHT])... A blank line is a row too. */
-static bool parse_metis_row(const void *format, struct line line, uint64_t index,
-                            entry_list *entries, struct umt_error *err)
-{
-    const struct reading *reading = format;
-    struct entry entry = {.from = index, .weight = 1};
-    if (!has_field(&line))
-        return true;
-    if (index >= reading->vertices)
-        return fail_at(err, line.number, "more rows than the header's %" PRIu64 " vertices",
-                       reading->vertices);
-    for (uint64_t field = 0; field < reading->vertex_fields; field++)
-        if (!take_count(&line, "a vertex's weight", &entry.to, err))
-            return false;
-    while (has_field(&line)) {
-        if (!take_vertex(reading, &line, &entry.to, err) ||
-            (reading->has_weights &&
-             !take_weight(&line, reading->options.unweighted, &entry.weight, err)))
-            return false;
-        umt_vec_push(entries, entry);
-    }
-    return true;
-}
-
-/* header = VERTICES EDGES [FORMAT [WEIGHTS_PER_VERTEX]] */
-static bool read_metis_header(struct line *text, struct reading *reading, struct umt_error *err)
-{
-    struct line header;
-    uint64_t format = 0, constraints = 1;
-    if (!take_header(text, &header, reading, err) ||
-        !take_count(&header, "the header's edge count", &reading->promised, err) ||
-        (has_field(&header) && !take_count(&header, "the header's format", &format, err)) ||
-        (has_field(&header) && !take_count(&header, "the header's ncon", &constraints, err)))
-        return false;
-    if (format > 111 || format / 10 % 10 > 1 || format % 10 > 1 || has_field(&header))
-        return fail_at(err, header.number, "%s",
-                       "a METIS header is VERTICES EDGES [FORMAT [NCON]], with up to three digits "
-                       "0 or 1 as FORMAT");
-    reading->has_weights = format % 10;
-    reading->vertex_fields = format / 100 + format / 10 % 10 * constraints;
-    return check_size(reading, err);
-}
-
-/* Each arc adds its fingerprint to its lower end, and its reverse takes it away again. */
-static bool check_both_ends(struct line text, const struct reading *reading, struct umt_error *err)
-{
-    uint64_t *balance = umt_calloc(reading->vertices, sizeof *balance), vertex = 0;
-#pragma omp parallel for
-    for (uint64_t i = 0; i < reading->parsed.count; i++) {
-        struct entry arc = reading->parsed.entries[i];
-        __atomic_fetch_add(&balance[UMT_MIN(arc.from, arc.to)],
-                           arc_fingerprint(arc.from, arc.to, arc.weight), __ATOMIC_RELAXED);
-    }
-    while (vertex < reading->vertices && !balance[vertex])
-        vertex++;
-    free(balance);
-    if (vertex == reading->vertices)
-        return true;
-    struct line line = text;
-    for (uint64_t rows = 0; rows <= vertex && take_line(&text, &line);)
-        rows += !is_comment(line);
-    return fail_at(err, line.number,
-                   "vertex %" PRIu64 " and its neighbours disagree about their edges; METIS lists "
-                   "each edge at both ends, with one weight",
-                   vertex + 1);
-}
-
-static bool read_metis(struct line text, struct reading *reading, struct umt_error *err)
-{
-    reading->both_ends = true;
-    if (!read_metis_header(&text, reading, err) ||
-        !parse_lines(text, parse_metis_row, reading, &reading->parsed, err))
-        return false;
-    uint64_t arcs = reading->parsed.count, loops = 0;
-    for (uint64_t i = 0; i < arcs; i++)
-        loops += reading->parsed.entries[i].from == reading->parsed.entries[i].to;
-    if ((arcs + loops) / 2 != reading->promised)
-        return fail_count(reading, (arcs + loops) / 2, "edges", err);
-    return check_both_ends(text, reading, err);
-}
 
 static size_t fill_from_entries(const void *context, uint64_t batch, struct edge edges[EDGE_BATCH])
 {
@@ -339,7 +50,7 @@ static bool read_as(int format, const char *path, struct line text, struct read_
     if (good && format != FORMAT_EDGES)
         umt_note(path, "%s, %s weights", format == FORMAT_MTX ? "Matrix Market" : "METIS",
                  reading.has_weights && !options.unweighted ? "with" : "without");
-    graph_free_names(reading.names);
+    umt_name_list_free(reading.names);
     free(reading.parsed.entries);
     free(reading.ids);
     return good;
@@ -353,16 +64,49 @@ bool has_suffix(const char *path, const char *suffix)
     return length >= wanted && strncasecmp(path + length - wanted, suffix, wanted) == 0;
 }
 
+/* The name of a format that is not read, and might pass for an edge list; or NULL. */
+static const char *foreign_format(const char *path, struct line text)
+{
+    static const struct {
+        const char *name, *suffix, *opening;
+    } formats[] = {
+        {"GraphML or GEXF", NULL, "<?xml "},
+        {"GML", ".gml", "graph ["},
+        {"Pajek", NULL, "*vertices "},
+        {"DOT", ".dot", "graph {"},
+        {"JSON", ".json", "{\""},
+        {"DIMACS", ".dimacs", "p edge "},
+        {"DIMACS", NULL, "p sp "},
+        {"LGL", ".lgl", NULL},
+        {"an adjacency list", ".adjlist", NULL},
+    };
+    struct line line = text;
+    while (take_content(&text, &line) && !strncmp(line.at, "c ", 2))
+        continue; /* a comment of DIMACS */
+    for (size_t i = 0; i < UMT_COUNT(formats); i++) {
+        const char *suffix = formats[i].suffix, *opening = formats[i].opening;
+        if ((suffix && has_suffix(path, suffix)) ||
+            (opening && !strncasecmp(line.at, opening, strlen(opening))))
+            return formats[i].name;
+    }
+    return NULL;
+}
+
 static bool read_any_format(const char *path, struct line text, struct read_options options,
                             struct graph *graph, struct umt_error *err)
 {
-    struct line rest = text, line;
-    if (accept_banner(&rest, &line) || has_suffix(path, ".mtx"))
+    if (has_mtx_banner(text) || has_suffix(path, ".mtx"))
         return read_as(FORMAT_MTX, path, text, options, graph, err);
     if (has_suffix(path, ".graph") || has_suffix(path, ".metis"))
         return read_as(FORMAT_METIS, path, text, options, graph, err) ||
                umt_fail(err, "%s (read as METIS for its name; --format overrules that)",
                         err->message);
+    const char *foreign = foreign_format(path, text);
+    if (foreign)
+        return umt_fail(err,
+                        "it seems to be %s, which is not read; save the graph as an edge list, or "
+                        "give --format edges if it is one",
+                        foreign);
     /* METIS has no mark of its own, but its checks are too strict to pass by chance. */
     return read_as(FORMAT_EDGES, path, text, options, graph, err) ||
            read_as(FORMAT_METIS, path, text, options, graph, NULL);
@@ -381,7 +125,7 @@ bool graph_read(const char *path, struct read_options options, struct graph *gra
     struct umt_text whole = {0};
     bool good = umt_input_whole(path, options.text.encoding, MOST_TEXT_BYTES, &whole, err);
     if (good) {
-        struct line text = {whole.chars, whole.chars + whole.length, 1, false};
+        struct line text = {whole.chars, whole.chars + whole.length, 1};
         good = (options.format == FORMAT_AUTO
                     ? read_any_format(path, text, options, graph, err)
                     : read_as(options.format, path, text, options, graph, err)) ||

@@ -13,7 +13,10 @@ static const char *const counted[] = {
     "protein_altering_variant", "transcript_ablation",
     "nonsynonymous_SNV", "stopgain", "stoploss", "startloss", "frameshift_deletion",
     "frameshift_insertion", "frameshift_substitution", "nonframeshift_deletion",
-    "nonframeshift_insertion", "nonframeshift_substitution", NULL};
+    "nonframeshift_insertion", "nonframeshift_substitution", "splicing",
+    "Substitution_Missense", "Substitution_Nonsense", "Nonstop_extension", "Deletion_Frameshift",
+    "Insertion_Frameshift", "Complex_frameshift", "Deletion_In_frame", "Insertion_In_frame",
+    "missense", "nonsense", "nonstop", "frameshift", "inframe", "splice", "nonsynonymous", NULL};
 static const char *const harmless[] = {
     "Silent", "Intron", "RNA", "IGR", "3'UTR", "5'UTR", "3'Flank", "5'Flank", "Splice_Region",
     "Targeted_Region",
@@ -21,7 +24,7 @@ static const char *const harmless[] = {
     "3_prime_UTR_variant", "5_prime_UTR_variant", "upstream_gene_variant",
     "downstream_gene_variant", "intergenic_variant", "intergenic_region",
     "non_coding_transcript_exon_variant", "non_coding_transcript_variant",
-    "synonymous_SNV", "synonymous", NULL};
+    "synonymous_SNV", "synonymous", "Substitution_coding_silent", "intronic", "intergenic", NULL};
 /* clang-format on */
 
 static enum mh_verdict judge_one(struct cell cell, const cell_list *chosen)

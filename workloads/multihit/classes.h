@@ -10,8 +10,8 @@ enum mh_verdict {
     MH_UNKNOWN,
 };
 
-/* Knows the classes of MAF, the Sequence Ontology (VEP, SnpEff) and ANNOVAR. Of several in one
- * cell, any that counts is enough. If the user names classes in `chosen`, only those count. */
+/* Knows the classes of MAF, the Sequence Ontology (VEP, SnpEff), ANNOVAR and COSMIC. Of several in
+ * one cell, any that counts is enough. If the user names classes in `chosen`, only those count. */
 enum mh_verdict mh_judge_class(struct cell cell, const cell_list *chosen);
 /* A number, which is a yes above 0, or a word such as true or WT. */
 enum mh_verdict mh_judge_flag(struct cell cell);

@@ -16,7 +16,7 @@ static const char *const role_titles[MH_ROLES][20] = {
                    "patient", "patient_id", "case", "case_id", "donor", "donor_id", "icgc_donor_id",
                    "barcode", "subject", "subject_id", "tumor", "tumour", "tumor_id"},
     [MH_CLASS] = {"Variant_Classification", "effect", "consequence", "consequence_type",
-                  "mutation_type", "mutation_class", "ExonicFunc_refGene"},
+                  "mutation_type", "mutation_class", "mutation_description", "ExonicFunc_refGene"},
     [MH_FLAG] = {"mutated", "is_mutated", "mutant", "has_mutation"},
 };
 
@@ -46,8 +46,7 @@ bool mh_read_count(struct cell cell, uint64_t *count)
 void mh_layout_split(const struct mh_layout *layout, const char *line, cell_list *cells)
 {
     cells_split(line, strlen(line), layout->delimiter, cells);
-    while (cells->count > 0 && cells->items[cells->count - 1].length == 0)
-        cells->count--;
+    cells_drop_empty_end(cells);
 }
 
 static char delimiter_of(const char *line)
@@ -70,11 +69,7 @@ static void split_heading(struct survey *survey, size_t row, cell_list *cells)
 
 static size_t find_role(const cell_list *titles, enum mh_role role)
 {
-    for (const char *const *title = role_titles[role]; *title; title++)
-        for (size_t column = 0; column < titles->count; column++)
-            if (cell_spells(titles->items[column], *title))
-                return column;
-    return MH_NO_COLUMN;
+    return umt_find_title(titles, role_titles[role]);
 }
 
 static bool read_combined_head(struct survey *survey)
@@ -99,8 +94,8 @@ static size_t find_known_header(struct survey *survey)
     for (size_t row = 0, titles = 0; row < survey->count && titles <= MOST_TITLES; row++) {
         split_heading(survey, row, &survey->cells);
         bool names_both = survey->opts->text.header != UMT_NO &&
-                          find_role(&survey->cells, MH_GENE) != MH_NO_COLUMN &&
-                          find_role(&survey->cells, MH_SAMPLE) != MH_NO_COLUMN;
+                          find_role(&survey->cells, MH_GENE) != UMT_NO_COLUMN &&
+                          find_role(&survey->cells, MH_SAMPLE) != UMT_NO_COLUMN;
         if (!is_skipped(survey, row) && (names_both || read_combined_head(survey)))
             return row;
         size_t width = survey->cells.count;
@@ -135,8 +130,8 @@ static bool may_be_header(struct survey *survey, size_t row, const cell_list *fi
 static bool has_known_title(struct survey *survey, size_t row, const cell_list *first)
 {
     size_t sample = find_role(first, MH_SAMPLE);
-    if (sample == MH_NO_COLUMN || row + 1 == survey->count)
-        return sample != MH_NO_COLUMN || find_role(first, MH_GENE) != MH_NO_COLUMN;
+    if (sample == UMT_NO_COLUMN || row + 1 == survey->count)
+        return sample != UMT_NO_COLUMN || find_role(first, MH_GENE) != UMT_NO_COLUMN;
     mh_layout_split(survey->layout, survey->rows[row + 1].chars, &survey->cells);
     return sample >= survey->cells.count ||
            !cells_equal(survey->cells.items[sample], first->items[sample]);
@@ -157,9 +152,8 @@ static bool judge_first_row(struct survey *survey, struct umt_error *err)
         has_header = UMT_YES;
     if (has_header == UMT_AUTO && may_be_header(survey, row, titles))
         return umt_fail(err,
-                        "line %" PRIu64
-                        " may be a mutation, or name the columns; give --%sheader no "
-                        "or --%sheader yes",
+                        "line %" PRIu64 " may be a mutation, or name the columns; give "
+                        "--%sheader no or --%sheader yes",
                         survey->rows[row].number, survey->opts->prefix, survey->opts->prefix);
     layout->width = titles->count;
     if (has_header == UMT_YES)
@@ -170,7 +164,7 @@ static bool judge_first_row(struct survey *survey, struct umt_error *err)
 }
 
 /* R's write.table puts no title over the row numbers. */
-static void restore_corner(struct survey *survey)
+static void add_missing_title(struct survey *survey)
 {
     struct mh_layout *layout = survey->layout;
     if (!layout->titles.count || layout->first_row == survey->count)
@@ -214,7 +208,7 @@ static bool find_columns(struct survey *survey, struct umt_error *err)
         return umt_find_columns(titles, layout->width, survey->opts->columns, 2, 3, places, err);
     for (enum mh_role role = 0; role < MH_ROLES; role++)
         places[role] = find_role(titles, role);
-    if (places[MH_GENE] != MH_NO_COLUMN && places[MH_SAMPLE] != MH_NO_COLUMN)
+    if (places[MH_GENE] != UMT_NO_COLUMN && places[MH_SAMPLE] != UMT_NO_COLUMN)
         return true;
     size_t first = titles->count == 3 && umt_is_untitled(titles->items[0]);
     if (layout->width != first + 2)
@@ -223,7 +217,7 @@ static bool find_columns(struct survey *survey, struct umt_error *err)
                         "Hugo_Symbol and Tumor_Sample_Barcode, or gene and sample; or else "
                         "give --%scolumns GENE,SAMPLE",
                         survey->opts->prefix);
-    bool is_titled = places[MH_GENE] != MH_NO_COLUMN || places[MH_SAMPLE] != MH_NO_COLUMN;
+    bool is_titled = places[MH_GENE] != UMT_NO_COLUMN || places[MH_SAMPLE] != UMT_NO_COLUMN;
     bool reversed = places[MH_GENE] == first + 1 || places[MH_SAMPLE] == first;
     places[MH_GENE] = first + reversed;
     places[MH_SAMPLE] = first + !reversed;
@@ -245,10 +239,10 @@ static bool survey_rows(struct survey *survey, struct umt_error *err)
         layout->header_line = survey->rows[layout->first_row - 1].number;
     if (layout->is_combined) {
         layout->titles.count = 0;
-        memcpy(layout->places, (size_t[]){3, 4, MH_NO_COLUMN, 2}, sizeof layout->places);
+        memcpy(layout->places, (size_t[]){3, 4, UMT_NO_COLUMN, 2}, sizeof layout->places);
         return true;
     }
-    restore_corner(survey);
+    add_missing_title(survey);
     return find_columns(survey, err);
 }
 
@@ -256,7 +250,7 @@ bool mh_layout_find(const struct umt_text_line *rows, size_t count, const struct
                     struct mh_layout *layout, struct umt_error *err)
 {
     struct survey survey = {rows, count, opts, layout, {0}};
-    layout->places[MH_CLASS] = layout->places[MH_FLAG] = MH_NO_COLUMN;
+    layout->places[MH_CLASS] = layout->places[MH_FLAG] = UMT_NO_COLUMN;
     bool ok = count ? survey_rows(&survey, err)
                     : umt_fail(err, "it holds no mutation; is this the right file?");
     umt_vec_free(&survey.cells);

@@ -8,9 +8,8 @@
 #pragma once
 
 #include "support/input.h"
-#include "workloads/common/reading.h"
+#include "workloads/common/titles.h"
 
-#define MH_NO_COLUMN SIZE_MAX
 #define MH_OPENING_ROWS 32
 
 struct mh_read_opts {

@@ -5,6 +5,7 @@
 #include "support/numbers.h"
 #include "support/progress.h"
 #include "workloads/common/messages.h"
+#include "workloads/common/names.h"
 #include "workloads/multihit/classes.h"
 #include "workloads/multihit/cohort.h"
 
@@ -13,7 +14,7 @@
 _Static_assert(MH_MOST_GENES == MH_MOST_SAMPLES, "number_name has one limit for both");
 
 /* What a column that is not read has held, in a file with no column of classes or flags. */
-struct spare_column {
+struct unread_column {
     bool has_no, has_other; /* a 0, false or WT; anything that is no flag */
     bool has_harmless_class;
 };
@@ -24,16 +25,16 @@ struct file {
     struct mh_mutations *found;
     struct mh_side *side;
     struct mh_layout layout;
-    cell_list cells, chosen_classes;
-    struct spare_column *spare; /* by column; NULL if none can be in doubt */
-    uint64_t rows[MH_UNKNOWN + 1], nameless_rows, comments;
+    cell_list cells, genes, chosen_classes;
+    struct unread_column *unread; /* by column; NULL if none can be in doubt */
+    uint64_t rows[MH_UNKNOWN + 1], nameless_rows, rows_of_several, comments;
     struct umt_names unknown_classes;
 };
 
 static bool number_name(struct umt_names *names, struct cell cell, const char *kind,
                         uint32_t *number, struct umt_error *err)
 {
-    char *name = cell_name(cell);
+    char *name = umt_name_of(cell);
     if (!name)
         return umt_fail(err, "the %s is missing; fill it in, or delete the row", kind);
     *number = umt_names_intern(names, name);
@@ -45,8 +46,7 @@ static bool number_name(struct umt_names *names, struct cell cell, const char *k
 
 static struct cell cell_of(const struct file *file, enum mh_role role)
 {
-    size_t place = file->layout.places[role];
-    return place < file->cells.count ? file->cells.items[place] : (struct cell){.chars = ""};
+    return cells_at(&file->cells, file->layout.places[role]);
 }
 
 /* MAF writes Unknown for a mutation between genes. */
@@ -65,11 +65,20 @@ static bool add_pair(struct file *file, struct mh_side *side, enum mh_verdict ve
     ++*(nameless ? &file->nameless_rows : &file->rows[verdict]);
     if (nameless)
         return true;
-    if (!number_name(&file->found->genes, gene, "gene", &mutation.gene, err) ||
-        !number_name(&side->samples, sample, "sample", &mutation.sample, err))
+    if (!number_name(&side->samples, sample, "sample", &mutation.sample, err))
         return false;
-    if (verdict == MH_COUNTS)
-        umt_vec_push(&side->mutations, mutation);
+    /* A cell may list genes: those of a sample, or those that overlap at a mutation. */
+    cells_split(gene.chars, gene.length, memchr(gene.chars, ';', gene.length) ? ';' : ',',
+                &file->genes);
+    cells_drop_empty_end(&file->genes);
+    file->rows_of_several += file->genes.count > 1;
+    for (size_t i = 0; i < UMT_MAX(file->genes.count, 1); i++) {
+        if (!number_name(&file->found->genes, cells_at(&file->genes, i), "gene", &mutation.gene,
+                         err))
+            return false;
+        if (verdict == MH_COUNTS)
+            umt_vec_push(&side->mutations, mutation);
+    }
     return true;
 }
 
@@ -94,7 +103,7 @@ static enum mh_verdict judge_row(struct file *file)
 {
     enum mh_verdict verdict = MH_COUNTS;
     for (enum mh_role role = MH_FLAG; role >= MH_CLASS && verdict == MH_COUNTS; role--) {
-        if (file->layout.places[role] == MH_NO_COLUMN)
+        if (file->layout.places[role] == UMT_NO_COLUMN)
             continue;
         struct cell cell = cell_of(file, role);
         verdict = role == MH_CLASS ? mh_judge_class(cell, &file->chosen_classes) : MH_UNKNOWN;
@@ -108,19 +117,19 @@ static enum mh_verdict judge_row(struct file *file)
     return verdict;
 }
 
-static void watch_spare_columns(struct file *file)
+static void watch_unread_columns(struct file *file)
 {
     for (size_t i = 0; i < file->cells.count; i++) {
         struct cell cell = file->cells.items[i];
         if (i == file->layout.places[MH_GENE] || i == file->layout.places[MH_SAMPLE] ||
             !cell.length)
             continue;
-        struct spare_column *spare = &file->spare[i];
+        struct unread_column *unread = &file->unread[i];
         enum mh_verdict flag = mh_judge_flag(cell);
-        spare->has_no |= flag == MH_UNMUTATED;
-        spare->has_other |= flag == MH_UNKNOWN && cell_kind(cell) != CELL_MISSING;
-        if (flag == MH_UNKNOWN && !spare->has_harmless_class)
-            spare->has_harmless_class = mh_judge_class(cell, &(cell_list){0}) == MH_HARMLESS;
+        unread->has_no |= flag == MH_UNMUTATED;
+        unread->has_other |= flag == MH_UNKNOWN && cell_kind(cell) != CELL_MISSING;
+        if (flag == MH_UNKNOWN && !unread->has_harmless_class)
+            unread->has_harmless_class = mh_judge_class(cell, &(cell_list){0}) == MH_HARMLESS;
     }
 }
 
@@ -151,8 +160,8 @@ static bool read_listed_row(struct file *file, struct umt_error *err)
                         file->opts->prefix);
     if (repeats_header(file))
         return true;
-    if (file->spare)
-        watch_spare_columns(file);
+    if (file->unread)
+        watch_unread_columns(file);
     enum mh_verdict verdict = judge_row(file);
     if (verdict == MH_COUNTS || verdict == MH_UNMUTATED)
         return add_pair(file, file->side, verdict, err);
@@ -176,8 +185,10 @@ static bool read_row(struct file *file, const struct umt_text_line *line, struct
 {
     static const char *const summaries[] = {"total", "totals", "total:", "grand total", NULL};
     mh_layout_split(&file->layout, line->chars, &file->cells);
-    if (file->cells.count > 0 && cell_is_among(file->cells.items[0], summaries))
+    if (file->cells.count > 0 && cell_is_among(file->cells.items[0], summaries)) {
+        file->comments++;
         return true;
+    }
     bool ok = file->opts->text.comments != UMT_NO && mh_is_comment(line->chars)
                   ? skip_comment(file, line->chars, err)
                   : (file->layout.is_combined ? read_combined_row : read_listed_row)(file, err);
@@ -222,9 +233,9 @@ static bool find_layout(struct file *file, const line_list *rows, bool may_be_co
     if (layout->is_combined && !may_be_combined)
         return umt_fail(err, "it is a combined matrix, of tumours and normals; give it as --tumor, "
                              "without --normal");
-    if (!file->opts->columns && layout->width > 2 && layout->places[MH_CLASS] == MH_NO_COLUMN &&
-        layout->places[MH_FLAG] == MH_NO_COLUMN)
-        file->spare = umt_calloc(layout->width, sizeof *file->spare);
+    if (!file->opts->columns && layout->width > 2 && layout->places[MH_CLASS] == UMT_NO_COLUMN &&
+        layout->places[MH_FLAG] == UMT_NO_COLUMN)
+        file->unread = umt_calloc(layout->width, sizeof *file->unread);
     return !layout->is_combined ||
            mh_cohort_fits(layout->head[MH_HEAD_GENES], layout->head[MH_HEAD_TUMORS],
                           layout->head[MH_HEAD_NORMALS], err);
@@ -246,21 +257,22 @@ static bool read_rows(struct file *file, const line_list *opening, struct umt_in
     return status == 0;
 }
 
-static bool check_spare_columns(const struct file *file, struct umt_error *err)
+static bool check_unread_columns(const struct file *file, struct umt_error *err)
 {
     const struct mh_layout *layout = &file->layout;
-    for (size_t i = 0; file->spare && i < layout->width; i++) {
-        struct spare_column spare = file->spare[i];
+    for (size_t i = 0; file->unread && i < layout->width; i++) {
+        struct unread_column unread = file->unread[i];
         struct cell title = layout->titles.items[i];
         if (umt_is_untitled(title) ||
-            !(spare.has_harmless_class || (spare.has_no && !spare.has_other)))
+            !(unread.has_harmless_class || (unread.has_no && !unread.has_other)))
             continue;
         size_t gene = layout->places[MH_GENE] + 1, sample = layout->places[MH_SAMPLE] + 1;
         return umt_fail(err,
                         "%s: column %zu (%.*s) may say which rows are mutations that count; give "
                         "--%scolumns %zu,%zu,%zu if it does, or else --%scolumns %zu,%zu",
-                        file->path, i + 1, (int)UMT_MIN(title.length, 40), title.chars,
-                        file->opts->prefix, gene, sample, i + 1, file->opts->prefix, gene, sample);
+                        file->path, i + 1, (int)UMT_MIN(title.length, UMT_QUOTED_CHARS),
+                        title.chars, file->opts->prefix, gene, sample, i + 1, file->opts->prefix,
+                        gene, sample);
     }
     return true;
 }
@@ -288,19 +300,19 @@ static bool check_whole(const struct file *file, struct umt_error *err)
                         found->normals.samples.count);
     if (file->rows[MH_UNKNOWN]) {
         char *classes = list_unknown_classes(file);
-        umt_warn("%s: rows left out for an unknown Variant_Classification: %" PRIu64 "; --classes "
+        umt_warn("%s: rows left out for an unknown class: %" PRIu64 "; --classes "
                  "names all that are to count. Unknown: %s",
                  file->path, file->rows[MH_UNKNOWN], *classes ? classes : "an empty cell");
         free(classes);
     }
-    if (!file->side->mutations.count && file->layout.places[MH_CLASS] != MH_NO_COLUMN)
+    if (!file->side->mutations.count && file->layout.places[MH_CLASS] != UMT_NO_COLUMN)
         return umt_fail(err,
                         "%s holds no mutation of a class that counts, such as Missense_Mutation; "
                         "give --classes, or --%scolumns GENE,SAMPLE to count every row",
                         file->path, file->opts->prefix);
     if (!file->side->mutations.count)
         return umt_fail(err, "%s holds no mutation; is this the right file?", file->path);
-    return check_spare_columns(file, err);
+    return check_unread_columns(file, err);
 }
 
 static void note_layout(const struct file *file)
@@ -316,11 +328,13 @@ static void note_layout(const struct file *file)
     else
         umt_note(file->path, "no header");
     for (enum mh_role role = 0; role < MH_ROLES; role++) {
-        if (layout->places[role] != MH_NO_COLUMN)
+        if (layout->places[role] != UMT_NO_COLUMN)
             umt_list_column(&listing, &layout->titles, layout->places[role]);
         umt_note_listing(file->path, roles[role], &listing);
     }
     umt_note(file->path, "rows that count: %" PRIu64, file->rows[MH_COUNTS]);
+    if (file->rows_of_several)
+        umt_note(file->path, "rows that list several genes: %" PRIu64, file->rows_of_several);
     const struct {
         uint64_t count;
         const char *why;
@@ -328,7 +342,7 @@ static void note_layout(const struct file *file)
                   {file->rows[MH_UNMUTATED], "not mutated"},
                   {file->nameless_rows, "of an unknown gene or sample"},
                   {file->comments + (layout->first_row ? layout->first_row - 1 : 0),
-                   "of comments or titles"}};
+                   "of comments, titles or totals"}};
     for (size_t i = 0; i < UMT_COUNT(others); i++)
         if (others[i].count)
             umt_list(&listing, "%" PRIu64 " %s", others[i].count, others[i].why);
@@ -356,8 +370,9 @@ bool mh_mutations_read(const char *path, const struct mh_read_opts *opts,
     umt_vec_free(&opening);
     umt_vec_free(&file.layout.titles);
     umt_vec_free(&file.cells);
+    umt_vec_free(&file.genes);
     umt_vec_free(&file.chosen_classes);
     umt_names_free(&file.unknown_classes);
-    free(file.spare);
+    free(file.unread);
     return ok;
 }

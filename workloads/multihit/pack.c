@@ -2,54 +2,19 @@
 #include <fnmatch.h>
 
 #include "workloads/common/messages.h"
+#include "workloads/common/names.h"
 #include "workloads/multihit/cohort.h"
 #include "workloads/multihit/mutations.h"
 
-#define LEFT_OUT UINT32_MAX
-
-static int compare_by_name(const void *a, const void *b, void *names)
+static struct mh_matrix pack(const struct mh_side *side, const struct umt_sorted_names *genes,
+                             const struct umt_sorted_names *samples)
 {
-    return strcmp(((char **)names)[*(const uint32_t *)a], ((char **)names)[*(const uint32_t *)b]);
-}
-
-/* Each name's place in byte order, among the `kept` (NULL: all); LEFT_OUT for the others. */
-static uint32_t *places_by_name(const struct umt_names *names, const bool *kept, uint32_t *count)
-{
-    uint32_t *order = umt_calloc(names->count, sizeof *order);
-    uint32_t *places = umt_calloc(names->count, sizeof *places);
-    for (size_t i = 0; i < names->count; i++)
-        order[i] = i;
-    qsort_r(order, names->count, sizeof *order, compare_by_name, (void *)names->names);
-    *count = 0;
-    for (size_t i = 0; i < names->count; i++)
-        places[order[i]] = !kept || kept[order[i]] ? (*count)++ : LEFT_OUT;
-    free(order);
-    return places;
-}
-
-static struct mh_matrix pack(const struct mh_side *side, const uint32_t *gene_places,
-                             uint32_t genes)
-{
-    uint32_t samples, *sample_places = places_by_name(&side->samples, NULL, &samples);
-    struct mh_matrix matrix = mh_matrix_new(genes, samples);
-    for (size_t i = 0; i < side->mutations.count; i++) {
-        struct mh_mutation mutation = side->mutations.items[i];
-        if (gene_places[mutation.gene] != LEFT_OUT)
-            mh_matrix_set(&matrix, gene_places[mutation.gene], sample_places[mutation.sample]);
-    }
-    free(sample_places);
+    struct mh_matrix matrix = mh_matrix_new(genes->count, samples->count);
+    umt_vec_each (mutation, &side->mutations)
+        if (genes->places[mutation->gene] != SIZE_MAX)
+            mh_matrix_set(&matrix, genes->places[mutation->gene],
+                          samples->places[mutation->sample]);
     return matrix;
-}
-
-static char **names_in_order(const struct umt_names *names, const bool *kept)
-{
-    uint32_t count, *places = places_by_name(names, kept, &count);
-    char **sorted = (char **)umt_calloc(count, sizeof *sorted);
-    for (size_t i = 0; i < names->count; i++)
-        if (places[i] != LEFT_OUT)
-            sorted[places[i]] = umt_strdup(names->names[i]);
-    free(places);
-    return sorted;
 }
 
 /* The first `wanted` genes stay in any case. */
@@ -60,16 +25,23 @@ static bool build_cohort(const struct mh_mutations *found, size_t wanted, struct
     memset(kept, true, wanted);
     for (size_t i = 0; i < found->tumors.mutations.count; i++)
         kept[found->tumors.mutations.items[i].gene] = true;
-    uint32_t genes, *places = places_by_name(&found->genes, kept, &genes);
+    size_t gene_count = 0;
+    for (size_t gene = 0; gene < found->genes.count; gene++)
+        gene_count += kept[gene];
     bool fits =
-        mh_cohort_fits(genes, found->tumors.samples.count, found->normals.samples.count, err);
+        mh_cohort_fits(gene_count, found->tumors.samples.count, found->normals.samples.count, err);
     if (fits) {
-        cohort->gene_names = names_in_order(&found->genes, kept);
-        cohort->tumor_names = names_in_order(&found->tumors.samples, NULL);
-        cohort->tumors = pack(&found->tumors, places, genes);
-        cohort->normals = pack(&found->normals, places, genes);
+        struct umt_sorted_names genes = umt_names_sort(&found->genes, kept);
+        struct umt_sorted_names tumors = umt_names_sort(&found->tumors.samples, NULL);
+        struct umt_sorted_names normals = umt_names_sort(&found->normals.samples, NULL);
+        *cohort =
+            (struct mh_cohort){genes.names, tumors.names, pack(&found->tumors, &genes, &tumors),
+                               pack(&found->normals, &genes, &normals)};
+        umt_name_list_free(normals.names);
+        free(genes.places);
+        free(tumors.places);
+        free(normals.places);
     }
-    free(places);
     free(kept);
     return fits;
 }
@@ -116,8 +88,9 @@ bool mh_cohort_read(const char *tumor_path, const char *normal_path,
                mh_mutations_read(normal_path, &opts[1], &found, &found.normals, false, err)) &&
               build_cohort(&found, wanted_count, cohort, err);
     if (ok) {
-        umt_check_names(tumor_path, cohort->gene_names, cohort->tumors.genes);
-        umt_check_names(tumor_path, cohort->tumor_names, cohort->tumors.samples);
+        umt_check_names("genes", found.genes.names, found.genes.count);
+        umt_check_names("tumours", found.tumors.samples.names, found.tumors.samples.count);
+        umt_check_names("normals", found.normals.samples.names, found.normals.samples.count);
         warn_of_dates(&found.genes);
         warn_of_unrelated_normals(&cohort->normals);
     }

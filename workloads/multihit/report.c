@@ -4,6 +4,7 @@
 
 #include "support/json.h"
 #include "support/size.h"
+#include "workloads/common/names.h"
 #include "workloads/common/reading.h"
 
 static uint32_t true_negatives(const struct mh_cover *cover, const struct mh_step *step)

@@ -4,13 +4,14 @@
 
 #include "support/input.h"
 #include "workloads/common/messages.h"
+#include "workloads/common/names.h"
 #include "workloads/common/reading.h"
 
 static bool take_combination(struct cell cell, struct mh_saved_cover *saved)
 {
     /* As umt_print_name wrote it. */
     size_t guard = cell.length > 1 && *cell.chars == '\'' && strchr("=+-@\"", cell.chars[1]);
-    char *list = cell_name(cell), *rest = list ? list + guard : NULL;
+    char *list = umt_name_of(cell), *rest = list ? list + guard : NULL;
     uint32_t count = 0;
     for (char *gene; (gene = strsep(&rest, ",")); count++) {
         uint32_t number = umt_names_intern(&saved->genes, gene + strspn(gene, " "));

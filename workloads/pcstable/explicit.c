@@ -12,7 +12,7 @@
 #define SLAB_SHARE 4       /* the slabs take about one part in this many of the budget */
 #define BANDS_PER_WORKER 4 /* with several workers: enough that they end together */
 
-struct conveyor {
+struct slab_stream {
     cudaStream_t stream;
     cudaEvent_t filled, emptied[2];
 };
@@ -20,7 +20,7 @@ struct conveyor {
 struct explicit_engine {
     struct pc_engine steps;
     struct pc_team team;
-    struct conveyor conveyors[PC_MOST_GPUS];
+    struct slab_stream slab_streams[PC_MOST_GPUS];
     struct pc_batch_source matrix;
     double *correlations; /* pinned */
     uint32_t band_rows, slab_rows;
@@ -112,20 +112,19 @@ static void upload_rows(double *to, const double *from, size_t rows, size_t vari
 }
 
 /* Work that the worker submits next sees the slab, which lasts until the next call but one. */
-static const double *convey_slab(struct explicit_engine *engine, struct pc_worker *worker,
+static const double *upload_slab(struct explicit_engine *engine, struct pc_worker *worker,
                                  const double *matrix, size_t first_row, size_t rows,
                                  size_t first_column)
 {
-    struct conveyor *conveyor = &engine->conveyors[worker->number];
+    struct slab_stream *slabs = &engine->slab_streams[worker->number];
     size_t variables = engine->matrix.variables, side = first_row / engine->slab_rows % 2;
     double *slab = pc_worker_reserve(worker, side ? PC_ODD_SLAB : PC_EVEN_SLAB,
                                      engine->slab_rows * variables, sizeof(double));
-    UMT_CUDA(cudaEventRecord(conveyor->emptied[!side], worker->stream));
-    UMT_CUDA(cudaStreamWaitEvent(conveyor->stream, conveyor->emptied[side], 0));
-    upload_rows(slab, matrix + first_row * variables, rows, variables, first_column,
-                conveyor->stream);
-    UMT_CUDA(cudaEventRecord(conveyor->filled, conveyor->stream));
-    UMT_CUDA(cudaStreamWaitEvent(worker->stream, conveyor->filled, 0));
+    UMT_CUDA(cudaEventRecord(slabs->emptied[!side], worker->stream));
+    UMT_CUDA(cudaStreamWaitEvent(slabs->stream, slabs->emptied[side], 0));
+    upload_rows(slab, matrix + first_row * variables, rows, variables, first_column, slabs->stream);
+    UMT_CUDA(cudaEventRecord(slabs->filled, slabs->stream));
+    UMT_CUDA(cudaStreamWaitEvent(worker->stream, slabs->filled, 0));
     return slab;
 }
 
@@ -135,7 +134,7 @@ static void correlate_band(struct pc_worker *worker, size_t item, void *context)
     struct pc_band band = reserve_band(engine, worker, item);
     for (size_t first = 0; first < engine->observations; first += engine->slab_rows) {
         size_t rows = UMT_MIN(engine->observations - first, engine->slab_rows);
-        const double *slab = convey_slab(engine, worker, engine->standardized, first, rows, 0);
+        const double *slab = upload_slab(engine, worker, engine->standardized, first, rows, 0);
         pc_launch_correlate(&band, slab, rows, first > 0, worker->stream);
     }
     pc_worker_copy(worker, engine->correlations + (size_t)band.first_row * band.variables,
@@ -188,7 +187,7 @@ static void test_band_given_one(struct pc_worker *worker, size_t item, void *con
                                      sizeof(float));
     for (; slab.first < band.variables; slab.first += slab.count) {
         slab.count = UMT_MIN(band.variables - slab.first, engine->slab_rows);
-        slab.correlations = convey_slab(engine, worker, engine->correlations, slab.first,
+        slab.correlations = upload_slab(engine, worker, engine->correlations, slab.first,
                                         slab.count, band.first_row);
         pc_launch_test_given_one(&band, &slab, engine->screen, worker->stream);
     }
@@ -218,30 +217,30 @@ static void test_given_sets(struct pc_engine *steps, struct pc_level *level)
     pc_batches_test(&engine->team, &engine->matrix, level);
 }
 
-static void open_conveyor(struct pc_worker *worker, size_t number, void *context)
+static void open_slab_stream(struct pc_worker *worker, size_t number, void *context)
 {
     (void)worker;
-    struct conveyor *conveyor = (struct conveyor *)context + number;
-    UMT_CUDA(cudaStreamCreateWithFlags(&conveyor->stream, cudaStreamNonBlocking));
-    UMT_CUDA(cudaEventCreateWithFlags(&conveyor->filled, cudaEventDisableTiming));
+    struct slab_stream *slabs = (struct slab_stream *)context + number;
+    UMT_CUDA(cudaStreamCreateWithFlags(&slabs->stream, cudaStreamNonBlocking));
+    UMT_CUDA(cudaEventCreateWithFlags(&slabs->filled, cudaEventDisableTiming));
     for (size_t side = 0; side < 2; side++)
-        UMT_CUDA(cudaEventCreateWithFlags(&conveyor->emptied[side], cudaEventDisableTiming));
+        UMT_CUDA(cudaEventCreateWithFlags(&slabs->emptied[side], cudaEventDisableTiming));
 }
 
-static void close_conveyor(struct pc_worker *worker, size_t number, void *context)
+static void close_slab_stream(struct pc_worker *worker, size_t number, void *context)
 {
     (void)worker;
-    struct conveyor *conveyor = (struct conveyor *)context + number;
-    UMT_CUDA(cudaStreamDestroy(conveyor->stream));
-    UMT_CUDA(cudaEventDestroy(conveyor->filled));
+    struct slab_stream *slabs = (struct slab_stream *)context + number;
+    UMT_CUDA(cudaStreamDestroy(slabs->stream));
+    UMT_CUDA(cudaEventDestroy(slabs->filled));
     for (size_t side = 0; side < 2; side++)
-        UMT_CUDA(cudaEventDestroy(conveyor->emptied[side]));
+        UMT_CUDA(cudaEventDestroy(slabs->emptied[side]));
 }
 
 static uint64_t close_engine(struct pc_engine *steps)
 {
     struct explicit_engine *engine = (struct explicit_engine *)steps;
-    pc_team_each(&engine->team, close_conveyor, engine->conveyors);
+    pc_team_each(&engine->team, close_slab_stream, engine->slab_streams);
     UMT_CUDA(cudaFreeHost(engine->correlations));
     uint64_t peak_bytes = pc_team_close(&engine->team);
     free(engine);
@@ -259,7 +258,7 @@ struct pc_engine *pc_explicit_engine(uint32_t variables, const struct pc_gpus *g
     engine->matrix.budget = worker_budget(gpus, budget);
     pc_team_open(&engine->team, gpus);
     choose_block_sizes(engine);
-    pc_team_each(&engine->team, open_conveyor, engine->conveyors);
+    pc_team_each(&engine->team, open_slab_stream, engine->slab_streams);
 
     size_t bytes = (size_t)variables * variables * sizeof(double);
     if (cudaHostAlloc((void **)&engine->correlations, bytes, cudaHostAllocPortable) != cudaSuccess)

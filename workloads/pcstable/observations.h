@@ -20,8 +20,7 @@ struct pc_recipe {
 };
 
 struct pc_recipe pc_recipe_parse(const char *spec);
-/* Like gene expression: a few hidden factors reach all variables, and each has one direct parent.
- */
+/* Like gene expression: a few hidden factors reach all variables, and each has one parent. */
 struct umt_table pc_observations_generate(const struct pc_recipe *recipe);
 
 /* Gives each column mean 0 and length 1, so that correlations are plain products. */

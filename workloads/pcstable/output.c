@@ -2,6 +2,7 @@
 
 #include "support/map.h"
 #include "workloads/common/messages.h"
+#include "workloads/common/names.h"
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 

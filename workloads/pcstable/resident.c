@@ -38,7 +38,7 @@ static void split_rows(struct resident_engine *engine, uint32_t variables)
 
 /* Gives a worker's part of a managed array its home. A page on the border of two parts is mapped
  * by both cards, and so does not bounce between them. */
-static void settle_part(const struct pc_worker *worker, const void *start, size_t bytes)
+static void place_part(const struct pc_worker *worker, const void *start, size_t bytes)
 {
     umt_gpu_advise(start, bytes, cudaMemAdviseSetPreferredLocation, worker->card);
     umt_gpu_advise(start, bytes, cudaMemAdviseSetAccessedBy, worker->card);
@@ -55,7 +55,7 @@ static void *reserve_part(struct resident_engine *engine, struct pc_worker *work
     char *part;
 #pragma omp critical
     part = (char *)pc_worker_reserve(&engine->team.workers[0], array, all, size) + first * size;
-    settle_part(worker, part, count * size);
+    place_part(worker, part, count * size);
     return part;
 }
 
@@ -83,7 +83,7 @@ static void correlate_managed_band(struct pc_worker *worker, size_t number, void
     double *matrix = owner->arrays[PC_CORRELATIONS];
     engine->matrix.on_gpu[number] = matrix;
     band->correlations = matrix + (size_t)band->first_row * band->variables;
-    settle_part(worker, band->correlations, (size_t)band->rows * band->variables * sizeof(double));
+    place_part(worker, band->correlations, (size_t)band->rows * band->variables * sizeof(double));
     umt_gpu_prefetch(owner->arrays[PC_OBSERVATIONS], owner->bytes[PC_OBSERVATIONS], worker->card,
                      worker->stream);
     pc_launch_correlate(band, owner->arrays[PC_OBSERVATIONS], engine->observations, false,

@@ -13,8 +13,7 @@ struct pc_retest {
     struct pc_graph graph;
     size_t observations;
     double *columns; /* the standardized observations, by variable */
-    double
-        *known; /* by pair: its correlation, or 0 until it is asked for. NULL for many variables */
+    double *known;   /* correlations by pair, 0 until asked for. NULL for many variables */
 };
 
 struct pc_retest pc_retest_start(const struct pc_skeleton *skeleton,

@@ -4,22 +4,15 @@
 
 #define LEAST_COUNTED_ROWS 5
 
-static struct cell title_of(const struct layout *layout, size_t column)
-{
-    return column < layout->header.count ? layout->header.items[column]
-                                         : (struct cell){.chars = ""};
-}
-
 static bool is_margin(const struct layout *layout, size_t column)
 {
-    const cell_list *cells = &layout->first_cells;
-    return umt_is_untitled(title_of(layout, column)) &&
+    return umt_is_untitled(cells_at(&layout->header, column)) &&
            !tally_filled(layout_tally(layout, column)) &&
-           (column >= cells->count || !cells->items[column].length);
+           !cells_at(&layout->first_cells, column).length;
 }
 
 /* R's write.table puts nothing over the row names, which are text, quoted, or count from 1. */
-static bool header_lacks_corner(const struct layout *layout)
+static bool header_lacks_first_title(const struct layout *layout)
 {
     const cell_list *cells = &layout->first_cells;
     return layout->header.count && layout->header.count + 1 == cells->count &&
@@ -57,8 +50,8 @@ static bool holds_row_names(const struct layout *layout, size_t column)
     static const char *const numbered[] = {"patient", "subject", "participant", "case",
                                            "row",     "obs",     "observation", "no",
                                            "nr",      "#",       NULL};
-    struct cell title = title_of(layout, column);
-    if (column < layout->first_cells.count && is_date(layout->first_cells.items[column]))
+    struct cell title = cells_at(&layout->header, column);
+    if (is_date(cells_at(&layout->first_cells, column)))
         return true;
     if (layout->header.count && (umt_is_untitled(title) || is_label_title(title)))
         return true;
@@ -107,10 +100,9 @@ static void sort_columns(const struct layout *layout, const struct umt_table_opt
 {
     bool guess = opts->row_names != UMT_NO, of_genes = rows_are_genes(layout, opts);
     for (size_t column = first; column < columns->width; column++) {
-        struct cell title = title_of(layout, column);
+        struct cell title = cells_at(&layout->header, column);
         bool is_text = layout_holds_text(layout, column);
-        /* A later column with a few numbers among its text is data, so that the text is an error.
-         */
+        /* A later column with any number among its text is data, so the text is an error. */
         bool is_label =
             ignored[column] || (is_text && !layout_tally(layout, column).of[CELL_VALUE]);
         is_label |= column == first && opts->row_names == UMT_YES;
@@ -125,8 +117,8 @@ static void sort_columns(const struct layout *layout, const struct umt_table_opt
             umt_vec_push(&columns->data, column);
         /* Of the leading labels, names are better than row numbers. */
         if (is_label && !ignored[column] && !columns->data.count &&
-            (columns->names == SIZE_MAX ||
-             (is_text && umt_is_untitled(title_of(layout, columns->names)) &&
+            (columns->names == UMT_NO_COLUMN ||
+             (is_text && umt_is_untitled(cells_at(&layout->header, columns->names)) &&
               !layout_holds_text(layout, columns->names))))
             columns->names = column;
     }
@@ -172,9 +164,9 @@ static bool choose_named(const struct layout *layout, const struct umt_table_opt
 bool columns_find(struct layout *layout, const struct umt_table_opts *opts, struct columns *columns,
                   struct umt_error *err)
 {
-    if (header_lacks_corner(layout))
+    if (header_lacks_first_title(layout))
         umt_vec_insert(&layout->header, 0, (struct cell){.chars = ""});
-    columns->names = SIZE_MAX;
+    columns->names = UMT_NO_COLUMN;
     columns->width = layout->header.count ? layout->header.count : layout->first_cells.count;
     while (columns->width && is_margin(layout, columns->width - 1))
         columns->width--;

@@ -6,7 +6,7 @@
 struct columns {
     UMT_VEC(size_t) data;   /* those that are read, in the order of the result */
     UMT_VEC(size_t) labels; /* the others, unless the user chose the columns */
-    size_t names;           /* the column of row names, or SIZE_MAX */
+    size_t names;           /* the column of row names, or UMT_NO_COLUMN */
     size_t width;           /* of a row, without an empty margin on the right */
 };
 

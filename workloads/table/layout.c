@@ -87,8 +87,7 @@ static size_t rate_as_header(const struct survey *survey)
 }
 
 /* Walks down to the first row that is mostly values, or that has any below a full header. The data
- * start after the last row of text above it. Returns the best of those as the header, or SIZE_MAX.
- */
+ * start after the last row of text above it. Returns the best such row as header, or SIZE_MAX. */
 static size_t pass_titles(struct survey *survey)
 {
     struct layout *layout = survey->layout;
@@ -178,12 +177,12 @@ static enum umt_answer judge_numeric_header(struct survey *survey)
 {
     const struct layout *layout = survey->layout;
     records_split(layout->records, layout->first_row, &survey->cells);
-    struct cell corner = survey->cells.items[0];
-    if ((!corner.length && layout_holds_text(layout, 0)) || is_label_title(corner) ||
-        (corner.length && umt_is_untitled(corner)))
+    struct cell first = survey->cells.items[0];
+    if ((!first.length && layout_holds_text(layout, 0)) || is_label_title(first) ||
+        (first.length && umt_is_untitled(first)))
         return UMT_YES;
     if (umt_are_numbered_titles(&survey->cells)) {
-        if (survey->cells.count >= 3 || !corner.length)
+        if (survey->cells.count >= 3 || !first.length)
             return UMT_YES;
         if (layout->records->delimiter != ' ')
             return UMT_AUTO;

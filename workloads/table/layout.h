@@ -1,6 +1,7 @@
 /* layout.h: find a table's header and its rows of data, among titles, units and closing notes. */
 #pragma once
 
+#include "workloads/common/titles.h"
 #include "workloads/table/records.h"
 
 struct tally {

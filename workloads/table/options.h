@@ -1,9 +1,8 @@
 /* options.h: what the user may say about a table. */
 #pragma once
 
-#include "workloads/common/reading.h"
+#include "workloads/common/evidence.h"
 
-enum umt_table_decimal { UMT_DECIMAL_AUTO, UMT_DECIMAL_POINT, UMT_DECIMAL_COMMA };
 enum umt_table_dates { UMT_DATES_AUTO, UMT_DAY_FIRST, UMT_MONTH_FIRST };
 
 struct umt_table_opts {
@@ -16,7 +15,7 @@ struct umt_table_opts {
     bool transpose;      /* afterwards; the row names then name the columns */
     struct umt_text_opts text;
     int row_names; /* enum umt_answer */
-    int decimal;   /* enum umt_table_decimal */
+    int decimal;   /* enum umt_decimal */
     int dates;     /* enum umt_table_dates */
 };
 
@@ -24,7 +23,7 @@ struct umt_table_opts {
 /* clang-format off */
 #define UMT_TABLE_SETTINGS(opts)                                                                   \
     UMT_TEXT_SETTINGS((opts).text),                                                                \
-    {"decimal", "auto|point|comma", "the decimal mark (auto)", .choice = &(opts).decimal},         \
+    UMT_DECIMAL_SETTING((opts).decimal),                                                           \
     {"dates", "auto|dmy|mdy", "the order in a date such as 3/4/2024 (auto)",                       \
      .choice = &(opts).dates},                                                                     \
     {"na", "WORD,...", "further words for a missing value", .text = &(opts).missing}

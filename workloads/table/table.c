@@ -4,11 +4,11 @@
 
 #include "support/input.h"
 #include "support/numbers.h"
+#include "workloads/common/names.h"
 #include "workloads/table/dates.h"
 #include "workloads/table/notation.h"
 
 #define LARGEST_TEXT (64 * UMT_GIB)
-#define QUOTED_CHARS 40 /* of a cell, in a message */
 
 struct reader {
     struct umt_table_opts opts;
@@ -56,7 +56,7 @@ static bool fail_cell(const struct reader *reader, size_t row, size_t column, st
                   "line %" PRIu64 ", column %s: '%.*s' is neither a finite number nor a date with "
                   "a year of four digits; %s",
                   reader->records.rows.items[row].line, place,
-                  (int)UMT_MIN(cell.length, QUOTED_CHARS), cell.chars, cure);
+                  (int)UMT_MIN(cell.length, UMT_QUOTED_CHARS), cell.chars, cure);
     free(place);
     return false;
 }
@@ -80,7 +80,7 @@ static bool read_row(const struct reader *reader, size_t row, cell_list *cells,
     if (!reader->opts.transpose)
         table->lines[place] = reader->records.rows.items[row].line;
     else if (reader->columns.names < cells->count && !table->names[place])
-        table->names[place] = cell_name(cells->items[reader->columns.names]);
+        table->names[place] = umt_name_of(cells->items[reader->columns.names]);
     return true;
 }
 
@@ -98,7 +98,7 @@ static void allocate_table(const struct reader *reader, struct umt_table *table)
     const cell_list *header = &reader->layout.header;
     for (size_t i = 0; i < columns; i++)
         if (reader->columns.data.items[i] < header->count)
-            table->names[i] = cell_name(header->items[reader->columns.data.items[i]]);
+            table->names[i] = umt_name_of(header->items[reader->columns.data.items[i]]);
 }
 
 /* Every cell takes a byte of text, so a table that claims more has a short row: find it. */

@@ -1,7 +1,6 @@
-/* Saved graphs: the binary form, which is the rows as they lie in memory, and Matrix Market. */
+/* The binary form of a graph, which is the rows as they lie in memory. */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -222,36 +221,4 @@ bool graph_read_binary(const char *path, struct graph *graph, struct umt_error *
         return true;
     graph_free(graph);
     return umt_fail(err, "%s %s; make it again with --save", path, fault);
-}
-
-void graph_write_vertex(const struct graph *graph, uint32_t vertex, FILE *out)
-{
-    if (graph->names)
-        umt_print_name(graph->names[vertex], out);
-    else
-        fprintf(out, "%" PRIu64, graph_id(graph, vertex));
-}
-
-static void write_entry(uint32_t row, uint32_t column, double weight, bool weighted, FILE *out)
-{
-    if (weighted)
-        fprintf(out, "%" PRIu32 " %" PRIu32 " %.17g\n", row + 1, column + 1, weight);
-    else
-        fprintf(out, "%" PRIu32 " %" PRIu32 "\n", row + 1, column + 1);
-}
-
-void graph_write_mtx(const struct graph *graph, FILE *out)
-{
-    bool weighted = graph->weights;
-    fprintf(out, "%%%%MatrixMarket matrix coordinate %s symmetric\n",
-            weighted ? "real" : "pattern");
-    fprintf(out, "%" PRIu32 " %" PRIu32 " %" PRIu64 "\n", graph->vertices, graph->vertices,
-            graph_arcs(graph) / 2 + graph_count_loops(graph));
-    for (uint32_t vertex = 0; vertex < graph->vertices; vertex++) {
-        for (uint64_t arc = graph->offsets[vertex]; arc < graph->offsets[vertex + 1]; arc++)
-            if (graph->targets[arc] < vertex)
-                write_entry(vertex, graph->targets[arc], graph_weight(graph, arc), weighted, out);
-        if (graph_loop(graph, vertex) > 0)
-            write_entry(vertex, vertex, graph_loop(graph, vertex), weighted, out);
-    }
 }
