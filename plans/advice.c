@@ -60,8 +60,8 @@ struct umt_adviser *umt_adviser_create(const struct umt_plan *plan, uint64_t bud
     umt_vec_each (use, &plan->uses) {
         if (!strpbrk(use->value, UMT_GLOB_SIGNS))
             umt_names_intern(&adviser->listed_kernels, use->value);
-        umt_pattern_index_add(&adviser->uses, use->pattern);
-        umt_pattern_index_add_tagged(&adviser->uses_by_kernel, use->pattern,
+        umt_pattern_index_add(&adviser->uses, use->pattern, 0);
+        umt_pattern_index_add(&adviser->uses_by_kernel, use->pattern,
                                      kernel_tag(adviser, use->value));
     }
     struct umt_plan without_uses = *plan;
@@ -159,11 +159,13 @@ static void advise_at_birth(const struct outlet *outlet, struct governed *alloca
 /* Whether the plan lists this kernel among the object's users; for NULL, any kernel. */
 static bool is_listed(struct umt_adviser *adviser, const char *name, const char *kernel)
 {
-    const struct umt_pattern_key keys[] = {{name, 0},
-                                           {name, kernel ? kernel_tag(adviser, kernel) : 0}};
-    const umt_positions *positions = umt_pattern_index_find_any(
-        kernel ? &adviser->uses_by_kernel : &adviser->uses, keys, keys[1].tag ? 2 : 1);
-    umt_vec_each (position, positions) {
+    struct umt_pattern_index *index = kernel ? &adviser->uses_by_kernel : &adviser->uses;
+    uint32_t tag = kernel ? kernel_tag(adviser, kernel) : 0;
+    index->found.count = 0;
+    umt_pattern_index_find(index, name, 0, &index->found);
+    if (tag)
+        umt_pattern_index_find(index, name, tag, &index->found);
+    umt_vec_each (position, &index->found) {
         const struct umt_pair *use = &adviser->plan.uses.items[*position];
         if ((!kernel || umt_pattern_matches(use->value, kernel)) &&
             umt_pattern_matches(use->pattern, name))

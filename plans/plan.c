@@ -38,61 +38,57 @@ bool umt_pattern_matches(const char *pattern, const char *name)
 void umt_plan_add_group(struct umt_plan *plan, char *pattern, char *group)
 {
     umt_vec_push(&plan->groups, (struct umt_pair){pattern, group});
-    umt_pattern_index_add(&plan->group_index, pattern);
+    umt_pattern_index_add(&plan->group_index, pattern, 0);
 }
 
 void umt_plan_add_exported(struct umt_plan *plan, char *pattern)
 {
     umt_vec_push(&plan->exported, pattern);
-    umt_pattern_index_add(&plan->exported_index, pattern);
+    umt_pattern_index_add(&plan->exported_index, pattern, 0);
 }
 
 void umt_plan_add_reuse(struct umt_plan *plan, struct umt_reuse_line line)
 {
     umt_vec_push(&plan->reuses, line);
-    umt_pattern_index_add(&plan->reuse_index, line.kernel);
-}
-
-/* The first of these lines, before `first`, that matches. */
-static size_t first_reuse(const struct umt_plan *plan, const umt_positions *positions, size_t first,
-                          const char *kernel, const char *object)
-{
-    for (size_t i = 0; positions && i < positions->count && positions->items[i] < first; i++) {
-        const struct umt_reuse_line *line = &plan->reuses.items[positions->items[i]];
-        if (umt_pattern_matches(line->pattern, object) && umt_pattern_matches(line->kernel, kernel))
-            return positions->items[i];
-    }
-    return first;
+    umt_pattern_index_add(&plan->reuse_index, line.kernel, 0);
 }
 
 double umt_plan_crossings(const struct umt_plan *plan, const char *kernel, const char *object)
 {
-    const umt_positions *exact =
-        umt_pattern_index_exact(&plan->reuse_index, (struct umt_pattern_key){.name = kernel});
-    size_t first = first_reuse(plan, exact, SIZE_MAX, kernel, object);
-    first = first_reuse(plan, &plan->reuse_index.globs, first, kernel, object);
-    return first == SIZE_MAX ? -1 : plan->reuses.items[first].crossings;
+    double crossings = -1;
+    umt_positions found = {0};
+    umt_pattern_index_find(&plan->reuse_index, kernel, 0, &found);
+    for (size_t i = 0; i < found.count && crossings < 0; i++) {
+        const struct umt_reuse_line *line = &plan->reuses.items[found.items[i]];
+        if (umt_pattern_matches(line->pattern, object) && umt_pattern_matches(line->kernel, kernel))
+            crossings = line->crossings;
+    }
+    umt_vec_free(&found);
+    return crossings;
 }
 
 const char *umt_plan_group(const struct umt_plan *plan, const char *name, const char *declared)
 {
-    const umt_positions *exact =
-        umt_pattern_index_exact(&plan->group_index, (struct umt_pattern_key){.name = name});
-    size_t first = exact ? exact->items[0] : SIZE_MAX;
-    umt_vec_each (glob, &plan->group_index.globs)
-        if (*glob < first && umt_pattern_matches(plan->groups.items[*glob].pattern, name))
-            first = *glob;
-    if (first != SIZE_MAX)
-        return plan->groups.items[first].value;
-    return declared && *declared ? declared : "other";
+    const char *group = NULL;
+    umt_positions found = {0};
+    umt_pattern_index_find(&plan->group_index, name, 0, &found);
+    for (size_t i = 0; i < found.count && !group; i++) {
+        const struct umt_pair *line = &plan->groups.items[found.items[i]];
+        group = umt_pattern_matches(line->pattern, name) ? line->value : NULL;
+    }
+    umt_vec_free(&found);
+    return group ? group : declared && *declared ? declared : "other";
 }
 
 bool umt_plan_exports(const struct umt_plan *plan, const char *name)
 {
-    umt_vec_each (glob, &plan->exported_index.globs)
-        if (umt_pattern_matches(plan->exported.items[*glob], name))
-            return true;
-    return umt_pattern_index_exact(&plan->exported_index, (struct umt_pattern_key){.name = name});
+    bool exports = false;
+    umt_positions found = {0};
+    umt_pattern_index_find(&plan->exported_index, name, 0, &found);
+    for (size_t i = 0; i < found.count && !exports; i++)
+        exports = umt_pattern_matches(plan->exported.items[found.items[i]], name);
+    umt_vec_free(&found);
+    return exports;
 }
 
 bool umt_rule_matches(const struct umt_rule *rule, const struct umt_subject *subject)
@@ -121,20 +117,22 @@ struct umt_pattern_index umt_plan_index(const struct umt_plan *plan)
 {
     struct umt_pattern_index index = {0};
     umt_vec_each (rule, &plan->rules)
-        umt_pattern_index_add_tagged(&index, rule->pattern, rule_tag(rule->is_group, rule->nth));
+        umt_pattern_index_add(&index, rule->pattern, rule_tag(rule->is_group, rule->nth));
     return index;
 }
 
 const umt_positions *umt_rules_to_try(struct umt_pattern_index *rules,
                                       const struct umt_subject *subject)
 {
-    const struct umt_pattern_key keys[] = {
-        {subject->name, rule_tag(false, 0)},
-        {subject->group, rule_tag(true, 0)},
-        {subject->name, rule_tag(false, subject->nth)},
-        {subject->group, rule_tag(true, subject->nth)},
-    };
-    return umt_pattern_index_find_any(rules, keys, subject->nth ? 4 : 2);
+    umt_positions *found = &rules->found;
+    found->count = 0;
+    umt_pattern_index_find(rules, subject->name, rule_tag(false, 0), found);
+    umt_pattern_index_find(rules, subject->group, rule_tag(true, 0), found);
+    if (subject->nth) {
+        umt_pattern_index_find(rules, subject->name, rule_tag(false, subject->nth), found);
+        umt_pattern_index_find(rules, subject->group, rule_tag(true, subject->nth), found);
+    }
+    return found;
 }
 
 void umt_plan_mark_matches(const struct umt_plan *plan, struct umt_pattern_index *rules,

@@ -7,6 +7,7 @@
 #include "cli/tuning/emit_code.h"
 #include "model/pcie_maps.h"
 #include "model/print.h"
+#include "plans/size_profile.h"
 #include "support/size.h"
 
 #define CURVE_POINTS 10
@@ -72,7 +73,7 @@ static void write_result(const struct umt_call *call, const struct umt_predictio
     umt_findings_free(&findings);
 }
 
-static int predict(const struct umt_call *call, const struct umt_trace *trace,
+static int predict(struct umt_call *call, const struct umt_trace *trace,
                    struct umt_error *err)
 {
     struct umt_machine machine;
@@ -81,6 +82,10 @@ static int predict(const struct umt_call *call, const struct umt_trace *trace,
     struct umt_scenario scenario;
     if (!umt_call_scenario(call, trace, &machine, &scenario, err))
         return UMT_EXIT_FAILURE;
+    /* Each of the replays would otherwise do this for itself. */
+    call->plan.backend = scenario.backend;
+    if (umt_plan_needs_size_profile(&call->plan))
+        umt_trace_profile_sizes(trace, &call->plan);
     struct umt_prediction prediction;
     if (!umt_predict(&scenario, &call->plan, &prediction, err))
         return UMT_EXIT_FAILURE;

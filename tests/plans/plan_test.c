@@ -140,15 +140,18 @@ static void the_first_rule_wins_each_block(void **state)
 static void an_index_keeps_the_order_of_names_and_globs(void **state)
 {
     (void)state;
-    const char *patterns[] = {"b", "a\\[0]", "*", "a[0]", NULL, "a\\[0]", "a"};
-    const size_t candidates[] = {1, 2, 3, 4, 5};
+    const char *patterns[] = {"b", "a\\[0]", "*", "a[0]", "b*", "a\\[0]", "a", "a\\[0]?*", "a\\[*"};
+    const size_t candidates[] = {1, 2, 3, 5, 7, 8};
     struct umt_pattern_index index = {0};
     for (size_t i = 0; i < UMT_COUNT(patterns); i++)
-        umt_pattern_index_add(&index, patterns[i]);
-    const umt_positions *found = umt_pattern_index_find(&index, "a[0]");
-    assert_int_equal(found->count, UMT_COUNT(candidates));
-    assert_memory_equal(found->items, candidates, sizeof candidates);
-    assert_int_equal(umt_pattern_index_find(&index, "c")->count, 3);
+        umt_pattern_index_add(&index, patterns[i], 0);
+    umt_pattern_index_add(&index, "*", 1);
+    umt_pattern_index_find(&index, "a[0]", 0, &index.found);
+    assert_int_equal(index.found.count, UMT_COUNT(candidates));
+    assert_memory_equal(index.found.items, candidates, sizeof candidates);
+    index.found.count = 0;
+    umt_pattern_index_find(&index, "c", 0, &index.found);
+    assert_int_equal(index.found.count, 1);
     umt_pattern_index_free(&index);
 }
 
