@@ -1,8 +1,36 @@
 #include "model/prediction.h"
 
+#include <math.h>
+
 #include "model/trace/operations.h"
 #include "support/size.h"
 #include "support/text.h"
+
+double umt_least_elapsed_seconds(const struct umt_prediction *prediction)
+{
+    double least = INFINITY;
+    for (int guess = 0; guess < UMT_GUESSES; guess++)
+        least = fmin(least, prediction->elapsed_by_guess[guess]);
+    return least;
+}
+
+double umt_most_elapsed_seconds(const struct umt_prediction *prediction)
+{
+    double most = 0;
+    for (int guess = 0; guess < UMT_GUESSES; guess++)
+        most = fmax(most, prediction->elapsed_by_guess[guess]);
+    return most;
+}
+
+double umt_worst_ratio(const struct umt_prediction *prediction, const struct umt_prediction *other)
+{
+    double worst = 0;
+    for (int guess = 0; guess < UMT_GUESSES; guess++) {
+        double ours = prediction->elapsed_by_guess[guess], theirs = other->elapsed_by_guess[guess];
+        worst = fmax(worst, ours == theirs ? 1 : ours / theirs);
+    }
+    return worst;
+}
 
 struct umt_names umt_prediction_notes(const struct umt_prediction *prediction)
 {

@@ -4,8 +4,16 @@
 #include "model/machine.h"
 #include "support/map.h"
 
-/* How much traffic untraced kernels are taken to make. */
-enum umt_guess { UMT_GUESS_LIKELY, UMT_GUESS_LEAST, UMT_GUESS_MOST };
+/* What untraced kernels are taken to do. */
+enum umt_guess {
+    UMT_GUESS_LIKELY,
+    UMT_GUESS_LEAST, /* traffic */
+    UMT_GUESS_MOST,
+    /* As much, but spread from each pointer to the end of its allocation, while the policy expects
+     * it where it always does. Think of a submatrix. Unified Memory takes it as the one before. */
+    UMT_GUESS_FURTHEST,
+    UMT_GUESSES,
+};
 
 struct umt_scenario {
     const struct umt_trace *trace;
@@ -41,12 +49,16 @@ struct umt_prediction {
     struct umt_cause *causes;                    /* by object */
     UMT_VEC(struct umt_cost) timeline; /* the total so far, at up to 128 points of the run */
     double elapsed_seconds;            /* with GPU work outstanding, or held by umtune */
-    /* The same at the two ends of what untraced kernels may do; without such kernels, equal. */
-    double least_elapsed_seconds, most_elapsed_seconds;
+    double elapsed_by_guess[UMT_GUESSES];        /* all equal, unless some kernel is untraced */
     uint64_t device_peak_bytes;
     bool prefetches_too_much; /* some launch has more prefetched than the budget holds */
 };
 
+/* The two ends of `elapsed_by_guess`. */
+double umt_least_elapsed_seconds(const struct umt_prediction *prediction);
+double umt_most_elapsed_seconds(const struct umt_prediction *prediction);
+/* How many times as long it takes as the other, under the guess that is worst for it. */
+double umt_worst_ratio(const struct umt_prediction *prediction, const struct umt_prediction *other);
 /* What the reader must know of a prediction, in sentences. The caller frees them. */
 struct umt_names umt_prediction_notes(const struct umt_prediction *prediction);
 void umt_prediction_free(struct umt_prediction *prediction);

@@ -97,8 +97,8 @@ static void print_scenario(const struct umt_prediction *prediction, FILE *out)
     umt_names_free(&notes);
     if (scenario->trace->has_untraced)
         umt_print_line(out, "By what those kernels really do, the run takes from %s to %s.",
-                       umt_duration_label(prediction->least_elapsed_seconds).text,
-                       umt_duration_label(prediction->most_elapsed_seconds).text);
+                       umt_duration_label(umt_least_elapsed_seconds(prediction)).text,
+                       umt_duration_label(umt_most_elapsed_seconds(prediction)).text);
 }
 
 void umt_prediction_print(const struct umt_prediction *prediction, FILE *out)

@@ -63,8 +63,8 @@ void umt_prediction_json(const struct umt_prediction *prediction, struct umt_jso
     umt_json_count(json, "device_peak_bytes", prediction->device_peak_bytes);
     umt_json_number(json, "seconds", prediction->total.seconds);
     umt_json_number(json, "elapsed_seconds", prediction->elapsed_seconds);
-    umt_json_number(json, "least_elapsed_seconds", prediction->least_elapsed_seconds);
-    umt_json_number(json, "most_elapsed_seconds", prediction->most_elapsed_seconds);
+    umt_json_number(json, "least_elapsed_seconds", umt_least_elapsed_seconds(prediction));
+    umt_json_number(json, "most_elapsed_seconds", umt_most_elapsed_seconds(prediction));
     umt_json_object(json, "totals");
     write_cost(json, &prediction->total);
     umt_json_end(json);

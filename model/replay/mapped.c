@@ -39,18 +39,43 @@ void umt_mapped_feed(struct umt_mapped_memory *memory, const struct umt_trace_op
 }
 
 /* NULL if the allocation is not the policy's. One that shares a block lies in its first chunk. */
-static struct umt_replayed_chunk *chunk_of(const struct umt_mapped_memory *memory,
-                                           const struct umt_block_visit *visit)
+static struct umt_replayed_chunk *chunk_at(const struct umt_mapped_memory *memory,
+                                           uint32_t allocation, uint64_t offset)
 {
-    uint32_t number = memory->region_of[visit->allocation];
+    uint32_t number = memory->region_of[allocation];
     if (!number)
         return NULL;
     const struct umt_replayed_region *region = &memory->regions.items[number - 1];
     struct umt_replayed_chunk *chunk = region->chunks.items;
     for (size_t count = region->chunks.count; count > 1; count -= count / 2)
-        if (chunk[count / 2 - 1].end <= visit->block * UMT_BLOCK_BYTES)
+        if (chunk[count / 2 - 1].end <= offset)
             chunk += count / 2;
     return chunk;
+}
+
+/* Of all that the range may reach. */
+static double share_on_host(const struct umt_mapped_memory *memory,
+                            const struct umt_trace_range *range)
+{
+    const struct umt_replayed_chunk *chunk = chunk_at(memory, range->allocation, range->offset);
+    if (!chunk)
+        return !memory->feed.is_charged[range->allocation];
+    uint64_t host_bytes = 0, end = range->offset + range->most_bytes;
+    for (uint64_t offset = range->offset; offset < end; offset = chunk++->end)
+        host_bytes += chunk->on_device ? 0 : UMT_MIN(chunk->end, end) - offset;
+    return (double)host_bytes / (double)range->most_bytes;
+}
+
+/* The uses of an untraced launch are the blocks of its ranges, in order. */
+static void use_furthest(struct umt_mapped_memory *memory, const struct umt_trace_op *op)
+{
+    const struct umt_trace *trace = memory->feed.scenario->trace;
+    const struct umt_block_use *use = trace->uses.items + op->first_use;
+    umt_each_range (range, trace, op) {
+        double share = share_on_host(memory, range);
+        for (uint64_t blocks = umt_range_blocks(range); blocks; blocks--)
+            umt_costs_remote(memory->costs, use++, share);
+    }
 }
 
 static void charge_copy(struct umt_cost_accumulator *costs, const struct umt_block_use *use)
@@ -66,8 +91,13 @@ void umt_mapped_use(struct umt_mapped_memory *memory)
     const struct umt_trace_op *op = memory->costs->op;
     if (!umt_is_gpu_work(scenario->trace, op, scenario->backend))
         return;
+    if (op->untraced && scenario->guess == UMT_GUESS_FURTHEST) {
+        use_furthest(memory, op);
+        return;
+    }
     umt_each_use (use, scenario->trace, op) {
-        struct umt_replayed_chunk *chunk = chunk_of(memory, &use->visit);
+        struct umt_replayed_chunk *chunk =
+            chunk_at(memory, use->visit.allocation, use->visit.block * UMT_BLOCK_BYTES);
         bool on_device = chunk ? chunk->on_device : memory->feed.is_charged[use->visit.allocation];
         if (chunk && use->visit.written)
             chunk->is_clean = false;

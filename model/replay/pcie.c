@@ -102,10 +102,10 @@ double umt_traffic_scale(const struct umt_scenario *scenario, const struct umt_t
         double per_second = scenario->machine->device_bytes / op->bytes;
         double busy = (op->seconds - START_SECONDS) * op->occupancy * per_second;
         passes = fmin(1, op->seconds * CACHE_GAIN * per_second);
-        if (!op->host_placed || scenario->guess == UMT_GUESS_MOST)
+        if (!op->host_placed || scenario->guess >= UMT_GUESS_MOST)
             passes = fmax(passes, fmin(busy, MOST_PASSES));
     }
     if (scenario->guess == UMT_GUESS_LEAST)
         return fmin(1, passes / 2);
-    return scenario->guess == UMT_GUESS_MOST ? SCATTERING_LOSS * passes : passes;
+    return scenario->guess >= UMT_GUESS_MOST ? SCATTERING_LOSS * passes : passes;
 }

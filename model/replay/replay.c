@@ -43,8 +43,8 @@ bool umt_replay(const struct umt_backend_model *model, const struct umt_scenario
     umt_plan_free(&sized);
     umt_costs_close(&costs);
     prediction->elapsed_seconds /= trace->gpus;
-    prediction->least_elapsed_seconds = prediction->most_elapsed_seconds =
-        prediction->elapsed_seconds;
+    for (int guess = 0; guess < UMT_GUESSES; guess++)
+        prediction->elapsed_by_guess[guess] = prediction->elapsed_seconds;
     prediction->device_peak_bytes *= trace->sharers;
     return true;
 }
@@ -64,10 +64,15 @@ static double elapsed_if(enum umt_guess guess, const struct umt_backend_model *m
 void umt_replay_range(const struct umt_backend_model *model, const struct umt_plan *plan,
                       struct umt_prediction *prediction)
 {
-    if (!prediction->scenario.trace->has_untraced)
+    const struct umt_scenario *scenario = &prediction->scenario;
+    if (!scenario->trace->has_untraced)
         return;
-    double least = elapsed_if(UMT_GUESS_LEAST, model, prediction->scenario, plan);
-    double most = elapsed_if(UMT_GUESS_MOST, model, prediction->scenario, plan);
-    prediction->least_elapsed_seconds = UMT_MIN(least, prediction->elapsed_seconds);
-    prediction->most_elapsed_seconds = UMT_MAX(most, prediction->elapsed_seconds);
+    double *seconds = prediction->elapsed_by_guess;
+    seconds[UMT_GUESS_LEAST] = elapsed_if(UMT_GUESS_LEAST, model, *scenario, plan);
+    seconds[UMT_GUESS_MOST] = elapsed_if(UMT_GUESS_MOST, model, *scenario, plan);
+    bool reach_matters = scenario->trace->may_reach_further &&
+                         !umt_backend_traits(scenario->backend)->needs_managed_memory;
+    seconds[UMT_GUESS_FURTHEST] = reach_matters
+                                      ? elapsed_if(UMT_GUESS_FURTHEST, model, *scenario, plan)
+                                      : seconds[UMT_GUESS_MOST];
 }

@@ -7,6 +7,6 @@
 bool umt_replay(const struct umt_backend_model *model, const struct umt_scenario *scenario,
                 const struct umt_plan *plan, struct umt_prediction *prediction,
                 struct umt_error *err);
-/* Widens the prediction's range to what untraced kernels may do, by two more replays. */
+/* Fills in `elapsed_by_guess`, by a few more replays if some kernel is untraced. */
 void umt_replay_range(const struct umt_backend_model *model, const struct umt_plan *plan,
                       struct umt_prediction *prediction);

@@ -9,7 +9,7 @@
 /* Plans this close are one choice; one this far behind the best is none. */
 #define ALIKE 1.02
 #define HOPELESS 1.5
-/* What a plan may lose against none, at either end of what untraced kernels may do. */
+/* What a plan may lose against none, whatever untraced kernels do. */
 #define MOST_RISK 1.05
 
 bool umt_candidates_exhausted(const struct umt_candidates *candidates)
@@ -65,8 +65,7 @@ static bool is_safe(const struct umt_candidates *candidates, struct umt_choice *
         return true; /* it will not be kept, so spare the replays */
     umt_replay_range(candidates->model, &choice->plan, &choice->prediction);
     return !fits(none) || ours->elapsed_seconds >= none->elapsed_seconds ||
-           (ours->least_elapsed_seconds <= MOST_RISK * none->least_elapsed_seconds &&
-            ours->most_elapsed_seconds <= MOST_RISK * none->most_elapsed_seconds);
+umt_worst_ratio(ours, none) <= MOST_RISK;
 }
 
 static double try_plan(struct umt_candidates *candidates, const char *label, struct umt_plan *plan,

@@ -83,6 +83,8 @@ static void take_object(struct loader *loader, const struct umt_object *object)
 
 static bool take_alloc(struct loader *loader, const struct umt_alloc *alloc, struct umt_error *err)
 {
+    if (alloc->kind == UMT_MEMORY_PART && alloc->bytes)
+        umt_live_add(&loader->ranges.parts, alloc);
     if (alloc->kind == UMT_MEMORY_HOST || alloc->kind == UMT_MEMORY_PART || !alloc->bytes)
         return true;
     if (alloc->bytes > LARGEST_ALLOCATION)
@@ -123,6 +125,7 @@ static void release(void *context, const struct umt_alloc *alloc)
     struct loader *loader = context;
     const struct umt_trace_allocation *allocation = &loader->trace->allocations.items[alloc->id];
     loader->trace->objects.items[allocation->object].live_bytes -= allocation->bytes;
+    umt_ranges_end_parts(&loader->ranges, alloc);
     add_op(loader, UMT_OP_FREE, alloc->id);
 }
 
@@ -135,6 +138,8 @@ static void take_reference(struct loader *loader, const struct umt_event *event)
     } else if (number) {
         umt_live_remove(&loader->condenser.live, *number);
         umt_map_remove(&loader->allocations, event->ref.id);
+    } else if (event->type == UMT_EVENT_FREE) {
+        umt_live_remove(&loader->ranges.parts, event->ref.id);
     }
 }
 
@@ -158,9 +163,7 @@ static void spread_extra_passes(struct umt_trace *trace, const struct umt_trace_
     struct umt_block_use *use = trace->uses.items + op->first_use;
     umt_each_range (range, trace, op) {
         double passes = op->bytes / weights / fmax((double)range->bytes, FULL_OPERAND_BYTES);
-        uint64_t blocks =
-            umt_block_count(range->offset + range->bytes) - range->offset / UMT_BLOCK_BYTES;
-        for (; blocks; blocks--)
+        for (uint64_t blocks = umt_range_blocks(range); blocks; blocks--)
             use++->extra_passes = (float)passes;
     }
 }
@@ -181,6 +184,7 @@ static void guess_launch(struct loader *loader, struct umt_trace_op *op,
         umt_condense_range(&loader->condenser, allocation->address + range->offset, range->bytes,
                            UMT_READ);
         trace->objects.items[allocation->object].written = true; /* for all we know */
+        trace->may_reach_further |= op->counted && range->most_bytes > range->bytes;
     }
     spread_extra_passes(trace, op);
 }

@@ -53,6 +53,7 @@ struct umt_block_use {
 struct umt_trace_range {
     uint32_t allocation;
     uint64_t offset, bytes;
+    uint64_t most_bytes; /* that a kernel may really use, from the offset on */
 };
 
 enum umt_trace_op_kind {
@@ -129,6 +130,7 @@ struct umt_trace {
     char *gpu;
     struct umt_run run;     /* of the first recording, without its strings */
     bool has_untraced;      /* launches, inside the phase */
+    bool may_reach_further; /* than the range of some such launch says */
     bool asked_for_managed; /* the program itself */
     unsigned gpus;          /* that its processes take */
     unsigned sharers;       /* processes on one GPU */
@@ -200,6 +202,11 @@ static inline uint64_t umt_block_bytes(const struct umt_trace_allocation *alloca
 static inline uint64_t umt_block_count(uint64_t bytes)
 {
     return umt_ceil_div(bytes, UMT_BLOCK_BYTES);
+}
+
+static inline uint64_t umt_range_blocks(const struct umt_trace_range *range)
+{
+    return umt_block_count(range->offset + range->bytes) - range->offset / UMT_BLOCK_BYTES;
 }
 
 /* What an allocation takes of a budget: whole blocks, unless it is small enough to share one. */

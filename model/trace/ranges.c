@@ -8,7 +8,7 @@ static bool holds(const void *live, uint64_t allocation, uint64_t address)
 
 struct umt_range_finder umt_range_finder_of(struct umt_trace *trace, const struct umt_live *live)
 {
-    return (struct umt_range_finder){trace, live, {.holds = holds, .owner = live}};
+    return (struct umt_range_finder){trace, live, .extents = {.holds = holds, .owner = live}};
 }
 
 static struct umt_trace_op *last_op(const struct umt_trace *trace)
@@ -16,11 +16,20 @@ static struct umt_trace_op *last_op(const struct umt_trace *trace)
     return &trace->ops.items[trace->ops.count - 1];
 }
 
-static void add_range(struct umt_trace *trace, uint32_t allocation, uint64_t offset, uint64_t bytes)
+static void add_range(struct umt_trace *trace, uint32_t allocation, uint64_t offset, uint64_t bytes,
+                      uint64_t most_bytes)
 {
-    bytes = UMT_MIN(bytes, trace->allocations.items[allocation].bytes - offset);
-    umt_vec_push(&trace->ranges, (struct umt_trace_range){allocation, offset, bytes});
+    uint64_t rest = trace->allocations.items[allocation].bytes - offset;
+    umt_vec_push(&trace->ranges, (struct umt_trace_range){allocation, offset, UMT_MIN(bytes, rest),
+                                                          UMT_MIN(UMT_MAX(bytes, most_bytes), rest)});
     last_op(trace)->range_count++;
+}
+
+void umt_ranges_end_parts(struct umt_range_finder *finder, const struct umt_alloc *whole)
+{
+    for (const struct umt_alloc *part;
+         (part = umt_range_find(&finder->parts.parts, whole->address, whole->bytes));)
+        umt_live_remove(&finder->parts, part->id);
 }
 
 static bool is_covered(const struct umt_trace *trace, const struct umt_pointer *pointer)
@@ -31,6 +40,7 @@ static bool is_covered(const struct umt_trace *trace, const struct umt_pointer *
     return false;
 }
 
+/* A pointer into a part means that part. Any other is guessed to reach as far as the next. */
 void umt_ranges_of_pointers(struct umt_range_finder *finder, const struct umt_launch *launch)
 {
     const struct umt_trace_allocation *allocations = finder->trace->allocations.items;
@@ -38,13 +48,18 @@ void umt_ranges_of_pointers(struct umt_range_finder *finder, const struct umt_la
     umt_extents_begin_launch(&finder->extents);
     for (size_t i = 0; i < launch->pointed_count; i++) {
         uint64_t base = allocations[pointed[i].alloc].address;
-        umt_extents_note(&finder->extents, pointed[i].alloc, base, base + pointed[i].offset);
+        if (!umt_live_at(&finder->parts, base + pointed[i].offset))
+            umt_extents_note(&finder->extents, pointed[i].alloc, base, base + pointed[i].offset);
     }
     for (size_t i = 0; i < launch->pointed_count; i++) {
+        if (is_covered(finder->trace, &pointed[i]))
+            continue;
         uint64_t address = allocations[pointed[i].alloc].address + pointed[i].offset;
-        if (!is_covered(finder->trace, &pointed[i]))
-            add_range(finder->trace, pointed[i].alloc, pointed[i].offset,
-                      umt_extents_limit(&finder->extents, address) - address);
+        const struct umt_alloc *part = umt_live_at(&finder->parts, address);
+        uint64_t end =
+            part ? part->address + part->bytes : umt_extents_limit(&finder->extents, address);
+        add_range(finder->trace, pointed[i].alloc, pointed[i].offset, end - address,
+                  part ? 0 : UINT64_MAX);
     }
 }
 
@@ -58,7 +73,7 @@ void umt_ranges_of_uses(struct umt_range_finder *finder, bool whole)
             continue;
         uint64_t begin = whole ? 0 : uses[first].visit.block * UMT_BLOCK_BYTES;
         uint64_t end = whole ? UINT64_MAX : (last->block + UINT64_C(1)) * UMT_BLOCK_BYTES;
-        add_range(finder->trace, last->allocation, begin, end - begin);
+        add_range(finder->trace, last->allocation, begin, end - begin, 0);
         first = i + 1;
     }
 }
@@ -70,11 +85,12 @@ void umt_ranges_of_copy(struct umt_range_finder *finder, const struct umt_copy *
     for (size_t i = 0; copy->bytes >= UMT_MIB && i < UMT_COUNT(ends); i++) {
         const struct umt_alloc *alloc = umt_live_at(finder->live, ends[i]);
         if (alloc)
-            add_range(finder->trace, alloc->id, ends[i] - alloc->address, copy->bytes);
+            add_range(finder->trace, alloc->id, ends[i] - alloc->address, copy->bytes, 0);
     }
 }
 
 void umt_range_finder_free(struct umt_range_finder *finder)
 {
     umt_extents_free(&finder->extents);
+    umt_live_free(&finder->parts);
 }
