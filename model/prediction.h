@@ -47,9 +47,9 @@ struct umt_prediction {
     struct umt_cost total;                       /* its seconds are those of the whole run */
     struct umt_cost *objects, *groups, *kernels; /* by the trace's numbers */
     struct umt_cause *causes;                    /* by object */
-    UMT_VEC(struct umt_cost) timeline; /* the total so far, at up to 128 points of the run */
-    double elapsed_seconds;            /* with GPU work outstanding, or held by umtune */
-    double elapsed_by_guess[UMT_GUESSES];        /* all equal, unless some kernel is untraced */
+    UMT_VEC(struct umt_cost) timeline;    /* the total so far, at up to 128 points of the run */
+    double elapsed_seconds;               /* with GPU work outstanding, or held by umtune */
+    double elapsed_by_guess[UMT_GUESSES]; /* all equal, unless some kernel is untraced */
     uint64_t device_peak_bytes;
     bool prefetches_too_much; /* some launch has more prefetched than the budget holds */
 };

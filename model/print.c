@@ -115,8 +115,8 @@ void umt_prediction_print(const struct umt_prediction *prediction, FILE *out)
     add_rows(&table, "kernel", &trace->kernel_names, prediction->kernels, pages);
     umt_columns_print(&table, out);
     if (prediction->elapsed_seconds < LEAST_OVERLAP_SHOWN * prediction->total.seconds)
-        umt_print_line(out, "\nSome of this work runs at once, so %s elapse.",
-                       umt_duration_label(prediction->elapsed_seconds).text);
+        fprintf(out, "\nSome of this work runs at once, so %s elapse.\n",
+                umt_duration_label(prediction->elapsed_seconds).text);
 }
 
 /* Findings of one kind share their fix. */
@@ -187,7 +187,7 @@ static void add_rival(struct umt_columns *table, const char *title, const char *
 void umt_tuning_print(const struct umt_tuning *tuning, size_t best, FILE *out)
 {
     const struct umt_choice *choice = &tuning->choices.items[best];
-    const struct umt_scenario *scenario = &tuning->baseline.scenario;
+    const struct umt_backend_traits *traits = umt_backend_traits(tuning->baseline.scenario.backend);
     double seconds = choice->prediction.elapsed_seconds;
     print_scenario(&choice->prediction, out);
     umt_findings_print(&tuning->findings, "Without a plan", out);
@@ -195,8 +195,9 @@ void umt_tuning_print(const struct umt_tuning *tuning, size_t best, FILE *out)
     fprintf(out, "\nPredicted time (%" PRIu64 " plans tried%s)\n", tuning->candidates,
             tuning->cut_short ? "; no more, as the recording is long" : "");
     struct umt_columns table = {0};
-    add_rival(&table, "no plan", umt_backend_traits(scenario->backend)->without_plan,
-              tuning->baseline.elapsed_seconds, seconds);
+    char *plain = umt_format("%s: %s", traits->name, traits->without_plan);
+    add_rival(&table, "no plan", plain, tuning->baseline.elapsed_seconds, seconds);
+    free(plain);
     if (!isinf(tuning->simple_seconds))
         add_rival(&table, "best by group", tuning->simple_label, tuning->simple_elapsed_seconds,
                   seconds);

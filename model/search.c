@@ -51,6 +51,27 @@ bool umt_tuning_insert(struct umt_tuning *tuning, size_t place, const char *labe
     return true;
 }
 
+/* The policy evicts whatever a launch's pointers seem not to reach, so a wrong guess of their reach
+ * misleads it at every launch. A fixed plan rests on the sum over all launches, which is far less
+ * wrong. So moves must likely gain more than they could lose against what that plan promises. */
+static bool moves_pay(const struct umt_prediction *moving, struct umt_prediction fixed)
+{
+    fixed.elapsed_by_guess[UMT_GUESS_FURTHEST] = fixed.elapsed_by_guess[UMT_GUESS_MOST];
+    return fixed.elapsed_seconds >
+           moving->elapsed_seconds * fmax(1 + 1e-9, umt_worst_ratio(moving, &fixed));
+}
+
+bool umt_tuning_is_better(const struct umt_tuning *tuning, const struct umt_tuning *other)
+{
+    const struct umt_prediction *ours = &tuning->choices.items[0].prediction;
+    const struct umt_prediction *theirs = &other->choices.items[0].prediction;
+    if (umt_backend_traits(ours->scenario.backend)->moves_data)
+        return moves_pay(ours, *theirs);
+    if (umt_backend_traits(theirs->scenario.backend)->moves_data)
+        return !moves_pay(theirs, *ours);
+    return ours->elapsed_seconds < theirs->elapsed_seconds;
+}
+
 void umt_tuning_free(struct umt_tuning *tuning)
 {
     umt_vec_each (choice, &tuning->choices)

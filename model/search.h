@@ -22,4 +22,6 @@ bool umt_search(const struct umt_scenario *scenario, const struct umt_search_opt
  * False if it cannot run in the budget. */
 bool umt_tuning_insert(struct umt_tuning *tuning, size_t place, const char *label,
                        struct umt_plan plan);
+/* Of two back ends, whether the first one's best plan is the one to keep. */
+bool umt_tuning_is_better(const struct umt_tuning *tuning, const struct umt_tuning *other);
 void umt_tuning_free(struct umt_tuning *tuning);

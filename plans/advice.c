@@ -62,7 +62,7 @@ struct umt_adviser *umt_adviser_create(const struct umt_plan *plan, uint64_t bud
             umt_names_intern(&adviser->listed_kernels, use->value);
         umt_pattern_index_add(&adviser->uses, use->pattern, 0);
         umt_pattern_index_add(&adviser->uses_by_kernel, use->pattern,
-                                     kernel_tag(adviser, use->value));
+                              kernel_tag(adviser, use->value));
     }
     struct umt_plan without_uses = *plan;
     without_uses.uses.count = 0;

@@ -73,8 +73,7 @@ static void write_result(const struct umt_call *call, const struct umt_predictio
     umt_findings_free(&findings);
 }
 
-static int predict(struct umt_call *call, const struct umt_trace *trace,
-                   struct umt_error *err)
+static int predict(struct umt_call *call, const struct umt_trace *trace, struct umt_error *err)
 {
     struct umt_machine machine;
     if (!umt_check_rules(call, trace, err))

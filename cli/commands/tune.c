@@ -15,6 +15,7 @@
 #include "plans/ranks.h"
 #include "recording/summary_load.h"
 #include "support/file.h"
+#include "support/size.h"
 
 #define NOT_GIVEN UINT64_MAX
 enum { DEFAULT_CONFIRMATIONS = 3 };
@@ -51,6 +52,7 @@ struct tune {
     struct umt_machine machine;
     struct umt_tuning tunings[UMT_BACKEND_COUNT]; /* of each back end that was searched */
     size_t tuning_count;
+    struct umt_tuning *of_run; /* that of `run`'s default back end; NULL if it was not searched */
     struct umt_confirmation confirmation;
     struct umt_plan plan; /* the one to keep */
 };
@@ -119,6 +121,7 @@ static bool search(struct tune *tune, struct umt_error *err)
         scenario.backend = backend;
         if (umt_search(&scenario, &how, tuning, err)) {
             tune->tuning_count++;
+            tune->of_run = backend == UMT_DEFAULT_RUN_BACKEND ? tuning : tune->of_run;
         } else {
             umt_tuning_free(tuning);
             *tuning = (struct umt_tuning){0};
@@ -126,15 +129,6 @@ static bool search(struct tune *tune, struct umt_error *err)
     }
     umt_confirmation_open(&tune->confirmation, tune->tunings, tune->tuning_count);
     return tune->tuning_count;
-}
-
-/* What `run` would do without a plan, if that back end was searched. */
-static struct umt_tuning *fallback_tuning(struct tune *tune)
-{
-    for (size_t i = 0; i < tune->tuning_count; i++)
-        if (tune->tunings[i].baseline.scenario.backend == UMT_DEFAULT_RUN_BACKEND)
-            return &tune->tunings[i];
-    return tune->confirmation.finalists.items[0].tuning;
 }
 
 static void confirm(struct tune *tune)
@@ -148,9 +142,9 @@ static void confirm(struct tune *tune)
         umt_note("%s is slow to run, so it gets at most %d runs in all; --confirm N allows more",
                  tune->call->program[0], UMT_SLOW_PROGRAM_RUNS);
     bool is_ranked = !trials->is_slow && umt_rank_untraced(trials, confirmation);
-    umt_confirmation_trim(confirmation, fallback_tuning(tune),
-                          trials->is_slow ? UMT_SLOW_PROGRAM_RUNS - trials->runner.runs
-                                          : confirmations());
+    umt_confirmation_trim(
+        confirmation, tune->of_run ? tune->of_run : confirmation->finalists.items[0].tuning,
+        trials->is_slow ? UMT_SLOW_PROGRAM_RUNS - trials->runner.runs : confirmations());
     umt_confirm(trials, confirmation);
     if (!trials->is_slow && !is_ranked)
         umt_rank_mispredicted(trials, confirmation);
@@ -161,16 +155,16 @@ static const struct umt_finalist *winner(const struct tune *tune)
     return &tune->confirmation.finalists.items[tune->confirmation.best];
 }
 
-static void settle_plan(struct tune *tune)
+static struct umt_tuning shown_tuning(const struct tune *tune)
 {
-    tune->plan = umt_plan_to_keep(umt_finalist_choice(winner(tune)));
-    if (tune->call->program)
-        tune->plan.command = umt_call_command(tune->call);
+    return umt_tuning_to_show(winner(tune)->tuning, winner(tune)->choice, tune->of_run);
 }
 
 static bool write_plan(struct tune *tune, struct umt_error *err)
 {
-    settle_plan(tune);
+    tune->plan = umt_plan_to_keep(umt_finalist_choice(winner(tune)));
+    if (tune->call->program)
+        tune->plan.command = umt_call_command(tune->call);
     if (!chosen.output)
         return true;
     umt_plan_print(&tune->plan, tune->output.stream);
@@ -207,7 +201,8 @@ static bool print_json(const struct tune *tune, struct umt_error *err)
 {
     struct umt_json json = {.out = stdout};
     umt_json_object(&json, NULL);
-    umt_tuning_json(winner(tune)->tuning, winner(tune)->choice, &json);
+    struct umt_tuning shown = shown_tuning(tune);
+    umt_tuning_json(&shown, winner(tune)->choice, &json);
     if (tune->call->program) {
         umt_confirmation_json(&tune->confirmation, &json);
         umt_trials_json(&tune->trials, &json);
@@ -236,11 +231,29 @@ static void print_how_to_apply(const struct umt_call *call, FILE *out)
     fputc('\n', out);
 }
 
+static void print_riskier(const struct tune *tune, FILE *out)
+{
+    if (!tune->of_run || tune->of_run == winner(tune)->tuning || tune->confirmation.has_winner)
+        return;
+    const struct umt_prediction *other = &tune->of_run->choices.items[0].prediction;
+    if (other->elapsed_seconds >
+        0.99 * umt_finalist_choice(winner(tune))->prediction.elapsed_seconds)
+        return;
+    fprintf(out,
+            "\nA plan for %s is predicted to take %s, but up to %s by what untraced kernels really "
+            "do,\nso this one is safer. `umtune tune -- COMMAND` measures both.\n",
+            umt_backend_name(other->scenario.backend),
+            umt_duration_label(other->elapsed_seconds).text,
+            umt_duration_label(umt_most_elapsed_seconds(other)).text);
+}
+
 static bool print_text(const struct tune *tune, struct umt_error *err)
 {
     /* Code stands alone on standard output, so that it can go to a file. */
     FILE *out = chosen.emit_code ? stderr : stdout;
-    umt_tuning_print(winner(tune)->tuning, winner(tune)->choice, out);
+    struct umt_tuning shown = shown_tuning(tune);
+    umt_tuning_print(&shown, winner(tune)->choice, out);
+    print_riskier(tune, out);
     umt_confirmation_print(&tune->confirmation, out);
     if (chosen.output)
         print_how_to_apply(tune->call, out);

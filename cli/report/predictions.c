@@ -13,8 +13,6 @@
 #include "model/print.h"
 #include "model/trace/operations.h"
 
-#define CLEAR_GAIN 1.05
-
 static const struct {
     const char *key;
     double slowdown;
@@ -148,16 +146,12 @@ static const char *given_label(const struct umt_call *call)
     return call->config ? call->config : call->policies.count ? "the given rules" : NULL;
 }
 
-/* The run to improve on: that of `umtune run` as it is, unless the best plan's back end is clearly
- * faster even without a plan. */
-static const struct umt_tuning *plain_run(const parts *all, const struct part *best)
+static const struct umt_tuning *tuning_of_run(const parts *all)
 {
     umt_vec_each (part, all)
-        if (part->given && part->runs && part->scenario.backend == UMT_DEFAULT_RUN_BACKEND &&
-            part->tuning.baseline.elapsed_seconds <=
-                CLEAR_GAIN * best->tuning.baseline.elapsed_seconds)
+        if (part->given && part->runs && part->scenario.backend == UMT_DEFAULT_RUN_BACKEND)
             return &part->tuning;
-    return &best->tuning;
+    return NULL;
 }
 
 static bool print_json(const struct umt_call *call, const parts *all, const struct part *best,
@@ -168,9 +162,7 @@ static bool print_json(const struct umt_call *call, const parts *all, const stru
         return false;
     struct umt_json json = {.out = stdout};
     umt_json_object(&json, NULL);
-    struct umt_tuning shown = best->tuning;
-    shown.baseline = plain_run(all, best)->baseline;
-    shown.findings = plain_run(all, best)->findings;
+    struct umt_tuning shown = umt_tuning_to_show(&best->tuning, 0, tuning_of_run(all));
     umt_tuning_json(&shown, 0, &json);
     put_plan(call, best, &json);
     umt_pcie_maps_json(&shown.baseline, &(struct umt_plan){0}, &json);
@@ -199,7 +191,8 @@ static const struct part *fastest(const parts *all, struct umt_error *err)
 {
     const struct part *best = NULL;
     umt_vec_each (part, all)
-        if (part->given && part->runs && (!best || best_seconds(part) < best_seconds(best)))
+        if (part->given && part->runs &&
+            (!best || umt_tuning_is_better(&part->tuning, &best->tuning)))
             best = part;
     umt_vec_each (part, all)
         if (part->given && !best)

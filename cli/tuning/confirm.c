@@ -23,6 +23,8 @@ static int likeliest_first(const void *left, const void *right)
     const struct umt_finalist *a = left, *b = right;
     if (!a->choice != !b->choice)
         return a->choice ? 1 : -1;
+    if (!a->choice && a->tuning != b->tuning)
+        return umt_tuning_is_better(a->tuning, b->tuning) ? -1 : 1;
     if (predicted_seconds(a) != predicted_seconds(b))
         return predicted_seconds(a) < predicted_seconds(b) ? -1 : 1;
     if (a->tuning != b->tuning)

@@ -3,6 +3,8 @@
 #include "cli/common/backends.h"
 #include "model/search/rules.h"
 
+#define CLEAR_GAIN 1.05
+
 bool umt_is_searched(const struct umt_call *call, const struct umt_trace *trace,
                      enum umt_backend backend)
 {
@@ -12,6 +14,21 @@ bool umt_is_searched(const struct umt_call *call, const struct umt_trace *trace,
     if (trace->asked_for_managed && !call->program)
         return backend == UMT_DEFAULT_ADVICE_BACKEND;
     return umt_backend_traits(backend)->is_tuned_by_default;
+}
+
+/* What another back end gains without a plan is not the plan's doing. And a plan that was kept as
+ * the safer, or as measured faster, has no predicted gain over `run` to show. */
+struct umt_tuning umt_tuning_to_show(const struct umt_tuning *best, size_t choice,
+                                     const struct umt_tuning *of_run)
+{
+    struct umt_tuning shown = *best;
+    if (of_run && of_run->baseline.elapsed_seconds <= CLEAR_GAIN * best->baseline.elapsed_seconds &&
+        of_run->baseline.elapsed_seconds >=
+            best->choices.items[choice].prediction.elapsed_seconds) {
+        shown.baseline = of_run->baseline;
+        shown.findings = of_run->findings;
+    }
+    return shown;
 }
 
 /* `run` warns of a large object without a rule, so say which ones were left alone on purpose. */

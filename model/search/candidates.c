@@ -65,7 +65,7 @@ static bool is_safe(const struct umt_candidates *candidates, struct umt_choice *
         return true; /* it will not be kept, so spare the replays */
     umt_replay_range(candidates->model, &choice->plan, &choice->prediction);
     return !fits(none) || ours->elapsed_seconds >= none->elapsed_seconds ||
-umt_worst_ratio(ours, none) <= MOST_RISK;
+           umt_worst_ratio(ours, none) <= MOST_RISK;
 }
 
 static double try_plan(struct umt_candidates *candidates, const char *label, struct umt_plan *plan,

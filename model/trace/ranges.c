@@ -20,8 +20,9 @@ static void add_range(struct umt_trace *trace, uint32_t allocation, uint64_t off
                       uint64_t most_bytes)
 {
     uint64_t rest = trace->allocations.items[allocation].bytes - offset;
-    umt_vec_push(&trace->ranges, (struct umt_trace_range){allocation, offset, UMT_MIN(bytes, rest),
-                                                          UMT_MIN(UMT_MAX(bytes, most_bytes), rest)});
+    umt_vec_push(&trace->ranges,
+                 (struct umt_trace_range){allocation, offset, UMT_MIN(bytes, rest),
+                                          UMT_MIN(UMT_MAX(bytes, most_bytes), rest)});
     last_op(trace)->range_count++;
 }
 

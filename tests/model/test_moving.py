@@ -1,18 +1,25 @@
 """The model of `moving`, and of kernels that are untraced."""
 
 import pytest
-from harness import GIB, MIB, by_name, umtune
+from harness import GIB, MIB, by_name, umtune, umtune_json
 from model.cases import Log, predict, tune
-from recording.script import Script
+from recording.script import PART, Script
 
 LAYERS, LAYER_BYTES, PASSES = 32, 128 * MIB, 12
 HALF = ("--machine", "pcie5", "--budget", 2 * GIB)
 
 
-def chain(folder, pass_ms):
+def chain(folder, pass_ms, layout="apart"):
     """Matrix products in a library, each with its own weights, that take so long in memory."""
     script = Script()
-    weights = [script.alloc("weights", i * LAYER_BYTES, LAYER_BYTES) for i in range(LAYERS)]
+    offsets = range(0, LAYERS * LAYER_BYTES, LAYER_BYTES)
+    if layout == "apart":
+        weights = [script.alloc("weights", offset, LAYER_BYTES) for offset in offsets]
+    else:
+        pool = script.alloc("pool", 0, LAYERS * LAYER_BYTES)
+        weights = [(pool, offset) for offset in offsets]
+    for offset in offsets if layout == "tensors" else ():
+        script.alloc("weights", offset, LAYER_BYTES, kind=PART)
     for layer in weights * PASSES:
         script.launch(
             "gemm", pointed=[layer], untraced="no PTX", ns=pass_ms * 1e6 / LAYERS, blocks=1024
@@ -122,6 +129,7 @@ def test_streams_overlap_as_they_were_recorded(tmp_path, backend):
         script.launch("kernel", {}, ns=10**7, stream=stream)
     result = predict(script.save(tmp_path / "a.umt"), "--backend", backend)
     assert (result["seconds"], result["elapsed_seconds"]) == pytest.approx((0.02, 0.01))
+    assert "\nSome of this work runs at once" in umtune("predict", tmp_path / "a.umt").stdout
 
 
 def test_a_plan_is_safe_whatever_an_untraced_kernel_does(tmp_path):
@@ -141,3 +149,32 @@ def test_a_plan_is_safe_whatever_an_untraced_kernel_does(tmp_path):
     best = tune(path, *options)["best"]
     assert best["least_elapsed_seconds"] <= 1.05 * none["least_elapsed_seconds"]
     assert "the run takes from" in umtune("predict", path, *options).stdout
+
+
+def blocked_factorisation(folder, panels=32):
+    """Each product reads a scratch panel, and updates all of one matrix from its pointer on."""
+    script, size = Script(), 4 * GIB
+    matrix, scratch = script.alloc("matrix", 0, size), script.alloc("scratch", size, 64 * MIB)
+    for panel in range(panels):
+        pointed = [scratch, (matrix, panel * size // panels)]
+        ns = 3e6 * (1 - panel / panels) ** 2
+        script.launch("gemm", pointed=pointed, untraced="no PTX", ns=ns, blocks=1024)
+    return script.save(folder / "factor.umt")
+
+
+def test_moves_that_rest_on_a_guess_of_reach_lose_to_a_fixed_plan(tmp_path):
+    path = blocked_factorisation(tmp_path)
+    moving = tune(path, *HALF, "--backend=moving")["best"]
+    kept = umtune_json("tune", path, *HALF)
+    assert moving["elapsed_seconds"] < kept["best"]["elapsed_seconds"] / 1.1
+    assert moving["most_elapsed_seconds"] > 5 * moving["elapsed_seconds"]
+    assert kept["best"]["backend"] == kept["baseline"]["backend"] == "pinned"
+    assert "so this one is safer" in umtune("tune", path, *HALF).stdout
+
+
+@pytest.mark.parametrize("layout", ["apart", "tensors", "carved"])
+def test_a_chain_of_untraced_products_gets_moves(tmp_path, layout):
+    """Only where nothing tells how one allocation is carved up can a pointer reach further."""
+    best = umtune_json("tune", chain(tmp_path, 22.9, layout), *HALF)["best"]
+    assert best["backend"] == "moving"
+    assert (best["most_elapsed_seconds"] > 2 * best["elapsed_seconds"]) == (layout == "carved")

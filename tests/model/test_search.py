@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import GIB, MIB, by_name
+from harness import GIB, MIB, ROOT, by_name, umtune_json
 from hypothesis import given
 from hypothesis import strategies as st
 from model.cases import BLOCK, Log, hot_and_streamed, predict, tune
@@ -154,3 +154,11 @@ def test_a_long_trace_is_searched_in_part_and_says_so(tmp_path):
     assert result["cut_short"]
     assert 11 < result["candidates"] < 20
     assert not tune(hot_and_streamed().save(tmp_path), "--oversubscribe", 50)["cut_short"]
+
+
+def test_tune_and_the_report_show_the_same_gain():
+    options = (ROOT / "examples/louvain.umt", "--oversubscribe", 50)
+    tuned, reported = (umtune_json(command, *options) for command in ("tune", "report"))
+    assert (tuned["baseline"]["backend"], tuned["best"]["backend"]) == ("moving", "pinned")
+    for key in ("baseline", "best", "findings", "plan"):
+        assert tuned[key] == reported[key]
