@@ -11,17 +11,10 @@ static int height_of(const struct umt_range_node *node)
     return node ? node->height : 0;
 }
 
-static uint64_t longest_of(const struct umt_range_node *node)
-{
-    return node ? node->longest : 0;
-}
-
 static struct umt_range_node *updated(struct umt_range_node *node)
 {
     const struct umt_range_node *lower = node->children[LOWER], *higher = node->children[HIGHER];
-    uint64_t longest_below = UMT_MAX(longest_of(lower), longest_of(higher));
     node->height = 1 + UMT_MAX(height_of(lower), height_of(higher));
-    node->longest = UMT_MAX(node->bytes, longest_below);
     return node;
 }
 
@@ -120,20 +113,6 @@ void *umt_range_find(const struct umt_range_index *index, uint64_t address, uint
 {
     const struct umt_range_node *node = first_ending_above(index, address);
     return node && UMT_MAX(node->address, address) - address < bytes ? node->owner : NULL;
-}
-
-void *umt_range_first_fit(const struct umt_range_index *index, uint64_t bytes)
-{
-    for (const struct umt_range_node *node = index->root; node && node->longest >= bytes;) {
-        const struct umt_range_node *lower = node->children[LOWER];
-        if (lower && lower->longest >= bytes)
-            node = lower;
-        else if (node->bytes >= bytes)
-            return node->owner;
-        else
-            node = node->children[HIGHER];
-    }
-    return NULL;
 }
 
 void *umt_range_last(const struct umt_range_index *index)

@@ -15,9 +15,8 @@ UMT_BEGIN_C
 struct umt_range_node {
     uint64_t address, bytes;
     void *owner;
-    /* The index's own: an AVL tree, whose nodes know the longest range at or below them. */
+    /* The index's own: an AVL tree. */
     struct umt_range_node *children[2];
-    uint64_t longest;
     int height;
 };
 
@@ -34,8 +33,6 @@ void umt_range_remove(struct umt_range_index *index, struct umt_range_node *node
 
 /* The lowest range that overlaps this one, which may reach past 2^64. */
 void *umt_range_find(const struct umt_range_index *index, uint64_t address, uint64_t bytes);
-/* The lowest range of at least so many bytes. */
-void *umt_range_first_fit(const struct umt_range_index *index, uint64_t bytes);
 void *umt_range_last(const struct umt_range_index *index);
 /* Walks upwards: the lowest range that ends above *cursor, which it then moves to that end.
  * The index may change between calls. */

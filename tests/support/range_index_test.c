@@ -15,23 +15,20 @@ static void *first_owner(struct umt_range_node *const *owners, uint64_t address,
     return NULL;
 }
 
-static void check_against(const struct umt_range_index *index, struct umt_range_node *const *owners,
-                          uint64_t wanted_bytes)
+static void check_against(const struct umt_range_index *index, struct umt_range_node *const *owners)
 {
     uint64_t cursor = 0, count = 0;
-    struct umt_range_node *last = NULL, *fit = NULL;
+    struct umt_range_node *last = NULL;
     for (uint64_t at = 0; at < SPACE; at++) {
         if (!owners[at] || owners[at] == last)
             continue;
         last = owners[at];
-        fit = !fit && last->bytes >= wanted_bytes ? last : fit;
         count++;
         assert_ptr_equal(umt_range_next(index, &cursor), last);
     }
     assert_null(umt_range_next(index, &cursor));
     assert_int_equal(index->count, count);
     assert_ptr_equal(umt_range_last(index), last);
-    assert_ptr_equal(umt_range_first_fit(index, wanted_bytes), fit);
 }
 
 static void agrees_with_a_map_of_bytes(void **state)
@@ -54,7 +51,7 @@ static void agrees_with_a_map_of_bytes(void **state)
             for (uint64_t i = 0; i < bytes; i++)
                 owners[address + i] = &nodes[address];
         }
-        check_against(&index, owners, (random >> 32) % 9);
+        check_against(&index, owners);
     }
 }
 
