@@ -82,7 +82,9 @@ static void add_shared_options(umt_options *options, unsigned takes, struct umt_
         {0,
          {"wrapper", "PATTERN", "name objects after the caller of this function; may repeat",
           .list = &call->wrappers}},
-        {0, {"phase", "NAME", "count only this phase's work", .text = &call->phase}},
+        {0,
+         {"phase", "NAME", "count only the work in this phase of umtune.h, or NVTX range",
+          .text = &call->phase}},
     };
     for (size_t i = 0; i < UMT_COUNT(shared); i++)
         if (!shared[i].takes || (shared[i].takes & takes))

@@ -4,7 +4,6 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "plans/ranks.h"
@@ -60,13 +59,4 @@ const char *umt_path_in_argument(const char *argument)
 {
     const char *equals = strchr(argument, '=');
     return equals && access(argument, F_OK) != 0 ? equals + 1 : argument;
-}
-
-void umt_path_make_folders(const char *path)
-{
-    for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        char *folder = umt_strndup(path, (size_t)(slash - path));
-        (void)mkdir(folder, 0777);
-        free(folder);
-    }
 }

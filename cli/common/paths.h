@@ -16,5 +16,3 @@ const char *umt_path_extension(const char *path);
 char *umt_path_for_rank(const char *pattern);
 /* The part of a program's argument that may name a file, as in --input=FILE. */
 const char *umt_path_in_argument(const char *argument);
-/* Makes the folders above a file. A failure shows when the file is opened. */
-void umt_path_make_folders(const char *path);

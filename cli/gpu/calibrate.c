@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "cli/commands/commands.h"
-#include "cli/common/paths.h"
 #include "cli/common/terminal.h"
+#include "cli/gpu/profile_path.h"
 #include "cli/gpu/traffic.h"
 #include "driver/gpu.h"
 #include "model/machine.h"
@@ -45,9 +45,7 @@ struct bench {
 static const char *output_path;
 
 static const struct umt_option options[] = {
-    {"o|output", "FILE",
-     "write the profile here, and not where this GPU's recordings find it by themselves",
-     .text = &output_path},
+    {"o|output", "FILE", UMT_PROFILE_OUTPUT_HELP, .text = &output_path},
     {0},
 };
 
@@ -202,11 +200,9 @@ static int run(struct umt_call *call, struct umt_error *err)
     struct umt_machine machine;
     if (!find_gpu(&bench, &machine))
         return UMT_EXIT_FAILURE;
-    char *path = output_path ? umt_strdup(output_path) : umt_machine_saved_path(machine.name);
+    char *path = umt_profile_path(output_path, machine.name, err);
     if (!path)
-        return umt_wrong_call(err, "HOME is not set, so the profile has no place; give -o FILE");
-    if (!output_path)
-        umt_path_make_folders(path);
+        return UMT_EXIT_USAGE;
     keep_paging_scale(&machine, path);
     bool ok = calibrate(&bench, &machine, path);
     if (ok)

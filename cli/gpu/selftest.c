@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "cli/commands/commands.h"
-#include "cli/common/paths.h"
 #include "cli/common/terminal.h"
+#include "cli/gpu/profile_path.h"
 #include "cli/gpu/selftest_cases.h"
 #include "cli/gpu/selftest_program.h"
 #include "cli/process/child.h"
@@ -14,6 +14,7 @@
 #include "hints/managed.h"
 #include "plans/settings.h"
 #include "support/columns.h"
+#include "support/file.h"
 #include "support/numbers.h"
 #include "support/size.h"
 
@@ -28,9 +29,7 @@ static struct {
 
 static const struct umt_option options[] = {
     {"y|yes", NULL, "go on without asking", .flag = &chosen.consents},
-    {"o|output", "FILE",
-     "write the profile here, and not where this GPU's recordings find it by themselves",
-     .text = &chosen.output},
+    {"o|output", "FILE", UMT_PROFILE_OUTPUT_HELP, .text = &chosen.output},
     {"size", "SIZE", "of the managed array, from 32M to 2G (default: 256M)", .size = &chosen.bytes},
     {"program", NULL, "only run the test program, once and without ballast",
      .flag = &chosen.as_program},
@@ -163,8 +162,6 @@ static bool test_gpu(const struct umt_call *call, const struct umt_gpu *gpu, con
     struct umt_selftest test = {.bytes = umt_round_up(bytes, 2 * UMT_BLOCK_BYTES),
                                 .headroom_bytes = headroom};
     struct umt_output profile = {0};
-    if (!chosen.output)
-        umt_path_make_folders(path);
     bool ok = umt_output_open(&profile, path, err) && umt_selftest_run(&test, err);
     snprintf(test.machine.name, sizeof test.machine.name, "%s", gpu->name);
     ok = ok && report(&test, &profile, path, call->json, err);
@@ -187,9 +184,9 @@ static int run(struct umt_call *call, struct umt_error *err)
     struct umt_gpu gpu;
     if (!find_gpu(&gpu, err) || !ask(&gpu, err))
         return UMT_EXIT_FAILURE;
-    char *path = chosen.output ? umt_strdup(chosen.output) : umt_machine_saved_path(gpu.name);
+    char *path = umt_profile_path(chosen.output, gpu.name, err);
     if (!path)
-        return umt_wrong_call(err, "HOME is not set, so the profile has no place; give -o FILE");
+        return UMT_EXIT_USAGE;
     bool ok = test_gpu(call, &gpu, path, err);
     free(path);
     return ok ? UMT_EXIT_OK : umt_failure_status();

@@ -1,6 +1,7 @@
 #include "cli/process/outcome.h"
 
 #include "cli/common/recordings.h"
+#include "cli/common/scenario.h"
 #include "cli/common/terminal.h"
 #include "recording/summary_load.h"
 #if UMTUNE_CUDA
@@ -26,6 +27,15 @@ bool umt_outcome_read(struct umt_outcome *outcome, const struct umt_call *call,
             "%s left processes running, whose further work is not counted; " KEEP_IN_FOREGROUND,
             call->program[0]);
     return true;
+}
+
+struct umt_trace *umt_outcome_sizes(const struct umt_outcome *outcome, const struct umt_call *call,
+                                    struct umt_error *err)
+{
+    const umt_paths *files = &outcome->output.files;
+    struct umt_trace_options options = umt_call_trace_options(call);
+    options.sizes_only = true;
+    return umt_trace_load((const char *const *)files->items, files->count, &options, err);
 }
 
 bool umt_outcome_succeeded(const struct umt_outcome *outcome)

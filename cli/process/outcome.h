@@ -19,6 +19,9 @@ struct umt_outcome {
 /* Once `result` is known: finds the run's files, and fills in the rest. */
 bool umt_outcome_read(struct umt_outcome *outcome, const struct umt_call *call,
                       struct umt_error *err);
+/* Its allocations as the model has them. The run must have left a recording. */
+struct umt_trace *umt_outcome_sizes(const struct umt_outcome *outcome, const struct umt_call *call,
+                                    struct umt_error *err);
 /* The program came to its own end, or to that of --for or --launches, and all was recorded. */
 bool umt_outcome_succeeded(const struct umt_outcome *outcome);
 /* Lets the recordings replace older ones of their name. */

@@ -40,5 +40,3 @@ bool umt_runner_try(struct umt_runner *runner, struct umt_request request,
 
 /* The last few lines that the latest trial wrote to standard error, for the caller to free. */
 char *umt_runner_log_tail(const struct umt_runner *runner);
-/* Fails, naming the variable, if UMTUNE_NO_MANAGED forbids it. */
-bool umt_backend_allowed(enum umt_backend backend, struct umt_error *err);

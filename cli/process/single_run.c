@@ -3,14 +3,15 @@
 #include <math.h>
 #include <sys/stat.h>
 
+#include "cli/common/backends.h"
 #include "cli/common/paths.h"
 #include "cli/common/plan_check.h"
 #include "cli/common/recordings.h"
 #include "cli/common/scenario.h"
 #include "cli/common/terminal.h"
+#include "cli/process/run_json.h"
 #include "plans/ranks.h"
 #include "plans/size_profile.h"
-#include "support/json.h"
 #include "support/numbers.h"
 #include "support/size.h"
 
@@ -46,18 +47,10 @@ static bool check_config(struct single_run *run, const struct umt_summary *summa
                     call->config);
 }
 
-static struct umt_trace *load_sizes(const struct umt_call *call, const umt_paths *recordings,
-                                    struct umt_error *err)
-{
-    struct umt_trace_options options = umt_call_trace_options(call);
-    options.sizes_only = true;
-    return umt_trace_load((const char *const *)recordings->items, recordings->count, &options, err);
-}
-
 static bool read_sizes(struct umt_call *call, const struct umt_outcome *sizing,
                        struct umt_error *err)
 {
-    struct umt_trace *trace = load_sizes(call, &sizing->output.files, err);
+    struct umt_trace *trace = umt_outcome_sizes(sizing, call, err);
     if (!trace)
         return false;
     umt_vec_each (object, &sizing->summary.objects)
@@ -138,55 +131,6 @@ static bool keep_recording(struct single_run *run, struct umt_error *err)
     return true;
 }
 
-/* The peak that --oversubscribe goes by: for one GPU, and in whole blocks. */
-static uint64_t fitting_budget(const struct single_run *run)
-{
-    const umt_paths *recordings = &run->outcome.output.files;
-    struct umt_trace *trace = recordings->count ? load_sizes(run->call, recordings, NULL) : NULL;
-    uint64_t bytes = trace ? umt_trace_peak_bytes(trace) : 0;
-    umt_trace_free(trace);
-    return bytes;
-}
-
-static void print_json(const struct single_run *run, FILE *out)
-{
-    const struct umt_settings *settings = &run->request.settings;
-    const struct umt_outcome *outcome = &run->outcome;
-    const struct umt_summary *summary = &outcome->summary;
-    struct umt_json json = {.out = out};
-    umt_json_object(&json, NULL);
-    umt_json_string(&json, "source", "measured");
-    umt_json_string(&json, "backend", umt_backend_name(settings->backend));
-    umt_json_count(&json, "budget_bytes",
-                   settings->budget_bytes ? settings->budget_bytes : summary->run.budget_bytes);
-    umt_json_count(&json, "peak_bytes", summary->totals.peak_bytes);
-    umt_json_count(&json, "fitting_budget_bytes", fitting_budget(run));
-    umt_json_count(&json, "device_peak_bytes", summary->end.device_peak_bytes);
-    umt_json_count(&json, "host_peak_bytes", summary->end.host_peak_bytes);
-    umt_json_count(&json, "ballast_bytes", summary->end.ballast_bytes);
-    umt_json_count(&json, "h2d_bytes", summary->end.h2d_bytes);
-    umt_json_count(&json, "d2h_bytes", summary->end.d2h_bytes);
-    umt_json_number(&json, "seconds", summary->totals.seconds);
-    umt_json_number(&json, "elapsed_seconds", summary->totals.elapsed_seconds);
-    umt_json_number(&json, "kernel_seconds", summary->totals.kernel_seconds);
-    umt_json_number(&json, "copy_seconds", summary->totals.copy_seconds);
-    umt_json_number(&json, "wall_seconds", outcome->result.wall_seconds);
-    umt_json_count(&json, "launches", summary->totals.launches);
-    umt_json_count(&json, "processes", summary->processes.count);
-    umt_json_count(&json, "managed_requests", summary->totals.managed_requests);
-    umt_json_bool(&json, "probes", settings->probes);
-    umt_json_bool(&json, "dry_run", settings->dry_run);
-    umt_json_bool(&json, "complete", summary->complete);
-    umt_json_bool(&json, "stopped", summary->end.stopped);
-    umt_json_bool(&json, "timed_out", outcome->result.timed_out);
-    umt_json_integer(&json, "exit_status", outcome->result.status);
-    umt_json_array(&json, "recordings");
-    for (size_t i = 0; settings->output && i < outcome->output.files.count; i++)
-        umt_json_string(&json, NULL, outcome->output.files.items[i]);
-    umt_json_end(&json);
-    umt_json_end(&json);
-}
-
 static bool open_json(struct single_run *run, struct umt_error *err)
 {
     if (!run->options->json_path)
@@ -201,7 +145,7 @@ static bool write_json(struct single_run *run, struct umt_error *err)
 {
     if (!run->json.stream)
         return true;
-    print_json(run, run->json.stream);
+    umt_run_print_json(run->call, &run->request.settings, &run->outcome, run->json.stream);
     return umt_output_commit(&run->json, err);
 }
 
@@ -241,6 +185,29 @@ static bool check_plan(struct single_run *run, struct umt_error *err)
            umt_fail(err, "the plan does not fit this program, and --strict makes that a failure");
 }
 
+/* That is a failure only if the recording or its figures were asked for. */
+static bool report_lack_of_room(const struct single_run *run, struct umt_error *err)
+{
+    const struct umt_outcome *outcome = &run->outcome;
+    if (run->recording)
+        umt_vec_each (file, &outcome->output.files)
+            umt_warn("%s holds only the first part of the run", *file);
+    if (run->recording || run->options->json_path || run->options->strict)
+        return umt_fail(err, "%s", outcome->write_failure.message);
+    umt_warn("this run has no figures: %s", outcome->write_failure.message);
+    return true;
+}
+
+static bool report_no_work(const struct single_run *run, struct umt_error *err)
+{
+    struct umt_error why;
+    umt_outcome_explain_empty(&run->outcome, run->call->program[0], &why);
+    if (run->options->strict)
+        return umt_fail(err, "%s", why.message);
+    umt_warn("%s%s", run->recording ? "nothing was recorded; " : "", why.message);
+    return true;
+}
+
 static bool report(struct single_run *run, struct umt_error *err)
 {
     const struct umt_outcome *outcome = &run->outcome;
@@ -248,24 +215,10 @@ static bool report(struct single_run *run, struct umt_error *err)
     if (outcome->result.timed_out)
         umt_warn("ended %s at --timeout %s", program,
                  umt_duration_label(run->call->live.timeout_seconds).text);
-    if (outcome->write_failure.message[0]) {
-        if (run->recording || run->options->json_path || run->options->strict) {
-            umt_vec_each (file, &outcome->output.files)
-                if (run->recording)
-                    umt_warn("%s holds only the first part of the run", *file);
-            return umt_fail(err, "%s", outcome->write_failure.message);
-        }
-        umt_warn("this run has no figures: %s", outcome->write_failure.message);
-        return true;
-    }
-    if (!outcome->output.files.count) {
-        struct umt_error why;
-        umt_outcome_explain_empty(outcome, program, &why);
-        if (run->options->strict)
-            return umt_fail(err, "%s", why.message);
-        umt_warn("%s%s", run->recording ? "nothing was recorded; " : "", why.message);
-        return true;
-    }
+    if (outcome->write_failure.message[0])
+        return report_lack_of_room(run, err);
+    if (!outcome->output.files.count)
+        return report_no_work(run, err);
     if (outcome->summary.end.stopped)
         umt_note("ended %s at the limit of --for or --launches", program);
     run->options->report(outcome, &run->request.settings);
