@@ -1,12 +1,13 @@
 import csv
 import json
 import math
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 from cli.job import JOB, about, job_seconds
-from harness import BUILD, MIB, PUPPET, ROOT, umtune, umtune_json
+from harness import BIN, BUILD, MIB, PUPPET, ROOT, run, umtune, umtune_json
 
 
 def rows(name):
@@ -79,6 +80,23 @@ def test_a_recording_is_predicted_for_the_papers_configurations():
 def test_a_wrong_call_costs_no_run(words, message, runs):
     assert message in umtune("sweep", *words, "--", JOB, status=2).stderr
     assert not runs()
+
+
+def test_input_that_comes_late_stops_the_sweep_before_any_figure():
+    os.mkfifo("pipe")
+    with open("pipe", "r+b", buffering=0) as pipe:
+        done = umtune("sweep", "--", "sh", "-c", f"echo late >pipe; {JOB}", stdin=pipe, status=1)
+    assert "--stdin /dev/stdin" in done.stderr and not list(Path("sweep").glob("cells/*.json"))
+
+
+def test_input_without_an_end_is_refused(runs):
+    lower = "import umtune.sweep.stdin as it; it.MOST_UNNAMED_BYTES = 1 << 20"
+    Path("sitecustomize.py").write_text(lower)
+    env = {"PYTHONPATH": f"{Path.cwd()}:{ROOT / 'analysis'}"}
+    done = run(
+        "sh", "-c", f"yes | {{ read line; {BIN}/umtune sweep -- {JOB}; }}", env=env, status=1
+    )
+    assert "over 1.00 MiB" in done.stderr and not runs() and not list(Path("sweep").iterdir())
 
 
 def test_without_the_papers_groups_no_default_cell_is_empty():

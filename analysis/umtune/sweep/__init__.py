@@ -14,8 +14,8 @@ from umtune.command import Failure
 from umtune.sweep import tables
 from umtune.sweep.cells import Cell, Result
 from umtune.sweep.folder import Folder
-from umtune.sweep.inputs import with_saved_input
 from umtune.sweep.spec import Spec, read_spec
+from umtune.sweep.stdin import with_saved_input
 from umtune.sweep.subject import Program, Recordings, Subject
 
 MOST_PREDICTIONS_AT_ONCE = 4  # each holds a trace in memory

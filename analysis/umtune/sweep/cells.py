@@ -28,6 +28,10 @@ class Level:
     def __str__(self) -> str:
         return units.exact_size(self.budget_bytes) if self.budget_bytes else f"{self.percent:g}%"
 
+    @property
+    def kind(self) -> str:
+        return "budget" if self.budget_bytes else "oversubscription"
+
     def bytes_for(self, peak_bytes: int) -> int:
         return self.budget_bytes or max(int(peak_bytes * (100 - (self.percent or 0)) / 100), 1)
 

@@ -54,8 +54,7 @@ def new_figure(results: list[Result], panels: int, title: str, spec: Spec) -> Fi
 
 
 def by_oversubscription(results: list[Result], spec: Spec) -> Figure:
-    kind = "budget" if spec.levels[-1].budget_bytes else "oversubscription"
-    figure = new_figure(results, len(spec.inputs), f"Time by {kind}", spec)
+    figure = new_figure(results, len(spec.inputs), f"Time by {spec.levels[-1].kind}", spec)
     for number, name in enumerate(spec.inputs, 1):
         axes = figure.add_subplot(len(spec.inputs), 1, number, title=style.label(name, 80))
         own = [result for result in results if result.cell.input == name]
@@ -65,8 +64,7 @@ def by_oversubscription(results: list[Result], spec: Spec) -> Figure:
 
 def by_input(results: list[Result], spec: Spec) -> Figure:
     tightest = [result for result in results if result.cell.level == spec.levels[-1]]
-    kind = "budget" if spec.levels[-1].budget_bytes else "oversubscription"
-    figure = new_figure(tightest, 1, f"Time at {spec.levels[-1]} {kind}", spec)
+    figure = new_figure(tightest, 1, f"Time at {spec.levels[-1]} {spec.levels[-1].kind}", spec)
     draw_bars(figure.add_subplot(), tightest, lambda cell: cell.input)
     return figure
 

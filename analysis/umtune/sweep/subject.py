@@ -13,6 +13,7 @@ from umtune.command import Failure, Json, ask, executable
 from umtune.sweep.cells import TRAFFIC, Cell, Run
 from umtune.sweep.folder import Folder, read_json, write_json
 from umtune.sweep.spec import Spec
+from umtune.sweep.stdin import check_none_came
 
 NAMING = ("groups", "wrapper")
 RUNNING = ("stdin", "host-budget", "report-memory", "ranks-per-gpu")
@@ -108,6 +109,7 @@ class Program(Subject):
                 errors="replace",
             )
             figures = read_json(report)
+        check_none_came(self.spec)
         if figures and (
             figures["timed_out"]
             or figures["stopped"]

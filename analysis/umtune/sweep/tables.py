@@ -152,7 +152,7 @@ def as_markdown(summary: Json) -> str:
 
 
 def spreadsheet_safe(value: object) -> object:
-    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
     return f"'{value}" if is_formula else value
 
 
