@@ -9,8 +9,9 @@ umt_library(recording
 
 # libsqlite3 is opened with dlopen: only its header is needed here.
 find_path(SQLITE3_INCLUDE_DIR sqlite3.h REQUIRED) # libsqlite3-dev, or sqlite-devel
+find_package(ZLIB REQUIRED)
 umt_library(import
   SOURCES import/access_log.c import/address_log.c import/builder.c import/database.c
-          import/nsight.c import/nsight_names.c import/table.c
-  USES umt_input umt_recording ${CMAKE_DL_LIBS})
+          import/file_kind.c import/nsight.c import/nsight_names.c import/table.c
+  USES umt_input umt_recording ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(umt_import SYSTEM PRIVATE ${SQLITE3_INCLUDE_DIR})

@@ -14,7 +14,15 @@ static struct {
 
 static bool import_as_it_is(const char *path, struct umt_writer *writer, struct umt_error *err)
 {
-    if (umt_is_nsight_file(path))
+    enum umt_file_kind kind = umt_file_kind_of(path);
+    if (kind == UMT_FILE_NSIGHT_REPORT)
+        return umt_fail(err,
+                        "%s is in Nsight's own format; import what `nsys export --type sqlite` "
+                        "makes of it",
+                        path);
+    if (kind == UMT_FILE_PACKED_DATABASE)
+        return umt_fail(err, "%s is a gzipped database, which SQLite cannot read; gunzip it", path);
+    if (kind == UMT_FILE_DATABASE)
         return umt_import_nsight(path, chosen.pid, writer, err);
     return chosen.objects ? umt_import_addresses(path, chosen.objects, chosen.encoding, writer, err)
                           : umt_import_log(path, chosen.encoding, writer, err);
@@ -32,7 +40,8 @@ static int run_import(struct umt_call *call, struct umt_error *err)
 {
     if (!chosen.output)
         return umt_wrong_call(err, "name the recording to write, with -o F.umt");
-    if (umt_is_nsight_file(call->files.items[0]) ? chosen.objects != NULL : chosen.pid != 0)
+    if (umt_file_kind_of(call->files.items[0]) == UMT_FILE_LOG ? chosen.pid != 0
+                                                               : chosen.objects != NULL)
         return umt_wrong_call(err, "--objects goes with a log alone, and --pid with a profile");
     if (!umt_spares_inputs(call, chosen.output, err) ||
         !umt_output_spares(chosen.output, chosen.objects, err))

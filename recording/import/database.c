@@ -10,8 +10,8 @@
 #define LIBRARY "libsqlite3.so.0"
 // clang-format off
 #define FUNCTIONS(X) \
-    X(open_v2) X(close) X(errmsg) X(vmprintf) X(free) X(prepare_v2) X(finalize) X(reset) \
-    X(bind_int64) X(step) X(column_int64) X(column_text)
+    X(open_v2) X(close) X(errmsg) X(errstr) X(vmprintf) X(free) X(prepare_v2) X(finalize) \
+    X(reset) X(bind_int64) X(step) X(column_int64) X(column_text)
 // clang-format on
 
 #define AS_MEMBER(name) __typeof__(sqlite3_##name) *(name);
@@ -40,8 +40,10 @@ static bool load_library(struct umt_error *err)
 
 static bool check(struct umt_database *database, int status)
 {
+    /* The long message would quote a damaged file's own bytes. */
     if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE && !database->failure)
-        database->failure = umt_strdup(sqlite.errmsg(database->handle));
+        database->failure = umt_strdup(status == SQLITE_CORRUPT ? sqlite.errstr(status)
+                                                                : sqlite.errmsg(database->handle));
     return !database->failure;
 }
 

@@ -5,6 +5,16 @@
 
 #include "recording/writer.h"
 
+enum umt_file_kind {
+    UMT_FILE_LOG,
+    UMT_FILE_DATABASE,
+    UMT_FILE_PACKED_DATABASE,
+    UMT_FILE_NSIGHT_REPORT
+};
+
+/* Whatever is nothing else, or cannot be read, counts as a log. */
+enum umt_file_kind umt_file_kind_of(const char *path);
+
 /* Rows of op, object, offset and bytes. */
 bool umt_import_log(const char *log_path, const char *encoding, struct umt_writer *writer,
                     struct umt_error *err);
@@ -12,8 +22,6 @@ bool umt_import_log(const char *log_path, const char *encoding, struct umt_write
 bool umt_import_addresses(const char *log_path, const char *objects_path, const char *encoding,
                           struct umt_writer *writer, struct umt_error *err);
 
-/* Whether the file begins as one of Nsight's does: an SQLite database, or its own report. */
-bool umt_is_nsight_file(const char *path);
 /* `pid` picks one process; with 0, all go into the recording. Opens libsqlite3. */
 bool umt_import_nsight(const char *path, uint64_t pid, struct umt_writer *writer,
                        struct umt_error *err);

@@ -3,8 +3,6 @@
  * Empty tables are left out of an export, and columns differ between versions. All processes go
  * into one recording, each with its addresses shifted to a range of its own. */
 #include <inttypes.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 #include "recording/demangle.h"
 #include "recording/format.h"
@@ -13,8 +11,6 @@
 #include "support/numbers.h"
 #include "support/text.h"
 
-#define DATABASE_MAGIC "SQLite format 3"
-#define REPORT_MAGIC "NVIDIA Tegra Profiler Report"
 #define GRAPHS "CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
 #define ADDRESS_BITS 48
 #define ADDRESS_LIMIT (UINT64_C(1) << ADDRESS_BITS)
@@ -408,31 +404,9 @@ static bool import_tables(struct importer *importer, const char *path, uint64_t 
     return ok && note_limits(importer) && emit(importer, (struct umt_event){.type = UMT_EVENT_END});
 }
 
-/* Only a regular file is read: the bytes of a pipe would be gone. */
-static bool begins_with(const char *path, const char *magic)
-{
-    struct stat status;
-    char head[32] = "";
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
-    bool found = file && fread(head, 1, sizeof head, file) && !memcmp(head, magic, strlen(magic));
-    if (file)
-        fclose(file);
-    return found;
-}
-
-bool umt_is_nsight_file(const char *path)
-{
-    return begins_with(path, DATABASE_MAGIC) || begins_with(path, REPORT_MAGIC);
-}
-
 bool umt_import_nsight(const char *path, uint64_t pid, struct umt_writer *writer,
                        struct umt_error *err)
 {
-    if (begins_with(path, REPORT_MAGIC))
-        return umt_fail(err,
-                        "%s is in Nsight's own format; import what `nsys export --type sqlite` "
-                        "makes of it",
-                        path);
     struct importer importer = {
         .database = umt_database_open(path, err), .writer = writer, .err = err};
     if (!importer.database)

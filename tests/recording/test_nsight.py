@@ -1,5 +1,6 @@
 """Imports of Nsight Systems' exports: made-up ones, and the real ones in $UMTUNE_DATA/nsight."""
 
+import gzip
 import json
 import sqlite3
 from contextlib import closing
@@ -154,8 +155,12 @@ def test_a_damaged_or_foreign_database_is_refused(tmp_path):
     assert "no such column: bytes" in message(export(tmp_path, **{MEMSETS: ("start", [(1,)])}))
     assert "past 2^48" in message(export(tmp_path, **{MEMSETS: ("start, bytes", [(1, -1)])}))
     path = export(tmp_path)
-    path.write_bytes(path.read_bytes()[:9000])
-    assert "malformed" in message(path)
+    whole = path.read_bytes()
+    for damaged in (whole[:9000], whole.replace(b"CREATE TABLE", b"CREATE \x1b[31m")):
+        path.write_bytes(damaged)
+        assert "disk image is malformed;" in message(path)
+    path.write_bytes(gzip.compress(whole))
+    assert "gunzip it" in message(path)
     path.write_text("NVIDIA Tegra Profiler Report 2024")
     assert "nsys export" in message(path)
     assert (tmp_path / "old.umt").read_text() == "old"
