@@ -112,26 +112,27 @@ static void pass_on_next_signal(const sigset_t *awaited, double seconds, pid_t p
 }
 
 static void await_end(pid_t pid, const sigset_t *awaited, double deadline,
-                      struct umt_child_result *result)
+                      const struct umt_map *others, struct umt_child_result *result)
 {
     int status = 0;
     for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) != pid && ended >= 0;) {
         if (ended > 0) /* an orphan of the program */
             continue;
         if (umt_monotonic_seconds() >= deadline) {
-            umt_signal_descendants(result->timed_out ? SIGKILL : SIGTERM);
+            umt_signal_descendants(others, result->timed_out ? SIGKILL : SIGTERM);
             result->timed_out = true;
             deadline = umt_monotonic_seconds() + GRACE_SECONDS;
         }
         pass_on_next_signal(awaited, deadline - umt_monotonic_seconds(), pid);
     }
     if (result->timed_out) {
-        umt_signal_descendants(SIGKILL);
+        umt_signal_descendants(others, SIGKILL);
         result->status = STATUS_TIMED_OUT;
     } else {
         result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         result->status = result->signal ? STATUS_SIGNALLED + result->signal : WEXITSTATUS(status);
-        result->left_processes = umt_has_children();
+        umt_reap_children();
+        result->left_processes = umt_signal_descendants(others, 0);
     }
 }
 
@@ -168,13 +169,17 @@ bool umt_child_run(const struct umt_child *child, struct umt_child_result *resul
     fflush(NULL);
     sigprocmask(SIG_BLOCK, &awaited, &before);
 
+    /* Such as the logger in `umtune ... > >(tee log)`, which the shell leaves to us. */
+    struct umt_map others = umt_descendants(&(struct umt_map){0});
     double started = umt_monotonic_seconds();
     pid_t pid = -1;
     int cause = start(child, &before, &pid);
     if (!cause)
         await_end(pid, &awaited,
-                  child->timeout_seconds ? started + child->timeout_seconds : INFINITY, result);
+                  child->timeout_seconds ? started + child->timeout_seconds : INFINITY, &others,
+                  result);
     result->wall_seconds = umt_monotonic_seconds() - started;
+    umt_map_free(&others);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return !cause || explain_start(child->arguments[0], cause, err);
 }

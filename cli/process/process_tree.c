@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "support/file.h"
-#include "support/map.h"
 #include "support/numbers.h"
 
 /* 0 if the process is gone. Its name may hold anything, so read from the last bracket. */
@@ -23,9 +22,11 @@ static uint64_t parent_in(const char *stat_path)
     return bracket && strlen(bracket) > 4 ? strtoull(bracket + 4, NULL, 10) : 0;
 }
 
-void umt_signal_descendants(int number)
+struct umt_map umt_descendants(const struct umt_map *apart)
 {
-    struct umt_map parents = {0};
+    struct umt_map parents = {0}, descendants = {0};
+    if (!umt_has_children())
+        return descendants;
     glob_t found = {0};
     glob("/proc/[0-9]*/stat", GLOB_NOSORT, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++)
@@ -34,22 +35,39 @@ void umt_signal_descendants(int number)
     globfree(&found);
     uint64_t self = (uint64_t)getpid();
     for (size_t i = 0; i < parents.capacity; i++) {
-        const uint64_t *ancestor = parents.entries[i].used ? &parents.entries[i].value : NULL;
-        for (size_t depth = 0; ancestor && *ancestor != self; depth++)
-            ancestor = depth < parents.count ? umt_map_find(&parents, *ancestor) : NULL;
-        if (ancestor)
-            kill((pid_t)parents.entries[i].key, number);
+        const uint64_t *process = parents.entries[i].used ? &parents.entries[i].key : NULL;
+        for (size_t depth = 0; process && *process != self; depth++)
+            process = depth < parents.count && !umt_map_find(apart, *process)
+                          ? umt_map_find(&parents, *process)
+                          : NULL;
+        if (process && parents.entries[i].key != self)
+            umt_map_at(&descendants, parents.entries[i].key);
     }
     umt_map_free(&parents);
+    return descendants;
+}
+
+size_t umt_signal_descendants(const struct umt_map *apart, int number)
+{
+    struct umt_map descendants = umt_descendants(apart);
+    size_t count = descendants.count;
+    for (size_t i = 0; i < descendants.capacity; i++)
+        if (descendants.entries[i].used)
+            kill((pid_t)descendants.entries[i].key, number);
+    umt_map_free(&descendants);
+    return count;
 }
 
 bool umt_has_children(void)
 {
-    pid_t ended;
-    do
-        ended = waitpid(-1, NULL, WNOHANG);
-    while (ended > 0);
-    return ended == 0;
+    siginfo_t info;
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+void umt_reap_children(void)
+{
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
 }
 
 bool umt_any_environment_has(const char *text)

@@ -26,6 +26,7 @@ bool umt_runner_open(struct umt_runner *runner, const struct umt_call *call, str
 void umt_runner_close(struct umt_runner *runner)
 {
     umt_input_replay_close(&runner->input);
+    umt_reap_children();
     /* A daemon may not have read its plan yet. */
     if (runner->left_processes && umt_has_children())
         umt_temp_dir_remove_later(runner->temp_dir);

@@ -90,6 +90,8 @@ static bool find_sizes(struct single_run *run, struct umt_error *err)
     struct umt_outcome sizing;
     bool ok = umt_runner_try(&run->runner, umt_runner_request(&run->runner), &sizing, err) &&
               check_config(run, &sizing.summary, err) && read_sizes(call, &sizing, err);
+    if (!umt_outcome_succeeded(&sizing) && !umt_interrupt)
+        run->outcome.result.status = sizing.result.status;
     umt_outcome_free(&sizing);
     return ok;
 }

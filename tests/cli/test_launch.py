@@ -17,6 +17,11 @@ def test_streams_and_status_pass_through():
     assert done.stderr.startswith("oops\n")
 
 
+def test_a_failure_of_the_silent_first_run_passes_through():
+    done = umtune("run", "--oversubscribe=50", "--", JOB, "fails", status=3)
+    assert "my own complaint" in done.stderr
+
+
 def test_death_by_a_signal_passes_through():
     umtune("record", "--", "sh", "-c", "kill -USR1 $$", status=-signal.SIGUSR1)
 

@@ -119,3 +119,8 @@ def test_a_reader_that_has_left_changes_no_status_and_leaves_no_files():
     done = subprocess.run([BIN / "umtune", "record", "--", JOB], stderr=messages)
     os.close(messages)
     assert (done.returncode, os.listdir()) == (0, ["umtune.umt"])
+
+
+def test_a_timeout_spares_the_logger_that_the_shell_started():
+    done = shell("exec umtune run --timeout=50ms -- sleep 60 2> >(cat)", status=124)
+    assert "--timeout" in done.stdout
