@@ -13,15 +13,6 @@ static const struct effort {
     unsigned steps, halvings;
 } efforts[] = {{1e6, 10, 4}, {4e6, 4, 3}, {1.5e7, 2, 2}, {INFINITY, 1, 1}};
 
-static double seconds_with(const struct umt_scenario *scenario, const struct umt_plan *plan)
-{
-    struct umt_prediction prediction;
-    double seconds =
-        umt_predict(scenario, plan, &prediction, NULL) ? prediction.elapsed_seconds : INFINITY;
-    umt_prediction_free(&prediction);
-    return seconds;
-}
-
 static double seconds_when_packed(const struct umt_curve *curve,
                                   const struct umt_scenario *scenario)
 {
@@ -32,7 +23,7 @@ static double seconds_when_packed(const struct umt_curve *curve,
     struct umt_plan plan = {0};
     umt_rules_add_packed(&plan, scenario->trace, &curve->knapsack, &packing);
     umt_rules_complete(&plan, umt_backend_model(scenario->backend), scenario, NULL);
-    double seconds = seconds_with(scenario, &plan);
+    double seconds = umt_elapsed_seconds(scenario, &plan);
     umt_plan_free(&plan);
     return seconds;
 }
@@ -53,7 +44,7 @@ static void add_point(struct umt_curve *curve, uint64_t budget_bytes)
         return;
     struct umt_scenario scenario = curve->scenario;
     scenario.budget_bytes = budget_bytes;
-    double plain = seconds_with(&scenario, &(struct umt_plan){0});
+    double plain = umt_elapsed_seconds(&scenario, &(struct umt_plan){0});
     if (isinf(plain)) {
         curve->too_small_bytes = UMT_MAX(curve->too_small_bytes, budget_bytes);
         return;

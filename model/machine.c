@@ -5,13 +5,12 @@
 #include <unistd.h>
 
 #include "model/trace/operations.h"
-#include "support/decoder.h"
+#include "plans/lines.h"
 #include "support/file.h"
 #include "support/size.h"
 
 #define FORMAT_WORD "umtune-machine"
 #define FORMAT_NEWEST 1
-#define BLANKS " \t"
 
 static const struct field {
     const char *key, *meaning;
@@ -118,41 +117,39 @@ static bool read_setting(struct umt_machine *machine, const char *key, const cha
     return umt_fail(err, "unknown setting \"%s\"; docs/model.md lists them", key);
 }
 
-/* Cuts a line into its first word and the rest, without blanks or comment. NULL if it is empty. */
-static char *split_line(char *line, char **value)
+struct profile {
+    struct umt_machine *machine;
+    bool has_format;
+};
+
+/* line = KEY VALUE, where the value may hold blanks */
+static bool read_line(const struct umt_line *line, void *context, struct umt_error *err)
 {
-    size_t length = strcspn(line, "#");
-    while (length && strchr(BLANKS, line[length - 1]))
-        length--;
-    line[length] = '\0';
-    char *key = line + strspn(line, BLANKS), *end = key + strcspn(key, BLANKS);
-    *value = end + strspn(end, BLANKS);
-    *end = '\0';
-    return *key ? key : NULL;
+    struct profile *profile = context;
+    const char *key = line->words.items[0].text;
+    struct umt_text value = {0};
+    umt_text_append(&value, "", 0);
+    for (size_t i = 1; i < line->words.count; i++)
+        umt_text_printf(&value, i > 1 ? " %s" : "%s", line->words.items[i].text);
+    bool ok = profile->has_format ? read_setting(profile->machine, key, value.chars, err)
+                                  : read_format(key, value.chars, err);
+    profile->has_format = true;
+    umt_text_free(&value);
+    return ok;
 }
 
 /* What the file leaves out is as in pcie4. */
 static bool read_profile(struct umt_machine *machine, const char *path, struct umt_error *err)
 {
-    struct umt_text bytes = {0}, text = {0};
-    bool ok = umt_file_read(path, UMT_MIB, &bytes, err) &&
-              umt_decode_utf8(path, bytes.chars, bytes.length, &text, err);
-    bool started = false;
+    struct umt_text text = {0};
+    struct profile profile = {.machine = machine};
     built_in(machine, 4, 16);
     snprintf(machine->name, sizeof machine->name, "%s", path);
-    char *rest = text.chars, *value;
-    for (unsigned line = 1; ok && rest; line++) {
-        const char *key = split_line(strsep(&rest, "\n"), &value);
-        if (!key)
-            continue;
-        ok = started ? read_setting(machine, key, value, err) : read_format(key, value, err);
-        started = true;
-        if (!ok)
-            umt_error_set(err, "%s:%u: %s", path, line, err->message);
-    }
-    umt_text_free(&bytes);
+    bool ok = umt_file_read(path, UMT_MIB, &text, err) &&
+              umt_lines_each(text.chars, text.length, path, read_line, &profile, err);
     umt_text_free(&text);
-    return ok && (started || umt_fail(err, "%s is empty; `umtune calibrate` writes it", path));
+    return ok &&
+           (profile.has_format || umt_fail(err, "%s is empty; `umtune calibrate` writes it", path));
 }
 
 static bool load_recorded(struct umt_machine *machine, const struct umt_trace *trace,

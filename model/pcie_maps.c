@@ -75,9 +75,7 @@ static void write_maps(const struct umt_prediction *prediction, const struct umt
     choose_objects(&maps, with_places ? NULL : prediction->objects);
     struct umt_scenario marking = prediction->scenario;
     marking.maps = &maps;
-    struct umt_prediction again;
-    umt_predict(&marking, plan, &again, NULL);
-    umt_prediction_free(&again);
+    umt_elapsed_seconds(&marking, plan);
 
     umt_json_array(json, "maps");
     for (size_t i = 0; i < trace->objects.count; i++) {

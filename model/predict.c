@@ -15,6 +15,11 @@ bool umt_predict(const struct umt_scenario *scenario, const struct umt_plan *pla
     return true;
 }
 
+double umt_elapsed_seconds(const struct umt_scenario *scenario, const struct umt_plan *plan)
+{
+    return umt_replay_elapsed(umt_backend_model(scenario->backend), scenario, plan);
+}
+
 double umt_seconds_within(const struct umt_scenario *scenario, const struct umt_plan *plan,
                           uint64_t budget_bytes)
 {

@@ -6,6 +6,8 @@
 /* Fails if the budget cannot hold what must stay on the device. */
 bool umt_predict(const struct umt_scenario *scenario, const struct umt_plan *plan,
                  struct umt_prediction *prediction, struct umt_error *err);
-/* The predicted seconds under another budget; infinity if that is too small to run in. */
+/* These two take one replay, and give infinity if the budget is too small to run in. */
+double umt_elapsed_seconds(const struct umt_scenario *scenario, const struct umt_plan *plan);
+/* The sum over all work, under another budget. */
 double umt_seconds_within(const struct umt_scenario *scenario, const struct umt_plan *plan,
                           uint64_t budget_bytes);

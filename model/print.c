@@ -21,6 +21,7 @@ static void add_time(struct umt_columns *table, double seconds)
 
 static void add_heading(struct umt_columns *table, const char *title, const char *time, bool pages)
 {
+    umt_columns_left(table, "");
     umt_columns_next_row(table);
     umt_columns_left(table, title);
     umt_columns_right(table, time);

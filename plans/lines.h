@@ -1,4 +1,5 @@
-/* lines.h: the lines and words of a plan or a groups file, as editors and spreadsheets save them.
+/* lines.h: the lines and words of a plan, a groups file or a machine profile, as editors and
+ * spreadsheets save them.
  *
  * Words part at blanks. A word that begins with # starts a comment. Double quotes keep blanks
  * and #, and within them \" \\ and \xHH stand for one byte each. */

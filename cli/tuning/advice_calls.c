@@ -148,19 +148,10 @@ static struct umt_plan plan_of(const struct choosing *choosing, const struct umt
     return plan;
 }
 
-static double seconds_of(const struct umt_scenario *scenario, const struct umt_plan *plan)
-{
-    struct umt_prediction prediction;
-    double seconds =
-        umt_predict(scenario, plan, &prediction, NULL) ? prediction.elapsed_seconds : INFINITY;
-    umt_prediction_free(&prediction);
-    return seconds;
-}
-
 static double replay(struct choosing *choosing, const struct umt_advised *without)
 {
     struct umt_plan plan = plan_of(choosing, without);
-    double seconds = seconds_of(choosing->scenario, &plan);
+    double seconds = umt_elapsed_seconds(choosing->scenario, &plan);
     umt_plan_free(&plan);
     choosing->replays_left--;
     return seconds;
@@ -284,7 +275,7 @@ static void free_advised(struct umt_advised *advised)
 static void settle(struct umt_advice_calls *calls, struct choosing *choosing)
 {
     calls->plan = plan_of(choosing, NULL);
-    calls->seconds = seconds_of(choosing->scenario, &calls->plan);
+    calls->seconds = umt_elapsed_seconds(choosing->scenario, &calls->plan);
     umt_vec_each (advised, &calls->list)
         advised->spans.count = 0;
     umt_vec_each (unit, &choosing->units) {
@@ -308,9 +299,13 @@ bool umt_advice_calls_choose(struct umt_advice_calls *calls, const struct umt_sc
                              const struct umt_plan *plan, const char *recording, double share,
                              struct umt_error *err)
 {
-    *calls =
-        (struct umt_advice_calls){.seconds_without = seconds_of(scenario, &(struct umt_plan){0}),
-                                  .seconds_of_whole_plan = seconds_of(scenario, plan)};
+    struct umt_prediction plain;
+    *calls = (struct umt_advice_calls){0};
+    if (!umt_predict(scenario, &(struct umt_plan){0}, &plain, err))
+        return false;
+    calls->seconds_without = plain.elapsed_seconds;
+    calls->seconds_of_whole_plan = umt_elapsed_seconds(scenario, plan);
+    umt_prediction_free(&plain);
     if (!read_calls(calls, plan, scenario->budget_bytes / scenario->trace->sharers, recording, err))
         return false;
     double gain = calls->seconds_without - calls->seconds_of_whole_plan;

@@ -55,12 +55,8 @@ static struct umt_plan without_rules(const struct umt_plan *plan)
 
 static double predicted_seconds(struct umt_scenario scenario, const struct umt_plan *plan)
 {
-    struct umt_prediction prediction = {0};
     scenario.backend = UMT_DEFAULT_RECORD_BACKEND;
-    scenario.budget_bytes = umt_trace_peak_bytes(scenario.trace);
-    double seconds = umt_predict(&scenario, plan, &prediction, NULL) ? prediction.total.seconds : 0;
-    umt_prediction_free(&prediction);
-    return seconds;
+    return umt_seconds_within(&scenario, plan, umt_trace_peak_bytes(scenario.trace));
 }
 
 static double measured_cost(struct umt_trials *trials, const struct umt_plan *plan,

@@ -6,7 +6,6 @@
 #include "model/search/reuse_lines.h"
 #include "model/search/strategies.h"
 
-#define GRAIN_BYTES (UMT_PAGE_BYTES / UMT_PAGE_GRAINS)
 /* Fitted: the published `mvt` runs freely with 13% of its blocks too many, and thrashes with 23%.
  */
 #define FINISHED_SHARE 0.18
@@ -42,7 +41,7 @@ static struct umt_block *block_at(struct replay *replay, uint32_t allocation, ui
         uint64_t bytes = umt_block_bytes(&replay->trace->allocations.items[allocation], index);
         block->allocation = allocation;
         block->index = index;
-        block->bytes = umt_round_up(bytes, GRAIN_BYTES);
+        block->bytes = umt_round_up(bytes, UMT_GRAIN_BYTES);
     }
     return block;
 }

@@ -1,23 +1,7 @@
-/* pinned.c: replay a trace with each block fixed on the device or on the host. */
-#include "model/replay/mapped.h"
+/* pinned.c: the model of `pinned`, which leaves each block where it was placed. */
+#include "model/replay/mapped_replay.h"
 #include "model/search/bound.h"
 #include "model/search/strategies.h"
-
-static void replay_trace(struct umt_cost_accumulator *costs, const struct umt_plan *plan,
-                         uint64_t budget_bytes)
-{
-    struct umt_mapped_memory memory;
-    umt_mapped_open(&memory, costs, plan, budget_bytes);
-    umt_vec_each (op, &costs->prediction->scenario.trace->ops) {
-        umt_mapped_feed(&memory, op);
-        if (!op->counted || op->kind < UMT_OP_LAUNCH)
-            continue;
-        umt_costs_begin(costs, op);
-        umt_mapped_use(&memory);
-        umt_costs_end(costs);
-    }
-    umt_mapped_close(&memory);
-}
 
 static void search(struct umt_candidates *candidates)
 {
@@ -37,7 +21,7 @@ static double lower_bound(const struct umt_scenario *scenario)
 }
 
 const struct umt_backend_model umt_pinned_model = {
-    .replay = replay_trace,
+    .replay = umt_mapped_replay,
     .search = search,
     .lower_bound = lower_bound,
 };

@@ -1,5 +1,7 @@
 #include "model/replay/replay.h"
 
+#include <math.h>
+
 #include "model/replay/cost_accumulator.h"
 #include "plans/size_profile.h"
 #include "support/size.h"
@@ -49,14 +51,12 @@ bool umt_replay(const struct umt_backend_model *model, const struct umt_scenario
     return true;
 }
 
-static double elapsed_if(enum umt_guess guess, const struct umt_backend_model *model,
-                         struct umt_scenario scenario, const struct umt_plan *plan)
+double umt_replay_elapsed(const struct umt_backend_model *model,
+                          const struct umt_scenario *scenario, const struct umt_plan *plan)
 {
-    scenario.guess = guess;
-    scenario.maps = NULL;
     struct umt_prediction prediction;
-    umt_replay(model, &scenario, plan, &prediction, NULL);
-    double seconds = prediction.elapsed_seconds;
+    bool runs = umt_replay(model, scenario, plan, &prediction, NULL);
+    double seconds = runs ? prediction.elapsed_seconds : INFINITY;
     umt_prediction_free(&prediction);
     return seconds;
 }
@@ -64,15 +64,14 @@ static double elapsed_if(enum umt_guess guess, const struct umt_backend_model *m
 void umt_replay_range(const struct umt_backend_model *model, const struct umt_plan *plan,
                       struct umt_prediction *prediction)
 {
-    const struct umt_scenario *scenario = &prediction->scenario;
-    if (!scenario->trace->has_untraced)
+    struct umt_scenario scenario = prediction->scenario;
+    if (!scenario.trace->has_untraced)
         return;
+    bool reach_matters = scenario.trace->may_reach_further &&
+                         !umt_backend_traits(scenario.backend)->needs_managed_memory;
     double *seconds = prediction->elapsed_by_guess;
-    seconds[UMT_GUESS_LEAST] = elapsed_if(UMT_GUESS_LEAST, model, *scenario, plan);
-    seconds[UMT_GUESS_MOST] = elapsed_if(UMT_GUESS_MOST, model, *scenario, plan);
-    bool reach_matters = scenario->trace->may_reach_further &&
-                         !umt_backend_traits(scenario->backend)->needs_managed_memory;
-    seconds[UMT_GUESS_FURTHEST] = reach_matters
-                                      ? elapsed_if(UMT_GUESS_FURTHEST, model, *scenario, plan)
+    for (scenario.guess = UMT_GUESS_LEAST; scenario.guess < UMT_GUESSES; scenario.guess++)
+        seconds[scenario.guess] = scenario.guess != UMT_GUESS_FURTHEST || reach_matters
+                                      ? umt_replay_elapsed(model, &scenario, plan)
                                       : seconds[UMT_GUESS_MOST];
 }

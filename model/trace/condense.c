@@ -5,7 +5,6 @@
 #include "model/trace/residency.h"
 #include "model/trace/traffic.h"
 
-#define GRAIN_BYTES (UMT_PAGE_BYTES / UMT_PAGE_GRAINS)
 #define PAGE_LINES ((double)UMT_PAGE_BYTES / UMT_LINE_BYTES)
 #define BATCH_ENTRIES 256
 #define UNSEEN_WEIGHT (1.0 / 16)
@@ -149,7 +148,7 @@ static void walk_range(struct umt_condenser *condenser, uint64_t address, uint64
         uint64_t length = UMT_MIN(end, (visit.block + UINT64_C(1)) * UMT_BLOCK_BYTES) - offset;
         visit.pages = umt_pages_within(visit.block, offset, length);
         visit.written = kind == UMT_READ ? 0 : visit.pages;
-        visit.grains = UMT_MIN(UMT_PAGE_GRAINS, umt_ceil_div(length, GRAIN_BYTES));
+        visit.grains = UMT_MIN(UMT_PAGE_GRAINS, umt_ceil_div(length, UMT_GRAIN_BYTES));
         take(condenser->trace, &visit, length);
         offset += length;
     }

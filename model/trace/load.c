@@ -85,7 +85,7 @@ static bool take_alloc(struct loader *loader, const struct umt_alloc *alloc, str
 {
     if (alloc->kind == UMT_MEMORY_PART && alloc->bytes)
         umt_live_add(&loader->ranges.parts, alloc);
-    if (alloc->kind == UMT_MEMORY_HOST || alloc->kind == UMT_MEMORY_PART || !alloc->bytes)
+    if (!umt_takes_gpu_memory(alloc))
         return true;
     if (alloc->bytes > LARGEST_ALLOCATION)
         return umt_fail(err, "%s has an allocation of %s, but the model takes up to %s",

@@ -18,6 +18,7 @@
 #define UMT_LINE_BYTES 128
 /* The driver's own page is 4 KiB: this many grains make one of the model's. */
 #define UMT_PAGE_GRAINS 16
+#define UMT_GRAIN_BYTES (UMT_PAGE_BYTES / UMT_PAGE_GRAINS)
 
 /* What would cross PCIe if the memory were on the host. A request is within one line. */
 struct umt_traffic {
@@ -148,6 +149,12 @@ struct umt_trace {
     for (const struct umt_trace_range *range = (trace)->ranges.items + (op)->first_range, \
                                       *range##_end = range + (op)->range_count;           \
          range < range##_end; range++)
+
+/* Whether a recording's allocation becomes one of the trace. */
+static inline bool umt_takes_gpu_memory(const struct umt_alloc *alloc)
+{
+    return alloc->bytes && alloc->kind != UMT_MEMORY_HOST && alloc->kind != UMT_MEMORY_PART;
+}
 
 /* It counts against the budget, and no plan can move it. */
 static inline bool umt_is_fixed(const struct umt_trace_allocation *allocation)

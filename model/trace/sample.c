@@ -33,11 +33,10 @@ void umt_trace_sample(struct umt_trace *trace)
         if (op->kind < UMT_OP_LAUNCH || op->stretch % stride == 0)
             trace->ops.items[kept++] = *op;
     trace->ops.count = kept;
-    char *note =
+    umt_note_add(
+        &trace->notes,
         umt_format("The predictions cover one stretch of %d launches in every %u, and their "
                    "times and amounts are of that part alone. --all-launches takes all, as "
                    "`umtune tune` does.",
-                   UMT_STRETCH_LAUNCHES, stride);
-    umt_names_intern(&trace->notes, note);
-    free(note);
+                   UMT_STRETCH_LAUNCHES, stride));
 }

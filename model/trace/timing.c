@@ -53,7 +53,8 @@ static bool take_event(void *visitor, const struct umt_event *event, struct umt_
         umt_vec_push(&base->name_of_object, umt_names_intern(&base->objects, event->object.name));
         break;
     case UMT_EVENT_ALLOC:
-        if (event->alloc.object < base->name_of_object.count) {
+        if (umt_takes_gpu_memory(&event->alloc) &&
+            event->alloc.object < base->name_of_object.count) {
             number = base->name_of_object.items[event->alloc.object];
             uint64_t key = allocation_key(number, ++*umt_map_at(&base->counts, number));
             *umt_map_at(&base->host_bytes, key) = event->alloc.host_bytes;

@@ -112,11 +112,12 @@ def test_the_policy_prefetches_under_managed_where_a_plan_gives_reuse(tmp_path):
     assert faults[1] < faults[0] / 2
 
 
-def test_moving_makes_room_for_memory_that_cannot_move(tmp_path):
+@pytest.mark.parametrize("backend", ["pinned", "moving"])
+def test_room_is_made_for_memory_that_cannot_move(tmp_path, backend):
     script = Script()
     script.alloc("early", 0, 64 * MIB)
     script.alloc("mapped", 64 * MIB, 32 * MIB, kind=3)
-    result = predict(script.save(tmp_path / "a.umt"), "--backend", "moving", "--budget", 64 * MIB)
+    result = predict(script.save(tmp_path / "a.umt"), "--backend", backend, "--budget", 64 * MIB)
     assert result["device_peak_bytes"] == 64 * MIB
     assert by_name(result["objects"])["early"]["d2h_bytes"] == 32 * MIB
 
