@@ -55,7 +55,8 @@ static bool parse_bound(char *text, bool is_share, double *bound, struct umt_err
     bool has_sign = length && text[length - 1] == '%';
     text[length - has_sign] = '\0';
     if (!parse_decimal(text, 100, bound) || *bound > 1 || (!has_sign && *bound != 0))
-        return umt_fail(err, "a range in shares needs both ends from 0%% to 100%%");
+        return umt_fail(err,
+                        "a range in shares needs both ends from 0%% to 100%%, as in 0%%..12.5%%");
     return true;
 }
 
@@ -100,9 +101,13 @@ static bool parse_rule(const struct umt_line *line, enum umt_policy policy, stru
     struct umt_rule rule = {.policy = policy};
     if (count < 2)
         return umt_fail(err, "%s needs an object or group:NAME after it", words[0].text);
-    for (size_t i = 2; i < count; i += 2)
+    for (size_t i = 2; i < count; i += 2) {
         if (!parse_clause(words[i].text, i + 1 < count ? words[i + 1].text : NULL, &rule, err))
             return false;
+        for (size_t earlier = 2; earlier < i; earlier += 2)
+            if (!strcmp(words[earlier].text, words[i].text))
+                return umt_fail(err, "a rule takes one %s; write a rule for each", words[i].text);
+    }
     if (!parse_target(&words[1], &rule, err))
         return false;
     rule.reason = line->comment ? umt_strdup(line->comment) : NULL;

@@ -113,7 +113,8 @@ const struct umt_command command_predict = {
     .summary = "predict faults, traffic and time from a recording, without a GPU",
     .operands = "F.umt...",
     .description = "Replays the recording through the rules of NVIDIA's Unified Memory driver "
-                   "(--backend managed, the default), or through the link's costs (pinned). "
+                   "(--backend managed, the default), or through umtune's own placement and moves "
+                   "(pinned, moving). "
                    "Several recordings are the ranks of one job.",
     .example = "umtune predict app.umt --oversubscribe 50 --policy 'edges*=host'",
     .options = options,

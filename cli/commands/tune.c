@@ -62,6 +62,11 @@ static uint64_t confirmations(void)
     return chosen.confirm == NOT_GIVEN ? DEFAULT_CONFIRMATIONS : chosen.confirm;
 }
 
+static bool plan_goes_to_stdout(void)
+{
+    return chosen.output && (!strcmp(chosen.output, "-") || !strcmp(chosen.output, "/dev/stdout"));
+}
+
 static void announce(const struct umt_call *call)
 {
     if (!chosen.confirm)
@@ -85,6 +90,11 @@ static bool check_recordings(struct tune *tune, struct umt_error *err)
             "%s; a plan from it could miss the program's peak, so record again (--for ends "
             "a long run cleanly), or give --allow-incomplete",
             err->message);
+    if (ok && !summary.totals.launches)
+        ok = umt_fail(err,
+                      "%s holds no launch, so there is nothing to tune; check the program's "
+                      "arguments, and record again",
+                      files->items[0]);
     umt_summary_free(&summary);
     return ok;
 }
@@ -168,7 +178,11 @@ static bool write_plan(struct tune *tune, struct umt_error *err)
     if (!chosen.output)
         return true;
     umt_plan_print(&tune->plan, tune->output.stream);
-    return umt_output_commit(&tune->output, err);
+    if (umt_output_commit(&tune->output, err))
+        return true;
+    umt_note("this is the plan that could not be written:");
+    umt_plan_print(&tune->plan, stderr);
+    return false;
 }
 
 /* As text, or as code. */
@@ -221,10 +235,23 @@ static void print_word(const char *word, FILE *out)
     free(quoted);
 }
 
+static void print_count(const char *option, uint64_t count, FILE *out)
+{
+    if (count)
+        fprintf(out, " %s %" PRIu64, option, count);
+}
+
 static void print_how_to_apply(const struct umt_call *call, FILE *out)
 {
     fprintf(out, "\nWrote %s. Apply it with: umtune run --plan", chosen.output);
     print_word(chosen.output, out);
+    print_count("--ranks-per-gpu", call->live.ranks_per_gpu, out);
+    print_count("--host-budget", call->live.host_budget_bytes, out);
+    print_count("--report-memory", call->live.reported_memory_bytes, out);
+    if (call->live.stdin_path) {
+        fputs(" --stdin", out);
+        print_word(call->live.stdin_path, out);
+    }
     fputs(call->program ? " --" : " -- CMD...", out);
     for (char **word = call->program; word && *word; word++)
         print_word(*word, out);
@@ -249,15 +276,15 @@ static void print_riskier(const struct tune *tune, FILE *out)
 
 static bool print_text(const struct tune *tune, struct umt_error *err)
 {
-    /* Code stands alone on standard output, so that it can go to a file. */
-    FILE *out = chosen.emit_code ? stderr : stdout;
+    /* Code or a plan stands alone on standard output, so that it can go to a file. */
+    FILE *out = chosen.emit_code || plan_goes_to_stdout() ? stderr : stdout;
     struct umt_tuning shown = shown_tuning(tune);
     umt_tuning_print(&shown, winner(tune)->choice, out);
     print_riskier(tune, out);
     umt_confirmation_print(&tune->confirmation, out);
-    if (chosen.output)
+    if (chosen.output && !plan_goes_to_stdout())
         print_how_to_apply(tune->call, out);
-    else if (!chosen.emit_code)
+    else if (!chosen.output && !chosen.emit_code)
         fputs("\nThe plan, which -o FILE saves:\n\n", out);
     return (chosen.output && !chosen.emit_code) || print_plan(tune, chosen.emit_code, stdout, err);
 }
@@ -273,11 +300,15 @@ static bool check_finish(const struct tune *tune, struct umt_error *err)
 static bool check_outputs(const struct umt_call *call, struct umt_error *err)
 {
     char *times = chosen.recording ? umt_times_path(chosen.recording) : NULL;
-    bool ok = umt_spares_inputs(call, chosen.output, err) &&
+    char *kept = chosen.recording ? umt_path_target(chosen.recording) : NULL;
+    bool ok = (kept || !chosen.recording ||
+               umt_fail(err, "--keep needs a regular file, not %s", chosen.recording)) &&
+              umt_spares_inputs(call, chosen.output, err) &&
               umt_spares_inputs(call, chosen.recording, err) &&
               umt_spares_inputs(call, times, err) &&
               umt_outputs_differ(chosen.output, chosen.recording, err) &&
               umt_outputs_differ(chosen.output, times, err);
+    free(kept);
     free(times);
     return ok;
 }
@@ -298,6 +329,9 @@ static int check_call(struct umt_call *call, struct umt_error *err)
                                    "umtune tune ... -- mpirun ...");
     if (!call->program && chosen.recording)
         return umt_wrong_call(err, "--keep needs a program after --, not a recording");
+    if (plan_goes_to_stdout() && (call->json || chosen.emit_code))
+        return umt_wrong_call(err, "standard output is taken by %s; give -o a file",
+                              call->json ? "--json" : "--emit-code");
     if (!check_outputs(call, err))
         return UMT_EXIT_USAGE;
     /* A wrong profile should not cost two runs. */

@@ -1,10 +1,14 @@
 #include "cli/common/scenario.h"
 
+#include <ctype.h>
+
 #include "cli/common/backends.h"
 #include "cli/common/recording_check.h"
 #include "cli/common/recordings.h"
 #include "cli/common/terminal.h"
 #include "model/print.h"
+
+enum { MOST_WARNINGS = 8 };
 
 struct umt_trace_options umt_call_trace_options(const struct umt_call *call)
 {
@@ -48,6 +52,30 @@ bool umt_call_scenario(const struct umt_call *call, const struct umt_trace *trac
     return umt_machine_load(machine, call->machine, trace, err);
 }
 
+static void warn_of_rule(const struct umt_rule *rule)
+{
+    char *text = umt_rule_text(rule);
+    bool is_ascii = true;
+    for (const char *at = rule->pattern; *at; at++)
+        is_ascii &= isascii(*at) != 0;
+    umt_warn("the rule `%s` matched nothing; %s", text,
+             is_ascii ? "`umtune show` lists a recording's names"
+                      : "names are compared byte by byte, so their Unicode normalisation (NFC or "
+                        "NFD) and curly quotes matter: copy the name from `umtune show`");
+    free(text);
+}
+
+size_t umt_warn_of_unmatched_rules(const struct umt_rule *rules, const bool *matched, size_t count)
+{
+    size_t unmatched = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!matched[i] && ++unmatched <= MOST_WARNINGS)
+            warn_of_rule(&rules[i]);
+    if (unmatched > MOST_WARNINGS)
+        umt_warn("%zu more rules matched nothing", unmatched - MOST_WARNINGS);
+    return unmatched;
+}
+
 bool umt_check_rules(const struct umt_call *call, const struct umt_trace *trace,
                      struct umt_error *err)
 {
@@ -59,12 +87,7 @@ bool umt_check_rules(const struct umt_call *call, const struct umt_trace *trace,
     size_t own_count = call->plan.rules.count - config.rules.count;
     umt_plan_free(&config);
     bool *matched = umt_trace_matched_rules(trace, &call->plan);
-    for (size_t i = 0; i < own_count; i++)
-        if (!matched[i]) {
-            char *text = umt_rule_text(&call->plan.rules.items[i]);
-            umt_warn("the rule `%s` matches nothing; `umtune show` lists the objects", text);
-            free(text);
-        }
+    umt_warn_of_unmatched_rules(call->plan.rules.items, matched, own_count);
     free(matched);
     return applies || umt_fail(err,
                                "the groups of %s are all empty in this recording; put objects into "

@@ -15,6 +15,8 @@ struct umt_trace *umt_call_trace_sample(const struct umt_call *call, bool sample
 bool umt_call_scenario(const struct umt_call *call, const struct umt_trace *trace,
                        struct umt_machine *machine, struct umt_scenario *scenario,
                        struct umt_error *err);
+/* Warns of the first few, and returns how many there are. */
+size_t umt_warn_of_unmatched_rules(const struct umt_rule *rules, const bool *matched, size_t count);
 /* Warns of the call's rules that match nothing, and fails for a --config whose groups are empty. */
 bool umt_check_rules(const struct umt_call *call, const struct umt_trace *trace,
                      struct umt_error *err);

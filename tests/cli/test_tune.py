@@ -132,7 +132,15 @@ def test_a_failing_program_is_quoted_and_the_older_plan_stays():
 def test_mistakes_cost_no_run(runs):
     umtune("tune", "-o", "absent/p", "--", JOB, status=1)
     umtune("tune", "--machine=absent", "--", JOB, status=1)
+    umtune("tune", "--keep=/dev/null", "--", JOB, status=2)
+    umtune("tune", "-o", "-", "--json", "--", JOB, status=2)
     assert not runs()
+
+
+def test_the_command_to_paste_keeps_the_options_of_the_runs():
+    Path("my in").write_text("data")
+    done = umtune("tune", *HALF, "--confirm=0", "--stdin=my in", "--report-memory=1G", "--", JOB)
+    assert f"run --plan p --report-memory {2**30} --stdin 'my in' -- " in done.stdout
 
 
 def test_a_recording_is_tuned_for_its_own_kind_of_memory_and_never_overwritten():

@@ -246,3 +246,20 @@ def test_blocks_that_launches_fill_in_parts_are_not_sparse(tmp_path):
         for block in range(8):
             log.row("write", "parts", block * BLOCK + part * BLOCK // 16, BLOCK // 16)
     assert "sparse" not in {kind for kind, _ in kinds(predict(log.save(tmp_path)))}
+
+
+def test_a_name_in_another_unicode_form_is_named_as_the_cause(tmp_path):
+    path = Log().alloc("caf\u00e9", BLOCK).launch(reads=["caf\u00e9"]).save(tmp_path)
+    assert "NFC or NFD" in umtune("predict", path, "--policy", "cafe\u0301=host").stderr
+    assert not umtune("predict", path, "--policy", "caf\u00e9=host").stderr
+
+
+def test_a_rule_with_two_ranges_is_refused(two_arrays, tmp_path):
+    plan = tmp_path / "a.plan"
+    plan.write_text("host hot range 0%..10% range 50%..60%\n")
+    assert "takes one range" in umtune("predict", two_arrays, "--plan", plan, status=1).stderr
+
+
+def test_code_needs_a_budget_that_unified_memory_can_run_in(two_arrays):
+    options = ("--backend=pinned", "--budget=1M", "--emit-code")
+    assert "too small" in umtune("predict", two_arrays, *options, status=1).stderr

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import GIB, MIB, ROOT, by_name, umtune_json
+from harness import GIB, MIB, ROOT, by_name, umtune, umtune_json
 from hypothesis import given
 from hypothesis import strategies as st
 from model.cases import BLOCK, Log, hot_and_streamed, predict, tune
@@ -162,3 +162,15 @@ def test_tune_and_the_report_show_the_same_gain():
     assert (tuned["baseline"]["backend"], tuned["best"]["backend"]) == ("moving", "pinned")
     for key in ("baseline", "best", "findings", "plan"):
         assert tuned[key] == reported[key]
+
+
+def test_a_plan_stands_alone_on_standard_output_and_outlives_a_full_disk(tmp_path):
+    options = ("tune", hot_and_streamed(launches=1).save(tmp_path), "--oversubscribe", 50)
+    plan = umtune_json(*options)["plan"]
+    assert umtune(*options, "-o", "-").stdout == plan
+    assert plan in umtune(*options, "-o", "/dev/full", status=1).stderr
+
+
+def test_a_recording_without_launches_gives_no_plan(tmp_path):
+    path = Log().alloc("data", BLOCK).save(tmp_path)
+    assert "holds no launch" in umtune("tune", path, status=1).stderr
