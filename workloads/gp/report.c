@@ -175,11 +175,13 @@ void gp_report_doubts(const struct gp_posterior *posterior)
                  posterior->divergences);
     for (int i = 0; i < posterior->size; i++) {
         const struct gp_summary *summary = &posterior->summaries[i];
-        if (!(summary->r_hat <= MOST_R_HAT &&
-              summary->ess >= LEAST_ESS_PER_CHAIN * (double)posterior->sampling.chains)) {
-            umt_warn("the chains have not mixed well: %s has an R-hat of %.3f and %.0f effective "
-                     "draws; raise --sample and --warmup",
-                     parameter_name(i, posterior->size).text, summary->r_hat, summary->ess);
+        double least_ess = LEAST_ESS_PER_CHAIN * (double)posterior->sampling.chains;
+        if (!(summary->r_hat <= MOST_R_HAT && summary->ess >= least_ess)) {
+            umt_warn("the chains are too short or have not mixed: %s has an R-hat of %.3f and %.0f "
+                     "effective draws, where at most %g and at least %.0f are advised; raise "
+                     "--sample and --warmup",
+                     parameter_name(i, posterior->size).text, summary->r_hat, summary->ess,
+                     MOST_R_HAT, least_ess);
             return;
         }
     }

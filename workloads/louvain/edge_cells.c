@@ -6,17 +6,17 @@
 #include "workloads/louvain/edge_layout.h"
 
 /* A table that was saved from an array of floats has 1.0 or 1e+00 for 1. */
-static bool read_id(struct cell cell, char decimal_mark, uint64_t *id)
+static bool read_count(struct cell cell, char decimal_mark, uint64_t *count)
 {
     if (cell_is_whole(cell)) {
         errno = 0;
-        *id = strtoull(cell.chars, NULL, 10);
+        *count = strtoull(cell.chars, NULL, 10);
         return !errno;
     }
     double value;
     cell_read(cell, decimal_mark, &value);
     bool whole = value >= 0 && value < 0x1p53 && value == floor(value);
-    *id = whole ? (uint64_t)value : 0;
+    *count = whole ? (uint64_t)value : 0;
     return whole;
 }
 
@@ -37,7 +37,7 @@ static bool read_vertex(const struct edge_layout *layout, struct cell cell, uint
                        "'%.*s' may be a name, or a number with leading zeros; give --vertices "
                        "names or --vertices numbers",
                        shown, cell.chars);
-    return read_id(cell, layout->decimal_mark, vertex) ||
+    return read_count(cell, layout->decimal_mark, vertex) ||
            fail_at(err, line,
                    "a vertex must be a whole number from 0 to 2^64 - 1, not '%.*s'; --vertices "
                    "names takes any text",
@@ -47,6 +47,11 @@ static bool read_vertex(const struct edge_layout *layout, struct cell cell, uint
 static bool read_weight(const struct edge_layout *layout, struct cell cell, uint64_t line,
                         double *weight, struct umt_error *err)
 {
+    uint64_t whole;
+    if (cell_is_whole(cell) && read_count(cell, '.', &whole)) { /* for speed */
+        *weight = (double)whole;
+        return true;
+    }
     if (!cell.length)
         return fail_at(err, line, "%s", "the weight is missing; is the file truncated?");
     if (cell_read(cell, layout->decimal_mark, weight) != CELL_VALUE &&

@@ -28,18 +28,6 @@ bool take_line(struct line *text, struct line *line)
     return true;
 }
 
-static bool is_separator(char c)
-{
-    return c == ' ' || c == '\t' || c == ',' || c == ';' || c == '"';
-}
-
-bool has_field(struct line *line)
-{
-    while (line->at < line->end && is_separator(*line->at))
-        line->at++;
-    return line->at < line->end;
-}
-
 bool is_comment(struct line line)
 {
     return has_field(&line) &&
@@ -51,11 +39,6 @@ static const char *field_end(struct line line)
     while (line.at < line.end && !is_separator(*line.at))
         line.at++;
     return line.at;
-}
-
-bool is_blank(struct line line)
-{
-    return !has_field(&line);
 }
 
 static int quoted_length(struct line line)

@@ -50,8 +50,23 @@ static inline bool lines_equal(struct line one, struct line other)
 }
 
 /* Fields are set apart by blanks, commas or semicolons, and may stand in quotes. */
-bool has_field(struct line *line);
-bool is_blank(struct line line);
+static inline bool is_separator(char c)
+{
+    return c == ' ' || c == '\t' || c == ',' || c == ';' || c == '"';
+}
+
+static inline bool has_field(struct line *line)
+{
+    while (line->at < line->end && is_separator(*line->at))
+        line->at++;
+    return line->at < line->end;
+}
+
+static inline bool is_blank(struct line line)
+{
+    return !has_field(&line);
+}
+
 /* `what` is the field's meaning, for the message. */
 bool take_count(struct line *line, const char *what, uint64_t *value, struct umt_error *err);
 /* Gives 1 for any number if `ignored`. */
