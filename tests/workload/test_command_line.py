@@ -108,3 +108,9 @@ def test_a_full_disk_leaves_every_older_output(name, option, tmp_path):
     assert "/dev/full" in write(name, tmp_path, option, "/dev/full", "-o", "old", status=1)
     assert "/dev/full" in write(name, tmp_path, option, "old", "-o", "/dev/full", status=1)
     assert (tmp_path / "old").read_text() == "old"
+
+
+def test_without_standard_error_no_warning_lands_in_an_output(tmp_path):
+    call = [BIN / "umtune-louvain", "--device", "cpu", "-", "-o", tmp_path / "out"]
+    run("sh", "-c", '"$@" 2>&-', "sh", *call, input="from to\na A\n")
+    assert (tmp_path / "out").read_text() == "A\t0\na\t0\n"

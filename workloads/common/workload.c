@@ -85,6 +85,7 @@ static void refuse_managed_if_locked(void)
 
 struct umt_workload umt_workload_parse(const struct umt_command *command, int argc, char **argv)
 {
+    umt_reserve_standard_streams();
     struct umt_workload work = {0};
     int device = UMTUNE_CUDA ? UMT_DEVICE_GPU : UMT_DEVICE_CPU, memory = UMT_MEMORY_DEVICE;
     bool help = false, version = false;
