@@ -46,3 +46,8 @@ def short_count(value: float) -> str:
 
 def ratio(value: float) -> str:
     return f"{_three_digits(value)}\N{MULTIPLICATION SIGN}"
+
+
+def share(value: float) -> str:
+    """Only nothing is 0%."""
+    return "<1%" if 0 < value < 0.01 else f"{value:.0%}"

@@ -33,11 +33,13 @@ def test_tune_and_report_work_after_a_move(umtune, tmp_path):
     umtune("import", "-", "-o", "idle.umt", input="launch,idle,,")
     umtune("report", "idle.umt", env=WITH_OUR_PYTHON)
     assert (tmp_path / "a.plan").stat().st_size > 0
-    assert "Which objects hurt?" in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert "Which objects hurt?" in page
+    assert ("Chart.js v" in page) == (BUILD / "share/umtune/chart.min.js").exists()
 
 
-@pytest.mark.parametrize("library", ["lib/libumtune-preload.so", "share/umtune/chart.min.js"])
-def test_it_holds_each_library_that_the_build_has(prefix, library):
+def test_it_holds_the_preload_library_if_one_was_built(prefix):
+    library = "lib/libumtune-preload.so"
     assert (prefix / library).exists() == (BUILD / library).exists()
 
 

@@ -375,3 +375,4 @@ def test_units():
     ]
     assert [units.duration(value) for value in (0, 0.0123, 90)] == ["0", "12.3 ms", "90.0 s"]
     assert [units.short_count(value) for value in (12, 999_999, 2.5e9)] == ["12", "1 M", "2.5 G"]
+    assert [units.share(value) for value in (0, 0.004, 0.56)] == ["0%", "<1%", "56%"]

@@ -49,7 +49,7 @@ def which_objects(study: Study) -> Html:
     return card(
         "Which objects hurt?",
         source,
-        [tag("b", rows[0]["name"]), f" has {share:.0%} of the {noun}."],
+        [tag("b", rows[0]["name"]), f" has {units.share(share)} of the {noun}."],
         bars([(row["name"], row[key], spell(row[key])) for row in rows[:MOST_OBJECTS]]),
     )
 

@@ -50,7 +50,7 @@ def holders(study: Study) -> Html:
             "li",
             tag("i", style=f"background:{colour}"),
             tag("span.name", tag("bdi", name), title=name),
-            tag("span.number", f"{units.size(row['bytes'])} · {row['bytes'] / peak:.0%}"),
+            tag("span.number", f"{units.size(row['bytes'])} · {units.share(row['bytes'] / peak)}"),
             tag("small", " · ".join(filter(None, notes)), title=row["stack"] or row["site"]),
         )
 

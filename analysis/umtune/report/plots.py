@@ -120,7 +120,7 @@ def stack(study: Study) -> Plot:
 
     def amounts(band: Json, column: int) -> NDArray[np.float64]:
         steps = np.array([0, 0, 0, *band["steps"]], float).reshape(-1, 3)
-        at = np.searchsorted(steps[:, 0], calls[:-1], side="right") - 1
+        at = np.searchsorted(steps[:, 0], calls, side="right") - 1
         found: NDArray[np.float64] = steps[at, column] / unit
         return found
 
@@ -128,12 +128,12 @@ def stack(study: Study) -> Plot:
     if rest := layers[STILL_BANDS:]:
         sizes, unused = (np.sum([layer[part] for layer in rest], axis=0) for part in (0, 1))
         layers[STILL_BANDS:] = [(sizes, unused, {"colour": "#bbbbbb", "name": "all others"})]
-    floor = np.zeros(len(calls) - 1)
+    floor = np.zeros(len(calls))
     for sizes, unused, band in layers:
-        axes.stairs(floor + sizes, calls, baseline=floor, fill=True, color=band["colour"])
+        axes.fill_between(calls, floor, floor + sizes, step="post", lw=0, color=band["colour"])
         if unused.any():
             look: Json = {"facecolor": "white", "edgecolor": band["colour"], "hatch": "////"}
-            axes.stairs(floor + unused, calls, baseline=floor, fill=True, lw=0, **look)
+            axes.fill_between(calls, floor, floor + unused, step="post", lw=0, **look)
         wide = np.flatnonzero(sizes > history["peak_bytes"] / unit / 16)
         if len(wide) > len(calls) / 5:
             middle = floor[wide[0]] + sizes[wide[0]] / 2
