@@ -25,8 +25,15 @@ static bool is_current(const struct umt_extents *extents, const struct umt_seen_
            extents->holds(extents->owner, pointer->allocation, pointer->address);
 }
 
-void umt_extents_begin_launch(struct umt_extents *extents)
+static uint64_t filter_bits(uint64_t value)
 {
+    uint64_t hash = umt_mix(value + 1);
+    return UINT64_C(1) << hash % 64 | UINT64_C(1) << hash / 64 % 64;
+}
+
+void umt_extents_begin_launch(struct umt_extents *extents, uint64_t key, uint64_t threads)
+{
+    extents->present = (struct umt_launch_filter){filter_bits(key), filter_bits(threads)};
     if (++extents->launch_count % (LIFETIME / 8))
         return;
     size_t kept = 0;
@@ -41,16 +48,28 @@ void umt_extents_note(struct umt_extents *extents, uint64_t allocation, uint64_t
 {
     address = UMT_MAX(umt_round_down(address, SMALLEST_PART_BYTES), base);
     size_t place = place_of(extents, address);
-    struct umt_seen_pointer fresh = {address, allocation, extents->launch_count, 0};
+    struct umt_seen_pointer fresh = {address, allocation, .first_seen = extents->launch_count};
     if (place == extents->seen.count || extents->seen.items[place].address != address)
         umt_vec_insert(&extents->seen, place, fresh);
     struct umt_seen_pointer *pointer = &extents->seen.items[place];
     if (pointer->allocation != allocation)
         *pointer = fresh;
     pointer->last_seen = extents->launch_count;
+    pointer->launches.kernels |= extents->present.kernels;
+    pointer->launches.sizes |= extents->present.sizes;
 }
 
-uint64_t umt_extents_limit(const struct umt_extents *extents, uint64_t address)
+/* Whether a launch like the present one has had another pointer into the same allocation. */
+static bool is_alike(const struct umt_extents *extents, size_t own, size_t other)
+{
+    const struct umt_seen_pointer *seen = extents->seen.items;
+    if (other >= extents->seen.count || seen[other].allocation != seen[own].allocation)
+        return false;
+    return !(extents->present.kernels & ~seen[other].launches.kernels) ||
+           !(extents->present.sizes & ~seen[other].launches.sizes);
+}
+
+struct umt_extent umt_extents_guess(const struct umt_extents *extents, uint64_t address)
 {
     const struct umt_seen_pointer *seen = extents->seen.items;
     size_t own = place_of(extents, address + 1) - 1;
@@ -64,7 +83,8 @@ uint64_t umt_extents_limit(const struct umt_extents *extents, uint64_t address)
         before->allocation == seen[own].allocation && before->first_seen < extents->launch_count &&
         address - before->address > 2 * SMALLEST_PART_BYTES)
         limit = UMT_MIN(limit, 2 * address - before->address);
-    return limit;
+    return (struct umt_extent){limit, !is_alike(extents, own, own - 1) &&
+                                          !is_alike(extents, own, own + 1)};
 }
 
 void umt_extents_free(struct umt_extents *extents)

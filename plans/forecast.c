@@ -40,8 +40,8 @@ static void add_launch(struct umt_forecast *forecast, const struct umt_regions *
             forecast->chunks.items + forecast->first_chunks.items[use->region];
         double weight = umt_past_weight(launch, use);
         umt_each_chunk (chunk, regions, use) {
-            double share = (double)umt_chunk_overlap(chunk, use) / (double)chunk->bytes;
-            if (launch->is_spread && chunk->offset > use->offset)
+            double share = umt_chunk_used_bytes(chunk, use) / (double)chunk->bytes;
+            if (launch->is_spread && !use->is_tail && chunk->offset > use->offset)
                 share *= 1 - TILT * (double)(chunk->offset - use->offset) / (double)use->bytes;
             add_visit(forecast, first + chunk->number, position, weight * share);
         }

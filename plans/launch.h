@@ -13,6 +13,7 @@ struct umt_use {
     uint64_t allocation, offset, bytes;
     /* Which of the launch's pointers leads here, from 0. Reuse is learned for each slot. */
     unsigned slot;
+    bool is_open; /* it may go on, to anywhere before the end of the allocation */
 };
 
 struct umt_policy_launch {

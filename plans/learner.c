@@ -10,6 +10,7 @@ enum {
     MAX_CAUTION = 4,
     PROBE_AFTER = 8, /* times what the probe is expected to cost has been spent on moves */
 };
+#define SMALLEST_TAIL_BYTES (8 * UMT_MIB)
 static const double MAX_BLIND_SECONDS = 0.02;
 static const double MIN_LOST_SECONDS = 100e-6, SECONDS_PER_VISIT = 100e-9;
 /* Of umt_reuse_doubt. Timing a launch takes microseconds, and waiting for it a hundred. */
@@ -42,9 +43,9 @@ static struct umt_reuse *find_reuse(struct umt_learner *learner,
                                     .seconds_per_byte = learner->seconds_per_byte};
     const char *objects[UMT_MAX_SLOTS] = {0};
     umt_vec_each (use, &learner->uses) {
-        prior.slot_count = UMT_MAX(prior.slot_count, use->slot + 1);
+        prior.slot_count = UMT_MAX(prior.slot_count, use->slot + 1U);
         prior.bytes[use->slot] += use->bytes;
-        objects[use->slot] = learner->regions->all.items[use->region]->name;
+        objects[use->slot] = use->is_tail ? NULL : learner->regions->all.items[use->region]->name;
     }
     uint64_t kind = umt_mix(launch->key) + (uint64_t)__builtin_clzll(launch->threads | 1);
     for (unsigned slot = 0; slot < prior.slot_count; slot++)
@@ -85,18 +86,27 @@ static void find_unexplained(struct umt_learner *learner)
     }
 }
 
-/* Returns the first slot that it took. */
-static unsigned add_unexplained(struct umt_learner *learner)
+/* Adds what the launch may use though no pointer shows it, each in a slot of its own, so that its
+ * times can tell. Returns the first such slot. */
+static unsigned add_guesses(struct umt_learner *learner)
 {
     unsigned first = 0;
     umt_vec_each (use, &learner->uses)
-        first = UMT_MAX(first, use->slot + 1);
-    unsigned slot = first;
+        first = UMT_MAX(first, use->slot + 1U);
+    uint16_t slot = (uint16_t)first;
+    for (size_t i = 0, count = learner->uses.count; i < count && slot < UMT_MAX_SLOTS; i++) {
+        struct umt_region_use use = learner->uses.items[i];
+        uint64_t end = use.offset + use.bytes;
+        uint64_t rest = learner->regions->all.items[use.region]->bytes - end;
+        if (use.is_open && rest > SMALLEST_TAIL_BYTES)
+            umt_vec_push(&learner->uses,
+                         (struct umt_region_use){end, rest, use.region, slot++, .is_tail = true});
+    }
     umt_vec_each (number, &learner->unexplained) {
         const struct umt_region *region = learner->regions->all.items[*number];
         if (region->is_live && !region->was_used && slot < UMT_MAX_SLOTS)
             umt_vec_push(&learner->uses,
-                         (struct umt_region_use){0, region->bytes, *number, slot++});
+                         (struct umt_region_use){0, region->bytes, *number, .slot = slot++});
     }
     return first;
 }
@@ -129,7 +139,7 @@ enum umt_verdict umt_learner_add_launch(struct umt_learner *learner,
     bool is_due = number % 256 == 0 || (number >= 4 && !(number & (number - 1)));
     if (is_due && learner->history.launches.count)
         find_unexplained(learner);
-    unsigned first_guessed = learns ? add_unexplained(learner) : 0;
+    unsigned first_guessed = learns ? add_guesses(learner) : 0;
     struct umt_past_launch past = {
         .key = launch->key,
         .reuse = learns && learner->uses.count ? find_reuse(learner, launch, first_guessed) : NULL,
@@ -141,7 +151,7 @@ enum umt_verdict umt_learner_add_launch(struct umt_learner *learner,
     double lost_seconds = 0;
     umt_vec_each (use, &learner->uses)
         umt_each_chunk (chunk, learner->regions, use) {
-            double seconds = umt_past_weight(&past, use) * (double)umt_chunk_overlap(chunk, use);
+            double seconds = umt_past_weight(&past, use) * umt_chunk_used_bytes(chunk, use);
             if (use < learner->uses.items + pointed_count)
                 chunk->last_use = number;
             if (!chunk->on_device)
@@ -223,7 +233,7 @@ static void note_move(struct umt_learner *learner, const struct umt_chunk *chunk
         if (use->region != chunk->region || use->offset >= chunk->offset + chunk->bytes ||
             use->offset + use->bytes <= chunk->offset)
             continue;
-        double seconds = umt_past_weight(launch, use) * (double)umt_chunk_overlap(chunk, use);
+        double seconds = umt_past_weight(launch, use) * umt_chunk_used_bytes(chunk, use);
         learner->saved_seconds += chunk->on_device ? seconds : -seconds;
         if (launch->reuse)
             launch->reuse->spent_seconds[use->slot] += cost;
@@ -251,7 +261,7 @@ uint64_t umt_learner_measure(struct umt_learner *learner)
         exposure->bytes[use->slot] += (double)use->bytes;
         umt_each_chunk (chunk, learner->regions, use)
             if (!chunk->on_device)
-                exposure->host_bytes[use->slot] += (double)umt_chunk_overlap(chunk, use);
+                exposure->host_bytes[use->slot] += umt_chunk_used_bytes(chunk, use);
     }
     double seconds, doubt = umt_reuse_doubt(measurement.reuse, exposure, &seconds);
     learner->launch_seconds = seconds * exp(1.5 * sqrt(fmin(doubt, 5)));

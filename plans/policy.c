@@ -231,9 +231,9 @@ static bool locate(const struct umt_policy_state *state, struct umt_use use,
     const struct allocation *allocation = umt_map_pointer(&state->allocations, use.allocation);
     if (!allocation || !allocation->region)
         return false;
-    *found =
-        (struct umt_region_use){allocation->placement.shared_offset + use.offset, use.bytes,
-                                allocation->region->number, UMT_MIN(use.slot, UMT_MAX_SLOTS - 1)};
+    *found = (struct umt_region_use){allocation->placement.shared_offset + use.offset, use.bytes,
+                                     allocation->region->number,
+                                     UMT_MIN(use.slot, UMT_MAX_SLOTS - 1), .is_open = use.is_open};
     return use.bytes;
 }
 
@@ -346,7 +346,7 @@ static void fetch(struct umt_policy_state *state, const struct umt_region_use *r
 void umt_policy_step(struct umt_policy_state *state, const struct umt_policy_event *event,
                      umt_actions *actions)
 {
-    struct umt_use given = {event->allocation, event->offset, event->bytes, 0};
+    struct umt_use given = {event->allocation, event->offset, .bytes = event->bytes};
     struct umt_region_use range;
     actions->count = 0;
     switch (event->type) {

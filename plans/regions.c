@@ -94,8 +94,11 @@ struct umt_chunk *umt_chunk_next(const struct umt_regions *regions,
     return is_last || chunk[1].offset >= use->offset + use->bytes ? NULL : chunk + 1;
 }
 
-uint64_t umt_chunk_overlap(const struct umt_chunk *chunk, const struct umt_region_use *use)
+double umt_chunk_used_bytes(const struct umt_chunk *chunk, const struct umt_region_use *use)
 {
-    return UMT_MIN(chunk->offset + chunk->bytes, use->offset + use->bytes) -
-           UMT_MAX(chunk->offset, use->offset);
+    uint64_t begin = UMT_MAX(chunk->offset, use->offset) - use->offset;
+    uint64_t end = UMT_MIN(chunk->offset + chunk->bytes - use->offset, use->bytes);
+    /* The chance that a tail's use gets so far falls evenly to 0. Its mean counts as 1. */
+    double chance = use->is_tail ? 2 - (double)(begin + end) / (double)use->bytes : 1;
+    return chance * (double)(end - begin);
 }

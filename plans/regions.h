@@ -46,7 +46,10 @@ void umt_regions_free(struct umt_regions *regions);
 /* A range of a region that a launch uses. */
 struct umt_region_use {
     uint64_t offset, bytes;
-    uint32_t region, slot;
+    uint32_t region;
+    uint16_t slot;
+    bool is_open; /* as in umt_use */
+    bool is_tail; /* what follows an open range: the launch's use of it may end anywhere */
 };
 
 /* The first chunk that overlaps the use, and the one after `chunk`; NULL past the last. */
@@ -54,7 +57,8 @@ struct umt_chunk *umt_chunk_first(const struct umt_regions *regions,
                                   const struct umt_region_use *use);
 struct umt_chunk *umt_chunk_next(const struct umt_regions *regions,
                                  const struct umt_region_use *use, struct umt_chunk *chunk);
-uint64_t umt_chunk_overlap(const struct umt_chunk *chunk, const struct umt_region_use *use);
+/* How many of the use's bytes are expected in that chunk. */
+double umt_chunk_used_bytes(const struct umt_chunk *chunk, const struct umt_region_use *use);
 
 #define umt_each_chunk(chunk, regions, use)                              \
     for (struct umt_chunk *chunk = umt_chunk_first(regions, use); chunk; \

@@ -44,7 +44,7 @@ void uses_of_range(struct session *session, CUdevice ordinal, uint64_t address, 
         const struct umt_buffer *buffer = allocation->backing;
         uint64_t stop = UMT_MIN(end, allocation->address + allocation->bytes);
         umt_vec_push(uses, (struct umt_use){buffer->number, address - allocation->address,
-                                            stop - address, slot});
+                                            stop - address, .slot = slot});
         address = stop;
     }
 }
@@ -67,11 +67,12 @@ static bool looks_stale(uint64_t word, uint64_t start)
     return word - start >= UMT_PAGE_BYTES && (word % sizeof(float) || (uint32_t)word < UMT_MIB);
 }
 
-void uses_of_pointers(struct session *session, CUdevice ordinal, const umt_words *words,
+void uses_of_pointers(struct session *session, CUdevice ordinal,
+                      const struct umt_policy_launch *launch, const umt_words *words,
                       use_list *uses)
 {
     extents.owner = &session->tracker;
-    umt_extents_begin_launch(&extents);
+    umt_extents_begin_launch(&extents, launch->key, launch->threads);
     const struct umt_allocation *allocation;
     umt_vec_each (word, words)
         if ((allocation = find(session, ordinal, *word)) &&
@@ -89,11 +90,13 @@ void uses_of_pointers(struct session *session, CUdevice ordinal, const umt_words
             blocks_keep(*word);
         if (block.was_dropped_long_ago || is_covered(uses, allocation, *word))
             continue;
-        uint64_t end = block.end;
-        if (!end) {
+        struct umt_extent extent = {.limit = block.end};
+        if (!block.end) {
             note(allocation, *word);
-            end = end_of_run(session, allocation, umt_extents_limit(&extents, *word));
+            extent = umt_extents_guess(&extents, *word);
+            extent.limit = end_of_run(session, allocation, extent.limit);
         }
-        uses_of_range(session, ordinal, *word, end - *word, slot++, uses);
+        uses_of_range(session, ordinal, *word, extent.limit - *word, slot++, uses);
+        uses->items[uses->count - 1].is_open = extent.is_open;
     }
 }

@@ -106,7 +106,7 @@ static void describe_launch(struct session *session, struct umt_heap *heap,
             .shared_bytes = config->sharedMemBytes + (unsigned)kernel->static_shared_bytes};
     }
     if (words)
-        uses_of_pointers(session, session->context->device, words, &work.uses);
+        uses_of_pointers(session, session->context->device, &launch, words, &work.uses);
     tell_policy(heap, launch);
 }
 

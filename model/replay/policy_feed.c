@@ -51,7 +51,8 @@ static void allocate(struct umt_policy_feed *feed, uint32_t number)
 
 static void add_use(struct umt_policy_feed *feed, const struct umt_trace_range *range)
 {
-    struct umt_use use = {range->allocation, range->offset, range->bytes, feed->uses.count};
+    struct umt_use use = {range->allocation, range->offset, range->bytes, feed->uses.count,
+                          range->is_open};
     umt_vec_push(&feed->uses, use);
 }
 

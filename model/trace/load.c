@@ -216,15 +216,15 @@ static void take_launch(struct loader *loader, const struct umt_event *event)
     }
     launch.pointed = loader->pointed.items;
     launch.pointed_count = loader->pointed.count;
+    op->threads = 1;
+    for (int axis = 0; axis < 3; axis++)
+        op->threads *= (uint64_t)launch.grid[axis] * launch.block[axis];
+    op->shared_bytes = launch.shared_bytes;
     umt_ranges_of_pointers(&loader->ranges, &launch);
     if (launch.flags & UMT_LAUNCH_GUESSED)
         guess_launch(loader, op, &launch);
     else
         umt_condense_launch(&loader->condenser, &launch);
-    op->threads = 1;
-    for (int axis = 0; axis < 3; axis++)
-        op->threads *= (uint64_t)launch.grid[axis] * launch.block[axis];
-    op->shared_bytes = launch.shared_bytes;
     if (!op->range_count)
         umt_ranges_of_uses(&loader->ranges, !loader->is_log);
     join_graph(loader, op, event, launch.flags & (UMT_LAUNCH_IN_GRAPH | UMT_LAUNCH_WHOLE_GRAPH));

@@ -53,6 +53,7 @@ struct umt_block_use {
 /* A range that the hooks see before an operation: behind a launch's pointer, or of a copy. */
 struct umt_trace_range {
     uint32_t allocation;
+    bool is_open; /* as in umt_use */
     uint64_t offset, bytes;
     uint64_t most_bytes; /* that a kernel may really use, from the offset on */
 };

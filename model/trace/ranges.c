@@ -21,7 +21,7 @@ static void add_range(struct umt_trace *trace, uint32_t allocation, uint64_t off
 {
     uint64_t rest = trace->allocations.items[allocation].bytes - offset;
     umt_vec_push(&trace->ranges,
-                 (struct umt_trace_range){allocation, offset, UMT_MIN(bytes, rest),
+                 (struct umt_trace_range){allocation, false, offset, UMT_MIN(bytes, rest),
                                           UMT_MIN(UMT_MAX(bytes, most_bytes), rest)});
     last_op(trace)->range_count++;
 }
@@ -46,7 +46,8 @@ void umt_ranges_of_pointers(struct umt_range_finder *finder, const struct umt_la
 {
     const struct umt_trace_allocation *allocations = finder->trace->allocations.items;
     const struct umt_pointer *pointed = launch->pointed;
-    umt_extents_begin_launch(&finder->extents);
+    const struct umt_trace_op *op = last_op(finder->trace);
+    umt_extents_begin_launch(&finder->extents, op->subject + UINT64_C(1), op->threads);
     for (size_t i = 0; i < launch->pointed_count; i++) {
         uint64_t base = allocations[pointed[i].alloc].address;
         if (!umt_live_at(&finder->parts, base + pointed[i].offset))
@@ -57,10 +58,11 @@ void umt_ranges_of_pointers(struct umt_range_finder *finder, const struct umt_la
             continue;
         uint64_t address = allocations[pointed[i].alloc].address + pointed[i].offset;
         const struct umt_alloc *part = umt_live_at(&finder->parts, address);
-        uint64_t end =
-            part ? part->address + part->bytes : umt_extents_limit(&finder->extents, address);
-        add_range(finder->trace, pointed[i].alloc, pointed[i].offset, end - address,
+        struct umt_extent extent = part ? (struct umt_extent){.limit = part->address + part->bytes}
+                                        : umt_extents_guess(&finder->extents, address);
+        add_range(finder->trace, pointed[i].alloc, pointed[i].offset, extent.limit - address,
                   part ? 0 : UINT64_MAX);
+        finder->trace->ranges.items[finder->trace->ranges.count - 1].is_open = extent.is_open;
     }
 }
 

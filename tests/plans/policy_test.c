@@ -24,7 +24,7 @@ struct machine {
 struct access {
     uint64_t array;
     double crossings;
-    bool is_hidden;
+    enum { WHOLE, HIDDEN, ONLY_FRONT, OPEN_FRONT } shown; /* by its pointer */
 };
 
 static bool step(struct machine *machine, struct umt_policy_event event)
@@ -82,9 +82,10 @@ static void launch(struct machine *machine, uint64_t key, double compute,
     struct umt_use uses[MAX_ARRAYS];
     struct umt_policy_launch described = {"kernel", key, 1 << 20, .uses = uses};
     for (size_t i = 0; i < count; i++)
-        if (!accesses[i].is_hidden)
-            uses[described.use_count++] =
-                (struct umt_use){accesses[i].array, 0, ARRAY_BYTES, (unsigned)i};
+        if (accesses[i].shown != HIDDEN)
+            uses[described.use_count++] = (struct umt_use){
+                accesses[i].array, 0, accesses[i].shown ? ARRAY_BYTES / 8 : ARRAY_BYTES,
+                (unsigned)i, accesses[i].shown == OPEN_FRONT};
     machine->measurement = 0;
     if (step(machine, (struct umt_policy_event){UMT_ON_LAUNCH, .launch = &described})) {
         machine->quiet_points++;
@@ -108,7 +109,7 @@ static void run_chain(struct machine *machine, unsigned passes, double crossings
     for (unsigned pass = 0; pass < passes; pass++) {
         machine->time = machine->moved = machine->quiet_points = 0;
         for (unsigned layer = 0; layer < 32; layer++)
-            launch(machine, 1, compute, &(struct access){layer, crossings, false}, 1);
+            launch(machine, 1, compute, &(struct access){layer, crossings, WHOLE}, 1);
     }
 }
 
@@ -157,7 +158,7 @@ static void a_launch_larger_than_the_budget_keeps_its_hottest_arrays(void **stat
         struct machine *machine = start(UMT_BACKEND_MOVING, 6, 3, NULL);
         struct access accesses[6];
         for (unsigned i = 0; i < 6; i++)
-            accesses[i] = (struct access){i, i == hot ? 20 : 1, false};
+            accesses[i] = (struct access){i, i == hot ? 20 : 1, WHOLE};
         for (unsigned round = 0; round < 30; round++)
             launch(machine, 1, 0, accesses, 6);
         assert_int_equal(machine->host_bytes[hot], 0);
@@ -172,7 +173,7 @@ static void two_arrays_that_trade_places_each_keep_a_half(void **state)
     (void)state;
     struct machine *machine = start(UMT_BACKEND_MOVING, 2, 1, NULL);
     for (unsigned round = 0; round < 40; round++)
-        launch(machine, 1, 0, (struct access[]){{round % 2, 1, false}, {1 - round % 2, 1, false}},
+        launch(machine, 1, 0, (struct access[]){{round % 2, 1, WHOLE}, {1 - round % 2, 1, WHOLE}},
                2);
     assert_in_range(machine->host_bytes[0], ARRAY_BYTES / 3, ARRAY_BYTES / 2);
     assert_true(machine->moved <= 0.5);
@@ -183,11 +184,24 @@ static void memory_behind_hidden_pointers_is_found_and_idle_memory_gives_way(voi
 {
     (void)state;
     struct machine *machine = start(UMT_BACKEND_MOVING, 4, 2, NULL);
-    const struct access accesses[] = {{2, 4, false}, {3, 20, true}};
+    const struct access accesses[] = {{2, 4, WHOLE}, {3, 20, HIDDEN}};
     for (unsigned round = 0; round < 64; round++)
         launch(machine, 1, 0, accesses, 2);
     assert_int_equal(machine->host_bytes[2] + machine->host_bytes[3], 0);
     stop(machine);
+}
+
+static void what_follows_an_open_range_comes_in_if_the_times_call_for_it(void **state)
+{
+    (void)state;
+    for (unsigned is_open = 0; is_open < 2; is_open++) {
+        struct machine *machine = start(UMT_BACKEND_MOVING, 4, 2, NULL);
+        for (unsigned round = 0; round < 16; round++)
+            launch(machine, 1, 0, &(struct access){3, 20, is_open ? OPEN_FRONT : ONLY_FRONT}, 1);
+        uint64_t eighths = machine->host_bytes[3] / (ARRAY_BYTES / 8);
+        assert_true(is_open ? eighths <= 1 : eighths == 7);
+        stop(machine);
+    }
 }
 
 static void a_program_without_pattern_does_not_thrash(void **state)
@@ -198,7 +212,7 @@ static void a_program_without_pattern_does_not_thrash(void **state)
         struct machine *machine =
             start(moves ? UMT_BACKEND_MOVING : UMT_BACKEND_PINNED, 32, 16, NULL);
         for (uint64_t i = 0; i < 3000; i++)
-            launch(machine, 1, 0, &(struct access){umt_mix(i) % 32, 0.6, false}, 1);
+            launch(machine, 1, 0, &(struct access){umt_mix(i) % 32, 0.6, WHOLE}, 1);
         times[moves] = machine->time;
         stop(machine);
     }
@@ -214,7 +228,7 @@ static void rules_and_holds_fix_a_range(void **state)
         if (!rules[i])
             step(machine, (struct umt_policy_event){UMT_ON_HOLD, 0, .bytes = ARRAY_BYTES});
         for (unsigned round = 0; round < 12; round++)
-            launch(machine, 1, 0, &(struct access){i ? 2 : round % 3, 30, false}, 1);
+            launch(machine, 1, 0, &(struct access){i ? 2 : round % 3, 30, WHOLE}, 1);
         assert_int_equal(machine->host_bytes[0], i ? 0 : ARRAY_BYTES);
         stop(machine);
     }
@@ -228,7 +242,7 @@ static void a_plan_spares_the_first_launch_a_needless_move(void **state)
         if (planned)
             umt_plan_add_reuse(&machine->plan, (struct umt_reuse_line){umt_strdup("other"),
                                                                        umt_strdup("kernel"), 0.1});
-        launch(machine, 1, 0, &(struct access){8, 0.1, false}, 1);
+        launch(machine, 1, 0, &(struct access){8, 0.1, WHOLE}, 1);
         assert_true(machine->moved == !planned);
         stop(machine);
     }
@@ -244,6 +258,7 @@ int main(void)
         cmocka_unit_test(a_launch_larger_than_the_budget_keeps_its_hottest_arrays),
         cmocka_unit_test(two_arrays_that_trade_places_each_keep_a_half),
         cmocka_unit_test(memory_behind_hidden_pointers_is_found_and_idle_memory_gives_way),
+        cmocka_unit_test(what_follows_an_open_range_comes_in_if_the_times_call_for_it),
         cmocka_unit_test(a_program_without_pattern_does_not_thrash),
         cmocka_unit_test(rules_and_holds_fix_a_range),
         cmocka_unit_test(a_plan_spares_the_first_launch_a_needless_move),

@@ -63,6 +63,11 @@ def test_what_is_read_once_is_read_where_it_lies(move):
     assert moved_mib(played)[0] <= 16, "fetching each time would take 1280 MiB"
 
 
+def test_a_pass_over_all_the_parts_of_an_allocation_brings_them_in(move):
+    script = ["alloc a 16M", "alloc b 16M", "read part b 2M 2M", *often("read reuse b", 20)]
+    assert move([*script, "where b"]).host_mib()[0] <= 4
+
+
 def test_what_fits_never_moves(move):
     played = move(["alloc a 16M", *often("write reuse a")])
     assert (moved_mib(played), played.peak["host"]) == ((0, 0), 0)
