@@ -1,10 +1,7 @@
 #include "workloads/common/names.h"
 
 #include <ctype.h>
-#include <unicase.h>
-#include <unictype.h>
-#include <uninorm.h>
-#include <unistr.h>
+#include <utf8proc.h>
 
 #include "workloads/common/messages.h"
 #include "workloads/common/reading.h"
@@ -29,9 +26,7 @@ char *umt_name_of(struct cell cell)
     char *name = cell_name(cell);
     if (!name || !needs_unicode(name))
         return name;
-    size_t length;
-    char *normal =
-        require(u8_normalize(UNINORM_NFC, (uint8_t *)name, strlen(name) + 1, NULL, &length));
+    char *normal = require(utf8proc_NFC((const uint8_t *)name));
     free(name);
     return normal;
 }
@@ -39,21 +34,13 @@ char *umt_name_of(struct cell cell)
 /* What names that are alike have in common, for the caller to free. */
 static char *fold(const char *name)
 {
-    size_t length;
-    char *folded = needs_unicode(name)
-                       ? require(u8_casefold((const uint8_t *)name, strlen(name) + 1, NULL,
-                                             UNINORM_NFKC, NULL, &length))
-                       : umt_strdup(name);
+    /* This form turns other spaces into plain ones, and drops invisible characters. */
+    char *folded = needs_unicode(name) ? require(utf8proc_NFKC_Casefold((const uint8_t *)name))
+                                       : umt_strdup(name);
     char *kept = folded;
-    for (const char *at = folded, *end = at + strlen(at); at < end && strcmp(at, ".") != 0;) {
-        ucs4_t character;
-        const char *next = at + u8_mbtouc(&character, (const uint8_t *)at, end - at);
-        if (uc_is_property_white_space(character) ||
-            uc_is_property_default_ignorable_code_point(character))
-            at = next;
-        while (at < next)
-            *kept++ = (char)tolower((unsigned char)*at++);
-    }
+    for (const char *at = folded; *at && strcmp(at, ".") != 0; at++) /* a last dot is dropped */
+        if (!isspace((unsigned char)*at))
+            *kept++ = (char)tolower((unsigned char)*at);
     *kept = '\0';
     return folded;
 }
