@@ -69,6 +69,16 @@ static bool is_alike(const struct umt_extents *extents, size_t own, size_t other
            !(extents->present.sizes & ~seen[other].launches.sizes);
 }
 
+/* A program that walks through an allocation for the first time takes steps of one size. That is
+ * believed until the next step is overdue. Two pointers of one launch are no step. */
+static bool is_latest_step(const struct umt_extents *extents, const struct umt_seen_pointer *before,
+                           const struct umt_seen_pointer *own)
+{
+    return before->allocation == own->allocation && before->first_seen < own->first_seen &&
+           before->last_seen < extents->launch_count &&
+           extents->launch_count - own->first_seen < own->first_seen - before->first_seen;
+}
+
 struct umt_extent umt_extents_guess(const struct umt_extents *extents, uint64_t address)
 {
     const struct umt_seen_pointer *seen = extents->seen.items;
@@ -77,10 +87,8 @@ struct umt_extent umt_extents_guess(const struct umt_extents *extents, uint64_t 
     while (next < extents->seen.count && !is_current(extents, &seen[next]))
         next++;
     uint64_t limit = next < extents->seen.count ? seen[next].address : UINT64_MAX;
-    /* A program that walks through an allocation for the first time takes steps of one size. */
     const struct umt_seen_pointer *before = own ? &seen[own - 1] : NULL;
-    if (seen[own].first_seen == extents->launch_count && before &&
-        before->allocation == seen[own].allocation && before->first_seen < extents->launch_count &&
+    if (before && is_latest_step(extents, before, &seen[own]) &&
         address - before->address > 2 * SMALLEST_PART_BYTES)
         limit = UMT_MIN(limit, 2 * address - before->address);
     return (struct umt_extent){limit, !is_alike(extents, own, own - 1) &&

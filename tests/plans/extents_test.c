@@ -40,6 +40,19 @@ static void the_parts_of_a_loop_are_closed_from_its_first_pass_on(void **state)
     }
 }
 
+static void a_step_holds_for_all_its_launches_until_the_next_is_overdue(void **state)
+{
+    (void)state;
+    enum { LAUNCHES = 3 };
+    struct umt_extents extents = {.holds = always};
+    for (unsigned i = 0; i < LAUNCHES; i++)
+        launch(&extents, LAYER + i, THREADS, 0);
+    for (unsigned i = 0; i < LAUNCHES; i++)
+        assert_int_equal(launch(&extents, LAYER + i, THREADS, 1).limit, BASE + 2 * PART_BYTES);
+    assert_int_equal(launch(&extents, LAYER, THREADS, 1).limit, UINT64_MAX);
+    umt_extents_free(&extents);
+}
+
 static void a_pass_over_all_the_parts_is_open(void **state)
 {
     (void)state;
@@ -56,6 +69,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_parts_of_a_loop_are_closed_from_its_first_pass_on),
+        cmocka_unit_test(a_step_holds_for_all_its_launches_until_the_next_is_overdue),
         cmocka_unit_test(a_pass_over_all_the_parts_is_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
