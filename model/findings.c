@@ -108,15 +108,31 @@ static struct coverage *measure_coverage(const struct umt_trace *trace)
     return all;
 }
 
-static void find_cliff(struct umt_findings *findings, const struct umt_scenario *scenario,
+/* Right only as to which side of the limit it lies on. Less memory is taken to be no faster, so the
+ * prediction in hand spares some replays. */
+static double seconds_up_to(double limit, const struct umt_prediction *known,
+                            const struct umt_plan *plan, uint64_t budget_bytes)
+{
+    struct umt_scenario scenario = known->scenario;
+    if (known->total.seconds > limit ? budget_bytes <= scenario.budget_bytes
+                                     : budget_bytes >= scenario.budget_bytes)
+        return known->total.seconds;
+    scenario.enough_seconds = limit;
+    return umt_seconds_within(&scenario, plan, budget_bytes);
+}
+
+static void find_cliff(struct umt_findings *findings, const struct umt_prediction *prediction,
                        const struct umt_plan *plan)
 {
-    uint64_t peak = umt_trace_peak_bytes(scenario->trace), slow = 0, fast = peak;
-    double limit = CLIFF_FACTOR * umt_seconds_within(scenario, plan, peak);
+    uint64_t peak = umt_trace_peak_bytes(prediction->scenario.trace), slow = 0, fast = peak;
+    double limit = CLIFF_FACTOR * umt_seconds_within(&prediction->scenario, plan, peak);
+    uint64_t least = UMT_MAX(umt_round_down(peak >> CLIFF_HALVINGS, UMT_BLOCK_BYTES), UMT_BLOCK_BYTES);
+    if (seconds_up_to(limit, prediction, plan, least) <= limit)
+        return;
     bool found = false;
     for (int i = 0; i < CLIFF_HALVINGS && fast - slow >= 2 * UMT_BLOCK_BYTES; i++) {
         uint64_t middle = umt_round_down((slow + fast) / 2, UMT_BLOCK_BYTES);
-        double seconds = umt_seconds_within(scenario, plan, middle);
+        double seconds = seconds_up_to(limit, prediction, plan, middle);
         *(seconds > limit ? &slow : &fast) = middle;
         found |= seconds > limit && !isinf(seconds);
     }
@@ -154,7 +170,7 @@ void umt_findings_collect(struct umt_findings *findings, const struct umt_predic
     }
     umt_vec_sort(&findings->list, by_kind_then_bytes);
     free(coverage);
-    find_cliff(findings, &prediction->scenario, plan);
+    find_cliff(findings, prediction, plan);
 }
 
 void umt_findings_free(struct umt_findings *findings)

@@ -22,6 +22,7 @@ struct umt_scenario {
     uint64_t budget_bytes;      /* for a GPU */
     struct umt_pcie_maps *maps; /* that the replay marks; usually NULL */
     enum umt_guess guess;
+    double enough_seconds; /* unless 0, a run that has taken longer does no more work */
 };
 
 struct umt_cost {

@@ -294,6 +294,8 @@ static void replay_trace(struct umt_cost_accumulator *costs, const struct umt_pl
     umt_feed_open(&replay.feed, &prediction->scenario, plan, budget);
     umt_uvm_open(&replay.uvm, costs, budget);
     umt_vec_each (op, &trace->ops) {
+        if (umt_costs_skips(costs, op))
+            continue;
         umt_costs_begin(costs, op);
         replay.uvm.timed = op->kind != UMT_OP_CPU_TOUCH;
         take_op(&replay, op);

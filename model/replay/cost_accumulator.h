@@ -19,6 +19,13 @@ struct umt_cost_accumulator {
     double timeline_spacing;
 };
 
+/* Whether the replay may pass over the operation, as the run has taken long enough. */
+static inline bool umt_costs_skips(const struct umt_cost_accumulator *costs, const struct umt_trace_op *op)
+{
+    double enough = costs->prediction->scenario.enough_seconds;
+    return enough && costs->prediction->total.seconds > enough && op->kind >= UMT_OP_HINT;
+}
+
 void umt_costs_begin(struct umt_cost_accumulator *costs, const struct umt_trace_op *op);
 void umt_costs_charge(struct umt_cost_accumulator *costs, uint32_t allocation,
                       const struct umt_cost *cost);

@@ -112,6 +112,8 @@ void umt_mapped_replay(struct umt_cost_accumulator *costs, const struct umt_plan
     struct umt_policy_event timing = {.type = UMT_ON_TIME};
     umt_mapped_open(&memory, costs, plan, budget_bytes);
     umt_vec_each (op, &costs->prediction->scenario.trace->ops) {
+        if (umt_costs_skips(costs, op))
+            continue;
         umt_costs_begin(costs, op);
         if (op->kind == UMT_OP_ALLOC)
             make_room(&memory, op, budget_bytes);
