@@ -1,4 +1,4 @@
-/* ranks.h: this process's place in a job, as Open MPI, MPICH or Slurm's srun tells it. */
+/* ranks.h: this process's place in a job, as torchrun, Open MPI, MPICH or Slurm's srun tells it. */
 #pragma once
 
 #include <stdint.h>

@@ -1,6 +1,7 @@
 #include "cli/common/scenario.h"
 
 #include <ctype.h>
+#include <malloc.h>
 
 #include "cli/common/backends.h"
 #include "cli/common/recording_check.h"
@@ -42,6 +43,9 @@ bool umt_call_scenario(const struct umt_call *call, const struct umt_trace *trac
                        struct umt_machine *machine, struct umt_scenario *scenario,
                        struct umt_error *err)
 {
+    /* Each replay frees what the next one allocates, and would fault it all in again. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 1 << 30);
     uint64_t budget = umt_call_budget(call, umt_trace_peak_bytes(trace));
     *scenario = (struct umt_scenario){
         .trace = trace,

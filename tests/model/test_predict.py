@@ -83,6 +83,12 @@ def test_findings_name_object_kernel_and_cliff(two_arrays):
     assert kinds(predict(two_arrays)) == {("cliff", None)}
 
 
+@pytest.mark.parametrize("backend", ["pinned", "managed", "moving"])
+def test_the_cliff_is_the_same_from_either_side(two_arrays, backend):
+    options = (two_arrays, "--backend", backend, "--oversubscribe")
+    assert len({predict(*options, percent)["cliff_budget_bytes"] for percent in (0, 90)}) == 1
+
+
 def test_ping_pong_and_sparse_use_are_found(tmp_path):
     log = Log().alloc("state", 64 * MIB).alloc("index", 64 * MIB).launch(reads=["state"])
     for _ in range(4):
@@ -165,7 +171,7 @@ def test_untraced_kernels_and_cut_recordings_are_named(tmp_path):
 
 
 def test_rules_that_match_nothing_are_reported(two_arrays):
-    assert "`host warm` matches" in umtune("predict", two_arrays, "--policy", "warm=host").stderr
+    assert "`host warm` matched" in umtune("predict", two_arrays, "--policy", "warm=host").stderr
     assert "all empty" in umtune("predict", two_arrays, "--config", "adv4", status=2).stderr
 
 
