@@ -9,6 +9,9 @@
 /* The bit of a zstd frame's fifth byte that promises a checksum. */
 #define ZSTD_DESCRIPTOR_CHECKSUM 0x04
 
+/* A list that is named again is kept decoded, up to this many bytes of them. */
+#define MOST_KEPT_BYTES (64 * UMT_MIB)
+
 struct umt_reader {
     FILE *stream;
     ZSTD_DCtx *decompressor;
@@ -20,7 +23,9 @@ struct umt_reader {
     uint64_t time_ns;
     struct umt_list_history history;
     struct umt_list pages, pointed, accesses;
-    uint64_t pages_number; /* in `history`, of what `pages` holds */
+    uint64_t pages_number;         /* in `history`, of what `pages` holds */
+    UMT_VEC(struct umt_list) kept; /* by that number, from 1; without `items` if it is not kept */
+    uint64_t kept_bytes, lists_before_history;
 
     uint64_t objects, allocs, kernels; /* how many are defined so far */
     bool skips_pages, launched, ended, finished;
@@ -132,23 +137,65 @@ static bool pages_valid(const struct umt_page_use *pages, size_t count)
     return !count || pages[count - 1].page < UMT_ADDRESS_LIMIT >> UMT_PAGE_SHIFT;
 }
 
-static bool take_pages(struct umt_reader *reader, struct umt_cursor *record)
+static void drop_kept(struct umt_reader *reader)
 {
-    uint64_t number = umt_take_number(record);
-    if (number && number == reader->pages_number)
-        return true;
-    if (!number) {
-        struct umt_cursor fresh = umt_take_section(record);
-        if (fresh.broken)
-            return false;
-        number = umt_list_history_add(&reader->history, fresh.at, (size_t)(fresh.end - fresh.at));
+    umt_vec_each (list, &reader->kept)
+        free(list->items);
+    reader->lists_before_history += reader->kept.count;
+    reader->kept.count = reader->kept_bytes = reader->pages_number = 0;
+}
+
+/* Returns its number in the history, or 0 if it is broken. */
+static uint64_t take_new_list(struct umt_reader *reader, struct umt_cursor *record)
+{
+    struct umt_cursor list = umt_take_section(record);
+    if (list.broken)
+        return 0;
+    uint64_t number = umt_list_history_add(&reader->history, list.at, (size_t)(list.end - list.at));
+    if (number == 1)
+        drop_kept(reader);
+    umt_vec_push(&reader->kept, (struct umt_list){0});
+    return number;
+}
+
+/* NULL if it is broken. */
+static const struct umt_list *decode_pages(struct umt_reader *reader, uint64_t number,
+                                           bool is_repeat)
+{
+    struct umt_list *kept = &reader->kept.items[number - 1], *pages = &reader->pages;
+    if (kept->items)
+        return kept;
+    if (number != reader->pages_number) {
+        struct umt_cursor list = umt_list_history_get(&reader->history, number);
+        umt_take_list(&list, UMT_LIST_PAGES, pages);
+        if (list.broken || !pages_valid(pages->items, pages->count))
+            return NULL;
+        reader->pages_number = number;
     }
-    struct umt_cursor list = umt_list_history_get(&reader->history, number);
+    size_t bytes = pages->count * sizeof(struct umt_page_use);
+    if (is_repeat && bytes && reader->kept_bytes + bytes <= MOST_KEPT_BYTES) {
+        *kept = (struct umt_list){memcpy(umt_realloc(NULL, bytes, 1), pages->items, bytes),
+                                  pages->count, pages->count};
+        reader->kept_bytes += bytes;
+    }
+    return pages;
+}
+
+static bool take_pages(struct umt_reader *reader, struct umt_cursor *record,
+                       struct umt_launch *launch)
+{
+    const uint64_t named = umt_take_number(record);
+    const uint64_t number = named ? named : take_new_list(reader, record);
+    if (!number || number > reader->kept.count)
+        return false;
     if (reader->skips_pages)
-        return !list.broken;
-    umt_take_list(&list, UMT_LIST_PAGES, &reader->pages);
-    reader->pages_number = number;
-    return !list.broken && pages_valid(reader->pages.items, reader->pages.count);
+        return true;
+    const struct umt_list *pages = decode_pages(reader, number, named);
+    if (pages)
+        *launch = (struct umt_launch){.pages = pages->items,
+                                      .page_count = pages->count,
+                                      .pages_id = named ? reader->lists_before_history + named : 0};
+    return pages;
 }
 
 static bool take_list(struct umt_cursor *record, enum umt_list_type type, struct umt_list *list)
@@ -161,12 +208,12 @@ static bool take_list(struct umt_cursor *record, enum umt_list_type type, struct
 static bool decode(struct umt_reader *reader, struct umt_cursor *record, struct umt_event *event)
 {
     if (event->type == UMT_EVENT_LAUNCH) {
-        if (!take_pages(reader, record) || !take_list(record, UMT_LIST_POINTED, &reader->pointed))
+        event->launch = (struct umt_launch){0};
+        if (!take_pages(reader, record, &event->launch) ||
+            !take_list(record, UMT_LIST_POINTED, &reader->pointed))
             return false;
-        event->launch = (struct umt_launch){.pages = reader->pages.items,
-                                            .page_count = reader->pages.count,
-                                            .pointed = reader->pointed.items,
-                                            .pointed_count = reader->pointed.count};
+        event->launch.pointed = reader->pointed.items;
+        event->launch.pointed_count = reader->pointed.count;
     } else if (event->type == UMT_EVENT_ACCESSES) {
         if (!take_list(record, UMT_LIST_ACCESSES, &reader->accesses))
             return false;
@@ -252,7 +299,6 @@ static bool makes_sense(const struct umt_event *event)
 void umt_reader_skip_pages(struct umt_reader *reader)
 {
     reader->skips_pages = true;
-    reader->pages.count = 0;
 }
 
 bool umt_reader_next(struct umt_reader *reader, struct umt_event *event)
@@ -292,6 +338,8 @@ void umt_reader_close(struct umt_reader *reader)
     ZSTD_freeDCtx(reader->decompressor);
     umt_vec_free(&reader->frame);
     umt_list_history_free(&reader->history);
+    drop_kept(reader);
+    umt_vec_free(&reader->kept);
     free(reader->pages.items);
     free(reader->pointed.items);
     free(reader->accesses.items);

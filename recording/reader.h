@@ -1,4 +1,4 @@
-/* reader.h: read a recording in order, in constant memory. Needs no GPU and no driver.
+/* reader.h: read a recording in order, in bounded memory. Needs no GPU and no driver.
  *
  * The file is untrusted: every length and id is checked before it is handed out. A file that is cut
  * or damaged after its header gives all that came before, and is then incomplete. */

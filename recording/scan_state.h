@@ -10,6 +10,13 @@
 #include "recording/summary.h"
 #include "recording/walk.h"
 
+/* What a launch's pages come to in one run of an allocation's addresses. */
+struct umt_page_sum {
+    const struct umt_alloc *alloc; /* NULL ends a launch's */
+    uint64_t bytes;
+    struct umt_stats stats;
+};
+
 struct umt_scan {
     struct umt_summary *summary;
     struct umt_process *process;
@@ -28,6 +35,9 @@ struct umt_scan {
     UMT_VEC(uint32_t) owners; /* each allocation's object: source lines may come after its free */
     struct umt_attribution attribution;
     umt_stretches stretches;
+    /* These serve later launches with the same pages, until an allocation begins or ends. */
+    UMT_VEC(struct umt_page_sum) page_sums;
+    struct umt_map first_page_sum; /* by `pages_id` */
 };
 
 /* Any function may be NULL. Objects and kernels are indices into the summary's lists. */

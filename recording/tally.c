@@ -2,6 +2,8 @@
 
 #include "support/numbers.h"
 
+enum { MOST_PAGE_SUMS = 1 << 17 };
+
 /* What kernels have touched of one live allocation. */
 struct touches {
     struct umt_map pages; /* a bit for each page, 64 to an entry */
@@ -55,8 +57,15 @@ static bool immovable(const struct umt_alloc *alloc)
     return alloc->kind == UMT_MEMORY_MAPPED || alloc->kind == UMT_MEMORY_VARIABLE;
 }
 
+static void forget_page_sums(struct umt_scan *scan)
+{
+    scan->page_sums.count = 0;
+    umt_map_free(&scan->first_page_sum);
+}
+
 void umt_tally_alloc(struct umt_scan *scan, const struct umt_alloc *alloc)
 {
+    forget_page_sums(scan);
     umt_live_add(&scan->live, alloc);
     umt_vec_push(&scan->owners, alloc->object);
     umt_map_put_pointer(&scan->touches, alloc->id, umt_calloc(1, sizeof(struct touches)));
@@ -78,6 +87,7 @@ void umt_tally_alloc(struct umt_scan *scan, const struct umt_alloc *alloc)
 void umt_tally_end(void *context, const struct umt_alloc *alloc)
 {
     struct umt_scan *scan = context;
+    forget_page_sums(scan);
     struct touches *touches = umt_map_pointer(&scan->touches, alloc->id);
     struct umt_usage *usages[] = {&umt_scan_object(scan, alloc)->usage, group_of(scan, alloc)};
     for (size_t i = 0; i < UMT_COUNT(usages); i++) {
@@ -139,43 +149,66 @@ static void add_portion(struct umt_stats *stats, const umt_stretches *stretches,
     }
 }
 
+static bool observes_pages(const struct umt_scan *scan)
+{
+    return scan->options->observer && scan->options->observer->page;
+}
+
 static void show_page(const struct umt_scan *scan, const struct umt_stretch *stretch,
                       const struct umt_page_use *use)
 {
     const struct umt_observer *observer = scan->options->observer;
-    if (!observer || !observer->page)
-        return;
     struct umt_stats stats = {0};
     add_portion(&stats, &scan->stretches, stretch, use);
     observer->page(observer->context, scan, stretch, &stats);
 }
 
-/* Returns the allocated bytes of the pages. Those of one allocation are summed before the look-ups
- * that book them, which would otherwise take most of a scan's time. */
-static uint64_t count_pages(struct umt_scan *scan, const struct umt_launch *launch)
+/* Marks the pages as touched, and appends their sums. Booking each page by itself would take most
+ * of a scan's time. */
+static void sum_pages(struct umt_scan *scan, const struct umt_launch *launch)
 {
-    const struct umt_alloc *alloc = NULL;
+    struct umt_page_sum sum = {0};
     struct touches *touches = NULL;
-    struct umt_stats sum = {0};
-    uint64_t bytes = 0;
-    scan->stretches.count = scan->touched.count = 0;
+    scan->stretches.count = 0;
     for (size_t i = 0; i < launch->page_count; i++) {
         umt_live_split_next_page(&scan->live, launch->pages[i].page, &scan->stretches);
         umt_vec_each (stretch, &scan->stretches) {
-            if (!touches || stretch->alloc != alloc) {
-                umt_tally_stats(scan, alloc, scan->kernel, &sum);
-                sum = (struct umt_stats){0};
-                alloc = stretch->alloc;
-                umt_vec_push(&scan->touched, alloc->id);
-                touches = umt_map_pointer(&scan->touches, alloc->id);
+            if (!touches || stretch->alloc != sum.alloc) {
+                if (touches)
+                    umt_vec_push(&scan->page_sums, sum);
+                sum = (struct umt_page_sum){.alloc = stretch->alloc};
+                touches = umt_map_pointer(&scan->touches, sum.alloc->id);
             }
-            add_portion(&sum, &scan->stretches, stretch, &launch->pages[i]);
+            add_portion(&sum.stats, &scan->stretches, stretch, &launch->pages[i]);
+            sum.bytes += stretch->bytes;
             touch_page(scan, stretch, touches);
-            show_page(scan, stretch, &launch->pages[i]);
-            bytes += stretch->bytes;
+            if (observes_pages(scan))
+                show_page(scan, stretch, &launch->pages[i]);
         }
     }
-    umt_tally_stats(scan, alloc, scan->kernel, &sum);
+    if (touches)
+        umt_vec_push(&scan->page_sums, sum);
+    umt_vec_push(&scan->page_sums, (struct umt_page_sum){0});
+}
+
+/* Returns the allocated bytes of the pages. */
+static uint64_t count_pages(struct umt_scan *scan, const struct umt_launch *launch)
+{
+    const uint64_t *known = umt_map_find(&scan->first_page_sum, launch->pages_id);
+    const size_t before = scan->page_sums.count, first = known ? *known : before;
+    if (!known)
+        sum_pages(scan, launch);
+    uint64_t bytes = 0;
+    scan->touched.count = 0;
+    for (const struct umt_page_sum *sum = &scan->page_sums.items[first]; sum->alloc; sum++) {
+        umt_tally_stats(scan, sum->alloc, scan->kernel, &sum->stats);
+        umt_vec_push(&scan->touched, sum->alloc->id);
+        bytes += sum->bytes;
+    }
+    if (launch->pages_id && !observes_pages(scan) && before < MOST_PAGE_SUMS)
+        *umt_map_at(&scan->first_page_sum, launch->pages_id) = first;
+    else
+        scan->page_sums.count = before;
     return bytes;
 }
 
@@ -263,4 +296,6 @@ void umt_tally_free(struct umt_scan *scan)
         free(touches);
     }
     umt_map_free(&scan->touches);
+    umt_map_free(&scan->first_page_sum);
+    umt_vec_free(&scan->page_sums);
 }

@@ -11,9 +11,10 @@
 #define KEEP_IN_FOREGROUND "to measure them, keep them in the foreground, or `wait` for them"
 
 bool umt_outcome_read(struct umt_outcome *outcome, const struct umt_call *call,
-                      struct umt_error *err)
+                      bool counts_accesses, struct umt_error *err)
 {
     struct umt_summary_options options = umt_call_summary_options(call);
+    options.skips_pages = !counts_accesses;
     const umt_paths *files = &outcome->output.files;
     umt_recording_output_collect(&outcome->output, outcome->result.left_processes);
     if (files->count && !umt_summary_load(&outcome->summary, (const char *const *)files->items,

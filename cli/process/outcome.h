@@ -18,7 +18,7 @@ struct umt_outcome {
 
 /* Once `result` is known: finds the run's files, and fills in the rest. */
 bool umt_outcome_read(struct umt_outcome *outcome, const struct umt_call *call,
-                      struct umt_error *err);
+                      bool counts_accesses, struct umt_error *err);
 /* Its allocations as the model has them. The run must have left a recording. */
 struct umt_trace *umt_outcome_sizes(const struct umt_outcome *outcome, const struct umt_call *call,
                                     struct umt_error *err);

@@ -134,7 +134,7 @@ bool umt_runner_run(struct umt_runner *runner, const struct umt_request *request
     environment.settings.plan = plan_path;
     environment.settings.output = outcome->output.draft_path;
     ok = ok && run_child(runner, request->is_trial, &environment, &outcome->result, err) &&
-         umt_outcome_read(outcome, runner->call, err);
+         umt_outcome_read(outcome, runner->call, request->is_trial, err);
     runner->left_processes |= outcome->result.left_processes;
     free(temporary);
     free(plan_path);

@@ -124,6 +124,27 @@ def test_small_allocations_share_a_page_by_overlap(show):
     assert rows == [(25, 1024), (76, 3072)]
 
 
+def test_launches_with_the_same_pages_count_for_what_lives_at_the_time(show):
+    script = Script()
+
+    def loop():
+        for _ in range(4):
+            script.launch("left", {0: (1, 0, 0), 1: (10, 0, 0)})
+            script.launch("right", {1: (100, 0, 0)})
+
+    old = script.alloc("old", 0, 2 * PAGE)
+    loop()
+    script.alloc("part", PAGE, PAGE, kind=PART)
+    loop()
+    script.event("free", old)
+    loop()
+    script.alloc("new", 0, PAGE)
+    loop()
+    shown = show(script)
+    accesses = {row["name"]: row["accesses"] for row in shown["objects"] + shown["kernels"]}
+    assert accesses == {"old": 448, "part": 440, "new": 4, "left": 92, "right": 800}
+
+
 def test_a_terabyte_of_which_little_is_touched(show):
     script = Script()
     script.alloc("sparse", 0, 1 << 40)
