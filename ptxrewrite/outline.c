@@ -56,6 +56,7 @@ static bool read_declaration(struct umt_outline *outline, struct umt_lexer *lexe
         wants_name |= variable && symbol == ',';
         in_pragma = umt_token_is(&token, ".pragma") || (in_pragma && symbol != ';');
     }
+    declaration.last_line = lexer->line;
     for (size_t i = first; i < outline->declarations.count; i++) {
         declaration.name = outline->declarations.items[i].name;
         uint64_t *last = umt_map_at(&outline->by_name, umt_token_hash(&declaration.name));
@@ -75,18 +76,18 @@ bool umt_outline_read(struct umt_outline *outline, const char *ptx, size_t lengt
     }
     *outline = (struct umt_outline){.start = ptx, .end = ptx + length};
     struct umt_lexer lexer = umt_lexer_start(ptx, length);
-    const char *start = NULL;
-    struct umt_token token;
+    struct umt_token token, first = {0};
     while (token = umt_lexer_next(&lexer), !is_last(&token)) {
-        start = start ? start : token.text;
+        first = first.text ? first : token;
         if (umt_token_among(&token, ".visible .weak .extern .common"))
             continue;
         for (size_t i = 0; i < UMT_COUNT(kinds); i++)
             if (umt_token_among(&token, kinds[i].words) &&
                 !read_declaration(outline, &lexer,
-                                  (struct umt_declaration){kinds[i].kind, .start = start}))
+                                  (struct umt_declaration){kinds[i].kind, .start = first.text,
+                                                           .first_line = first.line}))
                 return umt_fail(err, "line %u of its PTX: the declaration has no end", token.line);
-        start = NULL;
+        first.text = NULL;
     }
     return token.kind == UMT_TOKEN_END || umt_fail(err, "line %u of it is not PTX", token.line);
 }

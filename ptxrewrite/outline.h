@@ -20,7 +20,8 @@ struct umt_declaration {
     enum umt_declaration_kind kind;
     struct umt_token name;
     const char *start, *end;
-    const char *body;      /* just inside its opening brace; NULL if it has none */
+    const char *body; /* just inside its opening brace; NULL if it has none */
+    uint32_t first_line, last_line;
     size_t same_name_from; /* 1 + the index of an earlier one of this name, or 0 */
 };
 

@@ -1,6 +1,7 @@
 #include "ptxrewrite/standalone.h"
 
 #include "ptxrewrite/routines.h"
+#include "support/numbers.h"
 
 static const char *const whole_module_words[] = {
     ".callprototype", ".calltargets", ".texref", ".surfref", ".samplerref", "isspacep.const"};
@@ -59,10 +60,12 @@ static const char *keep_reachable(const struct umt_outline *module,
     return obstacle;
 }
 
-static void append_line_breaks(struct umt_text *out, const char *start, const char *end)
+static void append_line_breaks(struct umt_text *out, size_t count)
 {
-    for (; (start = memchr(start, '\n', end - start)); start++)
-        umt_text_append(out, "\n", 1);
+    char breaks[256];
+    memset(breaks, '\n', sizeof breaks);
+    for (size_t done = 0; done < count; done += sizeof breaks)
+        umt_text_append(out, breaks, UMT_MIN(count - done, sizeof breaks));
 }
 
 /* A declaration stays if any of its names is kept. */
@@ -78,7 +81,7 @@ static void append_kept(const struct umt_outline *module, const bool *kept, stru
         if (stays)
             continue;
         umt_text_append(out, copied, first->start - copied);
-        append_line_breaks(out, first->start, first->end);
+        append_line_breaks(out, first->last_line - first->first_line);
         copied = first->end;
     }
     umt_text_append(out, copied, module->end - copied);

@@ -108,15 +108,21 @@ uint64_t umt_take_number(struct umt_cursor *in)
     return 0;
 }
 
+static uint64_t folded(uint64_t difference)
+{
+    return difference << 1 ^ -(difference >> 63);
+}
+
 void umt_put_difference(struct umt_text *out, uint64_t difference)
 {
-    umt_put_number(out, difference << 1 ^ -(difference >> 63));
+    umt_put_number(out, folded(difference));
 }
 
 uint64_t umt_take_difference(struct umt_cursor *in)
 {
-    uint64_t folded = umt_take_number(in);
-    return folded >> 1 ^ -(folded & 1);
+    bool is_short = in->at < in->end && (unsigned char)*in->at < 0x80; /* as most are */
+    uint64_t number = is_short ? (unsigned char)*in->at++ : umt_take_number(in);
+    return number >> 1 ^ -(number & 1);
 }
 
 void umt_put_section(struct umt_text *out, const struct umt_text *section)
@@ -214,19 +220,41 @@ void umt_take_fields(struct umt_cursor *in, struct umt_event *event)
     }
 }
 
-/* Column by column, each value against the one above it: neighbours are mostly alike. */
+/* Each value against the one above it: neighbours are mostly alike. */
+static void put_column(struct umt_text *out, struct field column, const char *items,
+                       size_t item_bytes, size_t count)
+{
+    out->chars =
+        umt_vec_grown(out->chars, &out->capacity, out->length + count * NUMBER_MAX_BYTES, 1);
+    char *next = out->chars + out->length;
+    uint64_t above = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = load(&column, items + i * item_bytes);
+        next += encode_number(next, folded(value - above));
+        above = value;
+    }
+    out->length = (size_t)(next - out->chars);
+}
+
 void umt_put_list(struct umt_text *out, enum umt_list_type type, const void *items, size_t count)
 {
     const struct list_layout *layout = &list_layouts[type];
     umt_put_number(out, count);
-    for (const struct field *column = layout->columns; column->type; column++) {
-        uint64_t above = 0;
-        for (size_t i = 0; i < count; i++) {
-            uint64_t value = load(column, (const char *)items + i * layout->item_bytes);
-            umt_put_difference(out, value - above);
-            above = value;
-        }
+    for (const struct field *column = layout->columns; count && column->type; column++)
+        put_column(out, *column, items, layout->item_bytes, count);
+}
+
+static void take_column(struct umt_cursor *in, struct field column, char *items, size_t item_bytes,
+                        size_t count)
+{
+    struct umt_cursor rest = *in; /* a copy, which no store can alias */
+    const bool is_present = rest.at != rest.end;
+    uint64_t value = 0;
+    for (size_t i = 0; i < count; i++) {
+        value += is_present ? umt_take_difference(&rest) : 0;
+        store(&column, items + i * item_bytes, value);
     }
+    *in = rest;
 }
 
 void umt_take_list(struct umt_cursor *in, enum umt_list_type type, struct umt_list *list)
@@ -240,14 +268,8 @@ void umt_take_list(struct umt_cursor *in, enum umt_list_type type, struct umt_li
     }
     list->items = umt_vec_grown(list->items, &list->capacity, count, layout->item_bytes);
     list->count = count;
-    for (const struct field *column = layout->columns; column->type; column++) {
-        bool present = in->at != in->end;
-        uint64_t value = 0;
-        for (size_t i = 0; i < count; i++) {
-            value += present ? umt_take_difference(in) : 0;
-            store(column, (char *)list->items + i * layout->item_bytes, value);
-        }
-    }
+    for (const struct field *column = layout->columns; column->type; column++)
+        take_column(in, *column, list->items, layout->item_bytes, count);
 }
 
 uint64_t umt_list_history_add(struct umt_list_history *history, const char *list, size_t length)

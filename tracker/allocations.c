@@ -99,19 +99,42 @@ void umt_allocations_remove(struct umt_tracker *tracker, struct umt_allocation *
     free(allocation);
 }
 
-static bool overlaps(const struct umt_part *part, uint64_t address, uint64_t bytes)
+/* The index of the first part that ends past an address. */
+static size_t part_from(const struct umt_allocation *whole, uint64_t address)
 {
-    return part->address < address + bytes && address < part->address + part->bytes;
+    size_t low = 0, high = whole->parts.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const struct umt_part *part = &whole->parts.items[middle];
+        if (part->address + part->bytes <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The lowest that overlaps the range, or NULL. */
+static struct umt_part *find_part(const struct umt_allocation *whole, uint64_t address,
+                                  uint64_t bytes)
+{
+    size_t index = part_from(whole, address);
+    struct umt_part *part = index < whole->parts.count ? &whole->parts.items[index] : NULL;
+    return part && part->address < address + bytes ? part : NULL;
 }
 
 static void end_parts(struct umt_tracker *tracker, struct umt_allocation *whole, uint64_t address,
                       uint64_t bytes)
 {
-    for (size_t i = whole->parts.count; i--;)
-        if (overlaps(&whole->parts.items[i], address, bytes)) {
-            record_free(tracker, whole->parts.items[i].id);
-            umt_vec_remove(&whole->parts, i);
-        }
+    for (const struct umt_part *part; (part = find_part(whole, address, bytes));) {
+        record_free(tracker, part->id);
+        umt_vec_remove(&whole->parts, (size_t)(part - whole->parts.items));
+    }
+}
+
+static void add_part(struct umt_allocation *whole, struct umt_part part)
+{
+    umt_vec_insert(&whole->parts, part_from(whole, part.address), part);
 }
 
 /* Of the range, what lies in `whole`. */
@@ -139,7 +162,7 @@ bool umt_allocations_name_part(struct umt_tracker *tracker, uint64_t address, ui
     struct umt_part part =
         record_part(tracker, whole, address, bytes, umt_tracker_object(tracker, name, group));
     part.block_of = NULL;
-    umt_vec_push(&whole->parts, part);
+    add_part(whole, part);
     return true;
 }
 
@@ -158,7 +181,7 @@ void umt_blocks_add(struct umt_tracker *tracker, uint64_t address, uint64_t byte
     for (struct umt_allocation *whole = NULL; (whole = next_in(tracker, whole, address, bytes));) {
         end_parts(tracker, whole, address, bytes);
         if (!whole->object->is_named)
-            umt_vec_push(&whole->parts, record_part(tracker, whole, address, bytes, object));
+            add_part(whole, record_part(tracker, whole, address, bytes, object));
     }
 }
 
@@ -174,9 +197,7 @@ void umt_blocks_rename(struct umt_tracker *tracker, uint64_t address, uint64_t b
 {
     struct umt_tracked_object *object = find_object(tracker, name);
     for (struct umt_allocation *whole = NULL; (whole = next_in(tracker, whole, address, bytes));) {
-        struct umt_part *old = NULL;
-        umt_vec_each (part, &whole->parts)
-            old = overlaps(part, address, bytes) ? part : old;
+        struct umt_part *old = find_part(whole, address, bytes);
         const struct umt_tracked_object *was = old ? old->block_of : whole->object;
         if (whole->object->is_named || !was || was == object)
             continue;
@@ -185,6 +206,6 @@ void umt_blocks_rename(struct umt_tracker *tracker, uint64_t address, uint64_t b
         if (old)
             *old = record_part(tracker, whole, old->address, old->bytes, object);
         else
-            umt_vec_push(&whole->parts, record_part(tracker, whole, address, bytes, object));
+            add_part(whole, record_part(tracker, whole, address, bytes, object));
     }
 }

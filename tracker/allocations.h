@@ -20,8 +20,8 @@ struct umt_allocation {
     enum umt_memory_kind kind;
     struct umt_tracked_object *object;
     CUdevice device;
-    CUcontext owner; /* the context with which it ends, or NULL */
-    UMT_VEC(struct umt_part) parts;
+    CUcontext owner;                /* the context with which it ends, or NULL */
+    UMT_VEC(struct umt_part) parts; /* ascending; none overlaps another */
     struct umt_range_node range;
     /* The caller's: how the memory was obtained, and so how it goes back. */
     int source;

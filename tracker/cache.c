@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -14,6 +15,7 @@
 #include "support/vec.h"
 
 #define CACHE_BYTES UMT_GIB
+#define BYTES_BETWEEN_TRIMS (CACHE_BYTES / 16)
 #define MAX_CONTENT_BYTES (4 * UMT_GIB)
 
 static const char entry_prefix[] = "module-";
@@ -116,6 +118,14 @@ static void trim(const char *path)
     closedir(folder);
 }
 
+/* A trim looks at every entry, so it follows a process's first store, and then only a few. */
+static bool is_trim_due(uint64_t bytes)
+{
+    static _Atomic uint64_t stored;
+    uint64_t before = atomic_fetch_add(&stored, bytes);
+    return !before || before / BYTES_BETWEEN_TRIMS != (before + bytes) / BYTES_BETWEEN_TRIMS;
+}
+
 static void write_packed(const char *path, const struct umt_text *content)
 {
     size_t room = ZSTD_compressBound(content->length);
@@ -140,7 +150,8 @@ void umt_cache_store(const struct umt_text *ptx, const char *product,
     char *folder = cache_folder(), *path = entry_path(folder, ptx, product);
     if (path) {
         write_packed(path, content);
-        trim(folder);
+        if (is_trim_due(content->length))
+            trim(folder);
     }
     free(path);
     free(folder);

@@ -110,11 +110,11 @@ bool umt_graph_lend_instrumented(struct umt_graph_loan *loan, struct umt_graph_n
                                  const CUDA_KERNEL_NODE_PARAMS *params)
 {
     struct umt_tracker *tracker = loan->tracker;
-    struct umt_counted_launch counted = {
-        .launch_id = UMT_LAUNCH_ID_IN_GRAPH | ++tracker->launch_id_count,
-        .capturing = true,
-        .threads = (uint64_t)params->gridDimX * params->gridDimY * params->gridDimZ *
-                   params->blockDimX * params->blockDimY * params->blockDimZ};
+    struct umt_counted_launch counted = {.launch_id = ++tracker->launch_id_count,
+                                         .capturing = true,
+                                         .threads = (uint64_t)params->gridDimX * params->gridDimY *
+                                                    params->gridDimZ * params->blockDimX *
+                                                    params->blockDimY * params->blockDimZ};
     CUDA_KERNEL_NODE_PARAMS instrumented;
     if (is_cooperative(tracker->cu, node->handle) ||
         !umt_graph_instrumented_call(tracker, loan->context, params, &counted.args, &instrumented))

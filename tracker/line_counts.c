@@ -1,27 +1,69 @@
 #include "tracker/line_counts.h"
 
-static void add_page(struct umt_line_counts *counts, const struct umt_page_use *use, bool is_first)
+enum { MOST_LAUNCH_ENTRIES = 1 << 18 };
+
+static void add_pages(struct umt_line_counts *counts, const struct umt_launch *launch,
+                      struct umt_map *sums)
 {
-    uint64_t accesses = 0;
-    for (unsigned kind = 0; kind < UMT_ACCESS_KINDS; kind++)
-        accesses += use->accesses[kind];
-    (is_first ? umt_live_split_page : umt_live_split_next_page)(&counts->live, use->page,
-                                                                &counts->stretches);
-    umt_vec_each (stretch, &counts->stretches)
-        *umt_map_at(&counts->accesses, stretch->alloc->id << 32 | use->source) +=
-            umt_stretch_portion(&counts->stretches, stretch, accesses);
+    counts->stretches.count = 0;
+    for (size_t i = 0; i < launch->page_count; i++) {
+        const struct umt_page_use *use = &launch->pages[i];
+        if (!use->source)
+            continue;
+        uint64_t accesses = 0;
+        for (unsigned kind = 0; kind < UMT_ACCESS_KINDS; kind++)
+            accesses += use->accesses[kind];
+        umt_live_split_next_page(&counts->live, use->page, &counts->stretches);
+        umt_vec_each (stretch, &counts->stretches)
+            *umt_map_at(sums, stretch->alloc->id << 32 | use->source) +=
+                umt_stretch_portion(&counts->stretches, stretch, accesses);
+    }
+}
+
+static void forget_launches(struct umt_line_counts *counts)
+{
+    for (size_t i = 0; i < counts->launches.capacity; i++) {
+        if (!counts->launches.entries[i].used)
+            continue;
+        struct umt_map *sums = (void *)(uintptr_t)counts->launches.entries[i].value;
+        umt_map_free(sums);
+        free(sums);
+    }
+    umt_map_free(&counts->launches);
+    counts->launch_entries = 0;
+}
+
+/* A launch that repeats costs the same however many pages it has. */
+static void add_launch(struct umt_line_counts *counts, const struct umt_launch *launch)
+{
+    if (!launch->pages_id) {
+        add_pages(counts, launch, &counts->accesses);
+        return;
+    }
+    struct umt_map *sums = umt_map_pointer(&counts->launches, launch->pages_id);
+    if (!sums) {
+        if (counts->launch_entries >= MOST_LAUNCH_ENTRIES)
+            forget_launches(counts);
+        sums = umt_calloc(1, sizeof *sums);
+        add_pages(counts, launch, sums);
+        umt_map_put_pointer(&counts->launches, launch->pages_id, sums);
+        counts->launch_entries += 1 + sums->capacity;
+    }
+    for (size_t i = 0; i < sums->capacity; i++)
+        if (sums->entries[i].used)
+            *umt_map_at(&counts->accesses, sums->entries[i].key) += sums->entries[i].value;
 }
 
 void umt_line_counts_add(struct umt_line_counts *counts, const struct umt_event *event)
 {
+    if (event->type == UMT_EVENT_ALLOC || event->type == UMT_EVENT_FREE)
+        forget_launches(counts);
     if (event->type == UMT_EVENT_ALLOC)
         umt_live_add(&counts->live, &event->alloc);
     else if (event->type == UMT_EVENT_FREE)
         umt_live_remove(&counts->live, event->ref.id);
     else if (event->type == UMT_EVENT_LAUNCH && counts->lines.by_key.count)
-        for (size_t i = 0, added = 0; i < event->launch.page_count; i++)
-            if (event->launch.pages[i].source)
-                add_page(counts, &event->launch.pages[i], !added++);
+        add_launch(counts, &event->launch);
 }
 
 void umt_line_counts_emit(struct umt_line_counts *counts, umt_event_sink *sink, void *receiver)

@@ -14,6 +14,9 @@ struct umt_line_counts {
     struct umt_live live;
     umt_stretches stretches;
     struct umt_map accesses; /* by allocation << 32 | the line's key */
+    /* By `pages_id`: what such a launch adds to those, until an allocation begins or ends. */
+    struct umt_map launches;
+    size_t launch_entries; /* of all those */
 };
 
 /* Takes every event, in order. */

@@ -27,7 +27,7 @@ struct umt_module {
     void *handle;
     CUcontext context; /* NULL for a library, which is in all */
     char *untraced;    /* why it has no PTX to make copies from */
-    const void *image; /* to read `source` from at first use, or NULL */
+    const void *image; /* to read `source` from again, or NULL */
     struct umt_ptx_source source;
     struct umt_outline outline; /* read at first use */
     UMT_VEC(struct alias) aliases;
@@ -120,6 +120,14 @@ static void add_module(struct umt_tracker *tracker, struct umt_module *module)
     umt_map_put_pointer(&tracker->modules, (uintptr_t)module->handle, module);
 }
 
+/* Libraries hold far more PTX than a program uses. The latest keeps its own, since the runtime
+ * loads one just before it launches a kernel of it. */
+static void drop_unused_source(struct umt_module *module)
+{
+    if (module && module->image && !module->outline.start)
+        umt_ptx_source_free(&module->source);
+}
+
 CUresult umt_modules_load(struct umt_tracker *tracker, struct umt_loader *loader)
 {
     struct umt_context *current = umt_tracker_unlock(tracker);
@@ -138,9 +146,9 @@ CUresult umt_modules_load(struct umt_tracker *tracker, struct umt_loader *loader
         free_module(module);
         return result;
     }
-    /* Libraries hold far more PTX than a program uses. */
     if (loader->image_lasts && !*loader->jit_options) {
-        umt_ptx_source_free(&module->source);
+        drop_unused_source(find(tracker, tracker->latest_lasting_module));
+        tracker->latest_lasting_module = loader->handle;
         module->image = loader->image;
     }
     module->handle = loader->handle;
@@ -168,7 +176,7 @@ static bool read_outline(struct umt_tracker *tracker, struct umt_module *module)
         return !module->untraced;
     struct umt_text *text = &module->source.text;
     struct umt_error err;
-    if ((!module->image || read_source(tracker, module->image, "", &module->source, &err)) &&
+    if ((text->chars || read_source(tracker, module->image, "", &module->source, &err)) &&
         umt_outline_read(&module->outline, text->chars, text->length, &err))
         umt_timeline_add_source_lines(tracker->timeline, text);
     else

@@ -11,23 +11,6 @@ struct output {
     void *receiver;
 };
 
-bool umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *counters)
-{
-    struct umt_counts counts;
-    while (umt_counters_poll(counters, &counts)) {
-        if (counts.launch_id & UMT_LAUNCH_ID_IN_GRAPH) {
-            umt_vec_push(&arrivals->in_graphs, counts);
-        } else {
-            struct umt_counts *kept = umt_calloc(1, sizeof *kept);
-            *kept = counts;
-            umt_map_put_pointer(&arrivals->by_launch_id, counts.launch_id, kept);
-        }
-        if (counts.access_count)
-            return true;
-    }
-    return false;
-}
-
 void umt_graph_nodes_release(struct umt_graph_nodes *nodes)
 {
     if (!nodes || --nodes->references)
@@ -103,32 +86,10 @@ static void emit_single(struct umt_pending_event *pending, struct umt_arrivals *
             out.sink(out.receiver, &pending->event);
         return;
     }
-    struct umt_counts *arrived = umt_map_pointer(&arrivals->by_launch_id, pending->launch_id);
-    struct umt_counts counts = arrived ? *arrived : (struct umt_counts){.overflowed = true};
+    struct umt_counts counts = umt_arrivals_take(arrivals, pending->launch_id);
     if (pending->cached)
         umt_cached_launch_settle(pending->cached, &counts);
     emit_counted(out, pending->event, counts);
-    umt_map_remove(&arrivals->by_launch_id, pending->launch_id);
-    free(arrived);
-}
-
-static const struct umt_counts *find_in_graphs(const struct umt_arrivals *arrivals,
-                                               uint64_t launch_id)
-{
-    umt_vec_each (counts, &arrivals->in_graphs)
-        if (counts->launch_id == launch_id)
-            return counts;
-    return NULL;
-}
-
-static struct umt_counts take_from_graph(struct umt_arrivals *arrivals, uint64_t launch_id)
-{
-    const struct umt_counts *counts = find_in_graphs(arrivals, launch_id);
-    if (!counts)
-        return (struct umt_counts){.overflowed = true};
-    struct umt_counts taken = *counts;
-    umt_vec_remove(&arrivals->in_graphs, (size_t)(counts - arrivals->in_graphs.items));
-    return taken;
 }
 
 static struct umt_event node_event(const struct umt_pending_event *pending, size_t index)
@@ -162,7 +123,7 @@ static void emit_graph(struct umt_pending_event *pending, struct umt_arrivals *a
                 out.sink(out.receiver, &event);
             continue;
         }
-        struct umt_counts counts = take_from_graph(arrivals, launch_id);
+        struct umt_counts counts = umt_arrivals_take(arrivals, launch_id);
         if (pending->cached_nodes && pending->cached_nodes[i])
             umt_cached_launch_settle(pending->cached_nodes[i], &counts);
         event.launch.duration_ns = counts.duration_ns;
@@ -200,7 +161,7 @@ static bool graph_has_arrived(const struct umt_graph_nodes *nodes,
 {
     for (size_t i = nodes->list.count; i--;)
         if (nodes->list.items[i].launch_id &&
-            !find_in_graphs(arrivals, nodes->list.items[i].launch_id))
+            !umt_arrivals_have(arrivals, nodes->list.items[i].launch_id))
             return false;
     return true;
 }
@@ -208,17 +169,18 @@ static bool graph_has_arrived(const struct umt_graph_nodes *nodes,
 /* A graph's draining is part of it, so after its end all its counts are there to be collected. */
 static void collect_graph(const struct umt_pending_event *pending, struct umt_arrivals *arrivals)
 {
-    bool more = pending->watch.context && pending->watch.context->counters;
-    while (more)
-        more = umt_arrivals_collect(arrivals, pending->watch.context->counters) &&
-               !graph_has_arrived(pending->nodes, arrivals);
+    struct umt_counters *counters =
+        pending->watch.context ? pending->watch.context->counters : NULL;
+    while (counters && !graph_has_arrived(pending->nodes, arrivals) &&
+           umt_arrivals_collect(arrivals, counters))
+        continue;
 }
 
 static bool counts_are_due(struct umt_pending_event *pending, struct umt_arrivals *arrivals)
 {
     if (pending->nodes && !pending->repeats_graph)
         collect_graph(pending, arrivals);
-    if (!pending->launch_id || umt_map_find(&arrivals->by_launch_id, pending->launch_id))
+    if (!pending->launch_id || umt_arrivals_have(arrivals, pending->launch_id))
         return false;
     if (arrivals->behind)
         return true;

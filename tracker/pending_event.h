@@ -2,12 +2,9 @@
  */
 #pragma once
 
-#include "support/map.h"
+#include "tracker/arrivals.h"
 #include "tracker/context.h"
 #include "tracker/launch_cache.h"
-
-/* Marks a launch id that a node of a graph reports under at each replay. */
-#define UMT_LAUNCH_ID_IN_GRAPH (UINT64_C(1) << 63)
 
 struct umt_graph_node {
     struct umt_event event;
@@ -36,19 +33,7 @@ struct umt_pending_event {
     uint64_t finished_ns;                    /* when the GPU was first seen to be done with it */
 };
 
-/* Counts that have arrived and whose launch has not been written yet. A zeroed one is empty. */
-struct umt_arrivals {
-    struct umt_map by_launch_id;
-    UMT_VEC(struct umt_counts) in_graphs;
-    bool lost_any;
-    bool behind; /* the last collection stopped at an access log, so more may be waiting */
-};
-
 typedef void umt_event_sink(void *receiver, const struct umt_event *event);
-
-/* Takes the launches that have finished. Access logs come faster than they can be written, so it
- * stops after one, and then returns true. */
-bool umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *counters);
 
 /* If the GPU is done with it, hands its events to the sink, frees what it holds and returns true.
  */

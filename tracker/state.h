@@ -31,6 +31,7 @@ struct umt_tracker {
     uint64_t allocation_count, live_bytes, live_host_placed_bytes, counter_bytes;
     uint64_t launch_id_count, kernel_count;
     struct umt_map modules;       /* by CUmodule or CUlibrary */
+    void *latest_lasting_module;  /* whose image stays in memory */
     struct umt_map kernels;       /* by context and handle */
     struct umt_map graphs;        /* by CUgraphExec */
     struct umt_map graph_repeats; /* likewise; see graph_repeats.h */

@@ -15,6 +15,9 @@ enum {
     FLUSH_INTERVAL_NS = 500000000,
     /* Past this many unwritten events the program is held back, so that memory stays flat. */
     BACKLOG_LIMIT = 16384,
+    /* Or past this many, once so many pages have arrived and wait to be written. */
+    CROWDED_BACKLOG_LIMIT = 64,
+    CROWD_OF_PAGES = 1 << 19,
 };
 #define BACKLOG_PATIENCE_NS UINT64_C(50000000)
 #define CLOSE_PATIENCE_NS UINT64_C(10000000000)
@@ -26,7 +29,7 @@ struct umt_timeline {
     struct umt_timeline_options options;
     pthread_t thread;
     _Atomic uint64_t added, written, progress_ns;
-    _Atomic bool closed, heap_is_full;
+    _Atomic bool closed, heap_is_full, is_crowded;
 
     struct umt_mutex queue_mutex;
     event_queue submitted, from_cupti;
@@ -97,6 +100,7 @@ static void collect(struct umt_timeline *timeline)
     arrivals->behind = false;
     umt_vec_each (context, &timeline->contexts)
         arrivals->behind |= umt_arrivals_collect(arrivals, (*context)->counters);
+    timeline->is_crowded = arrivals->page_count > CROWD_OF_PAGES;
 }
 
 static void write_oldest(void *argument)
@@ -224,7 +228,8 @@ void umt_timeline_add_pending(struct umt_timeline *timeline,
     if (!added)
         umt_pending_event_release(pending);
     else if (waits)
-        wait_for_backlog(timeline, BACKLOG_LIMIT, 0, BACKLOG_PATIENCE_NS);
+        wait_for_backlog(timeline, timeline->is_crowded ? CROWDED_BACKLOG_LIMIT : BACKLOG_LIMIT, 0,
+                         BACKLOG_PATIENCE_NS);
 }
 
 void umt_timeline_add(struct umt_timeline *timeline, const struct umt_event *event)

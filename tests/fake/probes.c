@@ -131,6 +131,15 @@ static void post(const struct umt_drain_args *args, const union umt_message_word
         __atomic_store_n(&target[i], message->words[i], __ATOMIC_RELEASE);
 }
 
+/* The drain's own wait for room would keep the fake's lock from the thread that reads the ring. */
+static void let_host_read(const struct umt_drain_args *args)
+{
+    const struct umt_device_state *state = (struct umt_device_state *)args->state;
+    if (fake_probe_pause && !state->stuck_at)
+        await_room(&((struct umt_mailbox *)args->mailbox)->taken, state->head,
+                   UMT_RING_MESSAGES - UMT_RING_KEPT_FOR_ENDS);
+}
+
 static void drain_leaf(const struct umt_drain_args *args, struct umt_leaf_ref ref,
                        struct umt_slot *slot)
 {
@@ -145,6 +154,7 @@ static void drain_leaf(const struct umt_drain_args *args, struct umt_leaf_ref re
         if (!kinds)
             continue;
         uint64_t page = (uint64_t)(ref.owner - 1) * UMT_LEAF_PAGES + i;
+        let_host_read(args);
         uint64_t position = umt_ring_reserve_pages(args, 1);
         struct umt_tally *tally = umt_leaf_tally(leaf, args->slot, i);
         union umt_message_words message;

@@ -8,6 +8,7 @@
 #include "support/numbers.h"
 #include "tests/fake/probes.h"
 #include "tests/unit.h"
+#include "tracker/arrivals.h"
 #include "tracker/drain.h"
 
 #define BASE UINT64_C(0x7f0000000000)
@@ -316,9 +317,28 @@ static void a_launch_may_be_larger_than_the_ring(void **state)
     assert_false(counts.overflowed);
 }
 
+static void the_replays_of_a_node_arrive_in_order(void **state)
+{
+    start((struct umt_counters_options){0}, UMT_MIB);
+    struct umt_arrivals arrivals = {0};
+    for (uint64_t pages = 1; pages <= 3; pages++)
+        sweep(7, 0, pages * UMT_PAGE_BYTES, UMT_READ);
+    umt_arrivals_collect(&arrivals, counters);
+    assert_int_equal(arrivals.page_count, 6);
+    for (uint64_t pages = 1; pages <= 3; pages++) {
+        drop_counts();
+        counts = umt_arrivals_take(&arrivals, 7);
+        assert_int_equal(counts.page_count, pages);
+    }
+    assert_int_equal(arrivals.page_count, 0);
+    assert_true(umt_arrivals_take(&arrivals, 7).overflowed);
+    umt_map_free(&arrivals.by_launch_id);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(the_replays_of_a_node_arrive_in_order, stop),
         cmocka_unit_test_teardown(launches_come_back_apart_and_in_order, stop),
         cmocka_unit_test_teardown(later_rounds_take_fewer_samples_in_other_places, stop),
         cmocka_unit_test_teardown(the_exact_mode_is_never_thinned, stop),

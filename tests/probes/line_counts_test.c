@@ -88,11 +88,30 @@ static void accesses_go_once_to_the_allocations_of_their_time(void **state)
     assert_int_equal(by_alloc[1], 150);
 }
 
+static void a_repeat_counts_again_for_the_allocations_of_its_time(void **state)
+{
+    (void)state;
+    read_keys_from_probes();
+    struct umt_page_use use = {.page = 2, .accesses = {10}, .source = keys[UMT_READ]};
+    const struct umt_event launch = {UMT_EVENT_LAUNCH,
+                                     .launch = {.pages = &use, .page_count = 1, .pages_id = 1}};
+    for (uint64_t id = 2; id < 4; id++) {
+        allocate(id, 2 * UMT_PAGE_BYTES, UMT_PAGE_BYTES);
+        for (uint64_t i = 0; i < id; i++)
+            umt_line_counts_add(&counts, &launch);
+    }
+    uint64_t by_alloc[4] = {0};
+    umt_line_counts_emit(&counts, add_up, by_alloc);
+    assert_int_equal(by_alloc[2], 20);
+    assert_int_equal(by_alloc[3], 30);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_probe_names_its_line_or_the_caller_of_a_header),
         cmocka_unit_test(accesses_go_once_to_the_allocations_of_their_time),
+        cmocka_unit_test(a_repeat_counts_again_for_the_allocations_of_its_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
