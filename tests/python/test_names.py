@@ -153,6 +153,66 @@ def test_the_error_of_a_signal_handler_reaches_the_program(python):
     assert done.stdout == "timed out\n"
 
 
+HANDOVER = """
+#include <stddef.h>
+int cuMemAlloc_v2(void *address, size_t bytes);
+static _Atomic int stage;
+int reached(void) { return stage; }
+void hold_the_gil(void) { for (stage = 2; stage != 3;) continue; }
+void allocate_meanwhile(void (*report)(void *, long, size_t, size_t, int))
+{
+    void *address;
+    for (stage = 1; stage != 2;) continue;
+    cuMemAlloc_v2(&address, 2 << 20);
+    report(address, 1 << 20, 0, 0, 1);
+    stage = 3;
+}
+"""
+
+
+def test_a_tensor_is_named_while_another_thread_keeps_the_gil(fake, python):
+    source = f"""\
+        import ctypes, pool, threading, time, torch
+        def work():
+            pool.start()
+            without_gil.allocate_meanwhile(torch._report)
+        without_gil = ctypes.CDLL({str(fake.library("libhandover.so", HANDOVER))!r})
+        threading.Thread(target=work).start()
+        while not without_gil.reached():
+            time.sleep(0.001)
+        ctypes.PyDLL(without_gil._name).hold_the_gil()
+    """
+    python(source, timeout=60)
+    assert at_peak(fake)["tensor@job.py:4"][0] == 1
+
+
+def test_forked_workers_leave_the_recording_to_their_parent(fake, python):
+    done = python("""\
+        import multiprocessing, torch
+        model = torch.Module(only=torch.Linear(4))
+        def load(index):
+            model._parameters = model._modules = {}  # frees the parent's tensor
+            return index * index
+        with multiprocessing.get_context("fork").Pool(2) as workers:
+            model(torch.Tensor(1))
+            print(workers.map(load, range(4)))
+    """)
+    assert done.stdout == "[0, 1, 4, 9]\n"
+    assert list(fake.folder.glob("*.umt")) == [fake.recording] and fake.show()["complete"]
+    assert at_peak(fake)["only.weight"] == (4, "weights")
+
+
+def test_a_notebooks_kernel_has_the_budget_in_its_own_session_and_folder(fake, python):
+    source = """\
+        import subprocess, sys
+        kernel = [sys.executable, "-c", "import pool; pool.allocate(12 << 20)"]
+        subprocess.run(kernel, cwd="/", start_new_session=True, check=True)
+    """
+    python(source, "run", "--budget=8M", "--json-file=run.json")
+    measured = json.loads((fake.folder / "run.json").read_text())
+    assert (measured["device_peak_bytes"], measured["host_peak_bytes"]) == (8 * MIB, 4 * MIB)
+
+
 def test_run_executes_no_python_of_its_own(python):
     source = TRAINING + "    import atexit; print(atexit._ncallbacks())\n"
     counts = [int(python(source, *words).stdout) for words in (["run"], [])]
