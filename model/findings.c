@@ -126,7 +126,8 @@ static void find_cliff(struct umt_findings *findings, const struct umt_predictio
 {
     uint64_t peak = umt_trace_peak_bytes(prediction->scenario.trace), slow = 0, fast = peak;
     double limit = CLIFF_FACTOR * umt_seconds_within(&prediction->scenario, plan, peak);
-    uint64_t least = UMT_MAX(umt_round_down(peak >> CLIFF_HALVINGS, UMT_BLOCK_BYTES), UMT_BLOCK_BYTES);
+    uint64_t least =
+        UMT_MAX(umt_round_down(peak >> CLIFF_HALVINGS, UMT_BLOCK_BYTES), UMT_BLOCK_BYTES);
     if (seconds_up_to(limit, prediction, plan, least) <= limit)
         return;
     bool found = false;

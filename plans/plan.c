@@ -182,17 +182,22 @@ static void extend_spans(umt_spans *spans, struct umt_span span, uint64_t end)
         umt_vec_push(spans, span);
 }
 
-/* Each byte goes to the first of `count` ranges that holds it. By halves, so that many rules for
- * one object take n log n. */
+/* Each byte goes to the first of `count` ranges that holds it. By halves until they are in order,
+ * so that many rules for one object take at most n log n. */
 static void overlay(const struct umt_span *ranges, size_t count, uint64_t bytes, umt_spans *spans)
 {
     static const struct umt_span open;
     spans->count = 0;
-    if (count == 1) {
-        if (ranges->offset)
-            extend_spans(spans, open, ranges->offset);
-        extend_spans(spans, *ranges, end_of(ranges));
-        if (end_of(ranges) < bytes)
+    size_t in_order = 1;
+    while (in_order < count && ranges[in_order].offset >= end_of(&ranges[in_order - 1]))
+        in_order++;
+    if (in_order == count) {
+        for (size_t i = 0; i < count; i++) {
+            if (ranges[i].offset > (i ? end_of(&ranges[i - 1]) : 0))
+                extend_spans(spans, open, ranges[i].offset);
+            extend_spans(spans, ranges[i], end_of(&ranges[i]));
+        }
+        if (end_of(&ranges[count - 1]) < bytes)
             extend_spans(spans, open, bytes);
         return;
     }

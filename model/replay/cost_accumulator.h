@@ -20,7 +20,8 @@ struct umt_cost_accumulator {
 };
 
 /* Whether the replay may pass over the operation, as the run has taken long enough. */
-static inline bool umt_costs_skips(const struct umt_cost_accumulator *costs, const struct umt_trace_op *op)
+static inline bool umt_costs_skips(const struct umt_cost_accumulator *costs,
+                                   const struct umt_trace_op *op)
 {
     double enough = costs->prediction->scenario.enough_seconds;
     return enough && costs->prediction->total.seconds > enough && op->kind >= UMT_OP_HINT;

@@ -95,9 +95,14 @@ void umt_mapped_use(struct umt_mapped_memory *memory)
         use_furthest(memory, op);
         return;
     }
+    struct umt_replayed_chunk *chunk = NULL;
     umt_each_use (use, scenario->trace, op) {
-        struct umt_replayed_chunk *chunk =
-            chunk_at(memory, use->visit.allocation, use->visit.block * UMT_BLOCK_BYTES);
+        uint64_t offset = use->visit.block * UMT_BLOCK_BYTES;
+        /* Most uses follow the one before, in its chunk or the next. */
+        if (chunk && umt_block_key(&use->visit) == umt_block_key(&use[-1].visit) + 1)
+            chunk += chunk->end <= offset;
+        else
+            chunk = chunk_at(memory, use->visit.allocation, offset);
         bool on_device = chunk ? chunk->on_device : memory->feed.is_charged[use->visit.allocation];
         if (chunk && use->visit.written)
             chunk->is_clean = false;

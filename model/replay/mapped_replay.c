@@ -106,7 +106,7 @@ static void take_time(struct umt_mapped_memory *memory, struct umt_policy_event 
 }
 
 void umt_mapped_replay(struct umt_cost_accumulator *costs, const struct umt_plan *plan,
-                         uint64_t budget_bytes)
+                       uint64_t budget_bytes)
 {
     struct umt_mapped_memory memory;
     struct umt_policy_event timing = {.type = UMT_ON_TIME};
