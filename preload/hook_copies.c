@@ -4,6 +4,7 @@
 #include "preload/hooks.h"
 #include "preload/memory.h"
 #include "preload/work.h"
+#include "tracker/copies.h"
 #include "tracker/locking.h"
 
 struct transfer {

@@ -2,6 +2,7 @@
 #include "preload/graph_holds.h"
 #include "preload/hooks.h"
 #include "preload/session.h"
+#include "tracker/copies.h"
 #include "tracker/graph_repeats.h"
 #include "tracker/graphs.h"
 

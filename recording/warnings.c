@@ -34,7 +34,7 @@ static void warn_of_losses(const struct umt_summary *summary, struct umt_names *
              "CUPTI dropped %" PRIu64 " records, so faults and migrations are too low. "
              "Record a shorter run, with --for or --launches.",
              totals->dropped_records);
-    if (totals->unowned_records)
+    if (totals->unowned_records && summary->objects.count) /* else its import has said so */
         warn(warnings,
              "%" PRIu64 " paging records lie in no known allocation, and count in no "
              "object.",
@@ -84,11 +84,14 @@ static void suggest_wrapper(const struct umt_summary *summary, struct umt_names 
             object->kind == UMT_MEMORY_PART || bytes <= summary->totals.peak_bytes / 2 ||
             bytes / summary->processes.count <= object->largest_bytes)
             continue;
+        char *function = umt_strndup(name, (size_t)(order - name));
+        char *quoted = umt_shell_quote(function);
         warn(warnings,
              "One call site, %s, holds %s in %" PRIu64 " allocations. If it is an allocator, "
-             "record again with --wrapper '%.*s', to name objects by its callers.",
-             object->site, umt_size_label(bytes).text, object->allocations, (int)(order - name),
-             name);
+             "record again with --wrapper %s, to name objects by its callers.",
+             object->site, umt_size_label(bytes).text, object->allocations, quoted);
+        free(quoted);
+        free(function);
     }
 }
 

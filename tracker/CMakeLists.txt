@@ -4,7 +4,7 @@ umt_library(counters SOURCES arrivals.c counters.c page_table.c ring_reader.c US
 
 pkg_check_modules(libdw REQUIRED libdw) # for its headers alone
 umt_library(tracker
-  SOURCES allocations.c assembler.c cache.c compiler.c context.c debug_lines.c event_output.c
+  SOURCES allocations.c assembler.c cache.c compiler.c context.c copies.c debug_lines.c event_output.c
           graph_probes.c graph_repeats.c graphs.c kernel_module.c kernels.c launch_cache.c launches.c
           line_counts.c locking.c modules.c pending_event.c probed_module.c python_frames.c sampling_decay.c
           sites.c smoothing.c state.c submission.c symbols.c timeline.c touches.c tracker.c

@@ -65,10 +65,10 @@ static void record_free(struct umt_tracker *tracker, uint64_t id)
 static void watch_everywhere(struct umt_tracker *tracker, const struct umt_allocation *allocation)
 {
     umt_vec_each (context, &tracker->contexts) {
-        if (!(*context)->counters)
+        if (!(*context)->counters ||
+            tracker->cu->cuCtxPushCurrent((*context)->handle) != CUDA_SUCCESS)
             continue;
         CUcontext popped;
-        tracker->cu->cuCtxPushCurrent((*context)->handle);
         umt_counters_watch((*context)->counters, allocation->address, allocation->bytes);
         tracker->cu->cuCtxPopCurrent(&popped);
     }

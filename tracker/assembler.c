@@ -40,9 +40,12 @@ static bool run_ptxas(char *options, char *input, char *output)
     bool started = false;
     for (size_t i = 0; !started && i < UMT_COUNT(places); i++) {
         pid_t child;
+        int status = 0;
         started = !posix_spawnp(&child, places[i], &silence, NULL, arguments.items, no_environment);
-        while (started && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        while (started && waitpid(child, &status, 0) < 0 && errno == EINTR)
             continue;
+        if (status) /* what it wrote may be cut short */
+            unlink(output);
     }
     posix_spawn_file_actions_destroy(&silence);
     umt_vec_free(&arguments);

@@ -42,12 +42,17 @@ static CUevent take_event(struct umt_context *context)
     return event;
 }
 
-struct umt_stopwatch umt_stopwatch_start(struct umt_context *context, CUstream stream)
+uint64_t umt_realtime_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    struct umt_stopwatch watch = {context, take_event(context), take_event(context),
-                                  (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec};
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+struct umt_stopwatch umt_stopwatch_start(struct umt_context *context, CUstream stream)
+{
+    const uint64_t now_ns = umt_realtime_ns();
+    struct umt_stopwatch watch = {context, take_event(context), take_event(context), now_ns};
     if (!watch.start || !watch.stop ||
         context->cu->cuEventRecord(watch.start, stream) != CUDA_SUCCESS)
         umt_stopwatch_release(&watch);

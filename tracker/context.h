@@ -26,11 +26,14 @@ struct umt_context *umt_context_create(const struct umt_driver *cu, CUcontext ha
 /* Call it while the context still exists, once no stopwatch of it is left. */
 void umt_context_destroy(struct umt_context *context);
 
+/* The clock of events. */
+uint64_t umt_realtime_ns(void);
+
 /* Times work on a stream by the GPU's clock, without waiting for it. A zeroed one reads 0. */
 struct umt_stopwatch {
     struct umt_context *context;
     CUevent start, stop;
-    uint64_t submitted_ns; /* of CLOCK_REALTIME, before `start` was recorded */
+    uint64_t submitted_ns; /* by that clock, before `start` was recorded */
 };
 
 enum umt_stopwatch_state { UMT_STOPWATCH_RUNNING, UMT_STOPWATCH_DONE, UMT_STOPWATCH_BROKEN };
@@ -38,6 +41,6 @@ enum umt_stopwatch_state { UMT_STOPWATCH_RUNNING, UMT_STOPWATCH_DONE, UMT_STOPWA
 struct umt_stopwatch umt_stopwatch_start(struct umt_context *context, CUstream stream);
 void umt_stopwatch_stop(struct umt_stopwatch *watch, CUstream stream);
 enum umt_stopwatch_state umt_stopwatch_read(const struct umt_stopwatch *watch, uint64_t *ns);
-/* For one that is done: when its work began, by CLOCK_REALTIME. It cannot be read afterwards. */
+/* For one that is done: when its work began, by that clock. It cannot be read afterwards. */
 uint64_t umt_stopwatch_date(struct umt_stopwatch *watch);
 void umt_stopwatch_release(struct umt_stopwatch *watch);

@@ -13,13 +13,6 @@
 #define SMOOTH_FROM_BYTES UMT_MIB
 enum { SMOOTH_FROM_PAGES = 64 };
 
-uint64_t umt_realtime_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 static struct umt_writer *create_recording(const char *wanted, struct umt_error *err)
 {
     const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;

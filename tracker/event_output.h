@@ -25,6 +25,3 @@ void umt_event_output_write(void *receiver, const struct umt_event *event);
 void umt_event_output_flush(struct umt_event_output *output, const struct umt_event *last);
 /* `why_early` is NULL at the regular end. */
 void umt_event_output_close(struct umt_event_output *output, const char *why_early);
-
-/* The clock of events. */
-uint64_t umt_realtime_ns(void);

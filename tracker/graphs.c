@@ -1,6 +1,7 @@
 #include "tracker/graphs.h"
 
 #include "support/numbers.h"
+#include "tracker/copies.h"
 #include "tracker/graph_repeats.h"
 
 static void add_graph(struct umt_graph_draft *draft, CUgraph graph, bool with_probes);

@@ -1,5 +1,4 @@
-/* launches.h: launch an instrumented kernel in the original's place, and record launches and
- * copies. */
+/* launches.h: launch an instrumented kernel in the original's place, and record the launch. */
 #pragma once
 
 #include "tracker/kernels.h"
@@ -25,8 +24,3 @@ struct umt_launch umt_launches_describe(struct umt_tracker *tracker, struct umt_
 /* False if work on the stream goes into a graph, and so does not run now. */
 bool umt_stream_is_live(const struct umt_driver *cu, CUstream stream);
 uint32_t umt_stream_number(struct umt_tracker *tracker, CUstream stream);
-
-/* A copy of rows is recorded as one of as many bytes, from its first. */
-struct umt_copy umt_copy_of_2d(const CUDA_MEMCPY2D *copy);
-struct umt_copy umt_copy_of_3d(const CUDA_MEMCPY3D *copy);
-struct umt_copy umt_copy_of_memset(const CUDA_MEMSET_NODE_PARAMS *fill);

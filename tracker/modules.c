@@ -23,6 +23,10 @@ struct alias {
     CUcontext context;
 };
 
+struct variable {
+    uint64_t allocation, address;
+};
+
 struct umt_module {
     void *handle;
     CUcontext context; /* NULL for a library, which is in all */
@@ -32,6 +36,7 @@ struct umt_module {
     struct umt_outline outline; /* read at first use */
     UMT_VEC(struct alias) aliases;
     UMT_VEC(struct made_copy) copies;
+    UMT_VEC(struct variable) variables;
 };
 
 static bool variable_is(const char *name, const char *value)
@@ -86,6 +91,7 @@ static void free_module(struct umt_module *module)
         free(made->copy.untraced);
     umt_vec_free(&module->copies);
     umt_vec_free(&module->aliases);
+    umt_vec_free(&module->variables);
     umt_outline_free(&module->outline);
     umt_ptx_source_free(&module->source);
     free(module->untraced);
@@ -111,6 +117,11 @@ struct umt_module *umt_modules_forget(struct umt_tracker *tracker, void *handle)
     remove_name(tracker, module, handle);
     umt_vec_each (alias, &module->aliases)
         remove_name(tracker, module, alias->loaded);
+    umt_vec_each (variable, &module->variables) {
+        struct umt_allocation *live = umt_allocations_find(tracker, variable->address, 1);
+        if (live && live->id == variable->allocation) /* else it ended with its context */
+            umt_allocations_remove(tracker, live);
+    }
     return module;
 }
 
@@ -252,8 +263,8 @@ const struct umt_kernel_copy *umt_modules_copy(struct umt_tracker *tracker,
     return find_copy(module, &made);
 }
 
-static void add_variable(struct umt_tracker *tracker, struct umt_context *context, CUmodule loaded,
-                         const char *name)
+static void add_variable(struct umt_tracker *tracker, struct umt_context *context,
+                         struct umt_module *module, CUmodule loaded, const char *name)
 {
     CUdeviceptr address;
     size_t bytes;
@@ -262,28 +273,30 @@ static void add_variable(struct umt_tracker *tracker, struct umt_context *contex
         bytes <= EMPTY_OBJECT_BYTES || umt_allocations_find(tracker, address, bytes))
         return;
     char *readable = umt_demangle(name, false);
-    umt_allocations_add(tracker, &(struct umt_allocation){
-                                     .address = address,
-                                     .bytes = bytes,
-                                     .kind = UMT_MEMORY_VARIABLE,
-                                     .object = umt_tracker_object(tracker, readable, NULL),
-                                     .device = context->device,
-                                     .owner = context->handle,
-                                 });
+    const struct umt_allocation variable = {
+        .address = address,
+        .bytes = bytes,
+        .kind = UMT_MEMORY_VARIABLE,
+        .object = umt_tracker_object(tracker, readable, NULL),
+        .device = context->device,
+        .owner = context->handle,
+    };
+    uint64_t id = umt_allocations_add(tracker, &variable)->id;
+    umt_vec_push(&module->variables, (struct variable){id, address});
     free(readable);
 }
 
 void umt_modules_add_variables(struct umt_tracker *tracker, struct umt_context *context,
                                CUmodule loaded)
 {
-    const struct umt_module *module = find(tracker, loaded);
+    struct umt_module *module = find(tracker, loaded);
     if (!module)
         return;
     umt_vec_each (declaration, &module->outline.declarations) {
         if (declaration->kind != UMT_DECLARES_GLOBAL)
             continue;
         char *name = umt_strndup(declaration->name.text, declaration->name.length);
-        add_variable(tracker, context, loaded, name);
+        add_variable(tracker, context, module, loaded, name);
         free(name);
     }
 }

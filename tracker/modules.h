@@ -19,7 +19,8 @@ void umt_modules_alias(struct umt_tracker *tracker, struct umt_context *context,
 const struct umt_kernel_copy *umt_modules_copy(struct umt_tracker *tracker,
                                                struct umt_context *context, CUmodule loaded,
                                                const char *kernel);
-/* Makes objects of the module's __device__ variables, once one of its kernels has a copy. */
+/* Makes objects of the module's __device__ variables, once one of its kernels has a copy. They end
+ * with the module. */
 void umt_modules_add_variables(struct umt_tracker *tracker, struct umt_context *context,
                                CUmodule loaded);
 

@@ -5,8 +5,8 @@
  *   allocations.h  live allocations and the objects that they belong to
  *   modules.h      modules, and probes added to their kernels
  *   kernels.h      each kernel's instrumented copy
- *   launches.h     launches and copies
- *   graphs.h       the same inside graphs */
+ *   launches.h     launches of kernels
+ *   graphs.h       launches and copies inside graphs */
 #pragma once
 
 #include "tracker/state.h"

@@ -55,7 +55,7 @@ def build(source):
 def test_a_plan_keeps_its_wrapper_and_survives_moved_lines():
     build(SOURCE)
     umtune("record", "-o", "a.umt", "--", "./app")
-    assert "--wrapper 'take'" in umtune("show", "a.umt").stdout
+    assert "--wrapper take," in umtune("show", "a.umt").stdout
     umtune("record", "-o", "a.umt", "--wrapper=take", "--", "./app")
     umtune("tune", "--backend=pinned", "--budget=8M", "-o", "p", "a.umt")
     before = figures("--plan=p", "--strict", "--", "./app")

@@ -147,6 +147,22 @@ def test_the_original_runs_where_the_instrumented_kernel_cannot(fake, ptx, loade
     assert cause in fake.umtune("show", fake.recording).stdout + done.stderr
 
 
+def test_a_variable_ends_with_its_module(fake, ptx):
+    path = ptx()
+    path.write_text(path.read_text().replace(".visible", ".global .u32 table[1024];\n.visible"))
+    script = ["alloc a 1M", f"load odd library {path}", "read odd a", "unload odd", "alloc b 1M"]
+    fake.record(script)
+    assert (objects_of(fake)["table"]["bytes"], fake.show()["peak_bytes"]) == (4 * KIB, 2 * MIB)
+
+
+def test_named_parts_replace_those_that_they_overlap(fake):
+    parts = {"c": "2M 1M", "a": "0 1M", "d": "3M 1M", "b": "1M 1M", "over": "1536K 1M"}
+    script = [f"name-part pool {place} {name}" for name, place in parts.items()]
+    fake.record(["alloc pool 4M", *script, "read k pool"])
+    read = {name: row["read_bytes"] for name, row in objects_of(fake).items()}
+    assert read == {"pool": MIB, "a": MIB, "b": 0, "c": 0, "d": MIB, "over": MIB}
+
+
 def test_ptx_that_is_too_new_for_the_driver_goes_through_ptxas(fake):
     fake.record(["alloc a 1M", "read look a"], env={"FAKE_QUIRKS": "old-jit"})
     assert "load cubin" in fake.calls()

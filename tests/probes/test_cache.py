@@ -56,6 +56,17 @@ def test_a_missing_ptxas_leaves_the_kernel_untraced_and_names_the_cure(fake):
     assert "set CUDA_HOME" in by_name(fake.show()["kernels"])["look"]["untraced"]
 
 
+def test_what_a_killed_ptxas_left_is_neither_loaded_nor_kept(fake, cache):
+    ptxas = fake.folder / "bin" / "ptxas"
+    ptxas.parent.mkdir()
+    ptxas.write_text('#!/bin/sh\nfor out; do :; done; printf "\\177ELF" > "$out"; kill -9 $$\n')
+    ptxas.chmod(0o755)
+    env = {"FAKE_QUIRKS": "old-jit", "CUDA_HOME": fake.folder}
+    fake.record(["alloc a 1M", "read look a"], env=env)
+    assert "ptxas refused" in by_name(fake.show()["kernels"])["look"]["untraced"]
+    assert not list(cache.glob("*.cubin.zst"))
+
+
 @pytest.mark.parametrize(
     "damage",
     [lambda _: b"", lambda data: data[:-9], lambda data: data[:-99] + b"x" * 9 + data[-90:]],

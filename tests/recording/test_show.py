@@ -222,7 +222,14 @@ def test_a_wrapper_is_suggested_when_one_site_holds_most(show, name, count, sugg
     script.alloc("main@2", 64 * MIB, MIB, site="main.cu:3")
     warnings = show(script)["warnings"]
     assert len(warnings) == suggested
-    assert all("--wrapper 'my::alloc'" in warning for warning in warnings)
+    assert all("--wrapper my::alloc," in warning for warning in warnings)
+
+
+def test_a_suggested_wrapper_is_quoted_for_the_shell(show):
+    script = Script()
+    for i in range(2):
+        script.alloc("pool<'a'>@1", i * MIB, MIB, site="util.h:7")
+    assert r"""--wrapper 'pool<'\''a'\''>',""" in show(script)["warnings"][0]
 
 
 def test_names_cannot_drive_the_terminal(tmp_path):
