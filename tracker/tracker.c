@@ -66,5 +66,10 @@ void umt_tracker_drop_context(struct umt_tracker *tracker, struct umt_context *c
     for (size_t i = tracker->contexts.count; i--;)
         if (tracker->contexts.items[i] == context)
             umt_vec_remove(&tracker->contexts, i);
+    if (*tracker->current == context)
+        *tracker->current = NULL;
+    /* Freeing the counters may wait for the work of other contexts, as of a green one's primary. */
+    struct umt_context *current = umt_tracker_unlock(tracker);
     umt_context_destroy(context);
+    umt_tracker_relock(tracker, current);
 }
