@@ -116,8 +116,38 @@ static void share_page(struct umt_condenser *condenser, struct builder *builder,
         add_page(builder, piece->alloc->id, page, weight_of(piece, launch) / whole);
 }
 
+/* All that its uses follow from, while the same allocations live. */
+static uint64_t key_of(const struct umt_launch *launch)
+{
+    uint64_t key = umt_mix(launch->pages_id);
+    for (int axis = 0; axis < 3; axis++)
+        key = umt_mix(key + ((uint64_t)launch->grid[axis] << 32 | launch->block[axis]));
+    for (size_t i = 0; i < launch->pointed_count; i++)
+        key = umt_mix(key + launch->pointed[i].alloc + 1);
+    return key;
+}
+
+static bool share_earlier_uses(struct umt_condenser *condenser, const struct umt_launch *launch)
+{
+    struct umt_trace *trace = condenser->trace;
+    uint64_t *place = umt_map_at(&condenser->launches, key_of(launch));
+    if (!*place) {
+        *place = trace->ops.count;
+        return false;
+    }
+    const struct umt_trace_op *earlier = &trace->ops.items[*place - 1];
+    struct umt_trace_op *op = last_op(trace);
+    op->shares_uses = true;
+    op->first_use = earlier->first_use;
+    op->use_count = earlier->use_count;
+    op->bytes = earlier->bytes;
+    return true;
+}
+
 void umt_condense_launch(struct umt_condenser *condenser, const struct umt_launch *launch)
 {
+    if (launch->pages_id && share_earlier_uses(condenser, launch))
+        return;
     struct builder builder = {.trace = condenser->trace,
                               .shape = umt_launch_shape_of(launch),
                               .curve =

@@ -8,6 +8,9 @@ struct umt_condenser {
     struct umt_trace *trace;
     struct umt_live live; /* with the trace's numbers for ids, here and in a launch's `pointed` */
     umt_stretches pieces;
+    /* Launches that others may repeat: an operation's index + 1. The owner empties it whenever an
+     * allocation begins or ends. */
+    struct umt_map launches;
 };
 
 void umt_condense_launch(struct umt_condenser *condenser, const struct umt_launch *launch);

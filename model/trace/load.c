@@ -98,6 +98,7 @@ static bool take_alloc(struct loader *loader, const struct umt_alloc *alloc, str
     struct umt_alloc numbered = *alloc;
     numbered.id = trace->allocations.count;
     umt_live_add(&loader->condenser.live, &numbered);
+    umt_map_free(&loader->condenser.launches);
     if (loader->condenser.live.bytes > loader->peak_bytes) {
         trace->requested_peak_bytes += loader->condenser.live.bytes - loader->peak_bytes;
         loader->peak_bytes = loader->condenser.live.bytes;
@@ -125,6 +126,7 @@ static void release(void *context, const struct umt_alloc *alloc)
     struct loader *loader = context;
     const struct umt_trace_allocation *allocation = &loader->trace->allocations.items[alloc->id];
     loader->trace->objects.items[allocation->object].live_bytes -= allocation->bytes;
+    umt_map_free(&loader->condenser.launches);
     umt_ranges_end_parts(&loader->ranges, alloc);
     add_op(loader, UMT_OP_FREE, alloc->id);
 }
@@ -197,6 +199,9 @@ static void take_launch(struct loader *loader, const struct umt_event *event)
     loader->skips_uses = loader->options->samples && !umt_stretch_may_be_sampled(loader->stretch);
     if (loader->skips_uses)
         launch.page_count = launch.pointed_count = 0;
+    /* A log's launches differ in the order of their rows too. */
+    if (loader->skips_uses || loader->is_log)
+        launch.pages_id = 0;
     struct umt_trace_op *op =
         add_op(loader, UMT_OP_LAUNCH, *umt_map_at(&loader->kernels, launch.kernel));
     op->seconds = (double)launch.duration_ns * 1e-9;
@@ -347,6 +352,7 @@ static void end_process(struct loader *loader)
     umt_live_free(live);
     umt_elapsed_free(&loader->elapsed);
     umt_vec_free(&loader->condenser.pieces);
+    umt_map_free(&loader->condenser.launches);
     umt_range_finder_free(&loader->ranges);
     umt_vec_free(&loader->pointed);
     umt_map_free(&loader->shapes);
@@ -361,7 +367,8 @@ bool umt_trace_add_recording(struct umt_trace *trace, const char *path,
     struct loader loader = {.trace = trace, .options = options};
     loader.walk = (struct umt_walk){path, options->phase, take_event, .visitor = &loader,
                                     .skips_pages = options->sizes_only};
-    loader.condenser = (struct umt_condenser){trace, {.on_end = release, .context = &loader}, {0}};
+    loader.condenser =
+        (struct umt_condenser){trace, .live = {.on_end = release, .context = &loader}};
     loader.ranges = umt_range_finder_of(trace, &loader.condenser.live);
     bool ok = umt_walk_recording(&loader.walk, err);
     if (ok && loader.walk.damage)

@@ -76,6 +76,7 @@ struct umt_trace_op {
     bool host_placed; /* `seconds` was taken with some data in host memory */
     bool probed;      /* `seconds` was taken with probes */
     bool untraced;    /* its uses are one pass over all that its parameters point to */
+    bool shares_uses; /* with an earlier operation */
     bool in_graph;    /* the hooks see a graph as one launch */
     bool joins_graph; /* that of the operation before */
     float occupancy;  /* of an untraced launch: the share of the card that its blocks can fill */

@@ -57,7 +57,7 @@ void umt_fold_repeat(struct umt_trace *trace, struct umt_map *earlier)
     if (bytes < LARGE_TRACE_BYTES)
         return;
     struct umt_trace_op *op = &trace->ops.items[trace->ops.count - 1];
-    if (!op->use_count)
+    if (!op->use_count || op->shares_uses)
         return;
     uint64_t *place = umt_map_at(earlier, shape_of(trace, op));
     const struct umt_trace_op *other = *place ? &trace->ops.items[*place - 1] : NULL;
@@ -69,6 +69,7 @@ void umt_fold_repeat(struct umt_trace *trace, struct umt_map *earlier)
     }
     trace->uses.count = op->first_use;
     trace->visits.count = op->first_visit;
+    op->shares_uses = true;
     op->first_use = other->first_use;
     op->first_visit = other->first_visit;
 }

@@ -269,3 +269,14 @@ def test_a_rule_with_two_ranges_is_refused(two_arrays, tmp_path):
 def test_code_needs_a_budget_that_unified_memory_can_run_in(two_arrays):
     options = ("--backend=pinned", "--budget=1M", "--emit-code")
     assert "too small" in umtune("predict", two_arrays, *options, status=1).stderr
+
+
+def test_repeated_pages_go_to_the_allocation_that_holds_them_then(tmp_path):
+    script = Script()
+    for name, launches in (("first", 5), ("second", 3)):
+        number = script.alloc(name, 0, 2 * BLOCK)
+        for _ in range(launches):
+            script.launch("kernel", dict.fromkeys(range(64), (PAGE // 4, 0, 0)))
+        script.event("free", number)
+    result = predict(script.save(tmp_path / "a.umt"), "--backend=pinned", "--policy=*=host")
+    assert [row["remote_bytes"] for row in result["objects"]] == [10 * BLOCK, 6 * BLOCK]
