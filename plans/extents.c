@@ -6,6 +6,11 @@
 #define SMALLEST_PART_BYTES UMT_BLOCK_BYTES
 enum { LIFETIME = 8192 /* launches */ };
 
+bool umt_pointer_looks_stale(uint64_t word, uint64_t start)
+{
+    return word - start >= UMT_PAGE_BYTES && (word % sizeof(float) || (uint32_t)word < UMT_MIB);
+}
+
 static size_t place_of(const struct umt_extents *extents, uint64_t address)
 {
     size_t low = 0, high = extents->seen.count;

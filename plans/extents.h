@@ -37,6 +37,10 @@ struct umt_extent {
     bool is_open;
 };
 
+/* Structs that are passed by value hold whatever lay on the stack: old pointers, often with a small
+ * number written over their lower half. `start` is that of its allocation or tensor. */
+bool umt_pointer_looks_stale(uint64_t word, uint64_t start);
+
 /* `key` and `threads` are as in umt_policy_launch. */
 void umt_extents_begin_launch(struct umt_extents *extents, uint64_t key, uint64_t threads);
 /* Note all of a launch's pointers before asking about any. `base` is the allocation's address. */

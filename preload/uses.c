@@ -60,13 +60,6 @@ static bool is_covered(const use_list *uses, const struct umt_allocation *alloca
     return false;
 }
 
-/* Structs that are passed by value hold whatever lay on the stack: old pointers, often with a small
- * number written over their lower half. */
-static bool looks_stale(uint64_t word, uint64_t start)
-{
-    return word - start >= UMT_PAGE_BYTES && (word % sizeof(float) || (uint32_t)word < UMT_MIB);
-}
-
 void uses_of_pointers(struct session *session, CUdevice ordinal,
                       const struct umt_policy_launch *launch, const umt_words *words,
                       use_list *uses)
@@ -76,7 +69,7 @@ void uses_of_pointers(struct session *session, CUdevice ordinal,
     const struct umt_allocation *allocation;
     umt_vec_each (word, words)
         if ((allocation = find(session, ordinal, *word)) &&
-            !looks_stale(*word, allocation->address) && !blocks_find(*word).end)
+            !umt_pointer_looks_stale(*word, allocation->address) && !blocks_find(*word).end)
             note(allocation, *word);
     unsigned slot = 0;
     umt_vec_each (word, words) {
@@ -84,7 +77,7 @@ void uses_of_pointers(struct session *session, CUdevice ordinal,
         if (!allocation)
             continue;
         struct block_span block = blocks_find(*word);
-        if (looks_stale(*word, block.end ? block.start : allocation->address))
+        if (umt_pointer_looks_stale(*word, block.end ? block.start : allocation->address))
             continue;
         if (block.is_free)
             blocks_keep(*word);

@@ -50,14 +50,16 @@ void umt_ranges_of_pointers(struct umt_range_finder *finder, const struct umt_la
     umt_extents_begin_launch(&finder->extents, op->subject + UINT64_C(1), op->threads);
     for (size_t i = 0; i < launch->pointed_count; i++) {
         uint64_t base = allocations[pointed[i].alloc].address;
-        if (!umt_live_at(&finder->parts, base + pointed[i].offset))
-            umt_extents_note(&finder->extents, pointed[i].alloc, base, base + pointed[i].offset);
+        uint64_t address = base + pointed[i].offset;
+        if (!umt_live_at(&finder->parts, address) && !umt_pointer_looks_stale(address, base))
+            umt_extents_note(&finder->extents, pointed[i].alloc, base, address);
     }
     for (size_t i = 0; i < launch->pointed_count; i++) {
-        if (is_covered(finder->trace, &pointed[i]))
-            continue;
-        uint64_t address = allocations[pointed[i].alloc].address + pointed[i].offset;
+        uint64_t base = allocations[pointed[i].alloc].address, address = base + pointed[i].offset;
         const struct umt_alloc *part = umt_live_at(&finder->parts, address);
+        if (is_covered(finder->trace, &pointed[i]) ||
+            umt_pointer_looks_stale(address, part ? part->address : base))
+            continue;
         struct umt_extent extent = part ? (struct umt_extent){.limit = part->address + part->bytes}
                                         : umt_extents_guess(&finder->extents, address);
         add_range(finder->trace, pointed[i].alloc, pointed[i].offset, extent.limit - address,
