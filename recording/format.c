@@ -3,6 +3,7 @@
 #define HISTORY_MAX_BYTES (32 * UMT_MIB)
 #define HISTORY_MAX_LISTS 65536
 #define NUMBER_MAX_BYTES 10
+#define ROWS_AT_A_TIME 256
 
 enum field_type { FIELD_END, FIELD_U8, FIELD_U32, FIELD_I32, FIELD_U64, FIELD_BOOL, FIELD_STRING };
 
@@ -244,19 +245,34 @@ void umt_put_list(struct umt_text *out, enum umt_list_type type, const void *ite
         put_column(out, *column, items, layout->item_bytes, count);
 }
 
-static void take_column(struct umt_cursor *in, struct field column, char *items, size_t item_bytes,
-                        size_t count)
+struct column_reader {
+    struct field field;
+    struct umt_cursor rest; /* empty from the start if the column is missing */
+    uint64_t value;
+};
+
+/* The next `count` numbers, still encoded. */
+static struct umt_cursor take_column(struct umt_cursor *in, size_t count)
 {
-    struct umt_cursor rest = *in; /* a copy, which no store can alias */
-    const bool is_present = rest.at != rest.end;
-    uint64_t value = 0;
-    for (size_t i = 0; i < count; i++) {
-        value += is_present ? umt_take_difference(&rest) : 0;
-        store(&column, items + i * item_bytes, value);
-    }
-    *in = rest;
+    const char *start = in->at, *at = start;
+    for (; count && at != in->end; at++)
+        count -= (unsigned char)*at < 0x80;
+    in->at = at;
+    in->broken |= count && at != start;
+    return (struct umt_cursor){.at = start, .end = at};
 }
 
+static void take_rows(struct column_reader *column, char *items, size_t item_bytes, size_t count)
+{
+    struct column_reader own = *column; /* a copy, which no store can alias */
+    for (size_t i = 0; i < count; i++) {
+        own.value += own.rest.at != own.rest.end ? umt_take_difference(&own.rest) : 0;
+        store(&own.field, items + i * item_bytes, own.value);
+    }
+    *column = own;
+}
+
+/* A long list does not fit the CPU's cache, so all columns are read side by side. */
 void umt_take_list(struct umt_cursor *in, enum umt_list_type type, struct umt_list *list)
 {
     const struct list_layout *layout = &list_layouts[type];
@@ -268,8 +284,15 @@ void umt_take_list(struct umt_cursor *in, enum umt_list_type type, struct umt_li
     }
     list->items = umt_vec_grown(list->items, &list->capacity, count, layout->item_bytes);
     list->count = count;
-    for (const struct field *column = layout->columns; column->type; column++)
-        take_column(in, *column, list->items, layout->item_bytes, count);
+    struct column_reader columns[sizeof(struct umt_page_use) / sizeof(uint32_t)], *end = columns;
+    for (const struct field *field = layout->columns; count && field->type; field++)
+        *end++ = (struct column_reader){*field, take_column(in, count), 0};
+    for (size_t row = 0; row < count; row += ROWS_AT_A_TIME)
+        for (struct column_reader *column = columns; column < end; column++)
+            take_rows(column, (char *)list->items + row * layout->item_bytes, layout->item_bytes,
+                      UMT_MIN(count - row, ROWS_AT_A_TIME));
+    for (const struct column_reader *column = columns; column < end; column++)
+        in->broken |= column->rest.broken;
 }
 
 uint64_t umt_list_history_add(struct umt_list_history *history, const char *list, size_t length)
