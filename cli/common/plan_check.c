@@ -1,7 +1,7 @@
 #include "cli/common/plan_check.h"
 
+#include "cli/common/scenario.h"
 #include "cli/common/terminal.h"
-#include "model/print.h"
 #include "support/numbers.h"
 #include "support/size.h"
 
@@ -44,13 +44,6 @@ bool umt_rule_is_used(const struct umt_summary *summary, const struct umt_rule *
     return false;
 }
 
-static void warn_of_rule(const struct umt_rule *rule)
-{
-    char *text = umt_rule_text(rule);
-    umt_warn("the rule `%s` matched nothing; `umtune show` lists a recording's names", text);
-    free(text);
-}
-
 size_t umt_warn_of_unused_rules(const struct umt_summary *summary, const struct umt_rule *rules,
                                 size_t count)
 {
@@ -63,14 +56,9 @@ size_t umt_warn_of_unused_rules(const struct umt_summary *summary, const struct 
         for (; can_be_placed(object->kind) && subject.nth <= object->allocations; subject.nth++)
             umt_plan_mark_matches(&plan, &index, &subject, used);
     }
-    size_t unused = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!used[i] && ++unused <= MOST_WARNINGS)
-            warn_of_rule(&rules[i]);
+    size_t unused = umt_warn_of_unmatched_rules(rules, used, count);
     umt_pattern_index_free(&index);
     free(used);
-    if (unused > MOST_WARNINGS)
-        umt_warn("%zu more rules matched nothing", unused - MOST_WARNINGS);
     return unused;
 }
 

@@ -14,6 +14,16 @@ SOURCE = """
 #include <stddef.h>
 int cuInit(int), cuDevicePrimaryCtxRetain(void **, int), cuCtxSetCurrent(void *);
 int cuMemAlloc_v2(void **, size_t);
+int cuModuleLoadData(void **, const char *), cuModuleGetFunction(void **, void *, const char *);
+int cuLaunchKernel(void *, int, int, int, int, int, int, int, void *, void **, void **);
+static int launch_on(void *memory, size_t bytes)
+{
+    void *module, *kernel, *parameters[] = {&memory, &bytes, &(size_t){0}};
+    return cuModuleLoadData(&module, ".version 8.0 .target sm_75 .address_size 64 .visible "
+                            ".entry k(.param .u64 a, .param .u64 b, .param .u64 c) { ret; }") ||
+           cuModuleGetFunction(&kernel, module, "k") ||
+           cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, NULL, parameters, NULL);
+}
 static void *take(size_t mebibytes)
 {
     void *memory;
@@ -26,7 +36,7 @@ int main(void)
     /* here */
     void *small = take(8);
     void *large = take(24);
-    return !small || !large;
+    return !small || !large || launch_on(small, 8 << 20);
 }
 """
 

@@ -330,7 +330,9 @@ def test_tables_sort_by_value(visit, made):
 
 def test_a_phone_needs_no_sideways_scrolling(visit, made):
     page = visit(made / "r.html", width=390)
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    # An open page's chart follows the window a frame later.
+    expect = pytest.importorskip("playwright.sync_api").expect
+    expect(page.locator("html")).to_have_js_property("scrollWidth", 390)
 
 
 def test_two_recordings_stand_side_by_side(visit, tmp_path):
