@@ -6,6 +6,20 @@
 #include "tests/fake/stress_kernels.h"
 #include "tracker/drain.h"
 
+/* A sanitizer checks the copies as ranges, which is far quicker than each word by itself. */
+__attribute__((no_sanitize("address", "thread", "undefined"))) static void
+increment(uint32_t *words, uint64_t count)
+{
+    uint32_t copy[4096];
+    for (uint64_t part; count; words += part, count -= part) {
+        part = UMT_MIN(count, UMT_COUNT(copy));
+        memmove(copy, words, part * sizeof *copy);
+        for (uint64_t i = 0; i < part; i++)
+            copy[i]++;
+        memmove(words, copy, part * sizeof *copy);
+    }
+}
+
 static bool sweep(void **parameters)
 {
     uint64_t address = FAKE_PARAMETER(uint64_t, 0), bytes = FAKE_PARAMETER(uint64_t, 1);
@@ -13,9 +27,7 @@ static bool sweep(void **parameters)
     fake_sweep(address, bytes, kind);
     if (kind == UMT_READ)
         return true;
-    uint32_t *words = fake_reach(address, bytes, FAKE_WRITE);
-    for (uint64_t i = 0; i < bytes / sizeof *words; i++)
-        words[i]++;
+    increment(fake_reach(address, bytes, FAKE_WRITE), bytes / sizeof(uint32_t));
     return true;
 }
 

@@ -157,15 +157,23 @@ static CUresult clear(char **words)
     return DRIVER(cuMemsetD8Async)(buffer->address, 0, buffer->bytes, stream);
 }
 
+/* Of a private copy, in which a sanitizer would find nothing, slowly. */
+__attribute__((no_sanitize("address", "thread", "undefined"))) static uint64_t
+sum_of(const uint32_t *words, size_t count)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += (uint16_t)words[i]; /* new memory is poisoned in the other half */
+    return sum;
+}
+
 static CUresult print_sum(char **words)
 {
     const struct buffer *buffer = buffer_named(words[0]);
     TRY(finish_stream());
     uint32_t *copy = malloc(buffer->bytes);
-    uint64_t sum = 0;
     CUresult result = DRIVER(cuMemcpyDtoH)(copy, buffer->address, buffer->bytes);
-    for (size_t i = 0; !result && i < buffer->bytes / sizeof *copy; i++)
-        sum += (uint16_t)copy[i]; /* new memory is poisoned in the other half */
+    uint64_t sum = result ? 0 : sum_of(copy, buffer->bytes / sizeof *copy);
     free(copy);
     printf("%s: %" PRIu64 "\n", buffer->name, sum);
     return result;
