@@ -3,7 +3,8 @@
 
 #include "support/error.h"
 
-#define UMT_PROFILE_OUTPUT_HELP "write the profile here, and not where this GPU's recordings find it by themselves"
+#define UMT_PROFILE_OUTPUT_HELP \
+    "write the profile here, and not where this GPU's recordings find it by themselves"
 
 /* `chosen` if that is not NULL, else this GPU's saved profile, whose folders it makes. The caller
  * frees it. NULL is a wrong call. */

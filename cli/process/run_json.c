@@ -6,14 +6,15 @@
 /* The peak that --oversubscribe goes by: for one GPU, and in whole blocks. */
 static uint64_t fitting_budget(const struct umt_call *call, const struct umt_outcome *outcome)
 {
-    struct umt_trace *trace = outcome->output.files.count ? umt_outcome_sizes(outcome, call, NULL) : NULL;
+    struct umt_trace *trace =
+        outcome->output.files.count ? umt_outcome_sizes(outcome, call, NULL) : NULL;
     uint64_t bytes = trace ? umt_trace_peak_bytes(trace) : 0;
     umt_trace_free(trace);
     return bytes;
 }
 
 void umt_run_print_json(const struct umt_call *call, const struct umt_settings *settings,
- const struct umt_outcome *outcome, FILE *out)
+                        const struct umt_outcome *outcome, FILE *out)
 {
     const struct umt_summary *summary = &outcome->summary;
     struct umt_json json = {.out = out};

@@ -7,4 +7,4 @@
 #include "plans/settings.h"
 
 void umt_run_print_json(const struct umt_call *call, const struct umt_settings *settings,
- const struct umt_outcome *outcome, FILE *out);
+                        const struct umt_outcome *outcome, FILE *out);

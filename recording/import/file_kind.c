@@ -23,5 +23,6 @@ enum umt_file_kind umt_file_kind_of(const char *path)
     gzclose(file);
     if (begins_with(head, "SQLite format 3"))
         return is_packed ? UMT_FILE_PACKED_DATABASE : UMT_FILE_DATABASE;
-    return begins_with(head, "NVIDIA Tegra Profiler Report") ? UMT_FILE_NSIGHT_REPORT : UMT_FILE_LOG;
+    return begins_with(head, "NVIDIA Tegra Profiler Report") ? UMT_FILE_NSIGHT_REPORT
+                                                             : UMT_FILE_LOG;
 }
