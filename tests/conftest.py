@@ -1,8 +1,13 @@
 import fcntl
+import os
 
 import pytest
 from harness import FakeGpu
 from hypothesis import settings
+
+# Tests run side by side, so a thread that spins while it waits takes another test's core.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
 settings.load_profile("seeded")

@@ -8,7 +8,7 @@ Run = namedtuple("Run", "budget probes launches input")
 
 
 @pytest.fixture(autouse=True)
-def runs(request, monkeypatch, tmp_path, tmp_path_factory):
+def runs(request, monkeypatch, tmp_path):
     """Works in an empty folder, on the fake driver unless the test asks for a GPU.
 
     Gives a function that lists the runs of job.sh so far."""
@@ -20,7 +20,6 @@ def runs(request, monkeypatch, tmp_path, tmp_path_factory):
     variables = {
         "TMPDIR": scratch,
         "UMTUNE_PYTHON": sys.executable,
-        "MPLCONFIGDIR": tmp_path_factory.getbasetemp() / "matplotlib",
     }
     if not PUPPET.exists():
         pytest.skip("needs a build with a CUDA toolkit")
