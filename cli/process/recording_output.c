@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <limits.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,6 +18,9 @@
 #define ROOM_BYTES UMT_MIB
 /* A process that replaced itself keeps its id, so the library adds multiples of this to it. */
 #define PROCESS_ID_LIMIT (1 << 22)
+
+/* It leaves room for the ".partial" and ".PID" that a recording's name may gain. */
+enum { MAX_NAME_BYTES = NAME_MAX - 20 };
 
 /* The draft, and the files of further processes, which put ".PID" before the extension. */
 static void list_drafts(const char *draft, struct umt_names *files)
@@ -86,6 +90,9 @@ bool umt_recording_output_open(struct umt_recording_output *output, const char *
         return umt_fail(err, "cannot record to %s, which is no regular file; name a file", path);
     output->path = umt_path_absolute(target);
     free(target);
+    if (strlen(strrchr(output->path, '/') + 1) > MAX_NAME_BYTES)
+        return umt_fail(err, "cannot record to %s; choose a name of at most %d bytes", path,
+                        MAX_NAME_BYTES);
     if (!take_lock(output, err))
         return false;
     bool exists = access(output->path, F_OK) == 0;

@@ -125,6 +125,13 @@ def test_two_outputs_never_share_a_file(call):
     assert "two outputs" in umtune(*call.split(), "--", JOB, status=2).stderr
 
 
+def test_the_longest_name_of_a_recording_can_be_recorded_to_again():
+    longest = "a" * 231 + ".umt"
+    for _ in range(2):
+        assert "warning" not in record(longest).stderr
+    assert "at most 235 bytes" in record(f"a{longest}", status=1).stderr
+
+
 def test_an_output_never_replaces_standard_input():
     Path("log").write_text("op,object,offset,bytes\nalloc,a,0,4096\n")
     with open("log") as log:
