@@ -211,7 +211,7 @@ CUresult umt_handle_map_alias(const struct umt_driver *cu, struct umt_handle *ha
     CUresult result = cu->cuMemAddressReserve(&address, handle->bytes, UMT_BLOCK_BYTES, 0, 0);
     if (result != CUDA_SUCCESS)
         return result;
-    const CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, handle->device},
+    const CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, .id = handle->device},
                                     CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     result = cu->cuMemMap(address, handle->bytes, 0, handle->handle, 0);
     if (result == CUDA_SUCCESS) {

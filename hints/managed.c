@@ -33,8 +33,9 @@ bool umt_managed_check(const struct umt_driver *cu, CUdevice device, struct umt_
 
 static CUmemLocation location(const struct umt_heap *heap, bool on_device)
 {
-    return on_device ? (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, heap->options.source.device}
-                     : (CUmemLocation){CU_MEM_LOCATION_TYPE_HOST, 0};
+    return on_device
+               ? (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, .id = heap->options.source.device}
+               : (CUmemLocation){CU_MEM_LOCATION_TYPE_HOST, .id = 0};
 }
 
 static void print_advice(const struct umt_heap *heap, const struct umt_advice *advice)

@@ -57,7 +57,7 @@ void umt_mapping_forget_view(struct umt_mapping *mapping, CUdeviceptr address)
 static CUresult grant_access(const struct umt_driver *cu, struct umt_mapping *mapping,
                              CUdevice device)
 {
-    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, device},
+    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, .id = device},
                               CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     CUresult result = cu->cuMemSetAccess(mapping->reserved, mapping->bytes, &access, 1);
     if (result == CUDA_SUCCESS)

@@ -16,7 +16,7 @@ struct umt_stated {
     CUmemLocation value;
 };
 
-static const CUmemLocation nowhere = {CU_MEM_LOCATION_TYPE_INVALID, 0};
+static const CUmemLocation nowhere = {CU_MEM_LOCATION_TYPE_INVALID, .id = 0};
 
 CUdevice umt_processor_of(CUmemLocation location)
 {
@@ -27,8 +27,9 @@ CUdevice umt_processor_of(CUmemLocation location)
 
 CUmemLocation umt_location_of(CUdevice processor)
 {
-    return processor == CU_DEVICE_CPU ? (CUmemLocation){CU_MEM_LOCATION_TYPE_HOST, 0}
-                                      : (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, processor};
+    return processor == CU_DEVICE_CPU
+               ? (CUmemLocation){CU_MEM_LOCATION_TYPE_HOST, .id = 0}
+               : (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, .id = processor};
 }
 
 static struct umt_stated about(int topic, uint64_t address, uint64_t bytes, CUmemLocation value)

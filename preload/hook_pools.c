@@ -35,7 +35,7 @@ HOOK(device_default_pool, "cuDeviceGetDefaultMemPool", "", 11020,
      (CUmemoryPool * pool, CUdevice device), (pool, device))
 {
     return note_pool(real(pool, device), pool,
-                     &(CUmemPoolProps){.location = {CU_MEM_LOCATION_TYPE_DEVICE, device}});
+                     &(CUmemPoolProps){.location = {CU_MEM_LOCATION_TYPE_DEVICE, .id = device}});
 }
 
 /* A device's current pool may be one that the program made, whose properties are known. */

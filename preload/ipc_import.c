@@ -87,7 +87,7 @@ static CUresult map_all(const struct umt_driver *cu, CUdevice device, struct imp
          result == CUDA_SUCCESS && (!chunk || import->mapped_bytes < import->bytes); chunk++)
         result = map_chunk(cu, server, chunk, import);
     close(server);
-    const CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, device},
+    const CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, .id = device},
                                     CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     if (result == CUDA_SUCCESS)
         result = cu->cuMemSetAccess(import->start, import->bytes, &access, 1);

@@ -104,8 +104,9 @@ CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation l
 
 static CUmemLocation location_of(CUdevice device)
 {
-    return (CUmemLocation){
-        device == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE, device};
+    return (CUmemLocation){device == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST
+                                                   : CU_MEM_LOCATION_TYPE_DEVICE,
+                           .id = device};
 }
 
 FAKE_SYMBOL(advise_v1, "cuMemAdvise", CUdeviceptr address, size_t bytes, CUmem_advise advice,

@@ -194,7 +194,7 @@ CUresult fake_allocate(CUdeviceptr *address, size_t bytes, enum fake_kind kind)
     CUdevice device = fake_context()->device;
     if (kind != FAKE_MANAGED)
         FAKE_TRY(fake_charge(kind == FAKE_HOST ? FAKE_ON_HOST : device, bytes));
-    CUmemLocation location = {CU_MEM_LOCATION_TYPE_DEVICE, device};
+    CUmemLocation location = {CU_MEM_LOCATION_TYPE_DEVICE, .id = device};
     const struct fake_range *range = fake_place_range(
         (struct fake_range){.bytes = bytes,
                             .kind = kind,

@@ -160,7 +160,7 @@ static CUresult make_current(CUmemLocation location, CUmemoryPool pool)
 
 static CUmemLocation on_gpu(CUdevice device)
 {
-    return (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, device};
+    return (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, .id = device};
 }
 
 CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)

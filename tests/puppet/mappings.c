@@ -54,7 +54,7 @@ static CUresult unreserve(char **words)
 
 static CUresult set_access(struct buffer part, CUmemAccess_flags flags)
 {
-    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, 0}, flags};
+    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, .id = 0}, flags};
     return DRIVER(cuMemSetAccess)(part.address, part.bytes, &access, 1);
 }
 
@@ -77,7 +77,7 @@ static CUresult change_access(char **words)
 static CUresult print_access(char **words)
 {
     unsigned long long flags;
-    TRY(DRIVER(cuMemGetAccess)(&flags, &(CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, 0},
+    TRY(DRIVER(cuMemGetAccess)(&flags, &(CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, .id = 0},
                                part_of(words).address));
     printf("%llu\n", flags);
     return CUDA_SUCCESS;

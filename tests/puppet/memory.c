@@ -118,7 +118,7 @@ static CUresult ask_for_managed(char **words)
             &node, NULL, NULL, 0, &(CUDA_MEM_ALLOC_NODE_PARAMS){.poolProps.allocType = type});
     if (strcmp(words[0], "mapping") == 0)
         return DRIVER(cuMemCreate)(&handle, 1 << 21, &(CUmemAllocationProp){.type = type}, 0);
-    CUmemLocation location = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+    CUmemLocation location = {CU_MEM_LOCATION_TYPE_DEVICE, .id = 0};
     if (strcmp(words[0], "default-pool") == 0)
         return DRIVER(cuMemGetDefaultMemPool)(&pool, &location, type);
     return DRIVER(cuMemGetMemPool)(&pool, &location, type);
@@ -192,7 +192,7 @@ static CUresult advise(char **words)
 {
     const struct buffer *buffer = buffer_named(words[0]);
     CUmemLocation location = {words[2] ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE,
-                              0};
+                              .id = 0};
     return DRIVER(cuMemAdvise_v2)(buffer->address, buffer->bytes,
                                   (CUmem_advise)size_or(words[1], 0), location);
 }
@@ -201,7 +201,7 @@ static CUresult prefetch(char **words)
 {
     const struct buffer *buffer = buffer_named(words[0]);
     CUmemLocation location = {words[1] ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE,
-                              0};
+                              .id = 0};
     return DRIVER(cuMemPrefetchAsync_v2)(buffer->address, buffer->bytes, location, 0, stream);
 }
 

@@ -49,7 +49,8 @@ static CUresult submit_batch(char **words)
 {
     CUdeviceptr addresses[MAX_BATCH];
     size_t sizes[MAX_BATCH], count = 0, starts[] = {0, 1};
-    CUmemLocation places[] = {{CU_MEM_LOCATION_TYPE_DEVICE, 0}, {CU_MEM_LOCATION_TYPE_HOST, 0}};
+    CUmemLocation places[] = {{CU_MEM_LOCATION_TYPE_DEVICE, .id = 0},
+                              {CU_MEM_LOCATION_TYPE_HOST, .id = 0}};
     for (; words[count + 1] && count < MAX_BATCH; count++) {
         addresses[count] = buffer_named(words[count + 1])->address;
         sizes[count] = buffer_named(words[count + 1])->bytes;
