@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #include "hints/heap.h"
+#include "hints/own_advice.h"
 #include "plans/settings.h"
 
 #define NAMED(advice) advice, #advice
@@ -33,9 +34,7 @@ bool umt_managed_check(const struct umt_driver *cu, CUdevice device, struct umt_
 
 static CUmemLocation location(const struct umt_heap *heap, bool on_device)
 {
-    return on_device
-               ? (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, .id = heap->options.source.device}
-               : (CUmemLocation){CU_MEM_LOCATION_TYPE_HOST, .id = 0};
+    return umt_location_of(on_device ? heap->options.source.device : CU_DEVICE_CPU);
 }
 
 static void print_advice(const struct umt_heap *heap, const struct umt_advice *advice)

@@ -16,13 +16,13 @@ static struct umt_trace_op *last_op(const struct umt_trace *trace)
     return &trace->ops.items[trace->ops.count - 1];
 }
 
-static void add_range(struct umt_trace *trace, uint32_t allocation, uint64_t offset, uint64_t bytes,
-                      uint64_t most_bytes)
+/* Cuts the range off at its allocation's end. Without `most_bytes`, it reaches no further. */
+static void add_range(struct umt_trace *trace, struct umt_trace_range range)
 {
-    uint64_t rest = trace->allocations.items[allocation].bytes - offset;
-    umt_vec_push(&trace->ranges,
-                 (struct umt_trace_range){allocation, false, offset, UMT_MIN(bytes, rest),
-                                          UMT_MIN(UMT_MAX(bytes, most_bytes), rest)});
+    uint64_t rest = trace->allocations.items[range.allocation].bytes - range.offset;
+    range.bytes = UMT_MIN(range.bytes, rest);
+    range.most_bytes = UMT_MIN(UMT_MAX(range.bytes, range.most_bytes), rest);
+    umt_vec_push(&trace->ranges, range);
     last_op(trace)->range_count++;
 }
 
@@ -62,9 +62,11 @@ void umt_ranges_of_pointers(struct umt_range_finder *finder, const struct umt_la
             continue;
         struct umt_extent extent = part ? (struct umt_extent){.limit = part->address + part->bytes}
                                         : umt_extents_guess(&finder->extents, address);
-        add_range(finder->trace, pointed[i].alloc, pointed[i].offset, extent.limit - address,
-                  part ? 0 : UINT64_MAX);
-        finder->trace->ranges.items[finder->trace->ranges.count - 1].is_open = extent.is_open;
+        add_range(finder->trace, (struct umt_trace_range){.allocation = pointed[i].alloc,
+                                                          .is_open = extent.is_open,
+                                                          .offset = pointed[i].offset,
+                                                          .bytes = extent.limit - address,
+                                                          .most_bytes = part ? 0 : UINT64_MAX});
     }
 }
 
@@ -78,7 +80,8 @@ void umt_ranges_of_uses(struct umt_range_finder *finder, bool whole)
             continue;
         uint64_t begin = whole ? 0 : uses[first].visit.block * UMT_BLOCK_BYTES;
         uint64_t end = whole ? UINT64_MAX : (last->block + UINT64_C(1)) * UMT_BLOCK_BYTES;
-        add_range(finder->trace, last->allocation, begin, end - begin, 0);
+        add_range(finder->trace, (struct umt_trace_range){last->allocation, .offset = begin,
+                                                          .bytes = end - begin});
         first = i + 1;
     }
 }
@@ -90,7 +93,9 @@ void umt_ranges_of_copy(struct umt_range_finder *finder, const struct umt_copy *
     for (size_t i = 0; copy->bytes >= UMT_MIB && i < UMT_COUNT(ends); i++) {
         const struct umt_alloc *alloc = umt_live_at(finder->live, ends[i]);
         if (alloc)
-            add_range(finder->trace, alloc->id, ends[i] - alloc->address, copy->bytes, 0);
+            add_range(finder->trace,
+                      (struct umt_trace_range){alloc->id, .offset = ends[i] - alloc->address,
+                                               .bytes = copy->bytes});
     }
 }
 
