@@ -240,6 +240,7 @@ def test_a_blank_metis_row_is_a_vertex(text, read):
     [
         ("a.txt", "# c\n1 2 1\n2 3 -1\n", "line 3: the weight '-1' is negative"),
         ("a.txt", "1 2 nan\n", "line 1: the weight 'nan' is not a number"),
+        ("a.txt", "1 2 inf\n", "line 1: the weight 'inf' is not a number"),
         ("a.txt", "1 2 1e300\n", "line 1: the weight '1e300' is above"),
         ("a.txt", "1 2\n3", "line 2: a vertex is missing; is the file truncated?"),
         ("a.txt", "1 2 1\n3 4\n", "line 2: the weight is missing"),
