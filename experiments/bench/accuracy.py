@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from workload_runs import BIN, Row, publish, report_of
 
 # Work on the model may look at these. All other programs are set aside, to test it.
-SEEN = ("CloverLeaf", "LULESH", "TeaLeaf", "llm.c")
+SEEN = ("CloverLeaf", "ECL-CC", "FFT", "LULESH", "TeaLeaf", "llm.c")
 
 
 def compare(folder: Path, machine: list[str]) -> Iterator[tuple[str, str, float, float]]:

@@ -1,18 +1,22 @@
 """Real applications in part of their memory, by their own timers: pinned against moving.
 
 Each is first recorded, and runs without umtune only if that shows no request for managed memory.
-Plans are tuned from the recording, unconfirmed. Every run must give the program's own answer.
+A second recording finds its probes cached, and gives the cost of recording; CUPTI times the kernels
+of that run and of the bare one. Plans are tuned from it, unconfirmed. Every run must give the
+program's own answer, and those in a budget leave their kernels' times in CONFIGURATION-PERCENT.umt.
 
 With --folder, a later call reuses the recordings and the times in memory, and its summary includes
 the configurations that were measured before.
 """
 
 import argparse
+import math
 import os
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,9 +26,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from program_runs import UMTUNE, Program, installed_programs
 from workload_runs import BIN, Report, Row, positive, publish, report_of
 
-GIB, BLOCK_BYTES = 1 << 30, 2 << 20
+MIB, GIB, BLOCK_BYTES = 1 << 20, 1 << 30, 2 << 20
 LOG_LINES = 6
-CONFIGURATIONS = ("pinned", "moving", "tuned-pinned", "tuned-moving")
+BACKENDS = ("pinned", "moving")
+CONFIGURATIONS = (*BACKENDS, "tuned-pinned", "tuned-moving")
 SPEED_UPS = {"moving gains": ("pinned", "moving"), "tuned gains": ("tuned-pinned", "tuned-moving")}
 
 
@@ -64,6 +69,9 @@ class Case:
     def slowdown(self, configuration: str) -> float | None:
         return self.program.ratio(self.label(configuration), "bare", "own_time")
 
+    def ratio(self, configuration: str, base: str) -> float | None:
+        return self.program.ratio(self.label(configuration), self.label(base), "own_time")
+
 
 def verdict(run: Report) -> str:
     return "pass" if run["passed"] and run["own_time"] else "FAIL"
@@ -80,7 +88,9 @@ def time_in_memory(program: Program, for_tuning: bool) -> Row:
         why = "asks for managed memory" if recorded.get("managed_requests") else "FAIL under record"
         return [program.name, why]
     if not program.figure("bare", "own_time"):
-        program.run("bare")
+        program.run("bare", clocked=True)
+    if not program.figure("record", "own_time"):
+        program.run("record", UMTUNE, "record", "-o", program.recording, clocked=True)
     times = program.folder / "times.umt"
     if for_tuning and not times.exists():
         program.run("times", UMTUNE, "run", "-o", times, timed=False)
@@ -90,52 +100,69 @@ def time_in_memory(program: Program, for_tuning: bool) -> Row:
     return [program.name, verdict(bare), *sizes, 1e3 * bare["own_time"], *walls]
 
 
+def summed_up(table: Sequence[tuple[str, Sequence[float | None]]]) -> Iterator[Row]:
+    """A column is summed up only if every row has a figure in it, so that means compare."""
+    for name, cells in table:
+        yield [name, *(cell or "-" for cell in cells)]
+    columns = [list(filter(None, c)) for c in zip(*(cells for _, cells in table), strict=True)]
+    for name, of in (("geometric mean", statistics.geometric_mean), ("largest", max)):
+        yield [name, *(of(c) if len(c) == len(table) else "-" for c in columns)]
+
+
+def cost_of_recording(program: Program) -> list[float | None]:
+    keys = ("busy_seconds", "own_time", "wall_seconds")
+    ratios = [program.ratio("record", "bare", key) for key in keys]
+    return [*ratios, program.recording.stat().st_size / MIB]
+
+
 def measure(case: Case, configuration: str, tuning: Future[Report] | None) -> Row:
     program, label = case.program, case.label(configuration)
     if tuning and not tuning.result():
         program.keep(label, {"passed": False})
         return [program.name, label, "FAIL to tune"]
     how = ["--plan", case.plan(configuration)] if tuning else case.options(configuration)
-    run = program.run(label, UMTUNE, "run", *how)
+    run = program.run(label, UMTUNE, "run", *how, "-o", program.folder / f"{label}.umt")
     moved = [run.get(key, 0) / GIB for key in ("h2d_bytes", "d2h_bytes")]
     times = [1e3 * run["own_time"], case.slowdown(configuration) or "-"]
     return [program.name, label, verdict(run), *times, *moved, run["wall_seconds"]]
 
 
-def summary(cases: list[Case], floors: dict[Case, Future[int]], link: float) -> Iterator[Row]:
-    """A column has a mean only if every program has a figure in it, so that means compare."""
-    table = []
-    for case in cases:
-        in_memory = case.program.results["bare"]["own_time"]
-        ratios = [max(1.0, floors[case].result() / link / in_memory)]
-        gains = [
-            case.program.ratio(case.label(before), case.label(after), "own_time")
-            for before, after in SPEED_UPS.values()
-        ]
-        table.append([*ratios, *map(case.slowdown, CONFIGURATIONS), *gains])
-        yield [case.program.name, *(cell or "-" for cell in table[-1])]
-    columns = [[cell for cell in column if cell] for column in zip(*table, strict=True)]
-    means = (statistics.geometric_mean(c) if len(c) == len(cases) else "-" for c in columns)
-    yield ["geometric mean", *means]
+def summary(case: Case, link_seconds: float) -> list[float | None]:
+    floor = max(1.0, link_seconds / case.program.results["bare"]["own_time"])
+    gains = [case.ratio(before, after) for before, after in SPEED_UPS.values()]
+    return [floor, *map(case.slowdown, CONFIGURATIONS), *gains]
 
 
-def compare(programs: list[Program], options: argparse.Namespace) -> None:
-    cases = [Case(program, percent) for percent in options.oversubscribe for program in programs]
+def publish_plans(cases: list[Case], output: Path) -> None:
+    ratios = {case: [case.ratio(f"tuned-{name}", name) for name in BACKENDS] for case in cases}
+    table = [(f"{c.program.name} {c.percent}%", cells) for c, cells in ratios.items() if any(cells)]
+    if table:
+        print("\nthe time with a plan over that with none (measured)")
+        publish(["program", *BACKENDS], summed_up(table), output)
+
+
+def compare(programs: list[Program], options: argparse.Namespace, deadline: float) -> None:
+    budgets = {percent: [Case(p, percent) for p in programs] for percent in options.oversubscribe}
+    cases = [case for chosen in budgets.values() for case in chosen]
     # Tuned runs come last, so that the CPU makes their plans while the others have the GPU.
-    runs = [(case, name) for name in CONFIGURATIONS if name in options.configs for case in cases]
+    names = [name for name in CONFIGURATIONS if name in options.configs]
+    runs = [(case, name) for chosen in budgets.values() for name in names for case in chosen]
     with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2)) as pool:
-        tunings = {run: pool.submit(Case.tune, *run) for run in runs if run[1].startswith("tuned")}
         floors = {case: pool.submit(case.link_bytes) for case in cases}
+        tunings = {run: pool.submit(Case.tune, *run) for run in runs if run[1].startswith("tuned")}
         print("\nruns (measured)")
         header = ["program", "   configuration", "check", "ms", "x", "in GiB", "out GiB", "wall s"]
-        rows = (measure(*run, tunings.get(run)) for run in runs)
+        rows = (measure(*run, tunings.get(run)) for run in runs if time.monotonic() < deadline)
         publish(header, rows, options.folder / "runs.csv")
-        for percent in options.oversubscribe:
-            print(f"\nat {percent}%, over the time in memory (measured; the floor is computed)")
-            chosen = [case for case in cases if case.percent == percent]
-            header = ["program", "floor", *CONFIGURATIONS, *SPEED_UPS]
-            rows_of_summary = summary(chosen, floors, options.link * 1e9)
-            publish(header, rows_of_summary, options.folder / f"summary-{percent}.csv")
+        for tuning in tunings.values():
+            tuning.cancel()
+    link = options.link * 1e9
+    for percent, chosen in budgets.items():
+        print(f"\nat {percent}%, over the time in memory (measured; the floor is computed)")
+        table = [(c.program.name, summary(c, floors[c].result() / link)) for c in chosen]
+        header = ["program", "floor", *CONFIGURATIONS, *SPEED_UPS]
+        publish(header, summed_up(table), options.folder / f"summary-{percent}.csv")
+    publish_plans(cases, options.folder / "plans.csv")
 
 
 def show_failures(program: Program, options: argparse.Namespace) -> bool:
@@ -146,7 +173,8 @@ def show_failures(program: Program, options: argparse.Namespace) -> bool:
     elif not program.figure("bare", "own_time"):
         failed = ["bare"]
     else:
-        failed = [label for label in timed if not program.figure(label, "own_time")]
+        tried = [label for label in ("record", *timed) if label in program.results]
+        failed = [label for label in tried if not program.figure(label, "own_time")]
     for label in failed:
         print(f"\n{program.name}, {label}; its answer is {program.results.get('answer')}")
         logs = (program.folder / f"{prefix}{label}.log" for prefix in ("tune-", ""))
@@ -172,9 +200,10 @@ def parse_options(scratch: Path) -> argparse.Namespace:
     add("--oversubscribe", nargs="+", type=percentage, default=[50], help="as umtune's (50)")
     add("--configs", nargs="*", choices=CONFIGURATIONS, default=CONFIGURATIONS, help="(all)")
     add("--folder", type=Path, default=scratch, help="keep recordings, plans and logs here")
-    add("--jobs", type=positive, default=1, help="programs that are recorded at once (1)")
+    add("--jobs", type=positive, default=1, help="first recordings at once (1)")
     add("--repeats", type=positive, default=1, help="of each timed run (1)")
     add("--timeout", type=positive, default=60, help="seconds a run (60)")
+    add("--seconds", type=positive, default=math.inf, help="start no run in a budget after this")
     add("--link", type=positive, default=55, help="GB/s, for the floor (55, as PCIe 5 copies)")
     return parser.parse_args()
 
@@ -182,6 +211,7 @@ def parse_options(scratch: Path) -> argparse.Namespace:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         options = parse_options(Path(scratch))
+        deadline = time.monotonic() + options.seconds
         programs = installed_programs(options)
         if not programs:
             sys.exit(f"{options.path[0]} has none of the programs of {options.manifest}")
@@ -189,10 +219,14 @@ def main() -> None:
             list(pool.map(record, programs))
         print("in memory (measured)")
         for_tuning = any(name.startswith("tuned") for name in options.configs)
-        header = ["program", "check", "peak GiB", "launches", "ms", "wall s", "record wall s"]
+        header = ["program", "check", "peak GiB", "launches", "ms", "wall s", "first record s"]
         publish(header, (time_in_memory(program, for_tuning) for program in programs))
         if timed := [program for program in programs if program.figure("bare", "own_time")]:
-            compare(timed, options)
+            print("\nrecording with cached probes, over the bare run (measured)")
+            header = ["program", "kernel time", "own timer", "wall time", "size in MiB"]
+            costs = [(program.name, cost_of_recording(program)) for program in timed]
+            publish(header, summed_up(costs), options.folder / "recording.csv")
+            compare(timed, options, deadline)
         if failed := [program.name for program in programs if show_failures(program, options)]:
             sys.exit(f"Failed: {', '.join(failed)}. With --folder, the logs are kept.")
 

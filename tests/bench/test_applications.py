@@ -2,6 +2,7 @@
 
 import csv
 import shlex
+import struct
 import sys
 
 import pytest
@@ -30,17 +31,43 @@ def benchmark(fake):
     return run
 
 
+def table(fake, name):
+    return list(csv.DictReader((fake.folder / "kept" / name).read_text().splitlines()))
+
+
 def test_it_gives_each_configuration_over_the_time_in_memory(fake, benchmark):
-    shell = 'echo answer 1; [ -n "$LD_PRELOAD" ] && echo rate 250 || echo rate 1,000'
-    benchmark(STEPS, shell, "--configs", "pinned", "tuned-pinned", "--link=1", status=0)
-    row, mean = csv.DictReader((fake.folder / "kept" / "summary-50.csv").read_text().splitlines())
-    assert float(row["pinned"]) == float(row["tuned-pinned"]) == pytest.approx(4)
+    # The runs are: record, bare, record, times, pinned, tuned.
+    shell = 'set -- 1 1,000 500 1 250 200; shift $(($(wc -l <"$0.runs") - 1)); echo rate $1'
+    options = ["--configs", "pinned", "tuned-pinned", "--link=1"]
+    benchmark(STEPS, f"echo answer 1; {shell}", *options, status=0)
+    row, mean, _ = table(fake, "summary-50.csv")
+    assert (float(row["pinned"]), float(row["tuned-pinned"])) == pytest.approx((4, 5))
     assert float(row["floor"]) == pytest.approx(16 * 2**20 / 1e9 / 1e-4)
     assert (float(mean["pinned"]), mean["moving"]) == (pytest.approx(4), "-")
+    assert float(table(fake, "plans.csv")[-1]["pinned"]) == pytest.approx(1.25)
+    cost = table(fake, "recording.csv")[0]
+    assert float(cost["own timer"]) == pytest.approx(2)
+    size = (fake.folder / "kept" / "app" / "record.umt").stat().st_size
+    assert float(cost["size in MiB"]) == size / 2**20
+
+
+def test_no_run_in_a_budget_starts_after_the_time_is_up(fake, benchmark):
+    benchmark(STEPS, "sleep 0.35; echo answer 1; echo rate 1", "--seconds=1", status=0)
+    assert table(fake, "runs.csv") == []
+
+
+def test_a_graph_is_the_same_in_both_formats(fake):
+    script = [sys.executable, ROOT / "experiments" / "bench" / "programs" / "make_graph.py"]
+    for layout in ("ecl", "rundemanen"):
+        path = fake.folder / layout
+        fake.run(*script, layout, "mesh:vertices=4", path, env={"UMTUNE_BUILD": BUILD})
+    ecl = struct.unpack("<17i", (fake.folder / "ecl").read_bytes())
+    assert ecl[:3] == (4, 10, 0) and ecl[6] == 10  # a square with one diagonal
+    assert struct.unpack("<I4Q10I", (fake.folder / "rundemanen").read_bytes()) == (4, *ecl[3:])
 
 
 def test_another_answer_fails(benchmark):
-    shell = 'echo answer $(wc -l <"$0.runs" | tr 2 1); echo rate 1'
+    shell = 'echo answer $(wc -l <"$0.runs" | tr 23 11); echo rate 1'
     assert "app, pinned-50" in benchmark(STEPS, shell, "--configs", "pinned", status=1).stdout
 
 
