@@ -66,6 +66,7 @@ UMT_BEGIN_C
     X(cuKernelGetLibrary)                     \
     X(cuKernelGetName)                        \
     X(cuLaunchKernel)                         \
+    X(cuLaunchKernelEx)                       \
     X(cuLibraryGetModule)                     \
     X(cuLibraryLoadData)                      \
     X(cuLibraryUnload)                        \
@@ -96,6 +97,7 @@ UMT_BEGIN_C
     X(cuMemcpyDtoH)                           \
     X(cuMemcpyHtoD)                           \
     X(cuMemcpyHtoDAsync)                      \
+    X(cuMemsetD16Async)                       \
     X(cuMemsetD32Async)                       \
     X(cuMemsetD8Async)                        \
     X(cuModuleGetFunction)                    \

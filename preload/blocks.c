@@ -87,7 +87,9 @@ struct block_span blocks_find(uint64_t address)
     struct block_span span = {0};
     umt_mutex_lock(&mutex);
     const struct block *block = umt_range_find(&blocks, address, 1);
-    if (block)
+    /* A graph uses what was freed in its capture, where tensors of other sizes may have lain since.
+     */
+    if (block && !(block->is_free && block->is_in_graph))
         span = (struct block_span){block->range.address, block->range.address + block->range.bytes,
                                    block->is_free,
                                    block->is_free && block->changed != gate_submissions()};

@@ -15,7 +15,7 @@ void blocks_forget(uint64_t address, uint64_t bytes);
 void blocks_set_capturing(bool is_capturing);
 
 struct block_span {
-    uint64_t start, end; /* both 0 if the address lies in no block */
+    uint64_t start, end; /* both 0 if the address lies in no block, or in a graph's temporary */
     bool is_free;
     bool was_dropped_long_ago; /* so a pointer into it is most likely a stale one */
 };

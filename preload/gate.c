@@ -10,7 +10,7 @@ static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
 static _Atomic uint64_t submissions;
 static const char *_Atomic bypass;
 /* A tool that the driver calls back may itself call the driver. */
-static _Thread_local unsigned depth;
+static _Thread_local unsigned depth, closings;
 
 void gate_enter(void)
 {
@@ -32,20 +32,25 @@ void gate_leave(void)
 
 bool gate_close(double deadline)
 {
-    if (depth)
+    if (depth > closings)
         return false;
     umt_mutex_assert_none_held();
+    if (closings) {
+        depth = ++closings;
+        return true;
+    }
     struct timespec until;
     clock_gettime(CLOCK_REALTIME, &until);
     double seconds = UMT_MAX(deadline - umt_monotonic_seconds(), 0) + 1e-9 * (double)until.tv_nsec;
     until.tv_sec += (time_t)seconds;
     until.tv_nsec = (long)((seconds - (double)(time_t)seconds) * 1e9);
-    depth = pthread_rwlock_timedwrlock(&gate, &until) == 0;
+    depth = closings = pthread_rwlock_timedwrlock(&gate, &until) == 0;
     return depth;
 }
 
 void gate_open(void)
 {
+    closings--;
     gate_step_out();
 }
 

@@ -13,7 +13,7 @@ void gate_step_out(void);
 void gate_leave(void);
 
 /* Waits until no thread is inside, and keeps all out; false if that takes past the deadline, which
- * is on umt_monotonic_seconds's clock. */
+ * is on umt_monotonic_seconds's clock. This thread may still enter, and close it again. */
 bool gate_close(double deadline);
 void gate_open(void);
 

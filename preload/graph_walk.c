@@ -1,7 +1,7 @@
 #include "preload/graph_walk.h"
 
 #include "support/map.h"
-#include "support/memory.h"
+#include "tracker/graph_probes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,26 +16,38 @@ void graph_walk_note_bodies(CUgraphNode node, const CUgraph *bodies, size_t coun
                         memcpy(kept, bodies, count * sizeof(CUgraph)));
 }
 
+bool graph_is_line(const struct umt_driver *cu, CUgraph graph)
+{
+    umt_node_list nodes = {0}, successors = {0};
+    bool is_line = umt_graph_list_nodes(cu, graph, &nodes);
+    for (size_t i = 1; is_line && i < nodes.count; i++) {
+        is_line = false;
+        if (umt_graph_list_successors(cu, nodes.items[i - 1], &successors))
+            umt_vec_each (next, &successors)
+                is_line |= *next == nodes.items[i];
+    }
+    umt_vec_free(&nodes);
+    umt_vec_free(&successors);
+    return is_line;
+}
+
 void graph_walk(const struct umt_driver *cu, CUgraph graph, graph_visitor *visit, void *context)
 {
-    size_t count = 0;
-    cu->cuGraphGetNodes(graph, NULL, &count);
-    CUgraphNode *nodes = umt_calloc(count + 1, sizeof(CUgraphNode));
-    if (count && cu->cuGraphGetNodes(graph, nodes, &count) != CUDA_SUCCESS)
-        count = 0;
-    for (size_t i = 0; i < count; i++) {
+    umt_node_list nodes = {0};
+    umt_graph_list_nodes(cu, graph, &nodes);
+    umt_vec_each (node, &nodes) {
         CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
         CUgraph child;
-        cu->cuGraphNodeGetType(nodes[i], &type);
-        visit(context, nodes[i], type);
+        cu->cuGraphNodeGetType(*node, &type);
+        visit(context, *node, type);
         if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
-            cu->cuGraphChildGraphNodeGetGraph(nodes[i], &child) == CUDA_SUCCESS)
+            cu->cuGraphChildGraphNodeGetGraph(*node, &child) == CUDA_SUCCESS)
             graph_walk(cu, child, visit, context);
         const CUgraph *body = type == CU_GRAPH_NODE_TYPE_CONDITIONAL
-                                  ? umt_map_pointer(&bodies_by_node, (uintptr_t)nodes[i])
+                                  ? umt_map_pointer(&bodies_by_node, (uintptr_t)*node)
                                   : NULL;
         for (; body && *body; body++)
             graph_walk(cu, *body, visit, context);
     }
-    free(nodes);
+    umt_vec_free(&nodes);
 }

@@ -3,6 +3,7 @@
 #include "preload/arrays.h"
 #include "preload/blocks.h"
 #include "preload/emulation.h"
+#include "preload/executables.h"
 #include "preload/faults.h"
 #include "preload/gate.h"
 #include "preload/hooks.h"
@@ -37,6 +38,7 @@ static void drop_own_state(struct session *session, CUcontext handle)
         context = (*known)->handle == handle ? *known : context;
     if (context) {
         work_forget_context(context);
+        executables_forget_context(context->handle);
         umt_tracker_drop_context(&session->tracker, context);
     }
     faults_flush();

@@ -1,4 +1,5 @@
 /* Hooks on edits of one node of an executable graph. Each comes down to the general form. */
+#include "preload/executables.h"
 #include "preload/graph_holds.h"
 #include "preload/hooks.h"
 #include "preload/session.h"
@@ -35,6 +36,7 @@ static CUresult follow(CUresult result, CUgraphExec executable, CUgraphNode node
     umt_graph_repeats_withdraw(&session->tracker, executable);
     if (session->tracker.follows_work && session->context)
         record_edit(session, executable, node, now);
+    executables_edited(session, executable, node, now);
     return session_leave(session, result);
 }
 
@@ -117,5 +119,6 @@ HOOK(enable_node, "cuGraphNodeSetEnabled", "", 11060,
         return result;
     umt_graph_repeats_withdraw(&session->tracker, executable);
     umt_graphs_enabled(&session->tracker, executable, node, is_enabled);
+    executables_enabled(executable, node, is_enabled);
     return session_leave(session, result);
 }

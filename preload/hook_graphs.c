@@ -1,10 +1,10 @@
 /* Hooks on instantiating and launching executable graphs. */
 #include "preload/budget.h"
+#include "preload/executables.h"
 #include "preload/gate.h"
 #include "preload/graph_holds.h"
-#include "preload/graph_pointers.h"
+#include "preload/graph_split.h"
 #include "preload/hooks.h"
-#include "preload/work.h"
 #include "tracker/graph_repeats.h"
 #include "tracker/graphs.h"
 #include "tracker/locking.h"
@@ -33,11 +33,14 @@ static void begin_attempt(struct build *build, bool with_probes)
 
 static void begin_build(struct build *build)
 {
+    bool is_for_kernels = build->flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;
+    if (is_for_kernels)
+        graph_split_forbid();
     build->holds = graph_holds_for_graph(build->graph);
     gate_enter();
     build->session = session_enter();
     if (build->session)
-        begin_attempt(build, !(build->flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH));
+        begin_attempt(build, !is_for_kernels);
 }
 
 /* False if the driver refused the graph with probes, and is to be asked again without. */
@@ -66,8 +69,10 @@ static CUresult end_build(struct build *build, CUresult result)
     struct session *session = build->session;
     CUgraphExec executable = result == CUDA_SUCCESS ? *build->executable : NULL;
     CUdevice ordinal = session ? session->context->device : 0;
+    if (session && executable && build->is_new)
+        executables_forget(session, executable);
     if (session && executable && umt_backend_traits(session->settings.backend)->follows_launches)
-        graph_pointers_note(session, executable, build->graph);
+        executables_note(session, executable, build->graph);
     if (session)
         session_leave(session, result);
     gate_step_out();
@@ -129,7 +134,7 @@ HOOK(destroy, "cuGraphExecDestroy", "", 10000, (CUgraphExec executable), (execut
     struct session *session = session_enter_if_started();
     if (session) {
         umt_graphs_forget(&session->tracker, executable);
-        graph_pointers_forget(executable);
+        executables_forget(session, executable);
         session_leave(session, CUDA_SUCCESS);
     }
     return real(executable);
@@ -144,7 +149,7 @@ static CUresult launch_graph(const struct umt_launch_call *call)
 STREAM_HOOK(graph_launch, "cuGraphLaunch", "", "_ptsz", 10000,
             (CUgraphExec executable, CUstream stream), (executable, stream))
 {
-    return work_launch(
+    return graph_split_launch(
         &(struct umt_launch_call){.config.hStream = explicit_stream(stream, per_thread),
                                   .launch = launch_graph,
                                   .driver_function = real,

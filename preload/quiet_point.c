@@ -143,11 +143,16 @@ struct session *quiet_point_begin(CUdevice ordinal, double patience_seconds)
     return NULL;
 }
 
-void quiet_point_end(struct session *session)
+void quiet_point_end_closed(struct session *session)
 {
     CUcontext popped;
     session->cu.cuCtxPopCurrent(&popped);
     session->held_ns += umt_monotonic_ns() - began_ns;
     session_leave(session, CUDA_SUCCESS);
+}
+
+void quiet_point_end(struct session *session)
+{
+    quiet_point_end_closed(session);
     gate_open();
 }

@@ -10,6 +10,8 @@
 /* The session, with a context of that GPU current; or NULL if no quiet point came in time. */
 struct session *quiet_point_begin(CUdevice ordinal, double patience_seconds);
 void quiet_point_end(struct session *session);
+/* The same, but other threads stay held until gate_open. */
+void quiet_point_end_closed(struct session *session);
 
 /* Whether the event came, or failed, by a time on umt_monotonic_seconds's clock. */
 bool quiet_point_await(const struct umt_driver *cu, CUevent event, double deadline);

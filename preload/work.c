@@ -4,8 +4,8 @@
 
 #include "hints/mapped_buffers.h"
 #include "preload/cpu_touches.h"
+#include "preload/executables.h"
 #include "preload/gate.h"
-#include "preload/graph_pointers.h"
 #include "preload/quiet_point.h"
 #include "preload/uses.h"
 #include "tracker/graphs.h"
@@ -95,7 +95,8 @@ static void describe_launch(struct session *session, struct umt_heap *heap,
     struct umt_policy_launch launch = {.key = (uintptr_t)call->graph};
     const struct umt_tracked_kernel *kernel =
         call->handle ? umt_kernels_find(&session->tracker, session->context, call->handle) : NULL;
-    const umt_words *words = kernel ? &work.words : graph_pointers_of(call->graph);
+    struct executable *executable = kernel ? NULL : executables_find(call->graph);
+    const umt_words *words = executable ? executable_words(session, executable) : &work.words;
     work.words.count = work.uses.count = 0;
     if (kernel) {
         umt_launches_words(kernel, call, &work.words);
@@ -105,8 +106,7 @@ static void describe_launch(struct session *session, struct umt_heap *heap,
                 config->blockDimY * config->blockDimZ,
             .shared_bytes = config->sharedMemBytes + (unsigned)kernel->static_shared_bytes};
     }
-    if (words)
-        uses_of_pointers(session, session->context->device, &launch, words, &work.uses);
+    uses_of_pointers(session, session->context->device, &launch, words, &work.uses);
     tell_policy(heap, launch);
 }
 
@@ -134,19 +134,48 @@ static void note_outcome(bool has_moved)
     work.busy_until = 0;
 }
 
+/* For a quiet point; 0 if none is to be tried now. */
+static double patience_seconds(const struct session *session)
+{
+    if (work.waits_to_skip || session->captures.count) {
+        work.waits_to_skip -= work.waits_to_skip > 0;
+        return 0;
+    }
+    double queued_seconds = fmax(work.busy_until - umt_monotonic_seconds(), 0);
+    double most_seconds = MOST_SECONDS_PER_GIB * (double)session->host.used_bytes / UMT_GIB;
+    return PATIENCE_SECONDS / exp2(work.recent_failures) +
+           fmin(2 * queued_seconds, fmin(most_seconds, MOST_PATIENCE_SECONDS));
+}
+
+bool work_close_gate(void)
+{
+    struct session *session = session_enter();
+    if (!session)
+        return false;
+    double patience = patience_seconds(session);
+    CUdevice ordinal = session->context->device;
+    session_leave(session, CUDA_SUCCESS);
+    if (!patience)
+        return false;
+    if (!quiet_point_begin(ordinal, patience)) {
+        session_enter_anywhere();
+        note_outcome(false);
+        session_leave(session, CUDA_SUCCESS);
+        return false;
+    }
+    note_outcome(true);
+    quiet_point_end_closed(session);
+    return true;
+}
+
 /* Leaves the mutex and the gate meanwhile. Returns the measurement to take of the launch. */
 static uint64_t move_data(struct session *session, struct device *device)
 {
     struct umt_heap *heap = device->heap;
     uint64_t measurement = measurement_asked(heap), step = work.step_count;
-    if (work.waits_to_skip || session->captures.count) {
-        work.waits_to_skip -= work.waits_to_skip > 0;
+    double patience = patience_seconds(session);
+    if (!patience)
         return measurement;
-    }
-    double queued_seconds = fmax(work.busy_until - umt_monotonic_seconds(), 0);
-    double most_seconds = MOST_SECONDS_PER_GIB * (double)session->host.used_bytes / UMT_GIB;
-    double patience = PATIENCE_SECONDS / exp2(work.recent_failures) +
-                      fmin(2 * queued_seconds, fmin(most_seconds, MOST_PATIENCE_SECONDS));
     session_leave(session, CUDA_SUCCESS);
     gate_step_out();
     bool is_quiet = quiet_point_begin(device->ordinal, patience);

@@ -1,7 +1,5 @@
 #include "tracker/graph_probes.h"
 
-typedef UMT_VEC(CUgraphNode) node_list;
-
 struct umt_launch_call umt_graph_node_call(const CUDA_KERNEL_NODE_PARAMS *params)
 {
     return (struct umt_launch_call){
@@ -36,9 +34,22 @@ bool umt_graph_instrumented_call(struct umt_tracker *tracker, struct umt_context
     return true;
 }
 
-static bool find_successors(const struct umt_driver *cu, CUgraphNode handle, node_list *successors)
+bool umt_graph_list_nodes(const struct umt_driver *cu, CUgraph graph, umt_node_list *nodes)
 {
-    size_t count = 0;
+    size_t count = nodes->count = 0;
+    if (cu->cuGraphGetNodes(graph, NULL, &count) != CUDA_SUCCESS)
+        return false;
+    umt_vec_reserve(nodes, count);
+    if (count && cu->cuGraphGetNodes(graph, nodes->items, &count) != CUDA_SUCCESS)
+        return false;
+    nodes->count = count;
+    return true;
+}
+
+bool umt_graph_list_successors(const struct umt_driver *cu, CUgraphNode handle,
+                               umt_node_list *successors)
+{
+    size_t count = successors->count = 0;
     if (cu->cuGraphNodeGetDependentNodes_v2(handle, NULL, NULL, &count) != CUDA_SUCCESS)
         return false;
     if (!count)
@@ -53,7 +64,7 @@ static bool find_successors(const struct umt_driver *cu, CUgraphNode handle, nod
 
 /* A chain of nodes is to the counters what a stream is: its launches never overlap. */
 static CUstream continue_chain(struct umt_graph_loan *loan, CUgraphNode handle,
-                               const node_list *successors)
+                               const umt_node_list *successors)
 {
     void *first = umt_map_pointer(&loan->chains, (uintptr_t)handle);
     first = first ? first : handle;
@@ -77,7 +88,7 @@ static bool is_cooperative(const struct umt_driver *cu, CUgraphNode handle)
 /* NULL on failure. The graph's own edges stay, so removing the drain undoes all. */
 static CUgraphNode insert_drain(const struct umt_graph_loan *loan,
                                 const struct umt_counted_launch *counted, CUgraphNode handle,
-                                const node_list *successors)
+                                const umt_node_list *successors)
 {
     const struct umt_driver *cu = loan->tracker->cu;
     CUgraphNode drain =
@@ -119,9 +130,9 @@ bool umt_graph_lend_instrumented(struct umt_graph_loan *loan, struct umt_graph_n
     if (is_cooperative(tracker->cu, node->handle) ||
         !umt_graph_instrumented_call(tracker, loan->context, params, &counted.args, &instrumented))
         return false;
-    node_list successors = {0};
+    umt_node_list successors = {0};
     struct umt_lent_node lent = {node->handle, .original = *params};
-    if (find_successors(tracker->cu, node->handle, &successors)) {
+    if (umt_graph_list_successors(tracker->cu, node->handle, &successors)) {
         counted.stream = continue_chain(loan, node->handle, &successors);
         umt_counters_begin(loan->context->counters, &counted);
         lent.drain = insert_drain(loan, &counted, node->handle, &successors);

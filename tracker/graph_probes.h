@@ -19,6 +19,12 @@ struct umt_graph_loan {
     struct umt_map chains; /* by node: the first of a line of nodes that run in turn */
 };
 
+/* Both replace the list, and are false if the driver fails. */
+typedef UMT_VEC(CUgraphNode) umt_node_list;
+bool umt_graph_list_nodes(const struct umt_driver *cu, CUgraph graph, umt_node_list *nodes);
+bool umt_graph_list_successors(const struct umt_driver *cu, CUgraphNode handle,
+                               umt_node_list *successors);
+
 /* A kernel node's call, in the form of a launch. */
 struct umt_launch_call umt_graph_node_call(const CUDA_KERNEL_NODE_PARAMS *params);
 /* The same call of the instrumented kernel, whose `kernelParams` the caller frees; false if it has

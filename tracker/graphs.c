@@ -89,20 +89,16 @@ static void add_node(struct umt_graph_draft *draft, CUgraphNode handle, bool wit
 static void add_graph(struct umt_graph_draft *draft, CUgraph graph, bool with_probes)
 {
     const struct umt_driver *cu = draft->loan.tracker->cu;
-    size_t count = 0;
-    if (cu->cuGraphGetNodes(graph, NULL, &count) != CUDA_SUCCESS || !count)
-        return;
-    CUgraphNode *handles = umt_calloc(count, sizeof *handles);
-    if (cu->cuGraphGetNodes(graph, handles, &count) != CUDA_SUCCESS)
-        count = 0;
+    umt_node_list handles = {0};
+    umt_graph_list_nodes(cu, graph, &handles);
     /* No node can be taken out of a graph that allocates or frees. */
-    for (size_t i = 0; i < count && with_probes; i++) {
-        CUgraphNodeType type = type_of(cu, handles[i]);
-        with_probes = type != CU_GRAPH_NODE_TYPE_MEM_ALLOC && type != CU_GRAPH_NODE_TYPE_MEM_FREE;
+    umt_vec_each (handle, &handles) {
+        CUgraphNodeType type = type_of(cu, *handle);
+        with_probes &= type != CU_GRAPH_NODE_TYPE_MEM_ALLOC && type != CU_GRAPH_NODE_TYPE_MEM_FREE;
     }
-    for (size_t i = 0; i < count; i++)
-        add_node(draft, handles[i], with_probes);
-    free(handles);
+    umt_vec_each (handle, &handles)
+        add_node(draft, *handle, with_probes);
+    umt_vec_free(&handles);
 }
 
 static struct umt_graph_nodes *new_nodes(void)

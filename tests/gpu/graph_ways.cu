@@ -1,4 +1,6 @@
 // The ways to make and change a graph. Built with per-thread default streams.
+#include <cooperative_groups.h>
+
 #include "tests/gpu/checks.cuh"
 
 constexpr unsigned WORDS = 2 << 20, BLOCK = 256, GRID = 64;
@@ -159,10 +161,86 @@ static void allocating_graph()
               array);
 }
 
+// Counts only if it was launched in clusters of two blocks, where the card has clusters.
+__global__ void add_one_in_pairs(int *array, unsigned count)
+{
+#if __CUDA_ARCH__ >= 900
+    if (cooperative_groups::this_cluster().num_blocks() != 2)
+        return;
+#endif
+    for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+        array[i]++;
+}
+
+__global__ void add_one_together(int *array, unsigned count)
+{
+    cooperative_groups::grid_group grid = cooperative_groups::this_grid();
+    if (!grid.is_valid())
+        return;
+    grid.sync();
+    for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+        array[i]++;
+}
+
+// So many launches that the array is worth fetching.
+static void add_ten_in_every_way(int *array, unsigned count)
+{
+    int major;
+    CUDA(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0));
+    cudaLaunchAttribute pairs = {cudaLaunchAttributeClusterDimension};
+    cudaLaunchAttribute together = {cudaLaunchAttributeCooperative};
+    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    pairs.val.clusterDim = {2, 1, 1};
+    together.val.cooperative = early.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t config = {GRID, BLOCK, 0, cudaStreamPerThread, &pairs, major >= 9};
+    CUDA(cudaLaunchKernelEx(&config, add_one_in_pairs, array, count));
+    config.attrs = &early;
+    for (int i = 0; i < 8; i++)
+        CUDA(cudaLaunchKernelEx(&config, add_one, array, count));
+    config.attrs = &together;
+    config.numAttrs = 1;
+    CUDA(cudaLaunchKernelEx(&config, add_one_together, array, count));
+}
+
+// Its two child graphs use 256 MiB in turn, and it is updated half way.
+static void large_graph()
+{
+    constexpr unsigned ARRAYS = 8, COUNT = 4 * WORDS;
+    int *arrays[ARRAYS], *marks = named_zeros<int>("marks", 2);
+    for (int *&array : arrays)
+        array = named_zeros<int>("large_graph", COUNT);
+    auto make = [&](int mark) {
+        auto half = [&](unsigned first) {
+            return capture([&] {
+                for (unsigned i = first; i < first + ARRAYS / 2; i++)
+                    add_ten_in_every_way(arrays[i], COUNT);
+                CUDA(cudaMemsetAsync(marks, mark, sizeof *marks, cudaStreamPerThread));
+                CUDA(cudaMemcpyAsync(marks + 1, marks, sizeof *marks, cudaMemcpyDeviceToDevice,
+                                     cudaStreamPerThread));
+            });
+        };
+        cudaGraph_t graph;
+        cudaGraphNode_t first, second;
+        CUDA(cudaGraphCreate(&graph, 0));
+        CUDA(cudaGraphAddChildGraphNode(&first, graph, nullptr, 0, half(0)));
+        CUDA(cudaGraphAddChildGraphNode(&second, graph, &first, 1, half(ARRAYS / 2)));
+        return graph;
+    };
+    cudaGraphExec_t executable;
+    cudaGraphExecUpdateResultInfo outcome;
+    CUDA(cudaGraphInstantiate(&executable, make(1)));
+    launch_twice(executable);
+    CUDA(cudaGraphExecUpdate(executable, make(2), &outcome));
+    launch_twice(executable);
+    for (int *array : arrays)
+        REQUIRE(all_equal(array, COUNT, 40));
+    REQUIRE(all_equal(marks, 2, 0x02020202));
+}
+
 int main(int argc, char **argv)
 {
-    const Case cases[] = {CASE(updated_graph),   CASE(built_graph),       CASE(edited_capture),
-                          CASE(forked_graph),    CASE(early_start_graph), CASE(child_graph),
-                          CASE(allocating_graph)};
+    const Case cases[] = {CASE(updated_graph),    CASE(built_graph),       CASE(edited_capture),
+                          CASE(forked_graph),     CASE(early_start_graph), CASE(child_graph),
+                          CASE(allocating_graph), CASE(large_graph)};
     return run_cases(cases, argc, argv);
 }
