@@ -36,6 +36,11 @@ def median_report(repeats: int, *command: object, timeout: float | None = None) 
     return sorted(reports, key=lambda report: report["seconds"])[repeats // 2]
 
 
+def card_bytes() -> int:
+    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
+    return int(subprocess.check_output(query)) << 20
+
+
 def positive(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError("the least is 1")

@@ -11,7 +11,6 @@ import argparse
 import json
 import math
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -19,7 +18,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from workload_runs import BIN, Report, Row, positive, publish, report_of
+from workload_runs import BIN, Report, Row, card_bytes, positive, publish, report_of
 
 UMTUNE, CHAIN = BIN / "umtune", BIN / "umtune-chain"
 TIME_LAUNCHES = BIN.parent / "tests" / "bin" / "time_launches"
@@ -100,14 +99,13 @@ def fits(options: argparse.Namespace) -> None:
 
 
 def large(options: argparse.Namespace) -> None:
-    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
-    card_bytes = int(subprocess.check_output(query)) * MIB
-    rows, layers = 4096, math.ceil(options.times_card * card_bytes / LAYER_BYTES)
+    card = card_bytes()
+    rows, layers = 4096, math.ceil(options.times_card * card / LAYER_BYTES)
     expected = report_of(CHAIN, rows, layers, 1, "--refill")
     run = run_chain(expected, [], rows, layers, 3)
     table: list[Row] = [
         ["back end", run["backend"]],
-        ["card GiB", card_bytes / GIB],
+        ["card GiB", card / GIB],
         ["program GiB", run["peak_bytes"] / GIB],
         ["device peak GiB", run["device_peak_bytes"] / GIB],
         ["host peak GiB", run["host_peak_bytes"] / GIB],

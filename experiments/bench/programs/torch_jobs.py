@@ -1,23 +1,22 @@
-"""PyTorch jobs with random weights, plain or with the library's own offloading. Prints JSON."""
+"""PyTorch jobs with random weights, plain or with the library's own offloading."""
 
-import argparse
 import contextlib
 import gc
-import json
-import time
-from collections.abc import Callable
+import math
+import os
 
 import torch
+from accelerate import dispatch_model
+from job_runs import Job, Report, Step, main, time_steps
+from torchvision.models import resnet50, vit_l_16
+from transformers import AutoModelForCausalLM, LlamaConfig, LlamaForCausalLM
 
-Step = Callable[[], torch.Tensor]
 DEVICE = "cuda"
 VOCABULARY, HEAD_WIDTH = 32000, 128
 RESIDENT_LAYERS = 5  # of 16, so that accelerate holds at most about half of the peak
 
 
-def llama(layers: int, width: int) -> torch.nn.Module:
-    from transformers import AutoModelForCausalLM, LlamaConfig
-
+def llama(layers: int, width: int) -> LlamaForCausalLM:
     config = LlamaConfig(
         vocab_size=VOCABULARY,
         hidden_size=width,
@@ -37,8 +36,6 @@ def llama_for_inference(offload: bool) -> torch.nn.Module:
     model = llama(16, 4096).eval()
     if not offload:
         return model
-    from accelerate import dispatch_model
-
     places = dict.fromkeys(("model.embed_tokens", "model.rotary_emb", "model.norm", "lm_head"), 0)
     for layer in range(len(model.model.layers)):
         places[f"model.layers.{layer}"] = 0 if layer < RESIDENT_LAYERS else "cpu"
@@ -50,10 +47,36 @@ def forward(offload: bool) -> Step:
     return torch.no_grad()(lambda: model(batch, use_cache=False).logits[:, -1, :8])
 
 
-def generate(offload: bool) -> Step:
-    model, prompt = llama_for_inference(offload), tokens(1, 128)
+def graphed(offload: bool) -> Step:
+    """The forward pass as a CUDA graph."""
+    step, graph = forward(offload), torch.cuda.CUDAGraph()
+    step()
+    with torch.cuda.graph(graph):
+        logits = step()
+
+    def replay() -> torch.Tensor:
+        graph.replay()
+        return logits
+
+    replay.owner = step  # of the model, to which the graph holds no reference
+    return replay
+
+
+def generating(model: torch.nn.Module) -> Step:
+    prompt = tokens(1, 128)
     how = {"min_new_tokens": 8, "max_new_tokens": 8, "do_sample": False, "pad_token_id": 0}
     return lambda: model.generate(prompt, attention_mask=torch.ones_like(prompt), **how)[:, -8:]
+
+
+def generate(offload: bool) -> Step:
+    return generating(llama_for_inference(offload))
+
+
+def large(offload: bool) -> Step:
+    """A model of MODEL_BYTES, as the environment gives it."""
+    width = 8192
+    layer_bytes = 2 * (4 * width**2 + 3 * width * (width * 43 // 16))
+    return generating(llama(math.ceil(int(os.environ["MODEL_BYTES"]) / layer_bytes), width).eval())
 
 
 def training(model: torch.nn.Module, loss_of: Step, offload: bool) -> Step:
@@ -77,42 +100,34 @@ def train(offload: bool) -> Step:
 
 
 def resnet(offload: bool) -> Step:
-    from torchvision.models import resnet50
-
     with torch.device(DEVICE):
         model, images, labels = resnet50(), torch.randn(128, 3, 224, 224), torch.arange(128)
     loss = torch.nn.CrossEntropyLoss()
     return training(model, lambda: loss(model(images), labels), offload)
 
 
-def measure(job: Callable[[bool], Step], offload: bool, steps: int) -> dict[str, object]:
+def vit(offload: bool) -> Step:
+    with torch.device(DEVICE):
+        model, labels = vit_l_16().bfloat16(), torch.arange(64)
+        images = torch.randn(64, 3, 224, 224, dtype=torch.bfloat16)
+    torch.nn.init.normal_(model.heads.head.weight, std=0.02)  # zeros would stop the gradients
+    loss = torch.nn.CrossEntropyLoss()
+    return training(model, lambda: loss(model(images).float(), labels), offload)
+
+
+def measure(job: Job, offload: bool, steps: int) -> Report:
     gc.collect()
     torch.manual_seed(0)
+    torch.backends.cudnn.deterministic = True
     step = job(offload)
     torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
-    seconds, results = [], []
-    for _ in range(steps):
-        torch.cuda.synchronize()
-        start = time.monotonic()
-        results += step().flatten().tolist()
-        torch.cuda.synchronize()
-        seconds.append(time.monotonic() - start)
-    peak = torch.cuda.max_memory_reserved()
-    return {"step_seconds": seconds, "results": results, "peak_bytes": peak}
-
-
-def main() -> None:
-    jobs = {job.__name__: job for job in (forward, generate, train, resnet)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=jobs)
-    parser.add_argument("steps", type=int)
-    parser.add_argument("ways", nargs="+", choices=("plain", "offloaded"))
-    options = parser.parse_args()
-    torch.backends.cudnn.deterministic = True
-    job = jobs[options.job]
-    print(json.dumps({way: measure(job, way != "plain", options.steps) for way in options.ways}))
+    torch.cuda.synchronize()
+    return time_steps(step, steps) | {
+        "peak_bytes": torch.cuda.max_memory_reserved(),
+        "live_bytes": torch.cuda.max_memory_allocated(),
+    }
 
 
 if __name__ == "__main__":
-    main()
+    main(measure, forward, graphed, generate, large, train, resnet, vit)
