@@ -66,10 +66,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=ARGUMENTS, default=list(ARGUMENTS))
     parser.add_argument("--repeats", type=positive, default=2, help="the fastest counts (2)")
+    parser.add_argument("--folder", type=Path, help="keep recordings and plans in this folder")
     options = parser.parse_args()
     header = ["workload", "peak MiB", "all fits ms", "tuned pinned", "moving", "tuned moving"]
-    with tempfile.TemporaryDirectory() as folder:
-        rows = (row(name, Path(folder), options.repeats) for name in options.only)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.folder or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        rows = (row(name, folder, options.repeats) for name in options.only)
         publish([*header, "moving gains", "tuned gains"], rows)
 
 
