@@ -6,6 +6,7 @@ experiments/programs/standard.ini lists a manifest's keys.
 import argparse
 import configparser
 import importlib.util
+import itertools
 import json
 import os
 import re
@@ -23,6 +24,8 @@ from workload_runs import BIN, ROOT, Report
 
 UMTUNE = BIN / "umtune"
 KERNEL_CLOCK = BIN.parent / "lib" / "libumtune-kernel-clock.so"
+# A first recording compiles the probes, which takes seconds for each of CUB's larger kernels.
+FIRST_RECORDING, FIRST_RECORDING_TIMEOUTS = "check-record", 5
 
 
 class Program:
@@ -62,6 +65,8 @@ class Program:
     def execute(self, label: str, command: Sequence[object], **variables: str) -> tuple[int, str]:
         """Its status and output, which stays in LABEL.log."""
         log = self.folder / f"{label}.log"
+        seconds = self.options.timeout
+        seconds *= FIRST_RECORDING_TIMEOUTS if label == FIRST_RECORDING else 1
         with log.open("w") as output:
             child = subprocess.Popen(
                 list(map(str, command)),
@@ -73,9 +78,12 @@ class Program:
             )
             # Waiting with a timeout polls, which would round the wall time. Unlike a kill, umtune
             # can pass this signal on.
-            limit = threading.Timer(self.options.timeout, child.terminate)
+            limit = threading.Timer(seconds, child.terminate)
+            start = time.monotonic()
             limit.start()
             child.wait()
+            if time.monotonic() - start >= seconds:
+                print(f"\nIt was stopped after {seconds:g} s; raise --timeout.", file=output)
             limit.cancel()
         return child.returncode, log.read_text(errors="replace")
 
@@ -89,6 +97,10 @@ class Program:
         figures, clock = self.folder / "figures.json", self.folder / "clock"
         figures.unlink(missing_ok=True)
         clock.unlink(missing_ok=True)
+        # After a status other than 0, which is right for some programs, umtune keeps an older one.
+        for flag, path in itertools.pairwise(prefix):
+            if flag == "-o":
+                Path(str(path)).unlink(missing_ok=True)
         if prefix and prefix[0] == UMTUNE and prefix[-1] != "--":
             prefix = [*prefix, "--json-file", figures, "--"]
         written = [self.folder / name for name in self.words("writes")]
@@ -144,10 +156,10 @@ class Program:
         """A program's first run: under umtune, which can keep it from managed memory."""
         if "prepare" in self.entry:
             self.execute("prepare", self.words("prepare"))
-        self.run("check-record", UMTUNE, "record", "-o", self.recording, timed=False)
+        self.run(FIRST_RECORDING, UMTUNE, "record", "-o", self.recording, timed=False)
 
     def may_run_bare(self) -> bool:
-        return self.figure("check-record", "managed_requests") == 0
+        return self.figure(FIRST_RECORDING, "managed_requests") == 0
 
 
 def installed_programs(options: argparse.Namespace) -> list[Program]:

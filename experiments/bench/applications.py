@@ -202,7 +202,7 @@ def parse_options(scratch: Path) -> argparse.Namespace:
     add("--folder", type=Path, default=scratch, help="keep recordings, plans and logs here")
     add("--jobs", type=positive, default=1, help="first recordings at once (1)")
     add("--repeats", type=positive, default=1, help="of each timed run (1)")
-    add("--timeout", type=positive, default=60, help="seconds a run (60)")
+    add("--timeout", type=positive, default=60, help="seconds a run (60); a first gets 5x")
     add("--seconds", type=positive, default=math.inf, help="start no run in a budget after this")
     add("--link", type=positive, default=55, help="GB/s, for the floor (55, as PCIe 5 copies)")
     return parser.parse_args()

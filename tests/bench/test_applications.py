@@ -13,7 +13,7 @@ STEPS = ["alloc a 16M", "alloc b 16M", "read k a", "read k b", "read k a", "sum 
 
 @pytest.fixture
 def benchmark(fake):
-    def run(steps, shell, *options, status):
+    def run(steps, shell, *options, status, keys=""):
         program = fake.folder / "program"
         puppet = shlex.join([str(PUPPET), *steps])
         program.write_text(
@@ -22,7 +22,7 @@ def benchmark(fake):
         program.chmod(0o755)
         manifest = fake.folder / "programs.ini"
         manifest.write_text(
-            "[app]\ncommand = program\nanswer = answer .*\nrate = rate (\\S+)\nscale = 0.1\n"
+            "[app]\ncommand = program\nanswer = answer .*\nrate = rate (\\S+)\nscale = 0.1\n" + keys
         )
         script = [sys.executable, ROOT / "experiments" / "bench" / "applications.py", fake.folder]
         how = ["--manifest", manifest, "--folder", fake.folder / "kept", *options]
@@ -54,6 +54,16 @@ def test_it_gives_each_configuration_over_the_time_in_memory(fake, benchmark):
 def test_no_run_in_a_budget_starts_after_the_time_is_up(fake, benchmark):
     benchmark(STEPS, "sleep 0.35; echo answer 1; echo rate 1", "--seconds=1", status=0)
     assert table(fake, "runs.csv") == []
+
+
+def test_the_second_recording_replaces_the_first_whatever_the_right_status(fake, benchmark):
+    benchmark(STEPS, "echo answer 1; echo rate 1; exit 1", "--configs", status=0, keys="status = 1")
+    assert [path.name for path in fake.folder.glob("kept/app/record.umt*")] == ["record.umt"]
+
+
+def test_a_first_recording_has_longer_and_a_stopped_run_says_so(benchmark):
+    done = benchmark(STEPS, "echo answer 1; echo rate 1; exec sleep 1.2", "--timeout=1", status=1)
+    assert "app, bare" in done.stdout and "stopped after 1 s" in done.stdout
 
 
 def test_a_graph_is_the_same_in_both_formats(fake):
