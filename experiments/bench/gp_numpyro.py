@@ -49,8 +49,11 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="lines of x,y")
     parser.add_argument("--sample", type=int, required=True)
     parser.add_argument("--warmup", type=int, required=True)
+    parser.add_argument("--device", choices=["gpu", "cpu"], required=True)
     parser.add_argument("--start", type=Path, help="a file from umtune-gp --draws")
     options = parser.parse_args()
+    if jax.default_backend() != options.device:
+        parser.error(f"JAX chose the {jax.default_backend()}; see its JAX_PLATFORMS")
 
     data = tuple(jax.numpy.asarray(np.loadtxt(options.data, delimiter=",").T))
     start = head_start(options.start) if options.start else {}

@@ -37,14 +37,18 @@ def rows(options: argparse.Namespace, folder: Path) -> Iterator[Row]:
     data, draws = folder / "data.csv", folder / "draws.csv"
     write_data(data, options.size)
     problem = [data, "--sample", options.sample, "--warmup", options.warmup]
-    call = ["--json", "--device", options.device, "--x", 1, "--y", 2, "--chains", 1]
+    problem += ["--device", options.device]
+    call = ["--json", "--x", 1, "--y", 2, "--chains", 1]
     ours = report_of(BIN / "umtune-gp", *problem, *call, "--draws", draws)
     start = ["--start", draws] if options.head_start else []
     peer = report_of(options.numpyro_python, PEER, *problem, *start)
     for name, a in ours["posterior"].items():
         b = peer["posterior"][name]
         error = math.sqrt(a["sd"] ** 2 / a["ess"] + b["sd"] ** 2 / b["ess"])
-        yield f"mean of {name}", a["mean"], b["mean"], "", (a["mean"] - b["mean"]) / error
+        means = (f"{summary['mean']:.6g}" for summary in (a, b))
+        yield f"mean of {name}", *means, "", (a["mean"] - b["mean"]) / error
+        yield f"sd of {name}", a["sd"], b["sd"], a["sd"] / b["sd"], ""
+        yield f"ess of {name}", a["ess"], b["ess"], a["ess"] / b["ess"], ""
     names = ("effective draws a second", "gradients a second")
     for name, a, b in zip(names, speeds(ours), speeds(peer), strict=True):
         yield name, a, b, a / b, ""
@@ -53,7 +57,7 @@ def rows(options: argparse.Namespace, folder: Path) -> Iterator[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--numpyro-python", type=Path, required=True, help="one that has NumPyro")
-    parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu", help="ours")
+    parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu", help="of both")
     parser.add_argument("--size", type=positive, default=4096, help="points (4096)")
     parser.add_argument("--sample", type=positive, default=1000, help="draws (1000)")
     parser.add_argument("--warmup", type=positive, default=300, help="transitions (300)")

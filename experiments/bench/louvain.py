@@ -7,11 +7,14 @@ import argparse
 import os
 import re
 import shutil
+import statistics
 import struct
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +31,7 @@ GRAPHS = {
     300: ["skewed:vertices=10.6M", "planted:vertices=9.5M", "mesh:vertices=50M"],
 }
 PAST_2_TO_THE_31 = "mesh:vertices=400M"
+REPEATS = 3
 SAVED_HEADER = struct.Struct("<8sIIIIQ")
 
 
@@ -98,6 +102,15 @@ def run_gala(program: Path, graph: Path, timeout: float) -> Outcome:
     return Outcome(float(milliseconds) / 1e3, float(modularity))
 
 
+def run_plouvain(program: Path, graph: Path, timeout: float) -> Outcome:
+    """Its median trial. It must be built to read Rundemanen's files."""
+    printed = run_peer(program, timeout, "-i", graph, "-trials", str(REPEATS))
+    found = re.findall(r"Cluster time: ([\d.e-]+);.* Modularity: ([\d.e-]+);", printed)
+    if len(found) != REPEATS:
+        raise ValueError(f"it printed {len(found)} results of {REPEATS}")
+    return sorted(Outcome(*map(float, trial)) for trial in found)[REPEATS // 2]
+
+
 def graph_file(spec: str, suffix: str, folder: Path) -> Path:
     """Makes the file, unless an earlier run left it in the folder."""
     path = folder / (re.sub(r"\W", "-", spec) + suffix)
@@ -114,18 +127,39 @@ def peers_of(options: argparse.Namespace) -> list[Peer]:
     peers = [
         Peer("nu-Louvain", options.nu, run_nu, "." + options.nu_reads),
         Peer("GALA", options.gala, run_gala, ".bin"),
+        Peer("pLouvain", options.plouvain, run_plouvain, ".bin"),
         Peer("Rundemanen", options.rundemanen, run_rundemanen, ".bin"),
     ]
     return [peer for peer in peers if peer.program]
 
 
-def prepare(spec: str, options: argparse.Namespace) -> None:
-    for suffix in [".umg", *(peer.suffix for peer in peers_of(options))]:
-        graph_file(spec, suffix, options.graphs)
+def prepare(specs: list[str], options: argparse.Namespace) -> None:
+    """All graphs at once, since writing a file and parts of generating it use one core."""
+
+    def write(spec: str) -> None:
+        for suffix in [".umg", *(peer.suffix for peer in peers_of(options))]:
+            graph_file(spec, suffix, options.graphs)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(write, specs))
 
 
-def speed(spec: str, options: argparse.Namespace) -> None:
-    ours = louvain(graph_file(spec, ".umg", options.graphs), "--repeat", 3)
+def speed(specs: list[str], options: argparse.Namespace) -> None:
+    speed_ups = defaultdict(list)
+    for spec in specs:
+        for name, speed_up in compare(spec, options).items():
+            speed_ups[name].append(speed_up)
+    for name, ratios in speed_ups.items():
+        print(
+            f"beside {name}, on {len(ratios)} of {len(specs)} graphs: "
+            f"{statistics.geometric_mean(ratios):.2f} times as fast as a geometric mean, "
+            f"from {min(ratios):.2f} to {max(ratios):.2f}"
+        )
+
+
+def compare(spec: str, options: argparse.Namespace) -> dict[str, float]:
+    """Returns the time of each peer that finished, as a multiple of ours."""
+    ours = louvain(graph_file(spec, ".umg", options.graphs), "--repeat", REPEATS)
     seconds, arcs = ours["cluster_seconds"], 2 * ours["edges"]
     print(f"{spec}: {arcs:,} arcs, {ours['device_peak_bytes'] / arcs:.1f} bytes an arc")
     print(
@@ -134,6 +168,7 @@ def speed(spec: str, options: argparse.Namespace) -> None:
     )
     if options.levels:
         print_levels(ours)
+    speed_ups = {}
     for peer in peers_of(options):
         graph = graph_file(spec, peer.suffix, options.graphs)
         try:
@@ -141,11 +176,14 @@ def speed(spec: str, options: argparse.Namespace) -> None:
         except (subprocess.SubprocessError, ValueError) as error:
             print(f"  {peer.name:14} failed: {error}")
             continue
+        speed_ups[peer.name] = theirs.seconds / seconds
         print(
             f"  {peer.name:14} {theirs.seconds * 1e3:9.1f} ms  modularity {theirs.modularity:.5f}  "
-            f"ours: {theirs.seconds / seconds:.1f} times as fast, "
+            f"ours: {speed_ups[peer.name]:.1f} times as fast, "
             f"{ours['modularity'] - theirs.modularity:+.5f}"
         )
+    sys.stdout.flush()
+    return speed_ups
 
 
 def print_levels(result: Report) -> None:
@@ -196,7 +234,7 @@ def parse_options() -> argparse.Namespace:
         nargs="+",
         choices=["prepare", "speed", "stream", "read", "huge"],
         default=["speed", "stream", "read"],
-        help="prepare only writes the graphs; huge needs 64 GB on the GPU",
+        help="prepare only writes the graphs, and needs no GPU; huge needs 64 GB on the GPU",
     )
     parser.add_argument("--graphs", type=Path, metavar="FOLDER", help="keep the graphs' files here")
     parser.add_argument("--levels", action="store_true", help="show where our time goes")
@@ -205,6 +243,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--quick", action="store_true", help="small graphs only")
     parser.add_argument("--rundemanen", type=Path, metavar="PROGRAM")
     parser.add_argument("--gala", type=Path, metavar="PROGRAM")
+    parser.add_argument("--plouvain", type=Path, metavar="PROGRAM")
     parser.add_argument("--nu", type=Path, metavar="PROGRAM", help="nu-Louvain")
     parser.add_argument(
         "--nu-reads",
@@ -223,7 +262,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         options.graphs = (options.graphs or Path(scratch)).resolve()
         options.graphs.mkdir(parents=True, exist_ok=True)
-        for part, graphs in [(prepare, specs), (speed, specs), (stream, specs), (read, specs[:1])]:
+        if {"prepare", "speed"} & set(options.parts):
+            prepare(specs, options)
+        if "speed" in options.parts:
+            speed(specs, options)
+        for part, graphs in [(stream, specs), (read, specs[:1])]:
             for spec in graphs if part.__name__ in options.parts else []:
                 part(spec, options)
                 sys.stdout.flush()
