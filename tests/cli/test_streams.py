@@ -69,6 +69,14 @@ def test_what_the_program_does_not_read_is_left_for_the_next_command(runs, ends,
     assert [one.input for one in runs()] == [read, read]
 
 
+@pytest.mark.parametrize("loop", ["cat list | {}", "{} <list"], ids=["pipe", "file"])
+def test_a_sweep_leaves_a_loop_its_list(loop):
+    Path("list").write_text("a\nb\n")
+    sweep = 'umtune sweep --configs=base --oversubscribe=50 --repeats=1 -o $name -- "$JOB"'
+    shell(loop.format(f"while read name; do {sweep}; done"))
+    assert sorted(path.parent.name for path in Path().glob("*/cells.csv")) == ["a", "b"]
+
+
 def test_a_terminal_is_left_to_the_last_run(runs):
     keyboard, terminal = os.openpty()
     os.write(keyboard, b"typed\n")

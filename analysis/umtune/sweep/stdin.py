@@ -1,11 +1,12 @@
 """A sweep's standard input. It is saved whole, since later calls and other parts need it too."""
 
 import dataclasses
+import fcntl
 import os
 import select
 import stat
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from umtune import units
@@ -36,6 +37,16 @@ def check_none_came(spec: Spec) -> None:
         )
 
 
+def put_back(saved: Path) -> None:
+    """Input that nobody named may be the next command's, as in a shell's `while read` loop."""
+    size = saved.stat().st_size
+    if not is_pipe():
+        os.lseek(0, -size, os.SEEK_CUR)
+    elif size <= fcntl.fcntl(0, fcntl.F_GETPIPE_SZ):  # it is empty, so this cannot block
+        with suppress(OSError):  # as when the pipe is another user's
+            Path("/proc/self/fd/0").write_bytes(saved.read_bytes())
+
+
 def with_saved_input(spec: Spec) -> Spec:
     """Input that can be read only once is saved in the sweep's folder, for every run."""
     path = spec.options.get("stdin", "")
@@ -48,7 +59,7 @@ def with_saved_input(spec: Spec) -> Spec:
     with (
         replacing(saved) as draft,
         draft.open("wb") as copy,
-        sys.stdin.buffer if is_ours else open(path, "rb") as source,
+        nullcontext(sys.stdin.buffer) if is_ours else open(path, "rb") as source,
     ):
         is_limited = not path and is_pipe()
         while chunk := source.read(1 << 20):
@@ -58,4 +69,6 @@ def with_saved_input(spec: Spec) -> Spec:
                     f"standard input is over {units.size(MOST_UNNAMED_BYTES)}; "
                     "to save it all give --stdin /dev/stdin, or to ignore it, < /dev/null"
                 )
+    if not path:
+        put_back(saved)
     return dataclasses.replace(spec, options=spec.options | {"stdin": str(saved)})
