@@ -1,8 +1,10 @@
 #include "tests/fake/kernels.h"
 
+#include "cli/gpu/traffic.h"
 #include "hints/hash.h"
 #include "ptxrewrite/instrument.h"
 #include "tests/fake/probes.h"
+#include "tests/fake/queue.h"
 #include "tests/fake/stress_kernels.h"
 #include "tracker/drain.h"
 
@@ -73,10 +75,22 @@ static bool hash(void **parameters)
     return true;
 }
 
+/* It only takes time, by the bytes that all its threads would move. */
+static bool traffic(void **parameters)
+{
+    const struct umt_traffic_args *args = parameters[0];
+    struct fake_work *work = fake_running();
+    uint64_t threads = (uint64_t)work->kernel.gridDimX * work->kernel.blockDimX;
+    uint64_t bytes = threads * args->steps * (args->scattered ? 32 : sizeof(uint32_t));
+    work->clock_ns += fake_pass_ns(args->address, args->bytes, FAKE_READ) * bytes / args->bytes;
+    return true;
+}
+
 /* A row is the kernel's name, its host function, and the size of each parameter. */
 static const struct fake_kernel kernels[] = {
     {UMT_DRAIN_KERNEL, drain, {sizeof(struct umt_drain_args)}},
     {UMT_HASH_KERNEL, hash, {8, 8, 8, 8}},
+    {UMT_TRAFFIC_KERNEL, traffic, {sizeof(struct umt_traffic_args)}},
     {"reuse", reuse, {8, 8, 8}},
     {"follow_pointer", follow_pointer, {8, 8, 8}},
     {"await_flag", await_flag, {8, 8, 8}},

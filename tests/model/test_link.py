@@ -1,5 +1,6 @@
 """What host memory costs: the link's limits, and `umtune calibrate`, which measures them."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,12 @@ def test_atomics_on_one_line_wait_for_each_other(tmp_path):
     script.event("launch", 0, 0, PROBED, 0, turns, 1, 1, 32, 1, 1, 1000)
     seconds = predict(script.save(tmp_path / "bins.umt"), *ON_HOST)["seconds"]
     assert seconds == pytest.approx(turns * 1e-6, rel=0.1)
+
+
+def test_calibrate_finds_the_rate_of_the_fake_link(fake):
+    measured = json.loads(fake.umtune("calibrate", "--json", "-o", "fake.machine").stdout)
+    rates = [measured[key] for key in ("to_device_bytes", "to_host_bytes", "read_bytes")]
+    assert rates == pytest.approx([50e9] * 3, rel=0.01)
 
 
 @pytest.mark.gpu
