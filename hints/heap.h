@@ -14,6 +14,7 @@ enum umt_buffer_kind {
     UMT_BUFFER_PLAIN,   /* from cuMemAlloc, and for the caller to give to cuMemFree */
     UMT_BUFFER_MANAGED, /* likewise, from cuMemAllocManaged */
     UMT_BUFFER_MAPPED,
+    UMT_BUFFER_GRAPH, /* only a charge, for what the driver keeps of a graph's memory */
 };
 
 struct umt_buffer {
@@ -45,8 +46,11 @@ struct umt_backend_ops {
     /* Optional. For managed memory that the program asked for itself. */
     void (*adopt)(struct umt_heap *heap, const struct umt_subject *subject,
                   const struct umt_buffer *buffer);
-    /* Optional. Executes the actions for a launch, in its stream and just before it. */
-    void (*before_work)(struct umt_heap *heap, CUstream stream);
+    /* Optional, as a pair. The first copies the advice and prefetches out of the last event's
+     * actions. The second may block on a full queue, so it is safe beside other threads' calls. It
+     * returns NULL, or a warning for the caller to free. */
+    umt_actions (*take_hints)(const struct umt_heap *heap);
+    char *(*give_hints)(const struct umt_heap *heap, const umt_actions *hints, CUstream stream);
 };
 
 struct umt_heap_options {

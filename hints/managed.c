@@ -10,6 +10,7 @@
 #include "hints/heap.h"
 #include "hints/own_advice.h"
 #include "plans/settings.h"
+#include "support/text.h"
 
 #define NAMED(advice) advice, #advice
 
@@ -51,49 +52,58 @@ static void print_advice(const struct umt_heap *heap, const struct umt_advice *a
             umt_policy_name(advice->policy));
 }
 
-static void give_advice(const struct umt_heap *heap, const struct umt_advice *advice,
-                        CUstream stream)
+static void print_move(const struct umt_heap *heap, const struct umt_action *move)
+{
+    fprintf(heap->options.dry_run,
+            "umtune: dry run: cuMemPrefetchAsync_v2(%s + %" PRIu64 ", %" PRIu64 ", %s) [reuse]\n",
+            move->name, move->offset, move->bytes, move->on_device ? "GPU" : "host");
+}
+
+static umt_actions take_hints(const struct umt_heap *heap)
+{
+    umt_actions hints = {0};
+    umt_vec_each (action, &heap->actions) {
+        if (action->type != UMT_DO_MOVE && action->type != UMT_DO_ADVISE)
+            continue;
+        if (!heap->options.dry_run)
+            umt_vec_push(&hints, *action);
+        else if (action->type == UMT_DO_MOVE)
+            print_move(heap, action);
+        else
+            print_advice(heap, &action->advice);
+    }
+    return hints;
+}
+
+static CUresult give_advice(const struct umt_heap *heap, const struct umt_advice *advice,
+                            CUstream stream)
 {
     const struct umt_driver *cu = heap->options.source.cu;
     CUdeviceptr start = advice->address + advice->offset;
     CUmemLocation place = location(heap, advice->kind != UMT_ADVICE_PREFER_HOST);
-    CUresult result =
-        advice->kind == UMT_ADVICE_PREFETCH
-            ? cu->cuMemPrefetchAsync_v2(start, advice->bytes, place, 0, stream)
-            : cu->cuMemAdvise_v2(start, advice->bytes, driver_advice[advice->kind].advice, place);
-    if (result == CUDA_SUCCESS)
-        return;
-    struct umt_error warning;
-    umt_error_set(&warning,
-                  "the driver refused advice (%s), so the plan holds only in part; results are "
-                  "unchanged, and 'umtune doctor' says what works here",
-                  umt_driver_error_name(cu, result));
-    heap->options.warn(heap->options.listener, warning.message);
+    return advice->kind == UMT_ADVICE_PREFETCH
+               ? cu->cuMemPrefetchAsync_v2(start, advice->bytes, place, 0, stream)
+               : cu->cuMemAdvise_v2(start, advice->bytes, driver_advice[advice->kind].advice,
+                                    place);
 }
 
-static void prefetch(const struct umt_heap *heap, const struct umt_action *move, CUstream stream)
+static char *give_hints(const struct umt_heap *heap, const umt_actions *hints, CUstream stream)
 {
-    if (heap->options.dry_run)
-        fprintf(heap->options.dry_run,
-                "umtune: dry run: cuMemPrefetchAsync_v2(%s + %" PRIu64 ", %" PRIu64
-                ", %s) [reuse]\n",
-                move->name, move->offset, move->bytes, move->on_device ? "GPU" : "host");
-    else
-        heap->options.source.cu->cuMemPrefetchAsync_v2(move->address + move->offset, move->bytes,
-                                                       location(heap, move->on_device), 0, stream);
-}
-
-static void before_work(struct umt_heap *heap, CUstream stream)
-{
-    umt_vec_each (action, &heap->actions) {
-        if (action->type == UMT_DO_MOVE)
-            prefetch(heap, action, stream);
-        else if (action->type == UMT_DO_ADVISE && heap->options.dry_run)
-            print_advice(heap, &action->advice);
-        else if (action->type == UMT_DO_ADVISE)
-            give_advice(heap, &action->advice, stream);
+    CUresult refusal = CUDA_SUCCESS;
+    umt_vec_each (hint, hints) {
+        CUresult result = CUDA_SUCCESS;
+        if (hint->type == UMT_DO_ADVISE)
+            result = give_advice(heap, &hint->advice, stream);
+        else /* another thread may have freed it since */
+            heap->options.source.cu->cuMemPrefetchAsync_v2(
+                hint->address + hint->offset, hint->bytes, location(heap, hint->on_device), 0,
+                stream);
+        refusal = refusal ? refusal : result;
     }
-    heap->actions.count = 0;
+    return refusal ? umt_format("the driver refused advice (%s), so the plan holds only in part; "
+                                "results are unchanged, and 'umtune doctor' says what works here",
+                                umt_driver_error_name(heap->options.source.cu, refusal))
+                   : NULL;
 }
 
 static void adopt(struct umt_heap *heap, const struct umt_subject *subject,
@@ -101,7 +111,12 @@ static void adopt(struct umt_heap *heap, const struct umt_subject *subject,
 {
     umt_heap_step(heap, (struct umt_policy_event){UMT_ON_ALLOCATE, buffer->number, subject,
                                                   .address = buffer->address});
-    before_work(heap, NULL);
+    umt_actions hints = take_hints(heap); /* none is a prefetch yet, so none blocks */
+    char *warning = give_hints(heap, &hints, NULL);
+    if (warning)
+        heap->options.warn(heap->options.listener, warning);
+    free(warning);
+    umt_vec_free(&hints);
 }
 
 static bool leaves_to_driver(const struct umt_heap *heap, enum umt_request_kind kind,
@@ -136,5 +151,5 @@ static bool allocate(struct umt_heap *heap, enum umt_request_kind kind,
     return true;
 }
 
-const struct umt_backend_ops umt_managed_ops = {umt_managed_check, leaves_to_driver, allocate,
-                                                adopt, before_work};
+const struct umt_backend_ops umt_managed_ops = {
+    umt_managed_check, leaves_to_driver, allocate, adopt, take_hints, give_hints};

@@ -7,6 +7,7 @@
 #include "preload/executables.h"
 #include "preload/gate.h"
 #include "preload/quiet_point.h"
+#include "preload/retired.h"
 #include "preload/uses.h"
 #include "tracker/graphs.h"
 #include "tracker/locking.h"
@@ -181,6 +182,7 @@ static uint64_t move_data(struct session *session, struct device *device)
     bool is_quiet = quiet_point_begin(device->ordinal, patience);
     if (is_quiet) {
         collect_times();
+        retired_release_done(session, device, 0);
         give_time(heap, measurement, 0);
         umt_heap_step(heap, (struct umt_policy_event){.type = UMT_ON_QUIET});
         measurement = measurement_asked(heap);
@@ -203,13 +205,9 @@ struct prepared_launch {
     const struct umt_launch_call *call;
     struct umt_context *context;
     struct timed_launch timed;
+    umt_actions hints;
+    char *warning;
 };
-
-static void give_hints(const struct umt_launch_call *given)
-{
-    struct umt_heap *heap = ((struct prepared_launch *)given->driver_function)->timed.heap;
-    heap->options.ops->before_work(heap, given->config.hStream);
-}
 
 /* The tracker calls this in the driver's place, without the mutex. */
 static CUresult launch_prepared(const struct umt_launch_call *given)
@@ -218,6 +216,10 @@ static CUresult launch_prepared(const struct umt_launch_call *given)
     struct timed_launch *timed = &prepared->timed;
     struct umt_launch_call call = *given;
     call.driver_function = prepared->call->driver_function;
+    if (prepared->hints.count)
+        prepared->warning = timed->heap->options.ops->give_hints(timed->heap, &prepared->hints,
+                                                                 call.config.hStream);
+    prepared->hints.count = 0; /* the launch may be tried again without probes */
     if (timed->measurement)
         timed->watch = umt_stopwatch_start(prepared->context, call.config.hStream);
     CUresult result = prepared->call->launch(&call);
@@ -247,14 +249,18 @@ static CUresult launch_under_policy(struct session *session, struct device *devi
         find_action(heap, UMT_DO_WAIT) ? move_data(session, device) : measurement_asked(heap);
     work.busy_until =
         fmax(work.busy_until, umt_monotonic_seconds()) + umt_policy_launch_seconds(heap->policy);
-    struct prepared_launch prepared = {
-        call, session->context, {.heap = heap, .measurement = measurement}};
+    struct prepared_launch prepared = {call, session->context,
+                                       .timed = {.heap = heap, .measurement = measurement}};
+    if (heap->options.ops->take_hints)
+        prepared.hints = heap->options.ops->take_hints(heap);
     struct umt_launch_call wrapped = *call;
     wrapped.launch = launch_prepared;
     wrapped.driver_function = &prepared;
-    if (heap->options.ops->before_work && heap->actions.count)
-        wrapped.before_launch = give_hints;
     CUresult result = track(session, &wrapped);
+    if (prepared.warning)
+        umt_tracker_warn(&session->tracker, "%s", prepared.warning);
+    free(prepared.warning);
+    umt_vec_free(&prepared.hints);
     if (prepared.timed.watch.context)
         umt_vec_push(&work.timed, prepared.timed);
     else if (measurement)

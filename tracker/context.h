@@ -12,9 +12,9 @@ struct umt_context {
     const struct umt_driver *cu;
     CUcontext handle;
     CUdevice device;
-    struct umt_counters *counters; /* NULL without probes */
-    unsigned unlocked_users;       /* threads that use it without the tracker's mutex */
-    struct umt_mutex spare_mutex;  /* the timeline's thread gives events back */
+    struct umt_counters *_Atomic counters; /* NULL without probes, and while they are made */
+    unsigned unlocked_users;               /* threads that use it without the tracker's mutex */
+    struct umt_mutex spare_mutex;          /* the timeline's thread gives events back */
     UMT_VEC(CUevent) spare_events;
     /* The start of the latest work that was dated, for the timeline's thread alone. */
     CUevent anchor;

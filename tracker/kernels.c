@@ -73,10 +73,19 @@ static struct resolved resolve(const struct umt_driver *cu, CUfunction handle)
     return (struct resolved){function, module, has_library ? library : NULL};
 }
 
+/* Another thread may still be making them, under a claim on the context. */
+static bool has_counters(struct umt_tracker *tracker, const struct umt_context *context)
+{
+    struct umt_claim claim = {.key = (uintptr_t)context};
+    umt_claim_take(tracker, &claim);
+    umt_claim_release(tracker, &claim);
+    return context->counters;
+}
+
 void umt_kernels_prepare(struct umt_tracker *tracker, struct umt_context *context,
                          CUfunction handle)
 {
-    const char *name = context->counters ? name_of(tracker->cu, handle) : NULL;
+    const char *name = has_counters(tracker, context) ? name_of(tracker->cu, handle) : NULL;
     if (!name)
         return;
     umt_tracker_unlock(tracker);
@@ -93,7 +102,7 @@ static const char *find_instrumented(struct umt_tracker *tracker, struct umt_con
                                      CUmodule loaded)
 {
     const struct umt_driver *cu = tracker->cu;
-    if (!context->counters)
+    if (!has_counters(tracker, context))
         return "its context has no counters";
     if (!loaded)
         return "the driver does not say which module it is of";

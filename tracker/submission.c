@@ -7,16 +7,11 @@ CUresult umt_submit(struct umt_tracker *tracker, struct umt_submission *submissi
     const struct umt_launch_call *call = submission->call;
     struct umt_context *context = *tracker->current;
     CUstream stream = call->config.hStream;
-    if (!call->before_launch)
-        umt_tracker_unlock(tracker);
+    umt_tracker_unlock(tracker);
     if (submission->awaited)
         tracker->cu->cuStreamWaitEvent(stream, submission->awaited, 0);
     if (submission->watch)
         *submission->watch = umt_stopwatch_start(context, stream);
-    if (call->before_launch) {
-        call->before_launch(call);
-        umt_tracker_unlock(tracker);
-    }
     CUresult result = call->launch(call);
     if (submission->watch)
         umt_stopwatch_stop(submission->watch, stream);

@@ -12,8 +12,6 @@ struct umt_launch_call {
     CUresult (*launch)(const struct umt_launch_call *call);
     void *driver_function;
     CUgraphExec graph;
-    /* Optional: adds work that counts in the launch's time. It gets the mutex. */
-    void (*before_launch)(const struct umt_launch_call *call);
 };
 
 /* In the order in which they reach the stream. All but `call` may be NULL. */

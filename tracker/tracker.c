@@ -7,10 +7,18 @@
 #include "tracker/locking.h"
 #include "tracker/modules.h"
 
+/* Loading may wait for the context's work. Meanwhile only the look-up of a kernel waits. */
 static void start_counting(struct umt_tracker *tracker, struct umt_context *context)
 {
     struct umt_error err;
-    context->counters = umt_counters_create(tracker->cu, &tracker->counting, &err);
+    struct umt_claim claim = {.key = (uintptr_t)context};
+    *tracker->current = context;
+    umt_claim_take(tracker, &claim);
+    umt_tracker_unlock(tracker);
+    struct umt_counters *counters = umt_counters_create(tracker->cu, &tracker->counting, &err);
+    umt_tracker_relock(tracker, context);
+    context->counters = counters;
+    umt_claim_release(tracker, &claim);
     if (!context->counters) {
         umt_tracker_warn(tracker, "%s; kernels run untraced", err.message);
         return;

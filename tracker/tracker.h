@@ -11,7 +11,7 @@
 
 #include "tracker/state.h"
 
-/* NULL if this thread has none. */
+/* NULL if this thread has none. At a context's first use it may let go of the mutex meanwhile. */
 struct umt_context *umt_tracker_current_context(struct umt_tracker *tracker);
 /* Before the current context is destroyed. The first waits until no other thread is launching or
  * loading in it. The second waits for its work, and forgets it. */

@@ -92,6 +92,7 @@ CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation l
     CUresult result = check_range(devPtr, count);
     result = result ? result : check_location(location, CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT);
     result = result ? result : check_stream(hStream, flags);
+    result = result ? result : fake_wait_for_room(hStream);
     if (result)
         return result;
     log_hint("prefetch", devPtr, count, hStream == CU_STREAM_PER_THREAD ? " per-thread" : "",

@@ -348,6 +348,7 @@ void fake_wait_to_load(void)
     if (!fake_quirk("loading-waits"))
         return;
     FAKE_LOCKED;
-    if (fake_context())
-        fake_wait_for_context(fake_context());
+    CUcontext context = fake_context();
+    if (context)
+        fake_wait_for_context(context->primary ? context->primary : context);
 }

@@ -90,3 +90,20 @@ def test_loading_that_waits_for_the_gpu(fake, before, steps):
     other = beside("device 1", "alloc b 2M", "write k b", "sync")
     script = ["alloc a 1M", "in s", *before, "gate", *other, *steps, "join", "sync"]
     assert record(fake, "loading-waits", script)[1] == {"a": MIB, "b": 2 * MIB}
+
+
+def test_the_first_use_of_a_context_beside_running_kernels(fake):
+    """Of two threads in it, the second allocates at once, and launches once it can be traced."""
+    second = ["meanwhile", "sleep 30", "context g", "alloc c 1M", "touch c", "write k c", "end"]
+    third = beside("await c", "device 1", "alloc b 2M", "write k b", "sync")
+    script = ["context g green", "device 0", "alloc a 1M", "in s", "gate", *second, *third]
+    script += ["context g", "write k a", "join", "sync context"]
+    assert record(fake, "loading-waits", script)[1] == {"a": MIB, "b": 2 * MIB, "c": MIB}
+
+
+@pytest.mark.parametrize("command", ["run", "record"])
+def test_a_prefetch_on_a_full_queue(fake, command):
+    script = ["alloc a 1M", "gate", *beside("in t", "alloc b 2M", "write k b"), "write k a", "join"]
+    options = ["--backend=managed", "--policy=a=prefetch"]
+    fake.umtune(command, *options, script=script, env={"FAKE_QUIRKS": "short-queues"}, timeout=20)
+    assert sum(call.startswith("prefetch") for call in fake.calls()) == 1
