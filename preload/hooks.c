@@ -51,15 +51,16 @@ static void *next_definition(const char *symbol, const void *caller)
     return NULL;
 }
 
-void *hook_for_dlsym(void *handle, const char *symbol, const void *caller)
+void *hook_for_dlsym(void *handle, const char *symbol, const char *version, const void *caller)
 {
+    bool is_next = handle == RTLD_NEXT && !version;
     hook_each (row) {
         if (strcmp((*row)->symbol, symbol) != 0 || !hook_real(*row))
             continue;
         void *found =
-            handle == RTLD_NEXT ? next_definition(symbol, caller) : real_dlsym(handle, symbol);
+            is_next ? next_definition(symbol, caller) : real_dlvsym(handle, symbol, version);
         /* A driver that was loaded before the caller may still be next among its own libraries. */
-        bool is_drivers = found == (*row)->real || (!found && handle == RTLD_NEXT);
+        bool is_drivers = found == (*row)->real || (!found && is_next);
         (void)dlerror();
         return is_drivers ? (*row)->replacement : NULL;
     }

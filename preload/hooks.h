@@ -38,10 +38,11 @@ extern _Thread_local bool inside_umtune;
 /* The library's own function. NULL if that is not loaded, or lacks it. */
 void *hook_real(struct hook *hook);
 void *hook_symbol(const char *library, const char *symbol);
-/* glibc's dlsym. */
+/* glibc's own. Without a version, the second is the first. */
 void *real_dlsym(void *handle, const char *symbol);
-/* The hook to answer a dlsym with, or NULL if the answer is not a function that has one. */
-void *hook_for_dlsym(void *handle, const char *symbol, const void *caller);
+void *real_dlvsym(void *handle, const char *symbol, const char *version);
+/* The hook to answer either with, or NULL if the answer is not a function that has one. */
+void *hook_for_dlsym(void *handle, const char *symbol, const char *version, const void *caller);
 
 /* Names a stream so that every variant of every call takes it for the same one. */
 static inline CUstream explicit_stream(CUstream stream, bool per_thread)

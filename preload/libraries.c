@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include "preload/gate.h"
+#include "preload/namespaces.h"
 #include "support/numbers.h"
 #include "support/vec.h"
 
@@ -58,7 +59,8 @@ static int look_at(struct dl_phdr_info *library, size_t size, void *is_first)
 
 void libraries_refresh(void)
 {
-    dl_iterate_phdr(look_at, &(bool){true});
+    if (!dl_iterate_phdr(look_at, &(bool){true}))
+        namespaces_check();
 }
 
 bool libraries_caller_communicates(void)

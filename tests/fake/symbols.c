@@ -60,7 +60,7 @@ VARIANT(cuStreamWriteValue32, "_ptsz")
 /* By glibc's own dlsym, as the real driver answers from its own table and not through a hook. */
 static void *own_symbol(const char *symbol)
 {
-    void *(*find)(void *, const char *) = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
+    void *(*find)(void *, const char *) = dlsym(RTLD_NEXT, "dlsym");
     return find(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), symbol);
 }
 

@@ -90,8 +90,7 @@ def test_the_library_links_no_cuda_and_exports_only_hooks():
     others = {symbol for symbol in symbols if not symbol.startswith(hooked)}
     assert others == {
         "_exit",
-        "dlopen",
-        "dlsym",
+        *("dlopen", "dlmopen", "dlsym", "dlvsym"),
         "umtune_annotations_v1",
         "InitializeInjectionNvtx2",
     }

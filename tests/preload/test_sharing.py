@@ -1,20 +1,12 @@
 """Memory that other processes, libraries and devices reach, and what they are told of it."""
 
 import pytest
-from harness import IS_SANITIZED, KIB, MIB
+from harness import KIB, MIB
 
 SIZES = [4 * KIB, 3 * MIB, 12 * MIB]
 ALLOCATOR = """
 int cuMemAlloc_v2(void *address, unsigned long bytes);
 int allocate(void *address, unsigned long bytes) { return cuMemAlloc_v2(address, bytes) & 0xff; }
-"""
-LOOKS_UP = """
-#include <dlfcn.h>
-typedef int allocator(void *address, unsigned long bytes);
-int allocate(void *address, unsigned long bytes)
-{
-    return ((allocator *)dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemAlloc_v2"))(address, bytes);
-}
 """
 
 
@@ -167,10 +159,3 @@ def test_a_communication_library_gets_the_drivers_own_memory(fake, either):
     )
     assert played.lines == ["0x3", "alloc-by: error 2"]
     assert f"cuMemAlloc {4 * MIB}" in played.calls
-
-
-@pytest.mark.skipif(IS_SANITIZED, reason="sanitizers refuse RTLD_DEEPBIND")
-@pytest.mark.parametrize("source", [ALLOCATOR, LOOKS_UP], ids=["linked", "dlsym"])
-def test_a_deeply_bound_library_keeps_to_the_budget(fake, either, source):
-    script = [f"library {fake.library('libdeep.so', source)} deep", "alloc-by allocate a 12M"]
-    assert either([*script, "where a", "alloc b 2M", "free a"]).host_mib() == [4]

@@ -67,7 +67,10 @@ static void *library;
 
 static CUresult open_library(char **words)
 {
-    library = dlopen(words[0], RTLD_NOW | (has_word(words, "deep") ? RTLD_DEEPBIND : 0));
+    int mode = RTLD_NOW | (has_word(words, "deep") ? RTLD_DEEPBIND : 0);
+    library = has_word(words, "apart")  ? dlmopen(LM_ID_NEWLM, words[0], mode)
+              : has_word(words, "base") ? dlmopen(LM_ID_BASE, words[0], mode)
+                                        : dlopen(words[0], mode);
     return library ? CUDA_SUCCESS : CUDA_ERROR_FILE_NOT_FOUND;
 }
 
@@ -88,7 +91,7 @@ static CUresult allocate_in_library(char **words)
 const struct verb route_verbs[] = {
     {"route", choose_route},   /* linked|handle|default|next|proc-address|per-thread */
     {"home", print_home},      /* LIBRARY SYMBOL: prints the file that dlsym finds it in */
-    {"library", open_library}, /* PATH [deep]: for the next two */
+    {"library", open_library}, /* PATH [deep] [apart|base, by dlmopen]: for the next two */
     {"call", call_library},    /* FUNCTION [NAME [OFFSET [BYTES]]]: it gets an address and a size */
     {"alloc-by", allocate_in_library}, /* FUNCTION NAME SIZE: it is like cuMemAlloc */
     {0},
