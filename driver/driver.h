@@ -26,6 +26,7 @@ UMT_BEGIN_C
     X(cuDeviceGetMemPool)                     \
     X(cuDeviceGetName)                        \
     X(cuDeviceGetPCIBusId)                    \
+    X(cuDeviceGraphMemTrim)                   \
     X(cuDevicePrimaryCtxGetState)             \
     X(cuDevicePrimaryCtxRelease)              \
     X(cuDevicePrimaryCtxRetain)               \
@@ -55,6 +56,8 @@ UMT_BEGIN_C
     X(cuGraphKernelNodeGetAttribute)          \
     X(cuGraphKernelNodeGetParams)             \
     X(cuGraphKernelNodeSetParams)             \
+    X(cuGraphMemAllocNodeGetParams)           \
+    X(cuGraphMemFreeNodeGetParams)            \
     X(cuGraphMemcpyNodeGetParams)             \
     X(cuGraphMemcpyNodeSetParams)             \
     X(cuGraphMemsetNodeGetParams)             \

@@ -14,7 +14,8 @@ static void reserve(struct device *device, int64_t bytes)
     umt_heap_step(device->heap, (struct umt_policy_event){UMT_ON_CHARGE, .change_bytes = bytes});
 }
 
-bool budget_reserve(CUdevice ordinal, uint64_t bytes, const char *what)
+bool budget_reserve_sharing(CUdevice ordinal, uint64_t bytes, uint64_t shared_bytes,
+                            const char *what)
 {
     struct session *session = session_enter_anywhere();
     if (!session)
@@ -36,7 +37,7 @@ bool budget_reserve(CUdevice ordinal, uint64_t bytes, const char *what)
         }
     }
     bool has_room = !is_hard || !session->settings.budget_bytes ||
-                    umt_heap_room(device->heap) >= (int64_t)bytes;
+                    umt_heap_room(device->heap) + (int64_t)shared_bytes >= (int64_t)bytes;
     if (has_room)
         reserve(device, (int64_t)bytes);
     else if (what)
@@ -50,6 +51,11 @@ bool budget_reserve(CUdevice ordinal, uint64_t bytes, const char *what)
     else
         session_leave(session, CUDA_SUCCESS);
     return has_room;
+}
+
+bool budget_reserve(CUdevice ordinal, uint64_t bytes, const char *what)
+{
+    return budget_reserve_sharing(ordinal, bytes, 0, what);
 }
 
 void budget_unreserve(struct session *session, CUdevice ordinal, uint64_t bytes)

@@ -8,6 +8,10 @@
  * from other threads. If it cannot, and the user gave that budget, it warns of `what` and returns
  * false. The caller gives the room back once the driver has answered, as it charges what it got. */
 bool budget_reserve(CUdevice ordinal, uint64_t bytes, const char *what);
+/* The same, but it does not fail for lack of `shared_bytes`, which are counted and may serve too.
+ */
+bool budget_reserve_sharing(CUdevice ordinal, uint64_t bytes, uint64_t shared_bytes,
+                            const char *what);
 void budget_unreserve(struct session *session, CUdevice ordinal, uint64_t bytes);
 
 /* Room in the budget that is kept from other threads until the driver has really freed it. */

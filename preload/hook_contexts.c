@@ -6,6 +6,7 @@
 #include "preload/executables.h"
 #include "preload/faults.h"
 #include "preload/gate.h"
+#include "preload/graph_memory.h"
 #include "preload/hooks.h"
 #include "preload/ipc_import.h"
 #include "preload/quiet_point.h"
@@ -56,12 +57,19 @@ static void drop_memory(struct session *session, CUcontext handle)
             emulation_release(session, live);
             continue;
         }
+        if (live->pool)
+            umt_tracker_warn(
+                &session->tracker,
+                "%s is stream-ordered, but as managed memory it ends with its context; "
+                "if the program uses it afterwards, give --backend pinned",
+                live->object->stated.name);
         struct umt_buffer *buffer = memory_untrack(session, live);
         if (buffer)
             umt_heap_release(device->heap, buffer);
     }
     ipc_import_close_all(session, handle);
     arrays_forget_context(handle);
+    graph_memory_forget_context(session, handle);
     for (size_t i = session->captures.count; i--;)
         if (session->captures.items[i].context == handle)
             umt_vec_remove(&session->captures, i);

@@ -2,6 +2,7 @@
 #include "preload/budget.h"
 #include "preload/devices.h"
 #include "preload/emulation.h"
+#include "preload/graph_memory.h"
 #include "preload/hooks.h"
 #include "preload/libraries.h"
 #include "preload/pools.h"
@@ -101,7 +102,7 @@ static void forget(struct session *session, struct umt_allocation *allocation)
 
 static bool can_be_freed(const struct umt_allocation *allocation)
 {
-    return allocation && allocation->source != SOURCE_OWN_VIEW &&
+    return allocation && !allocation->graph_holders && allocation->source != SOURCE_OWN_VIEW &&
            allocation->source != SOURCE_IMPORT && allocation->kind != UMT_MEMORY_VARIABLE;
 }
 
@@ -110,6 +111,10 @@ HOOK(mem_free, "cuMemFree", "_v2", 3020, (CUdeviceptr address), (address))
     struct session *session = session_enter_if_started();
     if (!session)
         return real(address);
+    if (graph_memory_is_unfreed(session, address)) {
+        session_leave(session, CUDA_SUCCESS);
+        return graph_memory_freed(address, real(address));
+    }
     struct umt_allocation *allocation = memory_at(session, address);
     if (emulation_of(allocation))
         return session_leave(session, free_emulated(session, allocation));
@@ -139,6 +144,10 @@ STREAM_HOOK(mem_free_async, "cuMemFreeAsync", "", "_ptsz", 11020,
     if (!session)
         return real(address, given_stream);
     CUstream stream = explicit_stream(given_stream, per_thread);
+    if (graph_memory_is_unfreed(session, address) && umt_stream_is_live(&session->cu, stream)) {
+        session_leave(session, CUDA_SUCCESS);
+        return graph_memory_freed(address, real(address, given_stream));
+    }
     struct umt_allocation *allocation = memory_at(session, address);
     bool ends = can_be_freed(allocation) && !emulation_of(allocation) &&
                 umt_stream_is_live(&session->cu, stream);
@@ -220,7 +229,9 @@ static CUresult allocate_in_stream(struct session *session, CUdeviceptr *address
     CUresult result = handle ? cu->cuMemAllocFromPoolAsync(address, rounded, handle, stream)
                              : cu->cuMemAllocAsync(address, rounded, stream);
     bool on_device = kind == UMT_MEMORY_DEVICE || kind == UMT_MEMORY_MAPPED;
-    if (result == CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS && on_device && !is_live)
+        graph_memory_name(session, *address);
+    else if (result == CUDA_SUCCESS)
         memory_track(session, (struct umt_allocation){.address = *address,
                                                       .bytes = bytes,
                                                       .kind = kind,

@@ -1,50 +1,26 @@
 /* Hooks on the nodes that a program adds to a graph by hand. */
-#include "preload/budget.h"
 #include "preload/gate.h"
+#include "preload/graph_memory.h"
 #include "preload/graph_walk.h"
 #include "preload/hooks.h"
-#include "preload/memory.h"
 #include "preload/no_managed.h"
 
 #define ADD_PARAMETERS CUgraphNode *node, CUgraph graph, const CUgraphNode *after
 #define ADD_ARGUMENTS node, graph, after
 
-/* Else the driver refuses the node, or its memory is not the device's. */
-static bool is_on_device(const CUmemPoolProps *properties)
+static CUresult name_allocation(CUresult result, const CUdeviceptr *address)
 {
-    struct session *session = session_enter_anywhere();
+    struct session *session = result == CUDA_SUCCESS ? session_enter_anywhere() : NULL;
     if (!session)
-        return false;
-    int count = 0;
-    session_leave(session, session->cu.cuDeviceGetCount(&count));
-    return properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
-           (unsigned)properties->location.id < (unsigned)count;
-}
-
-static CUresult track(CUresult result, CUdevice ordinal, CUdeviceptr address, size_t bytes)
-{
-    struct session *session = session_enter_anywhere();
-    budget_unreserve(session, ordinal, bytes);
-    if (result == CUDA_SUCCESS)
-        memory_track(session, (struct umt_allocation){.address = address,
-                                                      .bytes = bytes,
-                                                      .kind = UMT_MEMORY_MAPPED,
-                                                      .device = ordinal,
-                                                      .charged_bytes = bytes});
+        return result;
+    graph_memory_name(session, *address);
     return session_leave(session, result);
 }
 
-/* A graph's memory is the driver's, so other data make way for it. */
-#define ADD_ALLOCATION(wanted, call)                                                          \
-    const CUmemPoolProps *properties = &(wanted)->poolProps;                                  \
-    if (no_managed_refuses_type(properties->allocType, "a managed graph node"))               \
-        return CUDA_ERROR_NOT_SUPPORTED;                                                      \
-    if (!is_on_device(properties))                                                            \
-        return call;                                                                          \
-    if (!budget_reserve(properties->location.id, (wanted)->bytesize, "a graph's allocation")) \
-        return CUDA_ERROR_OUT_OF_MEMORY;                                                      \
-    CUresult result = call;                                                                   \
-    return track(result, properties->location.id, (wanted)->dptr, (wanted)->bytesize);
+#define ADD_ALLOCATION(wanted, call)                                                    \
+    if (no_managed_refuses_type((wanted)->poolProps.allocType, "a managed graph node")) \
+        return CUDA_ERROR_NOT_SUPPORTED;                                                \
+    return name_allocation(call, &(wanted)->dptr);
 
 static CUresult note_bodies(CUresult result, const CUgraphNode *node,
                             const CUgraphNodeParams *parameters)

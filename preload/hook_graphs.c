@@ -1,8 +1,8 @@
 /* Hooks on instantiating and launching executable graphs. */
-#include "preload/budget.h"
 #include "preload/executables.h"
 #include "preload/gate.h"
 #include "preload/graph_holds.h"
+#include "preload/graph_memory.h"
 #include "preload/graph_split.h"
 #include "preload/hooks.h"
 #include "tracker/graph_repeats.h"
@@ -15,6 +15,7 @@ struct build {
     CUgraphExec *executable; /* as the call leaves it */
     bool is_new;
     unsigned long long flags;
+    struct graph_memory *memory;
     struct graph_holds *holds;
     struct session *session;
     struct umt_context *context;
@@ -68,7 +69,6 @@ static CUresult end_build(struct build *build, CUresult result)
 {
     struct session *session = build->session;
     CUgraphExec executable = result == CUDA_SUCCESS ? *build->executable : NULL;
-    CUdevice ordinal = session ? session->context->device : 0;
     if (session && executable && build->is_new)
         executables_forget(session, executable);
     if (session && executable && umt_backend_traits(session->settings.backend)->follows_launches)
@@ -77,13 +77,14 @@ static CUresult end_build(struct build *build, CUresult result)
         session_leave(session, result);
     gate_step_out();
     graph_holds_keep(build->holds, executable, NULL);
-    if (session && executable) /* what a capture allocated may have overdrawn the budget */
-        budget_reserve(ordinal, 0, NULL);
+    graph_memory_keep(build->memory, executable);
     return result;
 }
 
 #define BUILD_EXECUTABLE(executable, is_new, given_flags, call)             \
     struct build build = {graph, executable, is_new, .flags = given_flags}; \
+    if (!graph_memory_count(graph, &build.memory))                          \
+        return CUDA_ERROR_OUT_OF_MEMORY;                                    \
     begin_build(&build);                                                    \
     CUresult result;                                                        \
     do                                                                      \
@@ -131,6 +132,7 @@ HOOK(update_v2, "cuGraphExecUpdate", "_v2", 12000,
 HOOK(destroy, "cuGraphExecDestroy", "", 10000, (CUgraphExec executable), (executable))
 {
     graph_holds_keep(NULL, executable, NULL);
+    graph_memory_keep(NULL, executable);
     struct session *session = session_enter_if_started();
     if (session) {
         umt_graphs_forget(&session->tracker, executable);
@@ -149,9 +151,10 @@ static CUresult launch_graph(const struct umt_launch_call *call)
 STREAM_HOOK(graph_launch, "cuGraphLaunch", "", "_ptsz", 10000,
             (CUgraphExec executable, CUstream stream), (executable, stream))
 {
-    return graph_split_launch(
+    CUresult result = graph_split_launch(
         &(struct umt_launch_call){.config.hStream = explicit_stream(stream, per_thread),
                                   .launch = launch_graph,
                                   .driver_function = real,
                                   .graph = executable});
+    return graph_memory_launched(executable, result);
 }

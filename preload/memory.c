@@ -153,7 +153,7 @@ static uint64_t requested_bytes(const struct umt_allocation *allocation)
 
 struct umt_allocation *memory_track(struct session *session, struct umt_allocation allocation)
 {
-    /* What still seems to be there was freed in a way that has no hook: by a graph, or a module. */
+    /* What still seems to be there was freed in a way that has no hook, as by a module. */
     struct umt_allocation *stale;
     while ((stale = umt_allocations_find(&session->tracker, allocation.address, allocation.bytes)))
         memory_untrack(session, stale);

@@ -27,13 +27,22 @@ static struct umt_buffer *take(struct session *session, size_t place)
     return retired.buffer;
 }
 
+static bool needs_cu_mem_free(const struct umt_buffer *buffer)
+{
+    return buffer->kind == UMT_BUFFER_PLAIN || buffer->kind == UMT_BUFFER_MANAGED;
+}
+
 static void release(struct session *session, size_t place)
 {
-    struct umt_heap *heap = session->retired.items[place].device->heap;
+    const struct device *device = session->retired.items[place].device;
     struct umt_buffer *buffer = take(session, place);
-    if (buffer->kind != UMT_BUFFER_MAPPED)
+    if (needs_cu_mem_free(buffer))
         session->cu.cuMemFree(buffer->address);
-    umt_heap_release(heap, buffer);
+    /* A trim slows other graphs' next launches, so it is made only where memory is short. */
+    if (buffer->kind == UMT_BUFFER_GRAPH &&
+        (session->settings.budget_bytes || device->has_overflowed))
+        session->cu.cuDeviceGraphMemTrim(device->ordinal);
+    umt_heap_release(device->heap, buffer);
 }
 
 /* cuMemFree waits for all work, so the driver's own memory stays until that has ended. */
@@ -42,7 +51,7 @@ static bool can_release(struct session *session, struct retired *retired)
     const struct umt_driver *cu = &session->cu;
     if (!is_done(session, retired))
         return false;
-    if (retired->buffer->kind == UMT_BUFFER_MAPPED)
+    if (!needs_cu_mem_free(retired->buffer))
         return true;
     CUevent all_work;
     if (session_is_capturing(session, retired->context) ||
@@ -59,7 +68,7 @@ void retired_add(struct session *session, struct device *device, struct umt_buff
     const struct umt_driver *cu = &session->cu;
     struct retired retired = {buffer, device, object, .context = context};
     /* Advice is for one allocation, and the room that it claimed is free at once. */
-    if (buffer->kind != UMT_BUFFER_MAPPED && session->plan.rules.count) {
+    if (needs_cu_mem_free(buffer) && session->plan.rules.count) {
         retired.object = NULL;
         umt_heap_step(device->heap,
                       (struct umt_policy_event){UMT_ON_FREE, .allocation = buffer->number});
@@ -110,7 +119,7 @@ bool retired_release_done(struct session *session, struct device *device, uint64
             release(session, place);
             continue;
         }
-        can_wait |= is_wanted && retired->last_use && retired->buffer->kind == UMT_BUFFER_MAPPED;
+        can_wait |= is_wanted && retired->last_use && !needs_cu_mem_free(retired->buffer);
         place++;
     }
     return !can_wait || umt_heap_room(device->heap) >= (int64_t)room_bytes;

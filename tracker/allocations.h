@@ -27,7 +27,8 @@ struct umt_allocation {
     int source;
     void *backing;
     uint64_t charged_bytes;
-    void *pool; /* if it is stream-ordered */
+    void *pool;             /* if it is stream-ordered */
+    unsigned graph_holders; /* if a graph allocates it: executables, and launches that left it */
     bool is_held, is_synchronous;
 };
 

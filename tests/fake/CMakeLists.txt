@@ -3,8 +3,9 @@ if(NOT UMTUNE_CUDA)
 endif()
 
 add_library(fake_cuda SHARED
-  access.c arrays.c capture.c contexts.c copies.c device.c graph_edits.c graphs.c hints.c ipc.c kernels.c launches.c lock.c managed.c
-  mappings.c memory.c modules.c pager.c pointers.c pools.c probes.c queue.c streams.c stress_kernels.c symbols.c)
+  access.c arrays.c capture.c contexts.c copies.c device.c graph_edits.c graph_memory.c graphs.c hints.c ipc.c kernels.c
+  launches.c lock.c managed.c mappings.c memory.c modules.c pager.c pointers.c pools.c probes.c queue.c
+  streams.c stress_kernels.c symbols.c)
 set_source_files_properties(stress_kernels.c PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(fake_cuda PRIVATE umt_support ${CMAKE_DL_LIBS} PUBLIC umt_cuda_headers Threads::Threads)
 target_include_directories(fake_cuda SYSTEM PUBLIC ${UMTUNE_CUPTI_INCLUDE_DIR})

@@ -79,6 +79,11 @@ CUresult fake_capture_work(struct fake_capture *capture, const struct fake_work 
     return CUDA_SUCCESS;
 }
 
+CUgraph fake_captured_graph(const struct fake_capture *capture)
+{
+    return capture->graph;
+}
+
 CUresult fake_join_capture(struct fake_capture *capture, CUstream stream)
 {
     if (stream->capture == capture)

@@ -62,6 +62,8 @@ static CUgraphNode add_after(CUgraph graph, const CUgraphNode *dependencies, siz
 
 static CUgraphNodeType type_of(CUgraphNode node)
 {
+    if (node->work.run == fake_run_memory_node)
+        return node->work.bytes ? CU_GRAPH_NODE_TYPE_MEM_ALLOC : CU_GRAPH_NODE_TYPE_MEM_FREE;
     return node->body                          ? CU_GRAPH_NODE_TYPE_CONDITIONAL
            : node->work.kernel.func            ? CU_GRAPH_NODE_TYPE_KERNEL
            : node->work.run == fake_run_copy   ? CU_GRAPH_NODE_TYPE_MEMCPY
@@ -244,7 +246,9 @@ CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
     FAKE_LOCKED;
     FAKE_TRY(fake_wait_for_room(hStream));
     umt_vec_each (node, &((CUgraph)hGraphExec)->nodes)
-        if (!(*node)->is_disabled)
+        if ((*node)->work.run == fake_run_memory_node)
+            FAKE_TRY(fake_submit_memory_node(hStream, &(*node)->work));
+        else if (!(*node)->is_disabled)
             FAKE_TRY((*node)->body ? cuGraphLaunch((CUgraphExec)(*node)->body, hStream)
                                    : fake_submit(hStream, &(*node)->work));
     return CUDA_SUCCESS;

@@ -25,6 +25,14 @@ CUresult fake_describe_launch(struct fake_work *work, const CUDA_KERNEL_NODE_PAR
                               char values[FAKE_MAX_PARAMETER_BYTES]);
 void fake_point_to_parameters(const struct fake_work *work, void *parameters[FAKE_MAX_PARAMETERS]);
 
+/* graph_memory.c. Its work allocates `bytes` at `to`, or with none frees. */
+bool fake_run_memory_node(struct fake_work *work);
+CUresult fake_add_allocation_node(CUgraph graph, CUdeviceptr *address, uint64_t bytes);
+CUresult fake_submit_memory_node(CUstream stream, const struct fake_work *work);
+
+/* capture.c */
+CUgraph fake_captured_graph(const struct fake_capture *capture);
+
 /* copies.c */
 CUresult fake_describe_copy(struct fake_work *work, uint64_t to, uint64_t from, uint64_t bytes);
 CUresult fake_describe_memset(struct fake_work *work, uint64_t to, uint32_t value,

@@ -31,14 +31,3 @@ void fake_log_pool_call(const char *call, CUmemAllocationType type)
 {
     fake_log("%s%s", call, (int)type == MANAGED_ALLOCATION_TYPE ? " MANAGED" : "");
 }
-
-CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph,
-                                const CUgraphNode *dependencies, size_t numDependencies,
-                                CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)
-{
-    (void)phGraphNode, (void)hGraph, (void)dependencies, (void)numDependencies;
-    fake_log_pool_call("cuGraphAddMemAllocNode", nodeParams->poolProps.allocType);
-    return nodeParams->bytesize
-               ? fake_allocate(&nodeParams->dptr, nodeParams->bytesize, FAKE_DEVICE)
-               : CUDA_SUCCESS;
-}

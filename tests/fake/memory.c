@@ -244,6 +244,8 @@ CUresult cuMemFree(CUdeviceptr dptr)
     if (!range || range->address != dptr || range->handle || range->is_registered ||
         range->freed_in)
         return CUDA_ERROR_INVALID_VALUE;
+    if (range->is_graphs)
+        return fake_free_graph_memory(range);
     return range->pool ? fake_free_pooled(range) : wait_and_free(range);
 }
 

@@ -30,10 +30,12 @@ struct fake_range {
     CUcontext owner;
     struct fake_handle *handle;
     CUmemoryPool pool;
+    bool is_graphs;
 
-    CUstream freed_in;    /* while a free waits in that stream, */
-    uint64_t free_number; /* which one */
-    bool *is_poisoned;    /* by page */
+    uint64_t allocated_bytes; /* of a graph's, from a launch to the free */
+    CUstream freed_in;        /* while a free waits in that stream, */
+    uint64_t free_number;     /* which one */
+    bool *is_poisoned;        /* by page */
     struct umt_range_node node;
 };
 
@@ -71,6 +73,9 @@ void fake_free_context_memory(CUcontext context);
 
 /* mappings.c: the reservation that holds the address, or NULL. */
 const struct umt_range_node *fake_reservation_at(uint64_t address);
+
+/* graph_memory.c */
+CUresult fake_free_graph_memory(struct fake_range *range);
 
 /* pools.c */
 CUresult fake_free_pooled(struct fake_range *range);

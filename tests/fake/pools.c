@@ -1,6 +1,7 @@
 /* Stream-ordered memory. A pool reserves exactly what it needs, counts a block as unused from the
  * call that frees it, and gives back what is over its threshold at each synchronisation. The block
- * itself goes when its stream gets there. Graphs cannot allocate. */
+ * itself goes when its stream gets there. */
+#include "tests/fake/graphs.h"
 #include "tests/fake/managed.h"
 
 struct CUmemPoolHandle_st {
@@ -239,10 +240,11 @@ static struct fake_range *reuse(CUmemoryPool pool, uint64_t bytes, CUstream stre
 static CUresult allocate(CUdeviceptr *address, uint64_t bytes, CUmemoryPool pool, CUstream stream)
 {
     FAKE_TRY(check_pool(pool));
-    FAKE_TRY(fake_forbid_captured(stream, "an allocation, which the fake's graphs cannot hold"));
     *address = 0;
     if (!bytes)
         return CUDA_SUCCESS;
+    if (stream->capture)
+        return fake_add_allocation_node(fake_captured_graph(stream->capture), address, bytes);
     CUmemLocation location = pool->properties.location;
     int place = fake_place_of(location);
     if (pool->properties.maxSize && pool->used + bytes > pool->properties.maxSize)
@@ -311,8 +313,11 @@ CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
 {
     FAKE_LOCKED;
     FAKE_TRY(fake_resolve(&hStream));
-    FAKE_TRY(fake_forbid_captured(hStream, "a free, which the fake's graphs cannot hold"));
     struct fake_range *range = fake_range_at(dptr);
+    if (range && range->is_graphs)
+        return fake_submit_memory_node(
+            hStream, &(struct fake_work){fake_run_memory_node, "a free", .to = dptr});
+    FAKE_TRY(fake_forbid_captured(hStream, "a free of what no graph allocated"));
     if (!dptr)
         return CUDA_SUCCESS;
     if (!range || range->address != dptr || range->handle || range->is_registered ||

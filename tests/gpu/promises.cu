@@ -175,6 +175,48 @@ static void beside_a_resident_kernel()
     REQUIRE(all_equal<int>(arrays[1], BUDGET_WORDS, 4 * READS));
 }
 
+template <class Work> static cudaGraphExec_t instantiated(cudaStream_t stream, Work work)
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    work();
+    CUDA(cudaStreamEndCapture(stream, &graph));
+    CUDA(cudaGraphInstantiate(&executable, graph));
+    CUDA(cudaGraphDestroy(graph));
+    return executable;
+}
+
+// Prints what the driver keeps for graphs, after each of two has ended.
+static void graph_memory()
+{
+    constexpr size_t words = BUDGET_WORDS / 2, bytes = words * sizeof(int);
+    int *other = named_zeros<int>("other", BUDGET_WORDS), *array;
+    cudaStream_t stream;
+    CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    for (bool frees : {true, false}) {
+        cudaGraphExec_t executable = instantiated(stream, [&] {
+            umtune_name("own", nullptr);
+            CUDA(cudaMallocAsync(&array, bytes, stream));
+            CUDA(cudaMemsetAsync(array, 1, bytes, stream));
+            if (frees)
+                CUDA(cudaFreeAsync(array, stream));
+        });
+        CUDA(cudaGraphLaunch(executable, stream));
+        CUDA(cudaGraphExecDestroy(executable));
+        if (!frees) {
+            REQUIRE(all_equal(array, words, MEMSET_ONES));
+            CUDA(cudaFreeAsync(array, stream));
+        }
+        CUDA(cudaStreamSynchronize(stream));
+        CUDA(cudaFree(named_zeros<int>("later", BUDGET_WORDS)));
+        uint64_t kept_bytes;
+        CUDA(cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrReservedMemCurrent, &kept_bytes));
+        std::printf("%zu\n", size_t{kept_bytes});
+    }
+    REQUIRE(all_equal(other, BUDGET_WORDS, 0));
+}
+
 static void taking_turns()
 {
     constexpr size_t words = BUDGET_WORDS * 3 / 4;
@@ -195,6 +237,6 @@ int main(int argc, char **argv)
     const Case cases[] = {CASE(retargeted_graph),  CASE(importer),
                           CASE(shared_buffers),    CASE(exported_handle),
                           CASE(pool_across_reset), CASE(beside_a_resident_kernel),
-                          CASE(taking_turns)};
+                          CASE(taking_turns),      CASE(graph_memory)};
     return run_cases(cases, argc, argv);
 }

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import MIB, TEST_BIN, run, umtune
+from harness import MIB, TEST_BIN, by_name, run, umtune, umtune_json
 
 pytestmark = pytest.mark.gpu
 
@@ -29,6 +29,13 @@ def test_the_driver_itself_keeps_the_promise(case):
 @pytest.mark.parametrize("case", CASES)
 def test_it_is_kept_under_a_budget(tmp_path, case, backend):
     measure(tmp_path, case, f"--backend={backend}")
+
+
+def test_a_graphs_memory_counts_until_it_ends_and_then_leaves_the_card(tmp_path):
+    done, figures = measure(tmp_path, "graph_memory", "-o", "run.umt")
+    assert (done.stdout.split(), figures["peak_bytes"]) == (["0", "0"], 2 * BUDGET)
+    own = by_name(umtune_json("show", tmp_path / "run.umt")["objects"])["own"]
+    assert (own["allocations"], own["bytes"]) == (2, BUDGET // 2)
 
 
 @pytest.mark.alone

@@ -20,6 +20,11 @@ def test_it_outlives_its_context(either, ending, size):
     assert either(script).lines == ["0x7"]
 
 
+def test_as_managed_memory_it_cannot_outlive_its_context_and_that_is_told(play):
+    played = play(["alloc-async a 4M", "alloc b 4M", "reset"], "--backend=managed", budget=0)
+    assert played.stderr.count("ends with its context") == 1 and "a is stream" in played.stderr
+
+
 @pytest.mark.parametrize("gate", GATES)
 def test_neither_allocating_nor_freeing_waits(either, gate):
     script = ["in s", "alloc-async a 6M", gate, "write k a", "free-async a", "alloc-async b 3M"]

@@ -175,7 +175,7 @@ static CUresult add_allocation_node(char **words)
     TRY(cuGraphCreate(&captured, 0));
     TRY(DRIVER(cuGraphAddMemAllocNode)(&node, captured, NULL, 0, &wanted));
     buffer->address = wanted.dptr;
-    return CUDA_SUCCESS;
+    return DRIVER(cuGraphInstantiateWithFlags)(&graph, captured, 0);
 }
 
 static CUresult destroy_graph(char **words)
