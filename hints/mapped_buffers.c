@@ -129,24 +129,30 @@ bool umt_mapped_prepare(struct umt_heap *heap)
     return false;
 }
 
-static bool is_dead(const struct umt_heap *heap, const struct umt_move *move, uint64_t submissions)
+static uint64_t find_dead_blocks(const struct umt_heap *heap, const struct umt_move *move,
+                                 uint64_t submissions)
 {
     const struct umt_mapping *mapping = move->mapping;
+    uint64_t dead = 0;
     if (mapping->is_shared_block)
-        return false;
-    return (move->inward && mapping->blank_at == submissions) ||
-           (mapping->views.count == 1 &&
-            heap->options.is_dead(heap->options.listener,
-                                  mapping->views.items[0].address + move->chunk->offset,
-                                  move->chunk->bytes));
+        return 0;
+    if (move->inward && mapping->blank_at == submissions)
+        return umt_all_blocks(move->chunk->bytes);
+    for (uint64_t i = 0; mapping->views.count == 1 && i < move->chunk->bytes / UMT_BLOCK_BYTES;
+         i++) {
+        CUdeviceptr block =
+            mapping->views.items[0].address + move->chunk->offset + i * UMT_BLOCK_BYTES;
+        dead |= (uint64_t)heap->options.is_dead(heap->options.listener, block, UMT_BLOCK_BYTES)
+                << i;
+    }
+    return dead;
 }
 
 static void count_move(struct umt_move_totals *totals, const struct umt_move *move)
 {
     uint64_t bytes = move->chunk->bytes;
-    *(!move->was_copied ? &totals->uncopied_bytes
-      : move->inward    ? &totals->h2d_bytes
-                        : &totals->d2h_bytes) += bytes;
+    *(move->inward ? &totals->h2d_bytes : &totals->d2h_bytes) += move->copied_bytes;
+    totals->uncopied_bytes += bytes - move->copied_bytes;
     size_t object = umt_names_intern(&totals->objects, move->mapping->name);
     if (object == totals->object_bytes.count)
         umt_vec_push(&totals->object_bytes, 0);
@@ -163,7 +169,7 @@ bool umt_mapped_move(struct umt_heap *heap, uint64_t submissions)
         struct umt_mapping *mapping = umt_map_pointer(&heap->mappings, action->region);
         struct umt_move move = {mapping, &mapping->chunks.items[action->chunk],
                                 .inward = action->on_device};
-        move.is_dead = is_dead(heap, &move, submissions);
+        move.dead_blocks = find_dead_blocks(heap, &move, submissions);
         room_bytes += move.inward ? (int64_t)action->bytes : -(int64_t)action->bytes;
         umt_vec_push(&moves, move);
     }

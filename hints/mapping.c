@@ -84,14 +84,22 @@ CUresult umt_mapping_reserve(const struct umt_handle_source *source, struct umt_
     return grant_access(cu, mapping, source->device);
 }
 
-CUresult umt_mapping_remap(const struct umt_driver *cu, const struct umt_mapping *mapping,
-                           uint64_t offset, uint64_t bytes, CUmemGenericAllocationHandle handle)
+CUresult umt_mapping_unmap(const struct umt_driver *cu, const struct umt_mapping *mapping,
+                           uint64_t offset, uint64_t bytes)
+{
+    CUresult result = CUDA_SUCCESS;
+    umt_vec_each (view, &mapping->views)
+        if (result == CUDA_SUCCESS)
+            result = cu->cuMemUnmap(view->address + offset, bytes);
+    return result;
+}
+
+CUresult umt_mapping_map(const struct umt_driver *cu, const struct umt_mapping *mapping,
+                         uint64_t offset, uint64_t bytes, CUmemGenericAllocationHandle handle)
 {
     umt_vec_each (view, &mapping->views) {
         CUdeviceptr address = view->address + offset;
-        CUresult result = cu->cuMemUnmap(address, bytes);
-        if (result == CUDA_SUCCESS)
-            result = cu->cuMemMap(address, bytes, 0, handle, 0);
+        CUresult result = cu->cuMemMap(address, bytes, 0, handle, 0);
         if (result == CUDA_SUCCESS && view->access.count)
             result = cu->cuMemSetAccess(address, bytes, view->access.items, view->access.count);
         if (result != CUDA_SUCCESS)
@@ -141,7 +149,9 @@ CUresult umt_mapping_hand_over(const struct umt_driver *cu, struct umt_mapping *
         cu->cuMemAddressFree(whole.alias, whole.bytes);
     }
     if (result == CUDA_SUCCESS)
-        result = umt_mapping_remap(cu, mapping, 0, mapping->bytes, heir);
+        result = umt_mapping_unmap(cu, mapping, 0, mapping->bytes);
+    if (result == CUDA_SUCCESS)
+        result = umt_mapping_map(cu, mapping, 0, mapping->bytes, heir);
     while (mapping->views.count)
         umt_mapping_forget_view(mapping, mapping->views.items[0].address);
     return result;

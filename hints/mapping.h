@@ -12,6 +12,7 @@ struct umt_mapped_chunk {
     struct umt_hash hash; /* as it came in */
     bool has_hash;
     bool was_clean; /* when it last left */
+    bool was_dirty; /* when it last left with a hash */
 };
 
 struct umt_view {
@@ -48,9 +49,11 @@ void umt_mapping_note_access(struct umt_mapping *mapping, CUdeviceptr address,
                              const CUmemAccessDesc *access, size_t count);
 void umt_mapping_forget_view(struct umt_mapping *mapping, CUdeviceptr address);
 
-/* Maps `handle` in the chunk's place in every view. Nothing may touch it meanwhile. */
-CUresult umt_mapping_remap(const struct umt_driver *cu, const struct umt_mapping *mapping,
-                           uint64_t offset, uint64_t bytes, CUmemGenericAllocationHandle handle);
+/* These put `handle` in a chunk's place in every view. Nothing may touch it in between. */
+CUresult umt_mapping_unmap(const struct umt_driver *cu, const struct umt_mapping *mapping,
+                           uint64_t offset, uint64_t bytes);
+CUresult umt_mapping_map(const struct umt_driver *cu, const struct umt_mapping *mapping,
+                         uint64_t offset, uint64_t bytes, CUmemGenericAllocationHandle handle);
 
 /* Copies all to one handle, which then takes over the views. The same holds. */
 CUresult umt_mapping_hand_over(const struct umt_driver *cu, struct umt_mapping *mapping,

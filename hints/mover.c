@@ -33,7 +33,8 @@ struct batch {
     CUresult result; /* the first failure */
     bool is_clean[MAX_BATCH], was_tried[MAX_BATCH];
     UMT_VEC(struct umt_handle *) vacated, touched;
-    UMT_VEC(struct umt_move *) unmapped; /* copied, but not yet remapped */
+    UMT_VEC(struct umt_move *) to_remap; /* their copies are queued */
+    size_t unmapped_count;               /* of those */
 };
 
 struct umt_mover *umt_mover_create(struct umt_handle_source *source, struct umt_error *err)
@@ -88,6 +89,11 @@ static void check(struct batch *batch, CUresult result)
         batch->result = result;
 }
 
+static bool is_dead(const struct umt_move *move)
+{
+    return move->dead_blocks == umt_all_blocks(move->chunk->bytes);
+}
+
 static CUevent record(struct batch *batch, CUstream stream)
 {
     struct umt_mover *mover = batch->mover;
@@ -103,26 +109,46 @@ static CUevent record(struct batch *batch, CUstream stream)
     return event;
 }
 
-/* Each part waits until what was in its place has been copied away. A NULL `from` fills with
- * zeros, as new memory from the driver is. */
-static void copy(struct batch *batch, CUstream stream, struct umt_handle *to,
-                 struct umt_handle *from)
+/* Returns the bytes copied. On the device, dead blocks get zeros, as new memory from the driver
+ * has.
+ */
+static uint64_t copy_live(struct batch *batch, CUstream stream, const struct umt_handle *to,
+                          const struct umt_handle *from, uint64_t dead_blocks, uint64_t offset,
+                          uint64_t end)
 {
     const struct umt_driver *cu = batch->mover->cu;
+    uint64_t copied = 0;
+    for (uint64_t bytes; offset < end; offset += bytes) {
+        uint64_t first = offset / UMT_BLOCK_BYTES, block = first;
+        bool skips = dead_blocks >> first & 1;
+        while (block * UMT_BLOCK_BYTES < end && (dead_blocks >> block & 1) == skips)
+            block++;
+        bytes = UMT_MIN(block * UMT_BLOCK_BYTES, end) - offset;
+        if (!skips)
+            check(batch,
+                  cu->cuMemcpyAsync(to->alias + offset, from->alias + offset, bytes, stream));
+        else if (to->on_device)
+            check(batch, cu->cuMemsetD8Async(to->alias + offset, 0, bytes, stream));
+        copied += skips ? 0 : bytes;
+    }
+    return copied;
+}
+
+/* Each part waits until what was in its place has been copied away. */
+static void copy(struct batch *batch, CUstream stream, struct umt_move *move, struct umt_handle *to,
+                 struct umt_handle *from)
+{
     unsigned parts = to->bytes < SMALLEST_PARTED_BYTES ? 1 : UMT_COPY_PARTS;
     uint64_t bytes = to->bytes / parts;
     for (unsigned part = 0; part < parts; part++) {
-        CUdeviceptr destination = to->alias + part * bytes;
         if (to->ready[part])
-            check(batch, cu->cuStreamWaitEvent(stream, to->ready[part], 0));
-        if (!from) {
-            check(batch, cu->cuMemsetD8Async(destination, 0, bytes, stream));
-            continue;
-        }
-        check(batch, cu->cuMemcpyAsync(destination, from->alias + part * bytes, bytes, stream));
-        from->ready[part] = record(batch, stream);
+            check(batch, batch->mover->cu->cuStreamWaitEvent(stream, to->ready[part], 0));
+        move->copied_bytes +=
+            copy_live(batch, stream, to, from, move->dead_blocks, part * bytes, (part + 1) * bytes);
+        if (!is_dead(move))
+            from->ready[part] = record(batch, stream);
     }
-    if (from && !from->on_device)
+    if (!from->on_device && !is_dead(move))
         umt_vec_push(&batch->touched, from);
     if (to->on_device)
         memset(to->ready, 0, sizeof to->ready);
@@ -152,7 +178,7 @@ static struct umt_hash read_hash(const struct batch *batch, size_t index)
 
 static bool may_be_clean(const struct umt_move *move)
 {
-    return !move->inward && !move->is_dead && move->chunk->has_hash;
+    return !move->inward && !is_dead(move) && move->chunk->has_hash;
 }
 
 static void find_clean(struct batch *batch)
@@ -204,35 +230,47 @@ static void evict(struct batch *batch, size_t index)
     else if (umt_handle_map_alias(mover->cu, chunk->device) != CUDA_SUCCESS ||
              !take_host_handle(mover, chunk))
         return;
-    move->was_copied = !move->is_dead && !(has_copy && is_clean);
-    if (move->was_copied)
-        copy(batch, mover->out, chunk->host, chunk->device);
-    mover->needless_bytes += move->was_copied && is_clean ? chunk->bytes : 0;
+    if (!is_dead(move) && !(has_copy && is_clean))
+        copy(batch, mover->out, move, chunk->host, chunk->device);
+    mover->needless_bytes += is_clean ? move->copied_bytes : 0;
+    if (chunk->has_hash)
+        chunk->was_dirty = !is_clean;
     umt_vec_push(&batch->vacated, chunk->device);
     chunk->device = NULL;
     chunk->has_hash = false;
     chunk->was_clean = is_clean;
     move->is_done = true;
-    umt_vec_push(&batch->unmapped, move);
+    umt_vec_push(&batch->to_remap, move);
+}
+
+static void unmap(struct batch *batch)
+{
+    while (batch->unmapped_count < batch->to_remap.count) {
+        const struct umt_move *move = batch->to_remap.items[batch->unmapped_count++];
+        check(batch, umt_mapping_unmap(batch->mover->cu, move->mapping, move->chunk->offset,
+                                       move->chunk->bytes));
+    }
 }
 
 /* The driver writes page tables through the engine that copies to the host, and waits for half a
  * millisecond each time that is busy. So one exchange is remapped before the next is queued. */
 static void remap(struct batch *batch)
 {
-    umt_vec_each (move, &batch->unmapped) {
+    unmap(batch);
+    umt_vec_each (move, &batch->to_remap) {
         const struct umt_mapped_chunk *chunk = (*move)->chunk;
-        check(batch, umt_mapping_remap(batch->mover->cu, (*move)->mapping, chunk->offset,
-                                       chunk->bytes, umt_chunk_handle(chunk)->handle));
+        check(batch, umt_mapping_map(batch->mover->cu, (*move)->mapping, chunk->offset,
+                                     chunk->bytes, umt_chunk_handle(chunk)->handle));
     }
-    batch->unmapped.count = 0;
+    batch->to_remap.count = batch->unmapped_count = 0;
 }
 
+/* Mapping host memory takes long, so that is left until the next chunk is on its way in. */
 static void free_vacated(struct batch *batch)
 {
-    remap(batch);
     if (batch->vacated.count)
         check(batch, batch->mover->cu->cuStreamSynchronize(batch->mover->out));
+    unmap(batch);
     umt_vec_each (handle, &batch->vacated) {
         batch->room_bytes += (int64_t)(*handle)->bytes;
         umt_handle_destroy(batch->mover->source, *handle);
@@ -284,19 +322,24 @@ static void fetch(struct batch *batch, size_t index)
     chunk->device = take_device_handle(batch, move);
     if (!chunk->device)
         return;
-    move->was_copied = chunk->has_hash = !move->is_dead;
-    copy(batch, mover->in, chunk->device, move->was_copied ? chunk->host : NULL);
+    /* Only a whole copy can leave clean, which may save more than skipping a few blocks does. */
+    uint64_t dead_bytes = (uint64_t)__builtin_popcountll(move->dead_blocks) * UMT_BLOCK_BYTES;
+    if (2 * dead_bytes < chunk->bytes && !chunk->was_dirty)
+        move->dead_blocks = 0;
+    chunk->has_hash = !move->dead_blocks;
+    copy(batch, mover->in, move, chunk->device, chunk->host);
     if (chunk->has_hash)
         start_hash(batch, index, mover->in);
     chunk->host->is_worth_keeping = chunk->was_clean && chunk->has_hash;
     umt_handle_give_back(mover->source, chunk->host, &chunk->host);
     move->is_done = true;
-    umt_vec_push(&batch->unmapped, move);
+    umt_vec_push(&batch->to_remap, move);
 }
 
 static void finish(struct batch *batch)
 {
     free_vacated(batch);
+    remap(batch);
     check(batch, batch->mover->cu->cuStreamSynchronize(batch->mover->out));
     check(batch, batch->mover->cu->cuStreamSynchronize(batch->mover->in));
     for (size_t i = 0; i < batch->count; i++)
@@ -343,6 +386,6 @@ bool umt_mover_run(struct umt_mover *mover, struct umt_move *moves, size_t count
     mover->cu->cuCtxPopCurrent(&popped);
     umt_vec_free(&batch.vacated);
     umt_vec_free(&batch.touched);
-    umt_vec_free(&batch.unmapped);
+    umt_vec_free(&batch.to_remap);
     return umt_driver_check(mover->cu, batch.result, "move data", err);
 }

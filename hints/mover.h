@@ -5,16 +5,25 @@
 #pragma once
 
 #include "hints/mapping.h"
+#include "plans/policy.h"
 
 struct umt_move {
     struct umt_mapping *mapping;
     struct umt_mapped_chunk *chunk;
     bool inward;
-    bool is_dead; /* its contents need not be kept */
+    uint64_t dead_blocks; /* a bit for each UMT_BLOCK_BYTES whose contents need not be kept */
     /* Results. */
-    bool is_done, was_copied;
+    bool is_done;
+    uint64_t copied_bytes;
     bool met_full_device; /* though the budget had room */
 };
+
+/* The bits of all a chunk's blocks. */
+static inline uint64_t umt_all_blocks(uint64_t bytes)
+{
+    return UINT64_MAX >> (64 - bytes / UMT_BLOCK_BYTES);
+}
+_Static_assert(UMT_MAX_CHUNK_BYTES <= 64 * UMT_BLOCK_BYTES, "a bit for each block");
 
 struct umt_mover;
 

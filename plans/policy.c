@@ -6,7 +6,6 @@
 
 /* Large chunks need fewer calls of the driver, and small ones waste less of the budget. */
 enum { CHUNKS_IN_BUDGET = 16 };
-#define MAX_CHUNK_BYTES (128 * UMT_MIB)
 static const double PCIE5_BYTES_PER_SECOND = 51e9;
 static const double WAIT_SECONDS = 100e-6; /* the GPU idles so long around a quiet point */
 static const double FAULT_CROSSINGS = 4;   /* demand paging is about so much slower than a copy */
@@ -38,7 +37,7 @@ struct umt_policy_state *umt_policy_create(const struct umt_policy_options *opti
     struct umt_policy_state *state = umt_calloc(1, sizeof *state);
     state->options = *options;
     uint64_t share = umt_round_down(options->budget_bytes / CHUNKS_IN_BUDGET, UMT_BLOCK_BYTES);
-    state->chunk_bytes = UMT_MIN(UMT_MAX(share, UMT_BLOCK_BYTES), MAX_CHUNK_BYTES);
+    state->chunk_bytes = UMT_MIN(UMT_MAX(share, UMT_BLOCK_BYTES), UMT_MAX_CHUNK_BYTES);
     state->placer = umt_placer_create(options->plan, options->budget_bytes, options->alignment);
     double rate = options->link_bytes_per_second;
     state->learner =

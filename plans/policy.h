@@ -9,6 +9,8 @@
 #include "plans/advice.h"
 #include "plans/launch.h"
 
+#define UMT_MAX_CHUNK_BYTES (128 * UMT_MIB)
+
 enum umt_policy_event_type {
     UMT_ON_ALLOCATE, /* allocation, subject, address */
     UMT_ON_FREE,     /* allocation */

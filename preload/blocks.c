@@ -10,7 +10,7 @@
 
 struct block {
     struct umt_range_node range;
-    uint64_t changed; /* gate_submissions when it was allocated or freed */
+    uint64_t changed; /* gate_unbounded_submissions when it was allocated or freed */
     bool is_free, is_kept, is_in_graph;
 };
 
@@ -45,13 +45,13 @@ void blocks_allocated(uint64_t address, uint64_t bytes)
     umt_mutex_lock(&mutex);
     struct block *same = umt_range_find(&blocks, address, 1);
     if (same && same->range.address == address && same->range.bytes == bytes) {
-        same->changed = gate_submissions();
+        same->changed = gate_unbounded_submissions();
         same->is_free = same->is_kept = false;
         same->is_in_graph |= capturing;
     } else {
         bool is_in_graph = cut_out(address, bytes) || capturing;
-        add((struct block){.changed = gate_submissions(), .is_in_graph = is_in_graph}, address,
-            address + bytes);
+        add((struct block){.changed = gate_unbounded_submissions(), .is_in_graph = is_in_graph},
+            address, address + bytes);
     }
     umt_mutex_unlock(&mutex);
 }
@@ -62,7 +62,8 @@ void blocks_freed(uint64_t address)
     struct block *block = umt_range_find(&blocks, address, 1);
     if (block && block->range.address == address) {
         block->is_free = true;
-        block->changed = gate_submissions();
+        block->is_kept = false;
+        block->changed = gate_unbounded_submissions();
         block->is_in_graph |= capturing;
     }
     umt_mutex_unlock(&mutex);
@@ -90,25 +91,27 @@ struct block_span blocks_find(uint64_t address)
     /* A graph uses what was freed in its capture, where tensors of other sizes may have lain since.
      */
     if (block && !(block->is_free && block->is_in_graph))
-        span = (struct block_span){block->range.address, block->range.address + block->range.bytes,
-                                   block->is_free,
-                                   block->is_free && block->changed != gate_submissions()};
+        span = (struct block_span){
+            block->range.address, block->range.address + block->range.bytes, block->is_free,
+            block->is_free && block->changed != gate_unbounded_submissions()};
     umt_mutex_unlock(&mutex);
     return span;
 }
 
-void blocks_keep(uint64_t address)
+void blocks_keep(uint64_t address, uint64_t bytes)
 {
     umt_mutex_lock(&mutex);
-    struct block *block = umt_range_find(&blocks, address, 1);
-    if (block)
+    uint64_t end = address + bytes;
+    for (struct block *block;
+         address < end && (block = umt_range_find(&blocks, address, end - address));
+         address = block->range.address + block->range.bytes)
         block->is_kept = true;
     umt_mutex_unlock(&mutex);
 }
 
 bool blocks_are_dead(uint64_t address, uint64_t bytes)
 {
-    uint64_t end = address + bytes, submissions = gate_submissions();
+    uint64_t end = address + bytes, submissions = gate_unbounded_submissions();
     umt_mutex_lock(&mutex);
     for (const struct block *block; address < end;
          address = block->range.address + block->range.bytes) {

@@ -21,8 +21,8 @@ struct block_span {
 };
 
 struct block_span blocks_find(uint64_t address);
-/* Programs do launch on a temporary that they have just dropped, and in one stream it works. This
- * keeps a free block from being dead. */
-void blocks_keep(uint64_t address);
-/* Whether all of it is free, or was allocated after the last work was submitted. */
+/* Keeps the blocks there from being dead until they are next freed or allocated: work is about to
+ * write them, or programs do launch on a temporary that they have just dropped. */
+void blocks_keep(uint64_t address, uint64_t bytes);
+/* Whether all of it is free, or was allocated after the last work that may have touched it. */
 bool blocks_are_dead(uint64_t address, uint64_t bytes);

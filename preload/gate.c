@@ -7,7 +7,7 @@
 #include "support/numbers.h"
 
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-static _Atomic uint64_t submissions;
+static _Atomic uint64_t unbounded_submissions, bounded_submissions;
 static const char *_Atomic bypass;
 /* A tool that the driver calls back may itself call the driver. */
 static _Thread_local unsigned depth, closings;
@@ -26,7 +26,13 @@ void gate_step_out(void)
 
 void gate_leave(void)
 {
-    atomic_fetch_add_explicit(&submissions, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&unbounded_submissions, 1, memory_order_relaxed);
+    gate_step_out();
+}
+
+void gate_leave_bounded(void)
+{
+    atomic_fetch_add_explicit(&bounded_submissions, 1, memory_order_relaxed);
     gate_step_out();
 }
 
@@ -54,9 +60,15 @@ void gate_open(void)
     gate_step_out();
 }
 
+uint64_t gate_unbounded_submissions(void)
+{
+    return atomic_load_explicit(&unbounded_submissions, memory_order_relaxed);
+}
+
 uint64_t gate_submissions(void)
 {
-    return atomic_load_explicit(&submissions, memory_order_relaxed);
+    return gate_unbounded_submissions() +
+           atomic_load_explicit(&bounded_submissions, memory_order_relaxed);
 }
 
 void gate_note_bypass(const char *what)

@@ -11,6 +11,8 @@ void gate_enter(void);
 /* For a thread that has submitted no work since it entered. */
 void gate_step_out(void);
 void gate_leave(void);
+/* After work whose range is certain, and has been given to blocks_keep. */
+void gate_leave_bounded(void);
 
 /* Waits until no thread is inside, and keeps all out; false if that takes past the deadline, which
  * is on umt_monotonic_seconds's clock. This thread may still enter, and close it again. */
@@ -19,6 +21,8 @@ void gate_open(void);
 
 /* How many calls have left it. While this stands still, no new work touches memory. */
 uint64_t gate_submissions(void);
+/* Those of them whose work may touch any memory. */
+uint64_t gate_unbounded_submissions(void);
 
 /* Something gives the GPU work or an address that umtune cannot hold, so no quiet point may come
  * from now on. `what` must last. */

@@ -1,4 +1,5 @@
 /* Hooks on copies and memsets. A copy may block for long, so the mutex is not held during it. */
+#include "preload/blocks.h"
 #include "preload/cpu_touches.h"
 #include "preload/gate.h"
 #include "preload/hooks.h"
@@ -14,6 +15,7 @@ struct transfer {
     /* The driver waits where an end lies on the host, which the program takes for the device. */
     bool must_not_wait;
     bool must_wait; /* for SYNC_MEMOPS, which the driver does not know of */
+    bool is_bounded;
 };
 
 /* A copy that involves another context is ordered with that one's work too, which its Async form
@@ -59,6 +61,15 @@ static struct transfer begin(CUstream stream, const struct umt_copy *copies, siz
     return transfer;
 }
 
+/* cuBLAS clears a few words before a product, whose new result should still need no copy. */
+static struct transfer begin_fill(CUstream stream, const struct umt_copy *fill, size_t count)
+{
+    struct transfer transfer = begin(stream, fill, count);
+    blocks_keep(fill->destination, fill->bytes);
+    transfer.is_bounded = true;
+    return transfer;
+}
+
 /* The first copy of a batch bears the time of all. */
 static CUresult end(struct transfer *transfer, const struct umt_copy *copies, size_t count,
                     CUresult result)
@@ -77,7 +88,7 @@ static CUresult end(struct transfer *transfer, const struct umt_copy *copies, si
     if (session)
         session_leave(session, CUDA_SUCCESS);
     umt_stopwatch_release(&transfer->watch);
-    gate_leave();
+    (transfer->is_bounded ? gate_leave_bounded : gate_leave)();
     return result;
 }
 
@@ -106,7 +117,8 @@ static struct umt_copy peer_copy(const CUDA_MEMCPY3D_PEER *shape)
 }
 
 /* A function and its Async form, which takes a stream as well. */
-#define COPY_HOOKS(id, name, suffix, async_suffix, since, parameters, arguments, described) \
+#define TRANSFER_HOOKS(begin, id, name, suffix, async_suffix, since, parameters, arguments, \
+                       described)                                                           \
     STREAM_HOOK(id##_async, name "Async", async_suffix, "_ptsz", since,                     \
                 (HOOK_LIST parameters, CUstream stream), (HOOK_LIST arguments, stream))     \
     {                                                                                       \
@@ -125,6 +137,8 @@ static struct umt_copy peer_copy(const CUDA_MEMCPY3D_PEER *shape)
                                      : real arguments);                                     \
     }
 
+#define COPY_HOOKS(...) TRANSFER_HOOKS(begin, __VA_ARGS__)
+
 #define LINEAR_HOOKS(id, name, suffix, since, to_type, from_type)                           \
     COPY_HOOKS(id, name, suffix, suffix, since, (to_type to, from_type from, size_t bytes), \
                (to, from, bytes), linear((uintptr_t)to, (uintptr_t)from, bytes))
@@ -134,9 +148,9 @@ static struct umt_copy peer_copy(const CUDA_MEMCPY3D_PEER *shape)
                shape ? describe(shape) : linear(0, 0, 0))
 
 #define MEMSET_HOOKS(bits, type)                                                        \
-    COPY_HOOKS(set_##bits, "cuMemsetD" #bits, "_v2", "", 3020,                          \
-               (CUdeviceptr to, type value, size_t count), (to, value, count),          \
-               linear(to, 0, count * sizeof value))                                     \
+    TRANSFER_HOOKS(begin_fill, set_##bits, "cuMemsetD" #bits, "_v2", "", 3020,          \
+                   (CUdeviceptr to, type value, size_t count), (to, value, count),      \
+                   linear(to, 0, count * sizeof value))                                 \
     COPY_HOOKS(set_rows_##bits, "cuMemsetD2D" #bits, "_v2", "", 3020,                   \
                (CUdeviceptr to, size_t pitch, type value, size_t width, size_t height), \
                (to, pitch, value, width, height), linear(to, 0, width *height * sizeof value))

@@ -80,7 +80,7 @@ void uses_of_pointers(struct session *session, CUdevice ordinal,
         if (umt_pointer_looks_stale(*word, block.end ? block.start : allocation->address))
             continue;
         if (block.is_free)
-            blocks_keep(*word);
+            blocks_keep(*word, 1);
         if (block.was_dropped_long_ago || is_covered(uses, allocation, *word))
             continue;
         struct umt_extent extent = {.limit = block.end};

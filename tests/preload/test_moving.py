@@ -120,6 +120,27 @@ def test_a_block_that_its_framework_has_freed_is_not_copied(fake, move):
     assert (dead.host_mib(), moved_mib(dead)) == ([16], (16, 0))
 
 
+@pytest.mark.parametrize("filled, copied_mib", [("c", 0), ("b", 16)])
+def test_a_new_block_needs_no_copy_unless_a_memset_wrote_to_it(fake, move, filled, copied_mib):
+    script = [f"library {fake.library('libc10.so', C10)}", "alloc-host c 4K", *BOTH, *turns(2)]
+    steps = ["call allocated b", f"fill 3 {filled} 0 4", "read reuse b", "where b", "word b 0"]
+    before, after = move(script), move([*script, *steps])
+    assert (after.host_mib(), moved_mib(after)[0] - moved_mib(before)[0]) == ([0], copied_mib)
+    assert (after.lines[-1] == "0x3") == bool(copied_mib)
+
+
+def test_only_the_live_part_of_a_chunk_is_copied(fake, move):
+    """Each chunk has 8 MiB, of which the second quarter stays alive."""
+    script = [f"library {fake.library('libc10.so', C10)}", "alloc a 128M", "alloc b 128M"]
+    script += ["call allocated a", "fill 5 a", "call freed a"]
+    script += [f"call allocated a {mib}M 2M" for mib in range(2, 128, 8)]
+    script += ["read k b 0 4", *often("read reuse b"), "where a", "word a 3M"]
+    script += ["call allocated a 0 2M", *often("read reuse a 2M 2M", 30), "word a 3M"]
+    played = move(script, budget=128)
+    assert (played.host_mib(), played.lines[1:]) == ([128], ["0x5", "0x5"])
+    assert played.figures["d2h_bytes"] <= (32 + 8) * MIB
+
+
 @pytest.mark.parametrize(
     "steps",
     [
