@@ -5,7 +5,8 @@
 #include "support/numbers.h"
 
 /* Large chunks need fewer calls of the driver, and small ones waste less of the budget. */
-enum { CHUNKS_IN_BUDGET = 16 };
+enum { CHUNKS_IN_BUDGET = 16, BATCHES_IN_BUDGET = 32 };
+#define MAX_BATCH_BYTES (256 * UMT_MIB)
 static const double PCIE5_BYTES_PER_SECOND = 51e9;
 static const double WAIT_SECONDS = 100e-6; /* the GPU idles so long around a quiet point */
 static const double FAULT_CROSSINGS = 4;   /* demand paging is about so much slower than a copy */
@@ -241,7 +242,7 @@ static struct umt_move_terms terms_of(const struct umt_policy_state *state)
     uint64_t budget = state->options.budget_bytes;
     return (struct umt_move_terms){
         .room_bytes = (int64_t)budget - (int64_t)umt_policy_device_bytes(state),
-        .batch_bytes = state->chunk_bytes / 2,
+        .batch_bytes = UMT_MIN(budget / BATCHES_IN_BUDGET, MAX_BATCH_BYTES),
         .wait_seconds = state->adviser ? 0 : WAIT_SECONDS,
         /* Small objects are often hot, and often reached through pointers that no launch shows. */
         .keeps_shared = state->regions.shared_bytes <= budget / 8};
