@@ -39,6 +39,12 @@ unsigned umt_ptx_symbols_register_bits(const struct umt_ptx_symbols *symbols,
     return bits ? *bits : 0;
 }
 
+void umt_ptx_symbols_free(struct umt_ptx_symbols *symbols)
+{
+    umt_map_free(&symbols->registers);
+    umt_origins_free(&symbols->origins);
+}
+
 /* address = "[" ( name | number ) { ( "+" | "-" ) { "-" } number } "]" */
 static bool parse_address(struct umt_tokens operands, struct umt_ptx_site *site)
 {
@@ -65,6 +71,22 @@ static unsigned access_bytes(struct umt_tokens modifiers)
         element += element ? 0 : umt_token_type_bytes(token);
     const struct umt_token *vector = umt_tokens_find(modifiers, ".v2 .v4 .v8");
     return element * (vector ? vector->text[2] - '0' : 1);
+}
+
+bool umt_ptx_site_of_load(const struct umt_instruction *load, struct umt_ptx_site *site)
+{
+    *site = (struct umt_ptx_site){.bytes = access_bytes(load->modifiers)};
+    return site->bytes && parse_address(load->operands, site);
+}
+
+static bool reads_math_table(const struct umt_instruction *load,
+                             const struct umt_ptx_symbols *symbols)
+{
+    struct umt_ptx_site site;
+    if (!umt_tokens_find(load->modifiers, ".nc") || !umt_ptx_site_of_load(load, &site))
+        return false;
+    const struct umt_token *name = umt_origin_of(&symbols->origins, &site.base).name;
+    return name && umt_token_starts_with(name, UMT_MATH_TABLE_PREFIX);
 }
 
 static enum umt_ptx_site_verdict skip(const char **why, const char *reason)
@@ -134,6 +156,8 @@ enum umt_ptx_site_verdict umt_ptx_site_find(const struct umt_instruction *instru
 
     site->generic = !umt_tokens_find(modifiers, ".global");
     if (site->generic && umt_tokens_find(modifiers, OTHER_SPACES))
+        return UMT_SITE_NONE;
+    if (class == UMT_OPCODE_LOAD && reads_math_table(instruction, symbols))
         return UMT_SITE_NONE;
     if (class == UMT_OPCODE_MATRIX)
         return umt_tokens_find(modifiers, ".load .store")

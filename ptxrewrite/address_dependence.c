@@ -4,6 +4,7 @@
 #include "ptxrewrite/address_dependence.h"
 
 #include "ptxrewrite/bulk.h"
+#include "support/numbers.h"
 
 /* Their results follow from their operands. */
 #define PURE_OPCODES                                                                          \
@@ -26,7 +27,9 @@ struct jump {
 struct slice {
     const struct umt_function *kernel;
     struct umt_ptx_symbols symbols;
-    struct umt_map names; /* the hashes of names */
+    struct umt_map names;      /* the hashes of names */
+    struct umt_map parameters; /* the hash of a name -> its number */
+    umt_fields fields;         /* of parameters that are not in `names` as a whole */
     UMT_VEC(struct jump) jumps;
     bool *matters, *followed; /* by statement: whether it runs, and what it computes */
     bool grew, depends_on_data;
@@ -61,13 +64,23 @@ static void mark(struct slice *slice, size_t index, const struct umt_instruction
         add_to_slice(slice, &instruction->guard);
 }
 
+/* `assert`, `printf` and the math library, whose own accesses are none of the program's. */
+static bool calls_runtime(const struct umt_instruction *call)
+{
+    bool has_result = umt_token_is(call->operands.begin, "(");
+    const struct umt_token *callee = umt_instruction_operand(call, has_result).begin;
+    return umt_token_among(callee, "__assertfail vprintf __internal_accurate_pow "
+                                   "__internal_trig_reduction_slowpathd __internal_lgamma_pos");
+}
+
 static void seed_access(struct slice *slice, size_t index)
 {
     struct umt_instruction instruction = umt_instruction_split(statement_at(slice, index));
     enum umt_opcode_class class = umt_opcode_class(instruction.opcode);
-    slice->depends_on_data |= class == UMT_OPCODE_UNKNOWN ||
-                              umt_token_among(instruction.opcode, "call brx") ||
-                              umt_is_bulk_copy(&instruction);
+    slice->depends_on_data |=
+        class == UMT_OPCODE_UNKNOWN || umt_token_is(instruction.opcode, "brx") ||
+        (umt_token_is(instruction.opcode, "call") && !calls_runtime(&instruction)) ||
+        umt_is_bulk_copy(&instruction);
     if (umt_token_among(instruction.opcode, "bra ret exit trap"))
         umt_vec_push(&slice->jumps, (struct jump){.from = index});
     struct umt_ptx_site site;
@@ -134,6 +147,23 @@ static bool is_pure(const struct umt_instruction *instruction)
     return umt_token_among(instruction->opcode, PURE_OPCODES);
 }
 
+/* False unless it loads from a fixed place in a parameter. */
+static bool add_field(struct slice *slice, const struct umt_instruction *load)
+{
+    struct umt_ptx_site site;
+    if (!umt_token_is(load->opcode, "ld") || !umt_ptx_site_of_load(load, &site))
+        return false;
+    struct umt_origin origin = umt_origin_of(&slice->symbols.origins, &site.base);
+    const uint64_t *parameter = origin.name && origin.has_offset
+                                    ? umt_map_find(&slice->parameters, umt_token_hash(origin.name))
+                                    : NULL;
+    int64_t begin = origin.offset + site.offset;
+    if (!parameter || begin < 0 || begin > INT32_MAX)
+        return false;
+    umt_vec_push(&slice->fields, (struct umt_field){*parameter, begin, begin + site.bytes});
+    return true;
+}
+
 static void follow_result(struct slice *slice, size_t index)
 {
     struct umt_instruction instruction = umt_instruction_split(statement_at(slice, index));
@@ -146,6 +176,8 @@ static void follow_result(struct slice *slice, size_t index)
         return;
     slice->depends_on_data |= !is_pure(&instruction);
     mark(slice, index, &instruction);
+    if (add_field(slice, &instruction))
+        return;
     for (const struct umt_token *name = written.end; name < instruction.operands.end; name++)
         add_to_slice(slice, name);
 }
@@ -181,26 +213,53 @@ static bool settle(struct slice *slice)
     return !slice->grew && !slice->depends_on_data;
 }
 
+static int by_place(const void *left, const void *right)
+{
+    const struct umt_field *a = left, *b = right;
+    return a->parameter != b->parameter
+               ? (a->parameter > b->parameter) - (a->parameter < b->parameter)
+               : (a->begin > b->begin) - (a->begin < b->begin);
+}
+
+static void merge_fields(struct slice *slice, umt_fields *merged)
+{
+    const struct umt_function *kernel = slice->kernel;
+    for (size_t i = 0; i < kernel->parameter_names.count; i++)
+        if (is_in_slice(slice, &kernel->parameter_names.items[i]))
+            umt_vec_push(&slice->fields, (struct umt_field){i, 0, UMT_WHOLE_PARAMETER});
+    umt_vec_sort(&slice->fields, by_place);
+    umt_vec_each (field, &slice->fields) {
+        struct umt_field *last = merged->count ? &merged->items[merged->count - 1] : NULL;
+        if (last && last->parameter == field->parameter && last->end >= field->begin)
+            last->end = UMT_MAX(last->end, field->end);
+        else
+            umt_vec_push(merged, *field);
+    }
+}
+
 bool umt_addresses_follow_from_launch(const struct umt_function *kernel,
-                                      const struct umt_map *variables, uint64_t *parameters)
+                                      const struct umt_map *variables, umt_fields *fields)
 {
     size_t count = kernel->statements.count;
     if (count > MOST_STATEMENTS)
         return false;
     struct slice slice = {.kernel = kernel,
                           .symbols.variables = variables,
+                          .symbols.origins = umt_origins_read(kernel),
                           .matters = umt_calloc(count, sizeof(bool)),
                           .followed = umt_calloc(count, sizeof(bool))};
+    for (size_t i = 0; i < kernel->parameter_names.count; i++)
+        *umt_map_at(&slice.parameters, umt_token_hash(&kernel->parameter_names.items[i])) = i;
     survey(&slice);
     bool by_launch = slice.jumps.count <= MOST_JUMPS && settle(&slice);
-    *parameters = 0;
-    for (size_t i = 0; i < kernel->parameter_names.count; i++)
-        if (is_in_slice(&slice, &kernel->parameter_names.items[i]))
-            *parameters |= umt_parameter_bit(i);
+    if (by_launch)
+        merge_fields(&slice, fields);
     free(slice.matters);
     free(slice.followed);
     umt_vec_free(&slice.jumps);
+    umt_vec_free(&slice.fields);
     umt_map_free(&slice.names);
-    umt_map_free(&slice.symbols.registers);
+    umt_map_free(&slice.parameters);
+    umt_ptx_symbols_free(&slice.symbols);
     return by_launch;
 }

@@ -169,6 +169,7 @@ unsigned umt_body_probe(const struct umt_function *function, const struct umt_mo
                         .result = result,
                         .line_keys = &names->line_keys,
                         .symbols.variables = &names->variables,
+                        .symbols.origins = umt_origins_read(function),
                         .batch = {.out = out,
                                   .copied = function->body,
                                   .in_kernel = function->is_kernel,
@@ -187,6 +188,6 @@ unsigned umt_body_probe(const struct umt_function *function, const struct umt_mo
         umt_text_append(out, function->body, function->end - function->body);
     }
     umt_vec_free(&walk.loops);
-    umt_map_free(&walk.symbols.registers);
+    umt_ptx_symbols_free(&walk.symbols);
     return 2 * walk.batch.most_groups;
 }

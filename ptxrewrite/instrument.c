@@ -30,8 +30,7 @@ static void copy_up_to(struct rewriter *rewriter, const char *position)
 
 static bool is_ours(const struct umt_token *name)
 {
-    size_t length = strlen(UMT_ROUTINE_PREFIX);
-    return name->length > length && memcmp(name->text, UMT_ROUTINE_PREFIX, length) == 0;
+    return umt_token_starts_with(name, UMT_ROUTINE_PREFIX);
 }
 
 static void collect_variables(struct rewriter *rewriter)
@@ -149,9 +148,9 @@ static void rewrite_function(struct rewriter *rewriter)
 static void note_if_repeatable(struct rewriter *rewriter)
 {
     const struct umt_function *kernel = &rewriter->parser.function;
-    struct umt_repeatable found;
+    struct umt_repeatable found = {0};
     if (!kernel->is_kernel ||
-        !umt_addresses_follow_from_launch(kernel, &rewriter->names.variables, &found.parameters))
+        !umt_addresses_follow_from_launch(kernel, &rewriter->names.variables, &found.fields))
         return;
     found.kernel = umt_strndup(kernel->name.text, kernel->name.length);
     umt_vec_push(&rewriter->result->repeatable, found);
@@ -221,8 +220,10 @@ void umt_instrumented_free(struct umt_instrumented *result)
     umt_vec_each (site, &result->skipped)
         free(site->reason);
     umt_vec_free(&result->skipped);
-    umt_vec_each (repeatable, &result->repeatable)
+    umt_vec_each (repeatable, &result->repeatable) {
         free(repeatable->kernel);
+        umt_vec_free(&repeatable->fields);
+    }
     umt_vec_free(&result->repeatable);
     umt_vec_each (name, &result->variables)
         free(*name);

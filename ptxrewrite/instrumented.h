@@ -12,10 +12,19 @@ struct umt_skipped_site {
     char *reason;
 };
 
+/* Some bytes of a kernel's parameter. A lambda, with all that it captures, is one parameter. */
+struct umt_field {
+    uint32_t parameter, begin, end; /* `end` may lie past the parameter's */
+};
+
+#define UMT_WHOLE_PARAMETER UINT32_MAX /* as an end */
+
+typedef UMT_VEC(struct umt_field) umt_fields;
+
 /* A kernel whose addresses depend on its launch alone; see address_dependence.h. */
 struct umt_repeatable {
     char *kernel;
-    uint64_t parameters;
+    umt_fields fields;
 };
 
 struct umt_instrumented {

@@ -128,6 +128,11 @@ bool umt_token_among(const struct umt_token *token, const char *words)
     return false;
 }
 
+bool umt_token_starts_with(const struct umt_token *token, const char *prefix)
+{
+    return token->length >= strlen(prefix) && memcmp(token->text, prefix, strlen(prefix)) == 0;
+}
+
 bool umt_token_same(const struct umt_token *a, const struct umt_token *b)
 {
     return a->length == b->length && (!a->length || memcmp(a->text, b->text, a->length) == 0);

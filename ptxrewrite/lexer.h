@@ -35,6 +35,7 @@ struct umt_token umt_lexer_next(struct umt_lexer *lexer);
 bool umt_token_is(const struct umt_token *token, const char *text);
 /* `words` are separated by single spaces. */
 bool umt_token_among(const struct umt_token *token, const char *words);
+bool umt_token_starts_with(const struct umt_token *token, const char *prefix);
 bool umt_token_same(const struct umt_token *a, const struct umt_token *b);
 uint64_t umt_token_hash(const struct umt_token *token);
 /* False unless it is a whole number below 2^63. */

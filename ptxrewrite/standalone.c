@@ -1,5 +1,6 @@
 #include "ptxrewrite/standalone.h"
 
+#include "ptxrewrite/access.h"
 #include "ptxrewrite/routines.h"
 #include "support/numbers.h"
 
@@ -7,8 +8,8 @@ static const char *const whole_module_words[] = {
     ".callprototype", ".calltargets", ".texref", ".surfref", ".samplerref", "isspacep.const"};
 
 /* The compiler's own constants, which no program writes to or looks up, and the probes' own. */
-static const char *const private_prefixes[] = {"$str",      "_$_str",    "__unnamed_",
-                                               "__cudart_", "__const_$", UMT_ROUTINE_PREFIX};
+static const char *const private_prefixes[] = {
+    "$str", "_$_str", "__unnamed_", UMT_MATH_TABLE_PREFIX, "__const_$", UMT_ROUTINE_PREFIX};
 
 bool umt_ptx_needs_whole_module(const char *ptx, size_t length)
 {
@@ -105,11 +106,6 @@ bool umt_standalone_extract(const struct umt_outline *module, const char *kernel
     return !obstacle || umt_fail(err, "%s", obstacle);
 }
 
-static bool starts_with(const struct umt_token *name, const char *prefix)
-{
-    return name->length >= strlen(prefix) && memcmp(name->text, prefix, strlen(prefix)) == 0;
-}
-
 /* Whether it is the program's, and so stays in the program's module. */
 static bool is_borrowed(const struct umt_declaration *variable)
 {
@@ -118,7 +114,7 @@ static bool is_borrowed(const struct umt_declaration *variable)
     const char *after_name = variable->name.text + variable->name.length;
     bool holds_address = memchr(after_name, '(', variable->end - after_name); /* generic(name) */
     for (size_t i = 0; !holds_address && i < UMT_COUNT(private_prefixes); i++)
-        if (starts_with(&variable->name, private_prefixes[i]))
+        if (umt_token_starts_with(&variable->name, private_prefixes[i]))
             return false;
     return true;
 }

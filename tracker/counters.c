@@ -20,6 +20,7 @@ enum {
     FEWEST_WARPS_LOG2 = 7,
     /* Launches that are alike halve their odds whenever their number doubles, this many times. */
     MOST_HALVINGS = 5,
+    UNTHINNED_IF_REPEATABLE = 64,
     MOST_DRAIN_BLOCKS = 1024,
 };
 
@@ -181,9 +182,13 @@ static int32_t exponent_for(uint64_t threads)
     return UMT_MAX(warps_log2, FEWEST_WARPS_LOG2) - FULLY_COUNTED_LOG2;
 }
 
-static int32_t halvings_for(uint64_t series_index, int32_t exponent)
+/* A thinned launch has to be probed again if it repeats, which costs more than thinning saves. So
+ * it waits for a series longer than a loop over a network's layers, or a grid's sides. */
+static int32_t halvings_for(const struct umt_counted_launch *launch, int32_t exponent)
 {
-    int doublings = 63 - __builtin_clzll(series_index + 1);
+    if (launch->may_repeat && launch->series_index < UNTHINNED_IF_REPEATABLE)
+        return 0;
+    int doublings = 63 - __builtin_clzll(launch->series_index + 1);
     return UMT_MIN(UMT_MIN(doublings, MOST_HALVINGS), UMT_MAX(0, UMT_MAX_EXPONENT - exponent));
 }
 
@@ -196,7 +201,7 @@ void umt_counters_begin(struct umt_counters *counters, struct umt_counted_launch
     int32_t exponent = UMT_EXPONENT_EXACT, halvings = 0;
     if (!counters->exact) {
         exponent = exponent_for(launch->threads);
-        halvings = halvings_for(launch->series_index, exponent);
+        halvings = halvings_for(launch, exponent);
         exponent += halvings;
     }
     launch->thinned = halvings > 0;

@@ -38,6 +38,7 @@ struct umt_counted_launch {
     bool capturing;
     uint64_t threads;
     uint64_t series_index; /* see sampling_decay.h */
+    bool may_repeat;       /* its counts could stand for later launches */
     /* Set by begin. */
     struct umt_probe_args args;
     bool thinned; /* it takes fewer samples than its series' first, so its own counts are rough */

@@ -22,7 +22,7 @@ static bool rewrite(const struct umt_kernel_origin *origin, struct umt_probed_mo
         !umt_probed_module_get(&origin->ptx, UMT_PROBED_STANDALONE, probed, err))
         return false;
     copy->repeatable = *probed->repeatable;
-    copy->address_parameters = strtoull(probed->repeatable, NULL, 10);
+    copy->address_fields = umt_probed_module_fields(probed);
     return true;
 }
 
@@ -87,4 +87,10 @@ struct umt_kernel_copy umt_kernel_copy_load(struct umt_tracker *tracker,
         umt_tracker_warn(tracker, "%s", probed.warning);
     umt_text_free(&probed.storage);
     return copy;
+}
+
+void umt_kernel_copy_free(struct umt_kernel_copy *copy)
+{
+    free(copy->untraced);
+    umt_vec_free(&copy->address_fields);
 }

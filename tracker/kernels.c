@@ -119,7 +119,8 @@ static const char *find_instrumented(struct umt_tracker *tracker, struct umt_con
         return "its probes are those of another version of umtune; build it again";
     kernel->instrumented = copy->function;
     kernel->repeatable = copy->repeatable && tracker->skips_repeats;
-    kernel->address_parameters = copy->address_parameters;
+    umt_vec_each (field, &copy->address_fields)
+        umt_vec_push(&kernel->address_fields, *field);
     copy_attributes(cu, kernel);
     return NULL;
 }
@@ -194,6 +195,7 @@ void umt_kernels_forget(struct umt_tracker *tracker)
             continue;
         struct umt_tracked_kernel *kernel = (void *)(uintptr_t)tracker->kernels.entries[i].value;
         umt_vec_free(&kernel->parameters);
+        umt_vec_free(&kernel->address_fields);
         free(kernel);
     }
     umt_map_free(&tracker->kernels);

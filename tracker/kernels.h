@@ -1,6 +1,7 @@
 /* kernels.h: from the handle that a program launches, to its name, parameters and probes. */
 #pragma once
 
+#include "ptxrewrite/instrumented.h"
 #include "tracker/state.h"
 
 struct umt_parameter {
@@ -16,9 +17,9 @@ struct umt_tracked_kernel {
     int static_shared_bytes;
     CUfunction instrumented; /* NULL if it is untraced */
     int instrumented_max_threads, instrumented_shared_bytes;
-    bool repeatable;             /* its launch alone decides what it touches; see
-                                    ptxrewrite/address_dependence.h */
-    uint64_t address_parameters; /* the parameters that take part in that */
+    bool repeatable;           /* its launch alone decides what it touches; see
+                                  ptxrewrite/address_dependence.h */
+    umt_fields address_fields; /* the bytes of parameters that take part in that */
 };
 
 /* `handle` is a CUfunction or a CUkernel. At first sight it is loaded, without the mutex. The

@@ -1,6 +1,5 @@
 #include "tracker/launches.h"
 
-#include "ptxrewrite/address_dependence.h"
 #include "support/numbers.h"
 #include "tracker/allocations.h"
 #include "tracker/sampling_decay.h"
@@ -165,12 +164,14 @@ static uint64_t repeat_key(const struct umt_tracked_kernel *kernel,
                               config->gridDimZ, config->blockDimX, config->blockDimY,
                               config->blockDimZ};
     uint64_t key = umt_hash_bytes(shape, sizeof shape);
-    for (size_t i = 0; i < kernel->parameters.count; i++) {
-        const void *value = parameter_value(kernel, call, i);
-        if (!value)
+    umt_vec_each (field, &kernel->address_fields) {
+        bool is_known = field->parameter < kernel->parameters.count;
+        const char *value = is_known ? parameter_value(kernel, call, field->parameter) : NULL;
+        size_t end =
+            value ? UMT_MIN(field->end, kernel->parameters.items[field->parameter].bytes) : 0;
+        if (field->begin >= end)
             return 0;
-        if (kernel->address_parameters & umt_parameter_bit(i))
-            key = umt_mix(key) ^ umt_hash_bytes(value, kernel->parameters.items[i].bytes);
+        key = umt_mix(key) ^ umt_hash_bytes(value + field->begin, end - field->begin);
     }
     return key;
 }
@@ -208,6 +209,7 @@ static bool run_instrumented(struct umt_tracker *tracker, struct umt_context *co
         .launch_id = ++tracker->launch_id_count,
         .stream = config->hStream,
         .threads = (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ * block_threads,
+        .may_repeat = key != 0,
     };
     counted.series_index = umt_sampling_decay_next(
         &tracker->series, series_key(tracker, kernel, call, counted.threads), key);

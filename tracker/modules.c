@@ -88,7 +88,7 @@ static void free_module(struct umt_module *module)
     if (!module)
         return;
     umt_vec_each (made, &module->copies)
-        free(made->copy.untraced);
+        umt_kernel_copy_free(&made->copy);
     umt_vec_free(&module->copies);
     umt_vec_free(&module->aliases);
     umt_vec_free(&module->variables);
@@ -327,7 +327,7 @@ static void drop_from_library(struct umt_tracker *tracker, struct umt_module *mo
     for (size_t i = module->copies.count; i--;) {
         if (module->copies.items[i].context != context)
             continue;
-        free(module->copies.items[i].copy.untraced);
+        umt_kernel_copy_free(&module->copies.items[i].copy);
         umt_vec_remove(&module->copies, i);
     }
 }

@@ -5,6 +5,28 @@
 #include "ptxrewrite/standalone.h"
 #include "tracker/cache.h"
 
+/* "fields" { " " parameter " " begin " " end } */
+static void put_fields(struct umt_text *storage, const umt_fields *fields)
+{
+    umt_text_printf(storage, "fields");
+    umt_vec_each (field, fields)
+        umt_text_printf(storage, " %" PRIu32 " %" PRIu32 " %" PRIu32, field->parameter,
+                        field->begin, field->end);
+}
+
+umt_fields umt_probed_module_fields(const struct umt_probed_module *module)
+{
+    umt_fields fields = {0};
+    for (char *next = strchr(module->repeatable, ' '); next && *next == ' ';) {
+        struct umt_field field;
+        field.parameter = strtoul(next, &next, 10);
+        field.begin = strtoul(next, &next, 10);
+        field.end = strtoul(next, &next, 10);
+        umt_vec_push(&fields, field);
+    }
+    return fields;
+}
+
 /* storage = variables NUL repeatable NUL warning NUL ptx */
 static bool rewrite(const struct umt_text *original, enum umt_probed_form form,
                     struct umt_text *storage, struct umt_error *err)
@@ -17,7 +39,7 @@ static bool rewrite(const struct umt_text *original, enum umt_probed_form form,
             umt_text_printf(storage, "%s ", *variable);
         umt_text_append(storage, "", 1);
         if (probed.repeatable.count)
-            umt_text_printf(storage, "%" PRIu64, probed.repeatable.items[0].parameters);
+            put_fields(storage, &probed.repeatable.items[0].fields);
         umt_text_append(storage, "", 1);
         if (probed.skipped.count)
             umt_text_printf(storage, "%zu accesses have no probe, the first in PTX line %zu: %s",

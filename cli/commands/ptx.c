@@ -12,8 +12,19 @@ static void put_repeatable(struct umt_json *json, const struct umt_repeatable *r
     umt_json_object(json, NULL);
     umt_json_string(json, "kernel", repeatable->kernel);
     umt_json_array(json, "parameters");
-    for (uint64_t left = repeatable->parameters; left; left &= left - 1)
-        umt_json_count(json, NULL, __builtin_ctzll(left));
+    umt_vec_each (field, &repeatable->fields)
+        if (field == repeatable->fields.items || field[-1].parameter != field->parameter)
+            umt_json_count(json, NULL, field->parameter);
+    umt_json_end(json);
+    umt_json_array(json, "fields");
+    umt_vec_each (field, &repeatable->fields) {
+        umt_json_object(json, NULL);
+        umt_json_count(json, "parameter", field->parameter);
+        umt_json_count(json, "offset", field->begin);
+        if (field->end != UMT_WHOLE_PARAMETER)
+            umt_json_count(json, "bytes", field->end - field->begin);
+        umt_json_end(json);
+    }
     umt_json_end(json);
     umt_json_end(json);
 }

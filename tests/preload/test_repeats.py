@@ -61,14 +61,29 @@ def test_another_kernel_or_grid_is_no_repeat_but_an_idle_parameter_may_differ(fa
     assert probed(fake) == [1, 0, 1, 1]
 
 
-def test_a_launch_with_few_samples_is_probed_again_before_it_stands_for_others(fake):
-    fake.record(["alloc a 1M", "read k a 0 4", "repeat 3", "read k a 4 4", "end"])
-    assert probed(fake) == [1, 1, 1, 0]
+@pytest.mark.parametrize(("earlier", "expected"), [(63, [1, 0, 0]), (64, [1, 1, 0])])
+def test_a_launch_late_in_a_series_is_probed_again_before_it_stands_for_others(
+    fake, earlier, expected
+):
+    series = [f"read k a {4 * n} 4" for n in range(earlier)]
+    fake.record(["alloc a 1M", *series, "repeat 3", "read k a 64K 4", "end"])
+    assert probed(fake)[earlier:] == expected
+
+
+@pytest.mark.parametrize(("half", "expected"), [(0, [1, 0, 1]), (4, [1, 0, 0])])
+def test_only_the_bytes_that_reach_an_address_tell_launches_apart(fake, half, expected):
+    body = f".reg .b32 %r; ld.param.u32 %r, [address+{half}]; cvt.u64.u32 %rd, %r; {STORE}"
+    ptx = PTX.replace("ld.param.u64 %rd, [address];", "").format(body)
+    (fake.folder / "own.ptx").write_text(ptx)
+    launches = ["write own a 0 4", "write own a 0 4", "write own a 4 4"]
+    fake.record([f"load own library {fake.folder / 'own.ptx'}", "alloc a 1M", *launches])
+    assert probed(fake) == expected
 
 
 def test_the_first_launch_on_another_object_takes_all_its_samples(fake):
-    fake.record(["alloc a 1M", "alloc b 1M", "read k a 0 4", "repeat 3", "read k b 0 4", "end"])
-    assert probed(fake) == [1, 1, 0, 0]
+    series = [f"read k a {4 * n} 4" for n in range(64)]
+    fake.record(["alloc a 1M", "alloc b 1M", *series, "repeat 3", "read k b 0 4", "end"])
+    assert probed(fake)[64:] == [1, 0, 0]
 
 
 def test_a_kernel_that_follows_pointers_is_always_probed(fake):
