@@ -69,6 +69,9 @@ UMT_ANYWHERE uint64_t umt_message_seal(const union umt_message_words *message, u
                                        unsigned label)
 {
     uint64_t factor = UINT64_C(0x9e3779b97f4a7c15), sum = ~position * factor;
+#ifndef __CUDACC__ /* nvcc unrolls it unasked */
+#pragma GCC unroll 16
+#endif
     for (unsigned i = 0; i < UMT_SEAL; i++) {
         factor = (factor ^ factor >> 31) * UINT64_C(0xbf58476d1ce4e5b9) | 1; /* a constant */
         sum += (message->words[i] ^ message->words[i] >> 29) * factor;
