@@ -7,12 +7,11 @@ measured times, and a second run needs no GPU.
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,19 +21,6 @@ from workload_runs import BIN, Report, Row, publish, report_of
 UMTUNE = BIN / "umtune"
 MIB, GIB = 1 << 20, 1 << 30
 PERCENTS = (0, 10, 30, 50, 70)
-# Table III of the Louvain paper: the mean speed-up over `base`, at each of PERCENTS.
-PAPER = {
-    "adv1": (0.098, 1.642, 1.742, 4.194, 18.934),
-    "adv2": (0.470, 7.201, 8.583, 9.274, 17.004),
-    "adv3": (0.278, 1.351, 0.783, 1.069, 1.333),
-    "adv4": (0.171, 1.323, 0.754, 1.319, 1.629),
-    "adv5": (0.312, 5.687, 6.266, 6.854, 3.260),
-    "adv6": (0.149, 1.833, 2.518, 4.790, 16.512),
-    "adv7": (0.284, 3.778, 5.702, 13.020, 62.516),
-    "adv8": (0.131, 2.129, 2.387, 4.478, 5.429),
-    "adv9": (0.117, 2.047, 2.290, 5.272, 27.527),
-    "adv10": (0.094, 1.808, 1.749, 3.715, 6.255),
-}
 GROUPS = ("csr", "hash", "community", "other")
 SMALL_PATTERNS = ("triad-192", "2dconv-64", "mvt-16", "parts-2048")
 
@@ -158,23 +144,6 @@ class Bench:
                     sys.exit(f"{path} ends early, so it cannot be compared; record it again")
             yield program, option, *(moved(default, p) / moved(exact, p) for p in PERCENTS[1:])
 
-    def table(self) -> Iterator[Row]:
-        yield "predicted / paper", *(f"{percent}%".rjust(13) for percent in PERCENTS)
-        recording = [*self.timed(self.full), "--machine", "pcie3"]
-
-        def times(config: str) -> list[float]:
-            return [
-                umtune("predict", *recording, "--config", config, "--oversubscribe", p)["seconds"]
-                for p in PERCENTS
-            ]
-
-        base = times("base")
-        gains = {name: [b / t for b, t in zip(base, times(name), strict=True)] for name in PAPER}
-        for name, row in gains.items():
-            yield name, *(f"{a:.3g} / {b:.3g}" for a, b in zip(row, PAPER[name], strict=True))
-        columns = ([[row[i] for row in t.values()] for t in (gains, PAPER)] for i in range(5))
-        yield "rank correlation", *(rank_correlation(*pair) for pair in columns)
-
     def search(self) -> Iterator[Row]:
         yield "over %", "searched s", "best of 11", "to it", "bound s", "to it"
         for percent in (30, 50, 70):
@@ -196,13 +165,6 @@ class Bench:
             yield program, peak // MIB, sweeping, tuning, memory // MIB, allowed
 
 
-def rank_correlation(first: Sequence[float], second: Sequence[float]) -> float:
-    def ranks(values: Sequence[float]) -> list[float]:
-        return [sum((other < v) + (other == v) / 2 for other in values) for v in values]
-
-    return statistics.correlation(ranks(first), ranks(second))
-
-
 def cost_of(*arguments: object) -> tuple[float, int]:
     """The wall seconds and peak bytes of a command, on two cores."""
     start = time.perf_counter()
@@ -218,7 +180,7 @@ def cost_of(*arguments: object) -> tuple[float, int]:
 
 
 def main() -> None:
-    parts = ["pinned", "patterns", "exact", "table", "search", "speed"]
+    parts = ["pinned", "patterns", "exact", "search", "speed"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="small inputs")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep and reuse recordings here")
