@@ -29,7 +29,9 @@ static const struct field {
     FIELD(read_requests, true, "a second, scattered"),
     FIELD(write_requests, true, "a second, scattered"),
     FIELD(atomics, true, "a second, scattered"),
-    FIELD(near_bytes, false, "of host memory, within which those three are faster"),
+    FIELD(update_share, false, "of those rates, while a kernel reads and writes"),
+    FIELD(round_trips, false, "a second, of accesses that wait for each other"),
+    FIELD(near_bytes, false, "of host memory, within which requests are faster"),
     FIELD(near_gain, false, "times"),
     FIELD(translated_bytes, false, "of host memory, past which they are far slower"),
     FIELD(translations, false, "a second, past that"),
@@ -37,6 +39,8 @@ static const struct field {
     FIELD(duplex_share, false, "of the copies' rates, while both ways are busy"),
     FIELD(quiet_points, false, "a second, with nothing to move"),
     FIELD(remaps, false, "a second, beside their copies"),
+    FIELD(remap_bytes, false, "a second, likewise"),
+    FIELD(pinned_bytes, false, "a second, of new host memory"),
     FIELD(paging_scale, false, "times the built-in cost of a fault"),
 #undef FIELD
 };
@@ -50,6 +54,8 @@ static const struct umt_machine pcie5 = {
     .read_requests = 530e6,
     .write_requests = 535e6,
     .atomics = 320e6,
+    .update_share = 0.82,
+    .round_trips = 1e6,
     .near_bytes = 16.0 * UMT_MIB,
     .near_gain = 1.3,
     .translated_bytes = 512.0 * UMT_MIB,
@@ -58,6 +64,8 @@ static const struct umt_machine pcie5 = {
     .duplex_share = 0.9,
     .quiet_points = 10e3,
     .remaps = 6.7e3,
+    .remap_bytes = 540e9,
+    .pinned_bytes = 4.4e9,
     .paging_scale = 1,
 };
 

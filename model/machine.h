@@ -13,14 +13,17 @@ struct umt_machine {
     double read_bytes, write_bytes;        /* a kernel's, in whole 128-byte lines */
     double read_requests, write_requests;  /* a kernel's, of lone 32-byte sectors */
     double atomics;
-    double near_bytes, near_gain; /* within so much memory, those three are so much faster */
+    double update_share; /* of those rates that a kernel keeps, while it reads and writes */
+    double round_trips;  /* of accesses that each wait for the one before */
+    double near_bytes, near_gain; /* within so much memory, requests are so much faster */
     double translated_bytes; /* how much host memory the GPU reaches without a translation miss */
     double translations;     /* misses */
     double device_bytes;     /* the card's own memory, for logs without times */
     double duplex_share;     /* of their rates that copies keep, while both ways are busy */
     double quiet_points;     /* that umtune can bring about, once the GPU's work has ended */
-    double remaps;           /* chunks that can change sides, beside the time of their copies */
-    double paging_scale;     /* of the driver's own work on faults; `umtune selftest` fits it */
+    double remaps, remap_bytes; /* chunks that change sides, and their bytes, beside the copies */
+    double pinned_bytes;        /* new host memory */
+    double paging_scale;        /* of the driver's own work on faults; `umtune selftest` fits it */
 };
 
 /* `profile` is a file, "pcie3", "pcie4" or "pcie5". NULL is the trace's own machine: what

@@ -4,10 +4,13 @@
 
 #include "cli/commands/commands.h"
 #include "cli/common/terminal.h"
+#include "cli/gpu/move_costs.h"
 #include "cli/gpu/profile_path.h"
 #include "cli/gpu/traffic.h"
 #include "driver/gpu.h"
+#include "hints/mapping.h"
 #include "model/machine.h"
+#include "plans/policy.h"
 #include "support/file.h"
 #include "support/numbers.h"
 
@@ -15,10 +18,14 @@
 /* Past the caches, and within what address translation reaches. */
 #define SPAN_BYTES (256 * UMT_MIB)
 #define BLOCK_THREADS 256
-#define GRID_BLOCKS 1024
+#define THREAD_STEPS 4
 #define LEAST_SECONDS 0.02
-#define MOST_STEPS (1 << 16)
-#define COPY_TRIES 3
+#define LEAST_BLOCKS 256
+#define MOST_BLOCKS (1 << 24)
+#define CHAIN_STEPS 4096
+#define QUIET_POINTS 100
+#define TRIES 3
+#define SIZING_TRIES 2 /* the first may also load the kernel */
 /* Scattered reads that are this much slower than at first miss in address translation. */
 #define TRANSLATION_SLOWDOWN 1.5
 
@@ -28,12 +35,13 @@ struct bench {
     struct umt_driver cu;
     struct umt_error *err;
     bool failed; /* after which nothing more is tried */
-    CUdevice device;
+    struct umt_host_pool pool;
+    struct umt_handle_source source;
     CUcontext context;
     CUmodule module;
     CUfunction kernel;
     CUevent start, stop;
-    void *host;
+    struct umt_mapping *host;
     CUdeviceptr on_host, on_device;
     uint64_t accesses;
 };
@@ -49,9 +57,24 @@ static const struct umt_option options[] = {
     {0},
 };
 
-static void open_bench(struct bench *bench)
+/* It is of the kind that programs get, since address translation may tell kinds apart. */
+static void pin_host_memory(struct bench *bench, struct umt_machine *machine)
 {
-    TRY(bench, "make a context", cuDevicePrimaryCtxRetain(&bench->context, bench->device));
+    bench->host = umt_calloc(1, sizeof *bench->host);
+    double start = umt_monotonic_seconds();
+    CUresult result = CUDA_SUCCESS;
+    while (bench->host->bytes < HOST_BYTES && result == CUDA_SUCCESS)
+        result = umt_mapping_append(&bench->source, bench->host, UMT_MAX_CHUNK_BYTES, false);
+    machine->pinned_bytes = HOST_BYTES / (umt_monotonic_seconds() - start);
+    if (result == CUDA_SUCCESS)
+        result = umt_mapping_reserve(&bench->source, bench->host);
+    bench->failed = !umt_driver_check(&bench->cu, result, "pin 2 GiB of host memory", bench->err);
+    bench->on_host = bench->host->reserved;
+}
+
+static void open_bench(struct bench *bench, struct umt_machine *machine)
+{
+    TRY(bench, "make a context", cuDevicePrimaryCtxRetain(&bench->context, bench->source.device));
     TRY(bench, "make a context", cuCtxSetCurrent(bench->context));
     TRY(bench, "load the kernel", cuModuleLoadData(&bench->module, umt_traffic_ptx));
     TRY(bench, "load the kernel",
@@ -59,9 +82,19 @@ static void open_bench(struct bench *bench)
     TRY(bench, "make an event", cuEventCreate(&bench->start, CU_EVENT_DEFAULT));
     TRY(bench, "make an event", cuEventCreate(&bench->stop, CU_EVENT_DEFAULT));
     TRY(bench, "get 256 MiB of GPU memory", cuMemAlloc(&bench->on_device, SPAN_BYTES));
-    TRY(bench, "pin 2 GiB of host memory",
-        cuMemHostAlloc(&bench->host, HOST_BYTES, CU_MEMHOSTALLOC_DEVICEMAP));
-    TRY(bench, "map host memory", cuMemHostGetDevicePointer(&bench->on_host, bench->host, 0));
+    if (!bench->failed)
+        pin_host_memory(bench, machine);
+}
+
+static void close_bench(struct bench *bench)
+{
+    if (bench->host)
+        umt_mapping_destroy(&bench->source, bench->host);
+    umt_vec_each (spare, &bench->pool.spare)
+        umt_handle_destroy(&bench->source, *spare);
+    umt_vec_free(&bench->pool.spare);
+    if (bench->context)
+        bench->cu.cuDevicePrimaryCtxRelease(bench->source.device); /* and all that was made in it */
 }
 
 static void start_clock(struct bench *bench)
@@ -81,7 +114,7 @@ static double stop_clock(struct bench *bench)
 static double copy_rate(struct bench *bench, CUdeviceptr to, CUdeviceptr from, uint64_t bytes)
 {
     double best = 0;
-    for (int i = 0; i < COPY_TRIES; i++) {
+    for (int i = 0; i < TRIES; i++) {
         start_clock(bench);
         TRY(bench, "copy", cuMemcpyAsync(to, from, bytes, NULL));
         best = fmax(best, (double)bytes / stop_clock(bench));
@@ -89,23 +122,53 @@ static double copy_rate(struct bench *bench, CUdeviceptr to, CUdeviceptr from, u
     return best;
 }
 
-/* Accesses a second to that much host memory, from the first launch that runs long enough. */
+/* Returns its accesses a second. */
+static double launch(struct bench *bench, struct umt_traffic_args args, unsigned blocks,
+                     unsigned threads)
+{
+    uint64_t accesses = (uint64_t)args.steps * blocks * threads;
+    args.address = bench->on_host;
+    args.first = bench->accesses;
+    bench->accesses += umt_round_up(accesses, BLOCK_THREADS);
+    start_clock(bench);
+    TRY(bench, "launch the kernel",
+        cuLaunchKernel(bench->kernel, blocks, 1, 1, threads, 1, 1, 0, NULL, (void *[]){&args},
+                       NULL));
+    return (double)accesses / stop_clock(bench);
+}
+
+/* Accesses a second to that much host memory: the best of a few launches that run long enough. */
 static double access_rate(struct bench *bench, enum umt_traffic_kind kind, bool scattered,
                           uint64_t bytes)
 {
-    struct umt_traffic_args args = {bench->on_host, bytes, 0, 1, kind, scattered};
-    for (;; args.steps *= 4) {
-        uint64_t accesses = (uint64_t)args.steps * GRID_BLOCKS * BLOCK_THREADS;
-        args.first = bench->accesses;
-        bench->accesses += accesses;
-        start_clock(bench);
-        TRY(bench, "launch the kernel",
-            cuLaunchKernel(bench->kernel, GRID_BLOCKS, 1, 1, BLOCK_THREADS, 1, 1, 0, NULL,
-                           (void *[]){&args}, NULL));
-        double seconds = stop_clock(bench);
-        if (seconds >= LEAST_SECONDS || args.steps >= MOST_STEPS || bench->failed)
-            return (double)accesses / seconds;
+    struct umt_traffic_args args = {
+        .bytes = bytes, .steps = THREAD_STEPS, .kind = kind, .scattered = scattered};
+    double rate = 0, best = 0;
+    for (int i = -SIZING_TRIES; i < TRIES; i++) {
+        double blocks = LEAST_BLOCKS + rate * LEAST_SECONDS / (THREAD_STEPS * BLOCK_THREADS);
+        rate = launch(bench, args, (unsigned)fmin(blocks, MOST_BLOCKS), BLOCK_THREADS);
+        best = i < 0 ? 0 : fmax(best, rate);
     }
+    return best;
+}
+
+/* The slower direction takes its time, and a share of the other's. */
+static double update_share(struct bench *bench, const struct umt_machine *machine)
+{
+    double both =
+        1 / (sizeof(uint32_t) * access_rate(bench, UMT_TRAFFIC_UPDATE, false, SPAN_BYTES));
+    double slower = 1 / fmin(machine->read_bytes, machine->write_bytes);
+    double faster = 1 / fmax(machine->read_bytes, machine->write_bytes);
+    return 1 / (1 + fmax(0, both - slower) / faster);
+}
+
+/* The CPU learns that the GPU has ended, and then gives it more. */
+static double quiet_point_rate(struct bench *bench)
+{
+    double start = umt_monotonic_seconds();
+    for (int i = 0; i < QUIET_POINTS; i++)
+        launch(bench, (struct umt_traffic_args){.bytes = SPAN_BYTES}, 1, 1);
+    return QUIET_POINTS / (umt_monotonic_seconds() - start);
 }
 
 /* Past the reach, the share 1 - reach / footprint of the requests misses. */
@@ -135,17 +198,30 @@ static void measure(struct bench *bench, struct umt_machine *machine)
     machine->atomics = access_rate(bench, UMT_TRAFFIC_ATOMIC, true, SPAN_BYTES);
     machine->near_gain = access_rate(bench, UMT_TRAFFIC_READ, true, (uint64_t)machine->near_bytes) /
                          machine->read_requests;
+    machine->update_share = update_share(bench, machine);
+    struct umt_traffic_args chain = {.bytes = (uint64_t)machine->near_bytes,
+                                     .steps = CHAIN_STEPS,
+                                     .kind = UMT_TRAFFIC_CHAIN,
+                                     .scattered = true};
+    machine->round_trips = launch(bench, chain, 1, 1);
+    machine->quiet_points = quiet_point_rate(bench);
     measure_translation(bench, machine);
+    struct umt_error why;
+    if (!bench->failed && !umt_move_costs_measure(&bench->source, machine, &why))
+        umt_warn("the costs of moves stay as built in: %s", why.message);
 }
 
 static bool find_gpu(struct bench *bench, struct umt_machine *machine)
 {
     struct umt_gpu gpu;
     if (!umt_driver_start(&bench->cu, bench->err) ||
-        TRY(bench, "find the GPU", cuDeviceGet(&bench->device, 0)) ||
-        !umt_gpu_describe(&bench->cu, bench->device, &gpu, bench->err) ||
+        TRY(bench, "find the GPU", cuDeviceGet(&bench->source.device, 0)) ||
+        !umt_gpu_describe(&bench->cu, bench->source.device, &gpu, bench->err) ||
         !umt_machine_load(machine, "pcie4", NULL, bench->err))
         return false;
+    bench->pool.budget_bytes = 2 * HOST_BYTES;
+    bench->source = (struct umt_handle_source){&bench->cu, &bench->pool, bench->source.device,
+                                               .numa_node = gpu.host_numa_node};
     snprintf(machine->name, sizeof machine->name, "%s", gpu.name);
     if (gpu.driver_release)
         machine->driver_release = gpu.driver_release;
@@ -169,10 +245,9 @@ static bool calibrate(struct bench *bench, struct umt_machine *machine, const ch
     struct umt_output output = {0};
     if (!umt_output_open(&output, path, bench->err))
         return false;
-    open_bench(bench);
+    open_bench(bench, machine);
     measure(bench, machine);
-    if (bench->context)
-        bench->cu.cuDevicePrimaryCtxRelease(bench->device); /* and all that was made in it */
+    close_bench(bench);
     umt_machine_print(machine, output.stream);
     bool saved = !bench->failed && umt_output_commit(&output, bench->err);
     umt_output_discard(&output);
@@ -214,7 +289,7 @@ static int run(struct umt_call *call, struct umt_error *err)
 const struct umt_command command_calibrate = {
     .name = "calibrate",
     .summary = "measure this GPU's link, for closer predictions",
-    .description = "Times copies, and kernels that read and write pinned host memory. It takes a "
+    .description = "Times copies, moves, and kernels that use pinned host memory. It takes a "
                    "few seconds and 2 GiB of host memory, and uses no managed memory.",
     .example = "umtune calibrate -o h100.machine\n"
                "umtune predict app.umt --machine h100.machine --oversubscribe 50",

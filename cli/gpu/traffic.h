@@ -5,9 +5,15 @@
 
 #define UMT_TRAFFIC_KERNEL "umt_traffic"
 
-enum umt_traffic_kind { UMT_TRAFFIC_READ, UMT_TRAFFIC_WRITE, UMT_TRAFFIC_ATOMIC };
+enum umt_traffic_kind {
+    UMT_TRAFFIC_READ,
+    UMT_TRAFFIC_WRITE,
+    UMT_TRAFFIC_UPDATE,
+    UMT_TRAFFIC_ATOMIC,
+    UMT_TRAFFIC_CHAIN, /* reads whose addresses depend on the one before */
+};
 
-/* Each thread makes `steps` accesses of 4 bytes: a warp to one line after another, or each thread
+/* Each thread makes `steps` accesses of 4 bytes: a block to one line after another, or each thread
  * to words of its own, at random. */
 struct umt_traffic_args {
     uint64_t address, bytes; /* a power of 2 */

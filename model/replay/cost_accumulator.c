@@ -94,26 +94,26 @@ static void mark_remote(const struct umt_cost_accumulator *costs, const struct u
 void umt_costs_remote(struct umt_cost_accumulator *costs, const struct umt_block_use *use,
                       double share)
 {
-    umt_vec_push(&costs->remote,
-                 (struct umt_remote_use){
-                     use, share * umt_use_scale(costs->traffic_scale, use->extra_passes)});
+    umt_vec_push(
+        &costs->remote,
+        (struct umt_remote_use){use, share * umt_use_scale(costs->traffic_scale, &use->guessed)});
 }
 
-static double count_lasting(const struct umt_cost_accumulator *costs)
+static struct umt_spread spread_of(const struct umt_cost_accumulator *costs)
 {
-    double blocks = 0;
+    struct umt_spread spread = {0};
     umt_vec_each (remote, &costs->remote)
-        blocks += remote->use->lasting;
-    return blocks;
+        umt_spread_add(&spread, remote->use);
+    return spread;
 }
 
 double umt_costs_work_seconds(const struct umt_cost_accumulator *costs)
 {
     const struct umt_scenario *scenario = &costs->prediction->scenario;
     struct umt_pcie_load all = {0};
-    double lasting_blocks = count_lasting(costs);
+    struct umt_spread spread = spread_of(costs);
     umt_vec_each (remote, &costs->remote)
-        umt_pcie_load_add(&all, umt_pcie_load_of(scenario->machine, remote->use, lasting_blocks),
+        umt_pcie_load_add(&all, umt_pcie_load_of(scenario->machine, remote->use, spread),
                           remote->share);
     return umt_overlap(umt_base_seconds(scenario->machine, scenario->trace, costs->op),
                        umt_pcie_seconds(all));
@@ -125,10 +125,10 @@ static double settle_remote(struct umt_cost_accumulator *costs)
 {
     const struct umt_machine *machine = costs->prediction->scenario.machine;
     struct umt_pcie_load all = {0};
-    double lasting_blocks = count_lasting(costs);
+    struct umt_spread spread = spread_of(costs);
     umt_vec_each (remote, &costs->remote) {
         const struct umt_block_use *use = remote->use;
-        struct umt_pcie_load load = umt_pcie_load_of(machine, use, lasting_blocks);
+        struct umt_pcie_load load = umt_pcie_load_of(machine, use, spread);
         struct umt_cost *cost =
             &costs->prediction->objects[object_of(costs, use->visit.allocation)];
         cost->remote_bytes += remote->share * use->bytes;

@@ -146,5 +146,6 @@ void umt_mapped_close(struct umt_mapped_memory *memory)
     umt_vec_each (region, &memory->regions)
         umt_vec_free(&region->chunks);
     umt_vec_free(&memory->regions);
+    umt_map_free(&memory->spare_chunks);
     free(memory->region_of);
 }

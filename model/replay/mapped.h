@@ -21,6 +21,7 @@ struct umt_mapped_memory {
     struct umt_cost_accumulator *costs;
     struct umt_policy_feed feed;
     UMT_VEC(struct umt_replayed_region) regions;
+    struct umt_map spare_chunks; /* of pinned host memory, by size: their count plus 1 */
     uint32_t *region_of; /* by allocation: the number plus 1, or 0 if it is not the policy's */
 };
 

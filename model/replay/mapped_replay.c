@@ -12,6 +12,30 @@ static struct umt_replayed_chunk *chunk_of(struct umt_mapped_memory *memory,
     return &memory->regions.items[move->region].chunks.items[move->chunk];
 }
 
+/* A chunk that leaves takes the host memory of one of its size that came in. What is lacking must
+ * be pinned, and so must one chunk of each size, which lets an exchange begin. */
+static double bytes_to_pin(struct umt_mapped_memory *memory)
+{
+    double bytes = 0;
+    umt_vec_each (move, &memory->feed.actions) {
+        if (move->type != UMT_DO_MOVE)
+            continue;
+        uint64_t *spare = umt_map_at(&memory->spare_chunks, move->bytes);
+        bytes += *spare ? 0 : (double)move->bytes;
+        *spare = UMT_MAX(*spare, 1) + move->on_device;
+    }
+    umt_vec_each (move, &memory->feed.actions) {
+        if (move->type != UMT_DO_MOVE || move->on_device)
+            continue;
+        uint64_t *spare = umt_map_at(&memory->spare_chunks, move->bytes);
+        if (*spare > 1)
+            --*spare;
+        else
+            bytes += (double)move->bytes;
+    }
+    return bytes;
+}
+
 /* Copies run both ways at once. Each chunk is remapped, and also hashed on the
  * device, to tell whether it is clean. */
 static double batch_seconds(struct umt_mapped_memory *memory)
@@ -29,7 +53,8 @@ static double batch_seconds(struct umt_mapped_memory *memory)
             out += (double)move->bytes / machine->to_host_bytes;
     }
     double copying = fabs(in - out) + fmin(in, out) / fmin(machine->duplex_share, 1);
-    return copying + moves / machine->remaps + bytes / machine->device_bytes;
+    return copying + moves / machine->remaps + bytes / machine->remap_bytes +
+           bytes / machine->device_bytes + bytes_to_pin(memory) / machine->pinned_bytes;
 }
 
 static void charge_move(struct umt_mapped_memory *memory, const struct umt_action *move,
@@ -84,7 +109,7 @@ static void make_room(struct umt_mapped_memory *memory, const struct umt_trace_o
     const struct umt_trace_allocation *allocation =
         &memory->feed.scenario->trace->allocations.items[op->subject];
     uint64_t bytes = umt_taken_bytes(allocation);
-    if (umt_is_fixed(allocation) &&
+    if (umt_is_fixed(allocation) && bytes &&
         umt_policy_device_bytes(memory->feed.policy) + bytes > budget_bytes)
         move_at_quiet_point(memory, (struct umt_policy_event){UMT_ON_ROOM, .bytes = bytes});
 }

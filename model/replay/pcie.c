@@ -15,28 +15,34 @@ static double share_past(double reach_bytes, double bytes)
     return bytes > reach_bytes ? 1 - reach_bytes / bytes : 0;
 }
 
-static double request_seconds(const struct umt_machine *machine, const struct umt_traffic *traffic,
-                              double spread_bytes)
+/* How much other memory is used between two lookups of this block: little, if it is a hot one. */
+static double distance_bytes(const struct umt_block_use *use, struct umt_spread spread)
 {
-    double seconds = traffic->reads / machine->read_requests +
-                     traffic->writes / machine->write_requests +
-                     traffic->atomics / machine->atomics;
-    double far_share = share_past(machine->near_bytes, spread_bytes);
-    double misses = share_past(machine->translated_bytes, spread_bytes) *
-                    (traffic->reads + traffic->writes + traffic->atomics);
-    seconds *= far_share + (1 - far_share) / machine->near_gain;
-    return UMT_MAX(seconds, misses / machine->translations);
+    if (!use->lasting || !use->traffic.lookups)
+        return 0;
+    return UMT_MIN(spread.blocks, spread.lookups / use->traffic.lookups) * UMT_BLOCK_BYTES;
 }
 
+/* Each direction takes so many bytes and so many requests, and slows the other by a share. */
 struct umt_pcie_load umt_pcie_load_of(const struct umt_machine *machine,
-                                      const struct umt_block_use *use, double lasting_blocks)
+                                      const struct umt_block_use *use, struct umt_spread spread)
 {
     const struct umt_traffic *traffic = &use->traffic;
-    double spread_bytes = use->lasting ? lasting_blocks * UMT_BLOCK_BYTES : 0;
+    double distance = distance_bytes(use, spread);
+    double far_share = share_past(machine->near_bytes, distance);
+    double slowness = far_share + (1 - far_share) / machine->near_gain;
+    double reading = UMT_MAX(traffic->read_sectors * UMT_SECTOR_BYTES / machine->read_bytes,
+                             slowness * traffic->reads / machine->read_requests);
+    double writing = UMT_MAX(traffic->write_sectors * UMT_SECTOR_BYTES / machine->write_bytes,
+                             slowness * traffic->writes / machine->write_requests);
+    double atomics = slowness * traffic->atomics / machine->atomics;
+    double hindrance = 1 / UMT_MIN(machine->update_share, 1) - 1;
+    double misses = share_past(machine->translated_bytes, distance) * traffic->lookups;
     return (struct umt_pcie_load){{
-        [UMT_LIMIT_READING] = traffic->read_sectors * UMT_SECTOR_BYTES / machine->read_bytes,
-        [UMT_LIMIT_WRITING] = traffic->write_sectors * UMT_SECTOR_BYTES / machine->write_bytes,
-        [UMT_LIMIT_REQUESTS] = request_seconds(machine, traffic, spread_bytes),
+        [UMT_LIMIT_READING] = reading + hindrance * writing + atomics,
+        [UMT_LIMIT_WRITING] = writing + hindrance * reading + atomics,
+        [UMT_LIMIT_TRANSLATING] = misses / machine->translations,
+        [UMT_LIMIT_WAITING] = traffic->trips / machine->round_trips,
     }};
 }
 
@@ -70,7 +76,7 @@ static double recorded_pcie_seconds(const struct umt_machine *machine,
             &trace->allocations.items[use->visit.allocation];
         if (allocation->host_bytes &&
             use->visit.block * UMT_BLOCK_BYTES + allocation->host_bytes >= allocation->bytes)
-            umt_pcie_load_add(&load, umt_pcie_load_of(machine, use, 0), 1);
+            umt_pcie_load_add(&load, umt_pcie_load_of(machine, use, (struct umt_spread){0}), 1);
     }
     return umt_pcie_seconds(load);
 }

@@ -44,7 +44,7 @@ static struct term *make_terms(struct umt_schedules *schedules)
             const struct umt_trace_allocation *allocation = &trace->allocations.items[op->subject];
             double bytes = (op->kind == UMT_OP_ALLOC ? 1 : -1) * (double)allocation->bytes;
             is_rising = op->kind == UMT_OP_ALLOC;
-            room -= umt_is_fixed(allocation) ? bytes : 0;
+            room -= umt_is_fixed(allocation) && umt_taken_bytes(allocation) ? bytes : 0;
             live += umt_is_movable(allocation, scenario->backend) ? bytes : 0;
         }
         terms[i].room_bytes = fmax(room, 0);

@@ -101,9 +101,9 @@ static void add_heat(double **changes, const struct umt_knapsack *knapsack, cons
                      const struct umt_scenario *scenario, const struct umt_trace_op *op)
 {
     const struct umt_trace *trace = scenario->trace;
-    double lasting_blocks = -(double)scenario->budget_bytes / UMT_BLOCK_BYTES;
+    struct umt_spread spread = {.blocks = -(double)scenario->budget_bytes / UMT_BLOCK_BYTES};
     umt_each_use (use, trace, op)
-        lasting_blocks += use->lasting;
+        umt_spread_add(&spread, use);
     double scale = umt_traffic_scale(scenario, op);
     umt_each_use (use, trace, op) {
         size_t target = target_of[use->visit.allocation];
@@ -113,8 +113,8 @@ static void add_heat(double **changes, const struct umt_knapsack *knapsack, cons
         uint64_t begin = use->visit.block * knapsack->targets.items[target].blocks / blocks;
         uint64_t end =
             (use->visit.block + UINT64_C(1)) * knapsack->targets.items[target].blocks / blocks;
-        double heat = umt_use_scale(scale, use->extra_passes) *
-                      umt_pcie_seconds(umt_pcie_load_of(scenario->machine, use, lasting_blocks)) /
+        double heat = umt_use_scale(scale, &use->guessed) *
+                      umt_pcie_seconds(umt_pcie_load_of(scenario->machine, use, spread)) /
                       (double)(end - begin);
         changes[target][begin] += heat;
         changes[target][end] -= heat;

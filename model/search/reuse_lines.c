@@ -3,14 +3,21 @@
 #include <math.h>
 
 #include "model/replay/pcie.h"
+#include "support/text.h"
 
 /* Each of their lines is tried for every kernel, so only the largest get one. */
 #define MOST_UNSEEN_OBJECTS 32
+/* A kernel's objects share a line if their figures differ by less than this share plus this. */
+#define ALIKE_SHARE 0.1
+#define ALIKE_CROSSINGS 0.02
+/* A longer mangled name keeps so much of its two ends, if those tell it from all others. */
+#define NAME_HEAD 64
+#define NAME_TAIL 24
 
 /* One kernel's launches, with one object on the host. */
 struct pairing {
     uint32_t object, kernel;
-    double lost_seconds, given_bytes;
+    double lost_seconds, given_bytes, crossings;
     /* Of the launch in hand. */
     bool is_open;
     struct umt_pcie_load load;
@@ -53,17 +60,16 @@ static const struct umt_block_use *add_uses(struct pairings *pairings,
     const struct umt_scenario *scenario = pairings->scenario;
     const struct umt_block_use *end = first,
                                *limit = scenario->trace->uses.items + op->first_use + op->use_count;
-    double lasting_blocks = 0;
+    struct umt_spread spread = {0};
     for (; end < limit && end->visit.allocation == first->visit.allocation; end++)
-        lasting_blocks += end->lasting;
+        umt_spread_add(&spread, end);
     struct pairing *pairing = pairing_of(pairings, first->visit.allocation, op->subject);
     if (!pairing)
         return end;
     pairing->touched_allocation_bytes +=
         (double)scenario->trace->allocations.items[first->visit.allocation].bytes;
     for (const struct umt_block_use *use = first; use < end; use++)
-        umt_pcie_load_add(&pairing->load, umt_pcie_load_of(scenario->machine, use, lasting_blocks),
-                          1);
+        umt_pcie_load_add(&pairing->load, umt_pcie_load_of(scenario->machine, use, spread), 1);
     return end;
 }
 
@@ -94,7 +100,7 @@ static void add_launch(struct pairings *pairings, const struct umt_trace_op *op)
     pairings->open.count = 0;
 }
 
-/* Three digits, which a plan's text keeps exactly. */
+/* At most three digits, which a plan's text keeps exactly. */
 static double rounded(double crossings)
 {
     double scale = crossings < 1 ? 1000 : crossings < 10 ? 100 : crossings < 100 ? 10 : 1;
@@ -106,7 +112,78 @@ static int by_kernel(const void *left, const void *right)
     const struct pairing *a = left, *b = right;
     if (a->kernel != b->kernel)
         return a->kernel < b->kernel ? -1 : 1;
+    if (a->crossings != b->crossings)
+        return a->crossings < b->crossings ? -1 : 1;
     return (a->object > b->object) - (a->object < b->object);
+}
+
+/* NULL if it is too short to have a middle. */
+static char *ends_of(const char *name)
+{
+    size_t length = strlen(name);
+    if (length < NAME_HEAD + NAME_TAIL)
+        return NULL;
+    char *head = umt_format("%.*s", NAME_HEAD, name), *first = umt_pattern_literal(head);
+    char *last = umt_pattern_literal(name + length - NAME_TAIL);
+    char *pattern = umt_format("%s*%s", first, last);
+    free(last);
+    free(first);
+    free(head);
+    return pattern;
+}
+
+/* By kernel, a pattern that matches it alone. */
+static char **kernel_patterns(const struct umt_names *kernels)
+{
+    char **patterns = umt_calloc(kernels->count, sizeof *patterns);
+    struct umt_names ends = {0};
+    struct umt_map counts = {0};
+    for (size_t i = 0; i < kernels->count; i++)
+        if ((patterns[i] = ends_of(kernels->names[i])))
+            ++*umt_map_at(&counts, umt_names_intern(&ends, patterns[i]));
+    for (size_t i = 0; i < kernels->count; i++)
+        if (!patterns[i] || *umt_map_at(&counts, umt_names_intern(&ends, patterns[i])) > 1) {
+            free(patterns[i]);
+            patterns[i] = umt_pattern_literal(kernels->names[i]);
+        }
+    umt_map_free(&counts);
+    umt_names_free(&ends);
+    return patterns;
+}
+
+/* Of one kernel's pairings, in ascending order: where the longest run of like ones begins and ends.
+ */
+static void find_usual(const struct pairing *all, size_t count, size_t *begin, size_t *end)
+{
+    *begin = *end = 0;
+    for (size_t first = 0, last = 0; last < count; last++) {
+        while (all[last].crossings > (1 + ALIKE_SHARE) * all[first].crossings + ALIKE_CROSSINGS)
+            first++;
+        if (last + 1 - first > *end - *begin) {
+            *begin = first;
+            *end = last + 1;
+        }
+    }
+}
+
+/* One line in `general` stands for the kernel's usual objects, if there are several. It
+ * would also match what no parameter shows, so such objects must have been cleared. */
+static void write_kernel(struct umt_plan *plan, struct umt_plan *general,
+                         const struct pairings *pairings, const struct pairing *all, size_t count,
+                         const char *kernel)
+{
+    size_t begin = 0, end = 0;
+    if (!pairings->scenario->trace->has_untraced)
+        find_usual(all, count, &begin, &end);
+    if (end - begin > 1)
+        umt_plan_add_reuse(general, (struct umt_reuse_line){umt_strdup("*"), umt_strdup(kernel),
+                                                            all[(begin + end) / 2].crossings});
+    for (size_t i = 0; i < count; i++) {
+        const char *name = pairings->scenario->trace->object_names.names[all[i].object];
+        if (i < begin || i >= end || end - begin == 1 || !pairings->is_given[all[i].object])
+            umt_plan_add_reuse(plan, (struct umt_reuse_line){umt_pattern_literal(name),
+                                                             umt_strdup(kernel), all[i].crossings});
+    }
 }
 
 static int largest_first(const void *left, const void *right)
@@ -146,18 +223,26 @@ void umt_reuse_lines_add(struct umt_plan *plan, const struct umt_scenario *scena
     umt_vec_each (op, &trace->ops)
         if (op->kind == UMT_OP_LAUNCH && !op->untraced && !op->in_graph)
             add_launch(&pairings, op);
+    umt_vec_each (pairing, &pairings.all)
+        pairing->crossings =
+            rounded(pairing->lost_seconds * scenario->machine->read_bytes / pairing->given_bytes);
     umt_vec_sort(&pairings.all, by_kernel);
-    umt_vec_each (pairing, &pairings.all) {
-        double crossings =
-            pairing->lost_seconds * scenario->machine->read_bytes / pairing->given_bytes;
-        umt_plan_add_reuse(
-            plan,
-            (struct umt_reuse_line){umt_pattern_literal(trace->object_names.names[pairing->object]),
-                                    umt_pattern_literal(trace->kernel_names.names[pairing->kernel]),
-                                    rounded(crossings)});
-    }
+    char **kernels = kernel_patterns(&trace->kernel_names);
+    struct umt_plan general = {0};
+    const struct pairing *all = pairings.all.items;
+    for (size_t first = 0, end = 1; end <= pairings.all.count; end++)
+        if (end == pairings.all.count || all[end].kernel != all[first].kernel) {
+            write_kernel(plan, &general, &pairings, all + first, end - first,
+                         kernels[all[first].kernel]);
+            first = end;
+        }
     if (!trace->has_untraced)
         clear_unseen(plan, &pairings);
+    umt_plan_append(plan, &general);
+    umt_plan_free(&general);
+    for (size_t i = 0; i < trace->kernel_names.count; i++)
+        free(kernels[i]);
+    free(kernels);
     umt_vec_free(&pairings.all);
     umt_vec_free(&pairings.open);
     umt_map_free(&pairings.places);

@@ -24,7 +24,7 @@ struct lifetime {
 
 struct stored_use {
     uint32_t block;
-    float extra_passes;
+    struct umt_guessed_use guessed;
     float load[UMT_PCIE_LIMITS];
 };
 
@@ -48,15 +48,22 @@ struct umt_schedule_tables {
     bool discards; /* the program does, so no page is sure to hold data */
 };
 
-/* Without moves, the blocks in lasting use that the budget cannot hold are surely on the host. */
-static double lasting_on_host(const struct umt_schedules *schedules, const struct umt_trace_op *op)
+/* Without moves, as many blocks in lasting use as the budget cannot hold are surely on the host,
+ * and none is colder than the coldest. */
+static struct umt_spread least_spread(const struct umt_schedules *schedules,
+                                      const struct umt_trace_op *op)
 {
     const struct umt_trace *trace = schedules->scenario->trace;
-    double blocks = -(double)schedules->scenario->budget_bytes / UMT_BLOCK_BYTES;
+    double blocks = -(double)schedules->scenario->budget_bytes / UMT_BLOCK_BYTES, least = INFINITY;
     umt_each_use (use, trace, op)
-        blocks += use->lasting &&
-                  trace->allocations.items[use->visit.allocation].bytes > UMT_LARGEST_SHARED_BYTES;
-    return schedules->costs.pages ? 0 : blocks;
+        if (use->lasting &&
+            trace->allocations.items[use->visit.allocation].bytes > UMT_LARGEST_SHARED_BYTES) {
+            blocks++;
+            least = fmin(least, use->traffic.lookups);
+        }
+    if (schedules->costs.pages || blocks <= 0)
+        return (struct umt_spread){0};
+    return (struct umt_spread){blocks, blocks * least};
 }
 
 static void store_uses(struct umt_schedules *schedules, const struct umt_trace_op *op,
@@ -64,7 +71,7 @@ static void store_uses(struct umt_schedules *schedules, const struct umt_trace_o
 {
     const struct umt_trace *trace = schedules->scenario->trace;
     struct umt_schedule_tables *tables = schedules->tables;
-    double lasting_blocks = lasting_on_host(schedules, op);
+    struct umt_spread spread = least_spread(schedules, op);
     umt_each_use (use, trace, op) {
         const struct umt_trace_allocation *allocation =
             &trace->allocations.items[use->visit.allocation];
@@ -83,9 +90,8 @@ static void store_uses(struct umt_schedules *schedules, const struct umt_trace_o
             *number = tables->blocks.count;
         }
         stored->block = *number - 1;
-        struct umt_pcie_load load =
-            umt_pcie_load_of(schedules->scenario->machine, use, lasting_blocks);
-        stored->extra_passes = use->extra_passes;
+        struct umt_pcie_load load = umt_pcie_load_of(schedules->scenario->machine, use, spread);
+        stored->guessed = use->guessed;
         for (int limit = 0; limit < UMT_PCIE_LIMITS; limit++)
             stored->load[limit] = (float)load.seconds[limit];
     }
@@ -100,7 +106,7 @@ static double scale_of(const struct umt_schedules *schedules, const struct umt_t
 static void add_load(struct umt_pcie_load *sum, const struct stored_use *use, double scale)
 {
     for (int limit = 0; limit < UMT_PCIE_LIMITS; limit++)
-        sum->seconds[limit] += umt_use_scale(scale, use->extra_passes) * use->load[limit];
+        sum->seconds[limit] += umt_use_scale(scale, &use->guessed) * use->load[limit];
 }
 
 void umt_schedules_open(struct umt_schedules *schedules, const struct umt_scenario *scenario,
@@ -241,8 +247,7 @@ static void step_forwards(struct umt_schedules *schedules, uint32_t t, uint8_t *
         struct block *block = &schedules->tables->blocks.items[use->block];
         struct use_costs costs = {0};
         for (int limit = 0; limit < UMT_PCIE_LIMITS; limit++)
-            costs.remote +=
-                umt_use_scale(scale, use->extra_passes) * weights[limit] * use->load[limit];
+            costs.remote += umt_use_scale(scale, &use->guessed) * weights[limit] * use->load[limit];
         if (schedules->costs.pages)
             add_paging_costs(schedules, t, &trace->uses.items[op->first_use + i].visit, block,
                              &costs);

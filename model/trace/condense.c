@@ -194,6 +194,7 @@ static void take_as_use(struct umt_trace *trace, const struct umt_block_visit *v
         use.traffic = (struct umt_traffic){.writes = lines, .write_sectors = sectors};
     else
         use.traffic = (struct umt_traffic){.reads = lines, .read_sectors = sectors};
+    use.traffic.lookups = lines;
     add_use(trace, &use);
 }
 

@@ -155,9 +155,19 @@ static void join_graph(struct loader *loader, struct umt_trace_op *op,
     loader->work_ns = event->time_ns;
 }
 
-/* What a kernel reads beyond one pass falls on its operands about equally, so a small one is passed
- * more often: think of the weights in a matrix product. */
-static void spread_extra_passes(struct umt_trace *trace, const struct umt_trace_op *op)
+static float share_of_pass(const struct umt_trace *trace, const struct umt_trace_op *op,
+                           uint64_t advance)
+{
+    double bytes = 0;
+    umt_each_range (range, trace, op)
+        bytes += (double)UMT_MIN(range->bytes, advance);
+    return (float)fmin(1, bytes / op->bytes);
+}
+
+/* A kernel that has no time for one pass was given less than it seems, such as the front of a
+ * scratch buffer. What it reads beyond one pass falls on its operands about equally, so a small one
+ * is passed more often: think of the weights in a matrix product. */
+static void guess_uses(struct umt_trace *trace, const struct umt_trace_op *op)
 {
     double weights = 0;
     umt_each_range (range, trace, op)
@@ -165,8 +175,14 @@ static void spread_extra_passes(struct umt_trace *trace, const struct umt_trace_
     struct umt_block_use *use = trace->uses.items + op->first_use;
     umt_each_range (range, trace, op) {
         double passes = op->bytes / weights / fmax((double)range->bytes, FULL_OPERAND_BYTES);
-        for (uint64_t blocks = umt_range_blocks(range); blocks; blocks--)
-            use++->extra_passes = (float)passes;
+        struct umt_guessed_use guessed = {.extra_passes = (float)passes};
+        uint64_t advance = 0;
+        for (uint64_t blocks = umt_range_blocks(range); blocks; blocks--) {
+            advance += (uint64_t)use->bytes;
+            guessed.begin = guessed.end;
+            guessed.end = share_of_pass(trace, op, advance);
+            use++->guessed = guessed;
+        }
     }
 }
 
@@ -188,7 +204,7 @@ static void guess_launch(struct loader *loader, struct umt_trace_op *op,
         trace->objects.items[allocation->object].written = true; /* for all we know */
         trace->may_reach_further |= op->counted && range->most_bytes > range->bytes;
     }
-    spread_extra_passes(trace, op);
+    guess_uses(trace, op);
 }
 
 static void take_launch(struct loader *loader, const struct umt_event *event)

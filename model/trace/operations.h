@@ -24,7 +24,17 @@
 struct umt_traffic {
     float reads, read_sectors;
     float writes, write_sectors;
-    float atomics; /* more, where they wait for each other */
+    float atomics;
+    float lookups; /* of an address's translation, which requests may share */
+    float trips;   /* across the link and back, for which the launch waits one after another */
+};
+
+/* Where a block stands in an untraced launch. */
+struct umt_guessed_use {
+    /* The share of one pass that is done as the block begins and ends, if all ranges start at once
+     * and advance equally fast. */
+    float begin, end;
+    float extra_passes; /* for each that the ranges get on average */
 };
 
 /* Pages of one block, touched in ascending order. */
@@ -41,12 +51,12 @@ struct umt_block_visit {
 /* All that one operation did to one block. */
 struct umt_block_use {
     struct umt_block_visit visit;
-    uint32_t bins;      /* bit i: it must be at hand in the ith 32nd of the launch */
-    uint16_t repeats;   /* and so many times in each of those */
-    bool lasting;       /* in use for most of the launch */
-    bool is_private;    /* and each page by one warp, which does not come back */
-    float bytes;        /* in sectors, before any cache */
-    float extra_passes; /* in an untraced launch: for each that its ranges get on average */
+    uint32_t bins;    /* bit i: it must be at hand in the ith 32nd of the launch */
+    uint16_t repeats; /* and so many times in each of those */
+    bool lasting;     /* in use for most of the launch */
+    bool is_private;  /* and each page by one warp, which does not come back */
+    float bytes;      /* in sectors, before any cache */
+    struct umt_guessed_use guessed;
     struct umt_traffic traffic;
 };
 
@@ -158,7 +168,7 @@ static inline bool umt_takes_gpu_memory(const struct umt_alloc *alloc)
     return alloc->bytes && alloc->kind != UMT_MEMORY_HOST && alloc->kind != UMT_MEMORY_PART;
 }
 
-/* It counts against the budget, and no plan can move it. */
+/* It lies on the device, and no plan can move it. */
 static inline bool umt_is_fixed(const struct umt_trace_allocation *allocation)
 {
     return allocation->exported || allocation->kind == UMT_MEMORY_MAPPED ||
@@ -218,9 +228,12 @@ static inline uint64_t umt_range_blocks(const struct umt_trace_range *range)
     return umt_block_count(range->offset + range->bytes) - range->offset / UMT_BLOCK_BYTES;
 }
 
-/* What an allocation takes of a budget: whole blocks, unless it is small enough to share one. */
+/* What an allocation takes of a budget: whole blocks, unless it is small enough to share one. A
+ * module's variables lie outside the budget. */
 static inline uint64_t umt_taken_bytes(const struct umt_trace_allocation *allocation)
 {
+    if (allocation->kind == UMT_MEMORY_VARIABLE)
+        return 0;
     bool shares = allocation->bytes <= UMT_LARGEST_SHARED_BYTES && !allocation->exported;
     return shares ? allocation->bytes : umt_round_up(allocation->bytes, UMT_BLOCK_BYTES);
 }

@@ -10,11 +10,8 @@
 #define L1_LINES 1600.0
 /* The most reads of one sector that a block is trusted to make by itself. */
 #define MOST_BLOCK_REUSE 32.0
-/* Of the reads of a sector after its first, up to so many. Fitted to CloverLeaf and TeaLeaf. */
-#define STENCIL_HIT_SHARE 0.4
-#define MOST_STENCIL_POINTS 26
-/* Atomics on one line of host memory go one after another. Each takes as long as this many. */
-#define ATOMICS_IN_FLIGHT 430.0
+#define MOST_STENCIL_POINTS 27
+#define TILE_BYTES 4096 /* less shared memory serves a reduction */
 
 struct umt_launch_shape umt_launch_shape_of(const struct umt_launch *launch)
 {
@@ -29,17 +26,30 @@ struct umt_launch_shape umt_launch_shape_of(const struct umt_launch *launch)
         accesses += umt_sum_of_kinds(launch->pages[i].accesses);
         lines += (double)launch->pages[i].lines;
     }
-    return (struct umt_launch_shape){
-        .depth = accesses / fmin(blocks * block_threads, RESIDENT_THREADS),
-        .lines = lines,
-        .warps = fmin(blocks * block_threads, RESIDENT_THREADS) / WARP_THREADS,
-        .sms = fmin(blocks, SMS)};
+    double threads = fmin(blocks * block_threads, RESIDENT_THREADS);
+    return (struct umt_launch_shape){.depth = accesses / threads,
+                                     .lines = lines,
+                                     .threads = threads,
+                                     .warps = threads / WARP_THREADS,
+                                     .sms = fmin(blocks, SMS),
+                                     .is_tiled = launch->shared_bytes >= TILE_BYTES};
 }
 
 double umt_occupancy_of(const struct umt_launch *launch)
 {
     double sms = umt_launch_shape_of(launch).sms;
     return sms ? sms / SMS : 1;
+}
+
+static bool is_passing(const struct umt_page_use *page)
+{
+    return umt_bit_count(page->progress_bins) <= UMT_PROGRESS_BINS / 2;
+}
+
+/* The share of its sectors that the lanes ask for; above 1 if they share words. */
+static double density_of(const struct umt_page_use *page)
+{
+    return (double)page->bytes[UMT_READ] / (double)page->sectors[UMT_READ] / UMT_SECTOR_BYTES;
 }
 
 /* A read hits if its line came up among the last that its SM touched. Each SM fetches it once. */
@@ -56,46 +66,93 @@ static double shared_miss_share(double requests, uint64_t bytes,
  * and no other block does: think of the offsets of rows. */
 static double private_miss_share(const struct umt_page_use *page, double sectors, uint64_t bytes)
 {
-    bool lanes_share = page->bytes[UMT_READ] > page->sectors[UMT_READ] * UMT_SECTOR_BYTES;
-    if (!lanes_share || umt_bit_count(page->progress_bins) > UMT_PROGRESS_BINS / 2)
+    if (density_of(page) <= 1 || !is_passing(page))
         return 1;
     return fmax(1 / MOST_BLOCK_REUSE, (double)umt_ceil_div(bytes, UMT_SECTOR_BYTES) / sectors);
 }
 
-/* A page in passing use that is read densely, a few times over, is read by a stencil, whose
- * neighbours find some of it in L1. */
-static double stencil_miss_share(const struct umt_page_use *page, double sectors, uint64_t bytes)
+/* One warp makes more of the page's steps than chance would give it. */
+static bool is_revisited(const struct umt_page_use *page, const struct umt_launch_shape *shape)
+{
+    return (double)page->serial_steps > 2 * (1 + (double)page->steps / shape->warps);
+}
+
+/* Scattered values that are wider than a word are as likely fields of a record as lone. */
+static bool holds_records(const struct umt_page_use *page)
+{
+    return !is_passing(page) && density_of(page) < 1 &&
+           page->bytes[UMT_READ] > WORD_BYTES * page->accesses[UMT_READ];
+}
+
+/* Counts by page do not tell whether a sector's repeats come from one block, which finds it in L1,
+ * or from several: a stencil's neighbours in a row hit, and those in other rows miss. So this takes
+ * the geometric mean of all repeats hitting and none. */
+static double repeat_miss_share(const struct umt_page_use *page, double sectors, uint64_t bytes,
+                                const struct umt_launch_shape *shape)
 {
     double passes = sectors / (double)umt_ceil_div(bytes, UMT_SECTOR_BYTES);
-    bool is_dense = 2 * page->bytes[UMT_READ] > page->sectors[UMT_READ] * UMT_SECTOR_BYTES;
-    if (passes < 2 || !is_dense || umt_bit_count(page->progress_bins) > UMT_PROGRESS_BINS / 2)
+    double density = fmin(1, density_of(page));
+    bool reads_bytes_once = passes * density <= 1;
+    if (holds_records(page) || (reads_bytes_once && is_revisited(page, shape)))
+        return sqrt(density);
+    if (!is_passing(page) || passes <= 1)
         return 1;
-    return 1 - STENCIL_HIT_SHARE * fmin(passes - 1, MOST_STENCIL_POINTS) / passes;
+    double near = fmin(passes, shape->is_tiled ? 1 / density : MOST_STENCIL_POINTS);
+    return (sqrt(near) + passes - near) / passes;
+}
+
+static double miss_share(const struct umt_page_use *page, double sectors, double lines,
+                         uint64_t bytes, const struct umt_launch_shape *shape)
+{
+    if (!shape->lines)
+        return 1;
+    return fmin(shared_miss_share(lines, bytes, shape),
+                fmin(private_miss_share(page, sectors, bytes),
+                     repeat_miss_share(page, sectors, bytes, shape)));
+}
+
+/* Atomics on one line of host memory go one after another, and so do lanes on one word. Where a
+ * warp's lanes scatter, those that meet in a sector are taken to meet in a word, as in a hash
+ * table, and each block to have such words of its own. */
+static double atomic_trips(const struct umt_page_use *page, double lines_per_sector, uint64_t bytes,
+                           const struct umt_launch_shape *shape)
+{
+    double accesses = (double)page->accesses[UMT_ATOMIC];
+    double sectors = (double)page->sectors[UMT_ATOMIC];
+    double by_line = sectors * lines_per_sector / (double)umt_ceil_div(bytes, UMT_LINE_BYTES);
+    double by_word = accesses / (double)umt_ceil_div(bytes, WORD_BYTES);
+    double collisions = lines_per_sector > 0.5 ? accesses - sectors : 0;
+    return fmax(fmax(by_line, by_word), fmax(collisions / shape->sms, accesses / shape->threads));
 }
 
 void umt_traffic_add(struct umt_traffic *traffic, const struct umt_page_use *page, double share,
                      uint64_t bytes, const struct umt_launch_shape *shape)
 {
-    double lines_per_sector = (double)page->lines / UMT_MAX(1, umt_sum_of_kinds(page->sectors));
+    double all_sectors = UMT_MAX(1, umt_sum_of_kinds(page->sectors));
+    double lines_per_sector = (double)page->lines / all_sectors;
+    /* The lines of one step share a translation. */
+    double lookups_per_sector = (double)(page->steps ? page->steps : page->lines) / all_sectors;
     if (page->sectors[UMT_READ]) {
         double sectors = share * (double)page->sectors[UMT_READ];
+        double missed = miss_share(page, sectors, sectors * lines_per_sector, bytes, shape);
+        traffic->reads += missed * sectors * lines_per_sector;
+        traffic->read_sectors += missed * sectors;
+        /* So do those of a record, which may fill a sector or a line. */
+        traffic->lookups += missed * sectors * lookups_per_sector / (holds_records(page) ? 2 : 1);
         if (shape->lines)
-            sectors *= fmin(shared_miss_share(sectors * lines_per_sector, bytes, shape),
-                            fmin(private_miss_share(page, sectors, bytes),
-                                 stencil_miss_share(page, sectors, bytes)));
-        traffic->reads += sectors * lines_per_sector;
-        traffic->read_sectors += sectors;
+            traffic->trips += missed * share * (double)page->accesses[UMT_READ] / shape->threads;
     }
     if (page->sectors[UMT_WRITE]) {
         double sectors = share * (double)page->sectors[UMT_WRITE];
         traffic->writes += sectors * lines_per_sector;
         traffic->write_sectors += sectors;
+        traffic->lookups += sectors * lookups_per_sector;
     }
     if (page->sectors[UMT_ATOMIC]) {
-        double lines = (double)page->sectors[UMT_ATOMIC] * lines_per_sector;
-        double in_turn =
-            fmax(lines / (double)umt_ceil_div(bytes, UMT_LINE_BYTES),
-                 (double)page->accesses[UMT_ATOMIC] / (double)umt_ceil_div(bytes, WORD_BYTES));
-        traffic->atomics += share * fmax(lines, shape->lines ? in_turn * ATOMICS_IN_FLIGHT : 0);
+        double sectors = share * (double)page->sectors[UMT_ATOMIC];
+        traffic->atomics += sectors * lines_per_sector;
+        traffic->lookups += sectors * lookups_per_sector;
+        if (shape->lines)
+            traffic->trips += share * atomic_trips(page, lines_per_sector, bytes, shape);
     }
 }

@@ -8,10 +8,11 @@
 
 /* What a page's cost depends on in the launch around it. */
 struct umt_launch_shape {
-    double depth; /* accesses that a thread makes one after another */
-    double lines; /* that all warp steps touch; 0 for a log, which is taken at its word */
-    double warps; /* that run at once */
-    double sms;   /* that its blocks run on */
+    double depth;          /* accesses that a thread makes one after another */
+    double lines;          /* that all warp steps touch; 0 for a log, which is taken at its word */
+    double threads, warps; /* that run at once */
+    double sms;            /* that its blocks run on */
+    bool is_tiled;         /* its blocks keep what they reuse in shared memory */
 };
 
 struct umt_launch_shape umt_launch_shape_of(const struct umt_launch *launch);

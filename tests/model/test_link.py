@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from harness import GIB, MIB, umtune_json
 from model.cases import Log, predict
-from recording.script import BASE, PAGE, PROBED, Script
+from recording.script import BASE, PAGE, PROBED, VARIABLE, Script
 
 ON_HOST = ("--backend", "pinned", "--policy", "*=host", "--machine", "pcie5")
 
@@ -34,10 +34,64 @@ def test_atomics_on_one_line_wait_for_each_other(tmp_path):
     assert seconds == pytest.approx(turns * 1e-6, rel=0.1)
 
 
+PASSING, LASTING = 1, 2**32 - 1
+
+
+def seconds_to_read(folder, reads, bins, width=0, blocks=4096, shared_bytes=0):
+    """`reads` are by page. They fill whole lines, unless each is a lone one of `width` bytes."""
+    script = Script()
+    script.alloc("table", 0, len(reads) * PAGE)
+    script.event("kernel", 0, "read", "")
+    for page, count in enumerate(reads):
+        script.line("page", BASE // PAGE + page, bins, count, 0, 0, width)
+    script.event("launch", 0, 0, PROBED, 0, blocks, 1, 1, 32, 1, 1, 1000, 0, shared_bytes)
+    return predict(script.save(folder / "read.umt"), *ON_HOST)["seconds"]
+
+
+@pytest.mark.parametrize(
+    ("passes", "shared_bytes", "crossings"), [(1, 0, 1), (4, 0, 2), (4, 8192, 4), (200, 0, 178)]
+)
+def test_l1_serves_some_repeats_of_a_stencil_but_not_of_tiles(
+    tmp_path, passes, shared_bytes, crossings
+):
+    """Measured: CloverLeaf's stencils of two by two points cross the link twice."""
+    reads = [passes * PAGE // 4] * 4096
+    seconds = seconds_to_read(tmp_path, reads, PASSING, shared_bytes=shared_bytes)
+    assert seconds == pytest.approx(crossings * 256 * MIB / 51.3e9, rel=0.02)
+
+
+def test_the_fields_of_a_record_share_requests(tmp_path):
+    words, fields = (seconds_to_read(tmp_path, [4096] * 4096, LASTING, width) for width in (4, 8))
+    assert words == pytest.approx(4096 * 4096 / 530e6, rel=0.05)
+    assert fields == pytest.approx(words / 2, rel=0.02)
+
+
+def test_a_hot_part_of_a_large_table_keeps_its_translations(tmp_path):
+    """Measured: 57 million lone reads a second in 2 GiB, and 530 million in 256 MiB."""
+    even, skewed = [500] * 32768, [31_370] * 512 + [10] * 32256
+    rates = [sum(reads) / seconds_to_read(tmp_path, reads, LASTING, 4) for reads in (even, skewed)]
+    assert rates[0] == pytest.approx(57e6, rel=0.05)
+    assert rates[1] == pytest.approx(530e6, rel=0.2)
+
+
+def test_few_threads_wait_for_each_read(tmp_path):
+    seconds = seconds_to_read(tmp_path, [500] * 64, LASTING, 4, blocks=1)
+    assert seconds == pytest.approx(32_000 / 32 * 1e-6, rel=0.02)
+
+
+def test_a_variable_takes_nothing_of_the_budget(tmp_path):
+    script = Script()
+    script.alloc("data", 0, 64 * MIB)
+    script.alloc("coefficients", 64 * MIB, 128, kind=VARIABLE)
+    result = predict(script.save(tmp_path / "a.umt"), "--backend=pinned", "--budget", 64 * MIB)
+    assert result["totals"]["d2h_bytes"] == 0
+
+
 def test_calibrate_finds_the_rate_of_the_fake_link(fake):
     measured = json.loads(fake.umtune("calibrate", "--json", "-o", "fake.machine").stdout)
     rates = [measured[key] for key in ("to_device_bytes", "to_host_bytes", "read_bytes")]
     assert rates == pytest.approx([50e9] * 3, rel=0.01)
+    assert measured["remaps"] != 6700, "it is as built in"
 
 
 @pytest.mark.gpu
@@ -45,6 +99,7 @@ def test_calibrate_measures_the_link_and_keeps_the_paging_scale(tmp_path):
     first = umtune_json("calibrate")
     assert first["source"] == "measured"
     assert 1e8 < first["read_bytes"] < first["device_bytes"]
+    assert 1e4 < first["round_trips"] < first["read_requests"] / 10
     Path(first["path"]).write_text(f"umtune-machine 1\nname {first['name']}\npaging_scale 2.5\n")
     assert umtune_json("calibrate")["paging_scale"] == 2.5
     log = Log().alloc("array", MIB).launch(reads=["array"]).save(tmp_path)

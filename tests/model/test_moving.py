@@ -77,9 +77,27 @@ def test_a_plan_carries_reuse_and_lets_data_move(tmp_path):
     result = tune(path, "--backend", "moving", "--budget", 128 * MIB)
     lines = [line.split() for line in path.with_suffix(".plan").read_text().splitlines()]
     reuse = {words[1]: float(words[3]) for words in lines if words[:1] == ["reuse"]}
-    assert reuse == {f"layer{i}": pytest.approx(20, rel=0.05) for i in range(8)}
+    assert reuse == {"*": pytest.approx(20, rel=0.05)}
     assert result["best"]["totals"]["evictions"] > 0
     assert result["best"]["elapsed_seconds"] < 2 * result["lower_bound_seconds"]
+
+
+def test_reuse_lines_are_few_and_short_and_tell_kernels_apart(tmp_path):
+    script = Script()
+    arrays = [script.alloc(f"a{i}", i * 32 * MIB, 32 * MIB) for i in range(6)]
+    head, tail = "_Z" + "h" * 62, "t" * 24
+    names = [f"{head}first{tail}", f"{head}second{tail}", f"{head}third{tail}3"]
+    for index in [0, 1, 2] * 4:
+        pages = dict.fromkeys(range(index * 1024, (index + 1) * 1024), (64 * 16384, 0, 0))
+        script.launch(names[index], pages, pointed=arrays, blocks=4096)
+    path = script.save(tmp_path / "a.umt")
+    tune(path, "--backend", "moving", "--budget", 96 * MIB)
+    lines = [line.split() for line in path.with_suffix(".plan").read_text().splitlines()]
+    patterns = [*names[:2], f"{head}*{tail[1:]}3"]
+    assert [(w[1], w[2], float(w[3]) > 10) for w in lines if w[:1] == ["reuse"]] == [
+        *((f"a{i}", patterns[i // 2], True) for i in range(6)),
+        *(("*", pattern, False) for pattern in patterns),
+    ]
 
 
 def test_what_prefers_the_host_starts_there_and_may_come_in(tmp_path):
@@ -139,7 +157,7 @@ def test_a_plan_is_safe_whatever_an_untraced_kernel_does(tmp_path):
     script = Script()
     script.alloc("table", 0, 64 * MIB)
     opaque = script.alloc("opaque", 64 * MIB, 64 * MIB)
-    script.launch("lookup", dict.fromkeys(range(1024), (8 * 16384, 0, 0)))
+    script.launch("lookup", dict.fromkeys(range(1024), (8 * 16384, 0, 0)), blocks=4096)
     script.launch("gemm", pointed=[opaque], untraced="no PTX", ns=10**6, blocks=1024)
     path = script.save(tmp_path / "a.umt")
     options = ("--backend", "pinned", "--machine", "pcie5", "--budget", 64 * MIB)
@@ -152,13 +170,23 @@ def test_a_plan_is_safe_whatever_an_untraced_kernel_does(tmp_path):
     assert "the run takes from" in umtune("predict", path, *options).stdout
 
 
+def test_a_short_untraced_kernel_uses_the_front_of_a_large_buffer(tmp_path):
+    script = Script()
+    pointed = [script.alloc("weights", 0, 8 * MIB), script.alloc("scratch", 8 * MIB, GIB)]
+    script.launch("gemm", pointed=pointed, untraced="no PTX", ns=20_000, blocks=1024)
+    path = script.save(tmp_path / "a.umt")
+    options = ("--backend=pinned", "--machine=pcie5", "--budget", 520 * MIB)
+    assert predict(path, *options)["totals"]["remote_bytes"] == 0
+    assert predict(path, *options, "--policy=weights=host")["totals"]["remote_bytes"] == 8 * MIB
+
+
 def blocked_factorisation(folder, panels=32):
     """Each product reads a scratch panel, and updates all of one matrix from its pointer on."""
     script, size = Script(), 4 * GIB
     matrix, scratch = script.alloc("matrix", 0, size), script.alloc("scratch", size, 64 * MIB)
     for panel in range(panels):
         pointed = [scratch, (matrix, panel * size // panels)]
-        ns = 3e6 * (1 - panel / panels) ** 2
+        ns = 9e6 * (1 - panel / panels) ** 2
         script.launch("gemm", pointed=pointed, untraced="no PTX", ns=ns, blocks=1024)
     return script.save(folder / "factor.umt")
 

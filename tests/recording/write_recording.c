@@ -29,6 +29,12 @@ static void take_page(char *line)
         use.steps = use.lines += umt_ceil_div(use.bytes[kind], 128);
         use.kinds |= (use.accesses[kind] > 0) << kind;
     }
+    /* A last field makes each read a lone one of so many bytes. */
+    uint64_t width = take(&line);
+    if (width) {
+        use.bytes[UMT_READ] = width * use.accesses[UMT_READ];
+        use.steps = use.lines = use.sectors[UMT_READ] = use.accesses[UMT_READ];
+    }
     umt_vec_push(&pages, use);
 }
 
