@@ -37,6 +37,12 @@ struct printer {
     bool probed;
 };
 
+static bool knows_accesses(const struct umt_summary *summary)
+{
+    const struct umt_totals *totals = &summary->totals;
+    return summary->run.probes != UMT_PROBES_OFF && (totals->traced_launches || !totals->launches);
+}
+
 /* A profile does not say which counters were on, so one that counted nothing may have been off. */
 static bool is_known(const struct umt_summary *summary, enum umt_stat stat)
 {
@@ -55,23 +61,29 @@ static void add_stat(struct printer *printer, const struct stat_column *column,
 /* Their titles, if `stats` is NULL. */
 static void add_stats(struct printer *printer, const struct umt_stats *stats)
 {
-    for (size_t i = 0; printer->probed && i < UMT_COUNT(access_columns); i++)
+    for (size_t i = 0; knows_accesses(printer->summary) && i < UMT_COUNT(access_columns); i++)
         add_stat(printer, &access_columns[i], stats);
     for (size_t i = 0; i < UMT_COUNT(paging_columns); i++)
         if (is_known(printer->summary, paging_columns[i].stat))
             add_stat(printer, &paging_columns[i], stats);
 }
 
+static void add_size(struct umt_columns *table, uint64_t bytes, bool guessed)
+{
+    char *text = umt_format("%s%s", guessed ? "~" : "", umt_size_label(bytes).text);
+    umt_columns_right(table, text);
+    free(text);
+}
+
 /* The titles, if `usage` is NULL. */
 static void add_usage(struct printer *printer, const struct umt_usage *usage, bool guessed)
 {
-    char *touched = umt_format("%s%s", guessed ? "~" : "",
-                               usage ? umt_size_label(usage->touched.peak).text : "touched");
     umt_columns_right(&printer->table, usage ? umt_size_label(usage->bytes.peak).text : "size");
-    if (printer->probed)
-        umt_columns_right(&printer->table, touched);
+    if (printer->probed && usage)
+        add_size(&printer->table, usage->touched.peak, guessed);
+    else if (printer->probed)
+        umt_columns_right(&printer->table, "touched");
     add_stats(printer, usage ? &usage->stats : NULL);
-    free(touched);
 }
 
 static void add_object(struct printer *printer, const struct umt_object_total *object)
@@ -80,9 +92,9 @@ static void add_object(struct printer *printer, const struct umt_object_total *o
     umt_columns_left(table, object ? object->usage.name : "object");
     umt_columns_left(table, object ? printer->summary->groups.items[object->group].name : "group");
     add_usage(printer, object ? &object->usage : NULL, object && object->guessed);
-    if (object && object->kind != UMT_MEMORY_DEVICE) {
+    if (object && (object->is_pool || object->kind != UMT_MEMORY_DEVICE)) {
         char *site = umt_format("%s%s(%s)", object->site, *object->site ? " " : "",
-                                umt_memory_kind_name(object->kind));
+                                object->is_pool ? "pool" : umt_memory_kind_name(object->kind));
         umt_columns_left(table, site);
         free(site);
     } else if (!umt_run_imported(&printer->summary->run)) {
@@ -114,7 +126,7 @@ static void add_kernel(struct printer *printer, const struct umt_kernel_total *k
     umt_columns_count(table, kernel->launches);
     umt_columns_right(table, kernel->seconds > 0 ? umt_duration_label(kernel->seconds).text : "-");
     if (printer->probed)
-        umt_columns_size(table, kernel->working_set_bytes);
+        add_size(table, kernel->working_set_bytes, *kernel->untraced);
     add_stats(printer, &kernel->stats);
     if (*kernel->untraced)
         umt_columns_left(table, "(untraced)");
@@ -154,7 +166,7 @@ static void print_origin(const struct umt_summary *summary, FILE *out)
     umt_text_printf(&details, "%s back end", run->backend);
     if (run->budget_bytes)
         umt_text_printf(&details, ", budget %s", umt_size_label(run->budget_bytes).text);
-    if (run->probes != UMT_PROBES_OFF && run->sample_rate > 1)
+    if (knows_accesses(summary) && run->sample_rate > 1)
         umt_text_printf(&details, ", counts sampled 1 in %u", run->sample_rate);
     umt_print_line(out, "Measured on %s, %s", *run->gpu ? run->gpu : "a GPU", details.chars);
     umt_text_free(&details);
@@ -210,11 +222,15 @@ static void print_lines(const struct umt_summary *summary, const size_t *order, 
 
 static void print_footnotes(const struct umt_summary *summary, enum umt_view view, FILE *out)
 {
-    bool guessed = false;
-    umt_vec_each (object, &summary->objects)
+    bool guessed = false, has_pools = false;
+    umt_vec_each (object, &summary->objects) {
         guessed |= object->guessed;
-    if (guessed && view == UMT_BY_OBJECT)
-        fputs("~ An untraced kernel points to it, so all of it counts as touched.\n", out);
+        has_pools |= object->is_pool;
+    }
+    if (guessed && view != UMT_BY_GROUP)
+        fputs("~ All that an untraced kernel points to counts as touched.\n", out);
+    if (has_pools && view != UMT_BY_KERNEL)
+        fputs("A pool's size includes its parts; --at-peak counts each byte once.\n", out);
 }
 
 void umt_summary_print_head(const struct umt_summary *summary, FILE *out)

@@ -65,6 +65,7 @@ static void put_object(const struct umt_summary *summary, const struct umt_objec
     umt_json_count(json, "allocations", object->allocations);
     umt_json_count(json, "allocated_bytes", object->allocated_bytes);
     umt_json_bool(json, "guessed", object->guessed);
+    umt_json_bool(json, "pool", object->is_pool);
     umt_json_bool(json, "exported", object->exported);
     put_users(summary, object, json);
     umt_json_end(json);

@@ -61,6 +61,7 @@ struct umt_object_total {
     uint64_t largest_bytes;                /* of one allocation */
     bool guessed;                          /* an untraced kernel pointed to it */
     bool exported;                         /* through CUDA IPC */
+    bool is_pool;                          /* it has held parts, whose sizes its own includes */
     const struct umt_use_total *uses;      /* these two point into the summary, busiest first */
     const struct umt_line_total *lines;
     size_t use_count, line_count;
@@ -151,7 +152,8 @@ struct umt_summary_options {
 
 void umt_summary_free(struct umt_summary *summary);
 
-enum umt_view { UMT_BY_OBJECT, UMT_BY_GROUP, UMT_BY_KERNEL };
+/* A summary lists no single allocations; usage/peak.h does. */
+enum umt_view { UMT_BY_OBJECT, UMT_BY_GROUP, UMT_BY_KERNEL, UMT_BY_ALLOCATION };
 
 /* The indices of one list, for the caller to free: by faults, migrated bytes, accesses and size.
  * For kernels, time stands before accesses. */

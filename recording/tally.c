@@ -72,6 +72,9 @@ void umt_tally_alloc(struct umt_scan *scan, const struct umt_alloc *alloc)
 
     struct umt_object_total *object = umt_scan_object(scan, alloc);
     object->kind = alloc->kind;
+    const struct umt_alloc *holder = umt_range_find(&scan->live.wholes, alloc->address, 1);
+    if (holder && alloc->kind == UMT_MEMORY_PART)
+        umt_scan_object(scan, holder)->is_pool = true;
     object->allocations++;
     object->allocated_bytes += alloc->bytes;
     object->largest_bytes = UMT_MAX(object->largest_bytes, alloc->bytes);
@@ -227,13 +230,14 @@ static uint64_t count_pointed(struct umt_scan *scan, uint64_t id)
     return alloc->bytes;
 }
 
-static void count_pointed_part(struct umt_scan *scan, const struct umt_pointer *pointer)
+/* A pointer into a pool's part adds only that part to the working set. */
+static uint64_t count_pointer(struct umt_scan *scan, const struct umt_pointer *pointer)
 {
+    uint64_t bytes = count_pointed(scan, pointer->alloc);
     const struct umt_alloc *whole = umt_live_find(&scan->live, pointer->alloc);
     const struct umt_alloc *part =
         whole ? umt_live_at(&scan->live, whole->address + pointer->offset) : NULL;
-    if (part && part->kind == UMT_MEMORY_PART)
-        count_pointed(scan, part->id);
+    return part && part->kind == UMT_MEMORY_PART ? count_pointed(scan, part->id) : bytes;
 }
 
 void umt_tally_launch(struct umt_scan *scan, const struct umt_launch *launch)
@@ -243,10 +247,8 @@ void umt_tally_launch(struct umt_scan *scan, const struct umt_launch *launch)
                   launch->page_count || imported;
     bool fresh = !(launch->flags & UMT_LAUNCH_CONTINUED);
     uint64_t working_set = count_pages(scan, launch);
-    for (size_t i = 0; i < launch->pointed_count && !traced; i++) {
-        working_set += count_pointed(scan, launch->pointed[i].alloc);
-        count_pointed_part(scan, &launch->pointed[i]);
-    }
+    for (size_t i = 0; i < launch->pointed_count && !traced; i++)
+        working_set += count_pointer(scan, &launch->pointed[i]);
 
     scan->working_set_bytes = working_set;
 

@@ -6,6 +6,7 @@
 #include "support/text.h"
 
 #define KERNELS_NAMED 3
+#define NO_PTX "lacks the PTX" /* in the reason that a recording gives */
 
 #define warn(warnings, ...) keep_warning(warnings, umt_format(__VA_ARGS__))
 
@@ -58,19 +59,46 @@ static void warn_of_reason(const struct umt_summary *summary, const char *reason
     }
     if (count > KERNELS_NAMED)
         umt_text_printf(&names, " and %zu more", count - KERNELS_NAMED);
-    warn(warnings, "Untraced: %s: %s", names.chars, reason);
+    warn(warnings, "Untraced: %s: %s%s", names.chars, reason,
+         strstr(reason, NO_PTX) ? ", if the code is yours" : "");
     umt_text_free(&names);
 }
 
-/* One warning for each reason. A summary keeps equal strings once, so pointers compare. */
+/* One warning for each reason. A summary keeps equal strings once, so pointers compare. A Python
+ * user builds no framework, so is not asked to. */
 static void warn_of_untraced(const struct umt_summary *summary, struct umt_names *warnings)
 {
+    bool is_python = false;
+    umt_vec_each (object, &summary->objects)
+        is_python |= strstr(object->site, ".py:") != NULL;
     struct umt_map reasons = {0};
-    umt_vec_each (kernel, &summary->kernels)
-        if (*kernel->untraced && kernel->launches &&
-            (*umt_map_at(&reasons, (uintptr_t)kernel->untraced))++ == 0)
+    umt_vec_each (kernel, &summary->kernels) {
+        if (!*kernel->untraced || !kernel->launches ||
+            (*umt_map_at(&reasons, (uintptr_t)kernel->untraced))++)
+            continue;
+        if (is_python && strstr(kernel->untraced, NO_PTX))
+            umt_names_intern(warnings,
+                             "The framework's kernels come without PTX, so their accesses "
+                             "are not counted. Sizes, times and `umtune run` need none.");
+        else
             warn_of_reason(summary, kernel->untraced, warnings);
+    }
     umt_map_free(&reasons);
+}
+
+/* Without a symbol, an object's name is MODULE+0xOFFSET@ORDER. */
+static void suggest_symbols(const struct umt_summary *summary, struct umt_names *warnings)
+{
+    uint64_t all = 0, nameless = 0;
+    umt_vec_each (object, &summary->objects) {
+        all += object->usage.bytes.peak;
+        nameless += strstr(object->usage.name, "+0x") ? object->usage.bytes.peak : 0;
+    }
+    if (nameless > all / 2)
+        umt_names_intern(
+            warnings,
+            "The program has no symbols, so objects are named by addresses "
+            "in its code. For functions and lines, build it with -g and do not strip it.");
 }
 
 /* An object named by its call site is FUNCTION@ORDER. If it holds most of the bytes, in several
@@ -101,5 +129,6 @@ void umt_summary_warnings(const struct umt_summary *summary, struct umt_names *w
     for (size_t i = 0; i < summary->notes.count; i++)
         umt_names_intern(warnings, summary->notes.names[i]);
     warn_of_untraced(summary, warnings);
+    suggest_symbols(summary, warnings);
     suggest_wrapper(summary, warnings);
 }

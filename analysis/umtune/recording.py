@@ -29,9 +29,9 @@ class Recording:
     def __init__(self, words: list[str]) -> None:
         self._words = words
         self.summary = ask("show", "--at-peak", *words)
-        self.objects, self.groups, self.at_peak = (
+        self.objects, self.groups, self.at_peak, self.allocations_at_peak = (
             columns_of(self.summary[key], "name", "bytes")
-            for key in ("objects", "groups", "at_peak")
+            for key in ("objects", "groups", "at_peak", "allocations_at_peak")
         )
         self.kernels = columns_of(self.summary["kernels"], "name", "launches", "seconds")
 

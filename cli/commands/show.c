@@ -16,15 +16,19 @@ static void print_json(const struct umt_summary *summary, const struct umt_histo
     struct umt_json json = {.out = stdout};
     umt_json_object(&json, NULL);
     umt_summary_json(summary, &json);
-    if (chosen.at_peak)
-        umt_peak_json(summary, histories, &json);
+    if (chosen.at_peak) {
+        umt_peak_json(summary, histories, UMT_BY_OBJECT, &json);
+        umt_peak_json(summary, histories, UMT_BY_ALLOCATION, &json);
+    }
     umt_json_end(&json);
 }
 
 static int run_show(struct umt_call *call, struct umt_error *err)
 {
     if (chosen.at_peak && chosen.view == UMT_BY_KERNEL)
-        return umt_wrong_call(err, "--at-peak lists objects or groups, not kernels");
+        return umt_wrong_call(err, "--at-peak lists objects, groups or allocations, not kernels");
+    if (!chosen.at_peak && chosen.view == UMT_BY_ALLOCATION)
+        return umt_wrong_call(err, "--by allocation lists those of one moment; add --at-peak");
     struct umt_summary summary;
     struct umt_histories histories = {0};
     struct umt_observer observer = umt_histories_observer(&histories);
@@ -50,13 +54,15 @@ const struct umt_command command_show = {
     .operands = "F.umt...",
     .description = "Several recordings, such as those of MPI ranks, are added up by name. A "
                    "recording that is cut or damaged shows all that came before. The JSON holds "
-                   "all three lists, whole.",
+                   "every list, whole.",
     .example = "umtune show app.umt\n"
                "umtune show --at-peak app.umt\n"
+               "umtune show --at-peak --by allocation --top 10 train.umt\n"
                "umtune show --by kernel --phase solve run.*.umt",
     .options =
         (const struct umt_option[]){
-            {"by", "object|group|kernel", "what a row stands for (default: object)",
+            {"by", "object|group|kernel|allocation",
+             "what a row stands for (default: object); a tensor is an allocation",
              .choice = &chosen.view},
             {"at-peak", NULL, "list what is alive at the peak, largest first",
              .flag = &chosen.at_peak},

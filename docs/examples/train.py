@@ -1,4 +1,4 @@
-"""Trains a stack of feed-forward blocks on random data. It needs about 1.5 GiB."""
+"""Trains a stack of feed-forward blocks on random data. Its peak is about 2.8 GiB."""
 
 import torch
 from torch import nn

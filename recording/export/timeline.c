@@ -336,7 +336,7 @@ bool umt_export_timeline(struct umt_export *export, struct umt_error *err)
         umt_json_object(&json, NULL);
         umt_summary_json(&export->summary, &json);
         put_timeline(&timeline, &json);
-        umt_peak_json(&export->summary, &timeline.histories, &json);
+        umt_peak_json(&export->summary, &timeline.histories, UMT_BY_OBJECT, &json);
         umt_stack_json(&export->summary, &timeline.histories, &json);
         umt_json_end(&json);
     }

@@ -13,15 +13,15 @@ struct moment {
 struct allocation {
     size_t object;
     uint64_t bytes; /* 0 if it is not in GPU memory */
-    uint64_t holder;
+    uint64_t first_id, holder;
     size_t first_change;
     uint64_t renamed_as; /* a later id, or 0 */
-    bool has_parts;
+    bool has_parts, is_later_piece;
     struct moment used; /* when its latest use ended */
 };
 
 struct gap {
-    uint64_t alloc, first_call, end_call, work;
+    uint64_t alloc, first_call, end_call, end_launches, work;
 };
 
 /* The state of the process that is being read. */
@@ -33,7 +33,8 @@ struct umt_history_pass {
     UMT_VEC(struct gap) gaps;
     umt_stretches stretches;
     struct moment now, blind; /* `blind`: after the latest launch that may have touched anything */
-    uint64_t part_bytes, part_bytes_at_peak, calls_per_milestone;
+    uint64_t calls_per_milestone;
+    bool has_pieces;
 };
 
 /* A gap that is short even for the run so far need not be kept. */
@@ -44,7 +45,15 @@ static void end_gap(struct umt_history_pass *pass, uint64_t id)
     since = since.call > pass->blind.call ? since : pass->blind;
     uint64_t work = pass->now.work - UMT_MIN(pass->now.work, since.work);
     if (work && (double)work >= UMT_UNUSED_SHARE * (double)pass->now.work)
-        umt_vec_push(&pass->gaps, (struct gap){id, since.call, pass->now.call, work});
+        umt_vec_push(&pass->gaps, (struct gap){id, since.call, pass->now.call,
+                                               pass->history.end.launches, work});
+}
+
+static struct umt_change change_now(const struct umt_history_pass *pass,
+                                    const struct allocation *allocation, uint64_t bytes)
+{
+    return (struct umt_change){pass->now.call, pass->history.end.launches, allocation->first_id,
+                               allocation->object, .bytes = bytes};
 }
 
 /* `sign` is 1 or -1. */
@@ -52,15 +61,12 @@ static void book(struct umt_history_pass *pass, const struct allocation *allocat
 {
     if (!allocation->bytes)
         return;
-    struct umt_change change = {pass->now.call, allocation->object, sign * allocation->bytes, 0,
-                                sign};
+    struct umt_change change = change_now(pass, allocation, sign * allocation->bytes);
+    change.allocations = allocation->is_later_piece ? 0 : sign;
     umt_vec_push(&pass->history.changes, change);
-    if (allocation->holder == NO_HOLDER)
-        return;
-    pass->part_bytes += change.bytes;
-    size_t holder = pass->allocations.items[allocation->holder].object;
-    umt_vec_push(&pass->history.changes,
-                 (struct umt_change){pass->now.call, holder, -change.bytes, 0, 0});
+    if (allocation->holder != NO_HOLDER)
+        umt_vec_push(&pass->history.changes,
+                     change_now(pass, &pass->allocations.items[allocation->holder], -change.bytes));
 }
 
 static void take_end(void *context, const struct umt_alloc *alloc)
@@ -70,6 +76,27 @@ static void take_end(void *context, const struct umt_alloc *alloc)
         return;
     end_gap(pass, alloc->id);
     book(pass, &pass->allocations.items[alloc->id], -1);
+}
+
+/* A tensor that spans several mappings, as in PyTorch's expandable segments, is recorded as a part
+ * of each, one straight after the other. Two tensors in neighbouring segments may look the same,
+ * but not in a new segment, whose first part follows its own allocation. So that case must come
+ * first. */
+static void join_pieces(struct umt_history_pass *pass, const struct umt_alloc *part,
+                        struct allocation *allocation)
+{
+    const struct umt_alloc *below = umt_live_at(&pass->live, part->address - 1);
+    if (!below || below->kind != UMT_MEMORY_PART || below->object != part->object)
+        return;
+    const struct allocation *piece = &pass->allocations.items[below->id];
+    if (!piece->bytes ||
+        pass->history.changes.items[piece->first_change].call + 1 != pass->now.call)
+        return;
+    pass->has_pieces |= !pass->allocations.items[allocation->holder].has_parts;
+    if (!pass->has_pieces)
+        return;
+    allocation->first_id = piece->first_id;
+    allocation->is_later_piece = true;
 }
 
 static void find_holder(struct umt_history_pass *pass, const struct umt_alloc *part,
@@ -82,8 +109,9 @@ static void find_holder(struct umt_history_pass *pass, const struct umt_alloc *p
         return;
     allocation->bytes = UMT_MIN(part->bytes, holder->address + holder->bytes - part->address);
     allocation->holder = holder->id;
+    if (holder->address == part->address)
+        join_pieces(pass, part, allocation);
     pass->allocations.items[holder->id].has_parts = true;
-    umt_map_at(&pass->history.pools, pass->allocations.items[holder->id].object);
 }
 
 /* A part that repeats a live one renames it, from its birth. */
@@ -110,6 +138,7 @@ static void take_alloc(struct umt_history_pass *pass, const struct umt_alloc *al
         return;
     struct allocation allocation = {.object = object,
                                     .bytes = alloc->kind == UMT_MEMORY_HOST ? 0 : alloc->bytes,
+                                    .first_id = alloc->id,
                                     .holder = NO_HOLDER,
                                     .used = pass->now};
     if (alloc->kind == UMT_MEMORY_PART)
@@ -118,15 +147,6 @@ static void take_alloc(struct umt_history_pass *pass, const struct umt_alloc *al
     umt_live_add(&pass->live, alloc);
     pass->allocations.items[alloc->id].first_change = pass->history.changes.count;
     book(pass, &allocation, 1);
-
-    /* A pool stays at its largest for long, so of those moments take that of its fullest. */
-    struct umt_history *history = &pass->history;
-    if (pass->live.bytes > history->peak_bytes ||
-        (pass->live.bytes == history->peak_bytes && pass->part_bytes > pass->part_bytes_at_peak)) {
-        history->peak_bytes = pass->live.bytes;
-        history->peak = history->end;
-        pass->part_bytes_at_peak = pass->part_bytes;
-    }
 }
 
 static void use(struct umt_history_pass *pass, uint64_t id, struct moment end)
@@ -141,6 +161,24 @@ static void use_range(struct umt_history_pass *pass, uint64_t address, uint64_t 
     umt_live_split(&pass->live, address, bytes, &pass->stretches);
     umt_vec_each (stretch, &pass->stretches)
         use(pass, stretch->alloc->id, end);
+}
+
+/* A pointer into a part means that part, with its later pieces. */
+static void use_pointed(struct umt_history_pass *pass, const struct umt_pointer *pointer,
+                        struct moment end)
+{
+    const struct umt_alloc *whole = umt_live_find(&pass->live, pointer->alloc);
+    if (!whole)
+        return;
+    const struct umt_alloc *part = umt_live_at(&pass->live, whole->address + pointer->offset);
+    if (!part || part == whole) {
+        use_range(pass, whole->address, whole->bytes, end);
+        return;
+    }
+    do {
+        use(pass, part->id, end);
+        part = umt_live_at(&pass->live, part->address + part->bytes);
+    } while (part && pass->allocations.items[part->id].is_later_piece);
 }
 
 static struct moment begin_work(struct umt_history_pass *pass, uint64_t duration_ns)
@@ -158,11 +196,8 @@ static void take_launch(struct umt_history_pass *pass, const struct umt_scan *sc
         use(pass, *id, end);
     bool is_traced = umt_run_imported(&scan->process->run) ||
                      (launch->flags & (UMT_LAUNCH_PROBED | UMT_LAUNCH_REPEATED));
-    for (size_t i = 0; i < launch->pointed_count && !is_traced; i++) {
-        const struct umt_alloc *alloc = umt_live_find(&pass->live, launch->pointed[i].alloc);
-        if (alloc)
-            use_range(pass, alloc->address, alloc->bytes, end);
-    }
+    for (size_t i = 0; i < launch->pointed_count && !is_traced; i++)
+        use_pointed(pass, &launch->pointed[i], end);
     if ((!is_traced && !launch->pointed_count) || (launch->flags & UMT_LAUNCH_OVERFLOWED))
         pass->blind = end;
     pass->now.work = end.work;
@@ -209,13 +244,42 @@ static void book_gaps(struct umt_history_pass *pass)
             allocation = &pass->allocations.items[allocation->renamed_as];
         if ((double)gap->work < UMT_UNUSED_SHARE * (double)pass->now.work || allocation->has_parts)
             continue;
-        struct umt_change change = {gap->first_call, allocation->object, 0, allocation->bytes, 0};
+        struct umt_change change = {gap->first_call, 0, allocation->first_id, allocation->object,
+                                    .unused_bytes = allocation->bytes};
         umt_vec_push(&pass->history.changes, change);
         change.call = gap->end_call;
+        change.launches = gap->end_launches;
         change.unused_bytes = -change.unused_bytes;
         umt_vec_push(&pass->history.changes, change);
     }
     umt_vec_sort(&pass->history.changes, by_call);
+}
+
+/* A peak may last. Of its moments this takes the one with the fullest pools, and then with the
+ * least unused: only that much could be saved by freeing earlier or allocating later. */
+static struct umt_peak find_peak(const struct umt_history *history, bool counts_rest)
+{
+    const struct umt_change *changes = history->changes.items;
+    struct umt_peak now = {0}, peak = {0};
+    uint64_t rest = 0, unused = 0, least_rest = 0, least_unused = 0;
+    for (size_t i = 0; i < history->changes.count && changes[i].call < history->end.call; i++) {
+        now.call = changes[i].call;
+        now.launches = UMT_MAX(now.launches, changes[i].launches);
+        unused += changes[i].unused_bytes;
+        if (counts_rest || !changes[i].is_rest_of_pool) {
+            now.bytes += changes[i].bytes;
+            rest += changes[i].is_rest_of_pool ? changes[i].bytes : 0;
+        }
+        if (i + 1 < history->changes.count && changes[i + 1].call == now.call)
+            continue;
+        bool is_fuller = rest != least_rest ? rest < least_rest : unused < least_unused;
+        if (now.bytes > peak.bytes || (now.bytes == peak.bytes && is_fuller)) {
+            peak = now;
+            least_rest = rest;
+            least_unused = unused;
+        }
+    }
+    return peak;
 }
 
 void umt_histories_finish(struct umt_histories *histories)
@@ -225,6 +289,10 @@ void umt_histories_finish(struct umt_histories *histories)
         return;
     if (pass->history.knows_use)
         book_gaps(pass);
+    umt_vec_each (change, &pass->history.changes)
+        change->is_rest_of_pool = pass->allocations.items[change->alloc].has_parts;
+    pass->history.peak = find_peak(&pass->history, true);
+    pass->history.peak_without_rest = find_peak(&pass->history, false);
     umt_vec_push(&pass->history.milestones, pass->history.end);
     umt_vec_push(&histories->processes, pass->history);
     umt_live_free(&pass->live);
@@ -280,7 +348,6 @@ void umt_histories_free(struct umt_histories *histories)
     umt_vec_each (history, &histories->processes) {
         umt_vec_free(&history->changes);
         umt_vec_free(&history->milestones);
-        umt_map_free(&history->pools);
     }
     umt_vec_free(&histories->processes);
 }

@@ -10,11 +10,23 @@
 /* Memory is long unused while no launch or copy touches it for this share of the GPU's time. */
 #define UMT_UNUSED_SHARE 0.1
 
-/* What one object gains at one call. A loss wraps around. */
+/* What one allocation gains at one call. A loss wraps around. */
 struct umt_change {
-    uint64_t call;
-    size_t object; /* in the summary's list */
+    uint64_t call, launches; /* `launches`: so far; 0 where memory only falls unused */
+    uint64_t alloc;          /* the first id, of a part that was renamed or is in pieces */
+    size_t object;           /* in the summary's list */
     uint64_t bytes, unused_bytes, allocations;
+    bool is_rest_of_pool; /* the allocation holds parts at some time */
+};
+
+/* A number for each object, and another for the rest of its pools. */
+static inline size_t umt_change_owner(const struct umt_change *change)
+{
+    return 2 * change->object + change->is_rest_of_pool;
+}
+
+struct umt_peak {
+    uint64_t call, launches, bytes;
 };
 
 struct umt_milestone {
@@ -25,9 +37,9 @@ struct umt_milestone {
 struct umt_history {
     UMT_VEC(struct umt_change) changes;       /* by call */
     UMT_VEC(struct umt_milestone) milestones; /* evenly spaced, a few thousand at most */
-    struct umt_map pools;                     /* the set of objects that have held parts */
-    struct umt_milestone end, peak;
-    uint64_t peak_bytes;
+    struct umt_milestone end;
+    /* A pool keeps what its parts give back, so without its rest the peak may lie elsewhere. */
+    struct umt_peak peak, peak_without_rest;
     bool knows_use; /* probes were on */
 };
 

@@ -4,41 +4,65 @@
 
 #include "recording/print.h"
 #include "support/columns.h"
-#include "support/numbers.h"
 #include "support/size.h"
-#include "support/text.h"
 
-/* In a row, `object` is a group if that is the view. */
 typedef UMT_VEC(struct umt_change) peak_rows;
 
 static int largest_first(const void *left, const void *right)
 {
     const struct umt_change *a = left, *b = right;
     if (a->bytes != b->bytes)
-        return a->bytes > b->bytes ? -1 : 1;
-    return (a->object > b->object) - (a->object < b->object);
+        return umt_falling(a->bytes, b->bytes);
+    return umt_falling(b->alloc, a->alloc);
+}
+
+static const struct umt_peak *peak_of(const struct umt_history *history, enum umt_view view)
+{
+    return view == UMT_BY_ALLOCATION ? &history->peak_without_rest : &history->peak;
+}
+
+/* Changes with the same key make one row. */
+static uint64_t key_of(const struct umt_summary *summary, enum umt_view view,
+                       const struct umt_change *change)
+{
+    if (view == UMT_BY_ALLOCATION) /* what looked like pieces may have got two names */
+        return change->alloc * summary->objects.count + change->object;
+    if (view == UMT_BY_GROUP && !change->is_rest_of_pool)
+        return 2 * summary->objects.items[change->object].group;
+    return umt_change_owner(change);
 }
 
 static peak_rows rows_at_peak(const struct umt_summary *summary,
                               const struct umt_histories *histories, enum umt_view view)
 {
     peak_rows rows = {0};
-    bool by_group = view == UMT_BY_GROUP;
-    for (size_t i = 0; i < (by_group ? summary->groups.count : summary->objects.count); i++)
-        umt_vec_push(&rows, (struct umt_change){.object = i});
-    umt_vec_each (history, &histories->processes)
+    struct umt_map numbers = {0}; /* by key, from 1 */
+    umt_vec_each (history, &histories->processes) {
+        if (view == UMT_BY_ALLOCATION) /* each process has its own ids */
+            umt_map_free(&numbers);
         umt_vec_each (change, &history->changes) {
-            if (change->call > history->peak.call || !rows.items)
+            if (change->call > peak_of(history, view)->call)
                 break;
-            size_t group = summary->objects.items[change->object].group;
-            struct umt_change *row = &rows.items[by_group ? group : change->object];
+            if (view == UMT_BY_ALLOCATION && change->is_rest_of_pool)
+                continue;
+            uint64_t *number = umt_map_at(&numbers, key_of(summary, view, change));
+            if (!*number || !rows.items) {
+                umt_vec_push(&rows, *change);
+                *number = rows.count;
+                continue;
+            }
+            struct umt_change *row = &rows.items[*number - 1];
             row->bytes += change->bytes;
             row->unused_bytes += change->unused_bytes;
             row->allocations += change->allocations;
         }
+    }
+    umt_map_free(&numbers);
     umt_vec_sort(&rows, largest_first);
     while (rows.count && !rows.items[rows.count - 1].bytes)
         rows.count--;
+    umt_vec_each (row, &rows)
+        row->allocations += !row->allocations; /* it looked like a later piece */
     return rows;
 }
 
@@ -50,82 +74,104 @@ static bool knows_use(const struct umt_summary *summary)
 static void add_titles(struct umt_columns *table, const struct umt_summary *summary,
                        enum umt_view view)
 {
-    if (view == UMT_BY_OBJECT)
+    if (view != UMT_BY_GROUP)
         umt_columns_left(table, "object");
     umt_columns_left(table, "group");
     umt_columns_right(table, "size");
     umt_columns_right(table, "share");
-    umt_columns_right(table, "allocations");
+    if (view != UMT_BY_ALLOCATION)
+        umt_columns_right(table, "allocations");
     if (knows_use(summary))
         umt_columns_right(table, "unused");
-    if (view == UMT_BY_OBJECT && !umt_run_imported(&summary->run))
+    if (view != UMT_BY_GROUP && !umt_run_imported(&summary->run))
         umt_columns_left(table, "site");
     umt_columns_next_row(table);
 }
 
-static bool is_pool(const struct umt_histories *histories, size_t object)
-{
-    umt_vec_each (history, &histories->processes)
-        if (umt_map_find(&history->pools, object))
-            return true;
-    return false;
-}
-
 static void add_row(struct umt_columns *table, const struct umt_summary *summary,
-                    const struct umt_histories *histories, enum umt_view view,
-                    const struct umt_change *row)
+                    enum umt_view view, const struct umt_change *row, uint64_t peak_bytes)
 {
-    const struct umt_object_total *object =
-        view == UMT_BY_OBJECT ? &summary->objects.items[row->object] : NULL;
+    const struct umt_object_total *object = &summary->objects.items[row->object];
     char share[16];
-    snprintf(share, sizeof share, "%.1f%%",
-             100 * (double)row->bytes / (double)summary->totals.peak_bytes);
-    if (object) {
-        char *name = umt_format(is_pool(histories, row->object) ? "%s (rest of pool)" : "%s",
-                                object->usage.name);
-        umt_columns_left(table, name);
-        free(name);
-    }
-    umt_columns_left(table, summary->groups.items[object ? object->group : row->object].name);
+    snprintf(share, sizeof share, "%.1f%%", 100 * (double)row->bytes / (double)peak_bytes);
+    if (view != UMT_BY_GROUP)
+        umt_columns_left(table, object->usage.name);
+    umt_columns_left(table, summary->groups.items[object->group].name);
     umt_columns_size(table, row->bytes);
     umt_columns_right(table, share);
-    umt_columns_count(table, row->allocations);
+    if (view != UMT_BY_ALLOCATION)
+        umt_columns_count(table, row->allocations);
     if (knows_use(summary))
         umt_columns_right(table, row->unused_bytes ? umt_size_label(row->unused_bytes).text : "-");
-    if (object && *object->site)
+    if (view != UMT_BY_GROUP && *object->site)
         umt_columns_left(table, object->site);
     umt_columns_next_row(table);
+}
+
+/* Returns the size of the peak. */
+static uint64_t print_moment(const struct umt_summary *summary,
+                             const struct umt_histories *histories, enum umt_view view, FILE *out)
+{
+    struct umt_peak peak = {0};
+    umt_vec_each (history, &histories->processes) {
+        peak.bytes += peak_of(history, view)->bytes;
+        peak.launches = peak_of(history, view)->launches;
+    }
+    fprintf(out, "Alive at %s peak", histories->processes.count > 1 ? "each process's" : "the");
+    if (peak.bytes < summary->totals.peak_bytes)
+        fprintf(out, " without the rest of pools, %s", umt_size_label(peak.bytes).text);
+    if (histories->processes.count == 1 && peak.launches)
+        fprintf(out, ", after launch %" PRIu64, peak.launches);
+    else if (histories->processes.count == 1)
+        fputs(", before any launch", out);
+    fputs(":\n\n", out);
+    return peak.bytes;
+}
+
+/* Returns the unused bytes. */
+static uint64_t print_rows(const struct umt_summary *summary, const peak_rows *rows,
+                           enum umt_view view, size_t most_rows, uint64_t peak_bytes, FILE *out)
+{
+    struct umt_columns table = {0};
+    uint64_t shown = 0, more = 0, more_bytes = 0, rest_bytes = 0, unused_bytes = 0;
+    const char *largest_pool = NULL;
+    add_titles(&table, summary, view);
+    umt_vec_each (row, rows) {
+        unused_bytes += row->unused_bytes;
+        if (row->is_rest_of_pool) {
+            rest_bytes += row->bytes;
+            if (!largest_pool)
+                largest_pool = summary->objects.items[row->object].usage.name;
+        } else if (!most_rows || shown++ < most_rows) {
+            add_row(&table, summary, view, row, peak_bytes);
+        } else {
+            more++;
+            more_bytes += row->bytes;
+        }
+    }
+    umt_columns_print(&table, out);
+    if (more)
+        fprintf(out, "... and %" PRIu64 " more with %s; --top 0 lists all\n", more,
+                umt_size_label(more_bytes).text);
+    if (largest_pool)
+        umt_print_line(out, "The rest of pools is %s (%.1f%%); %s has the most.",
+                       umt_size_label(rest_bytes).text,
+                       100 * (double)rest_bytes / (double)peak_bytes, largest_pool);
+    return unused_bytes;
 }
 
 void umt_peak_print(const struct umt_summary *summary, const struct umt_histories *histories,
                     enum umt_view view, size_t most_rows, FILE *out)
 {
     peak_rows rows = rows_at_peak(summary, histories, view);
-    size_t shown = most_rows ? UMT_MIN(most_rows, rows.count) : rows.count;
+    uint64_t unused = 0;
     umt_summary_print_head(summary, out);
-    if (!rows.count)
+    if (rows.count) {
+        uint64_t peak_bytes = print_moment(summary, histories, view, out);
+        unused = print_rows(summary, &rows, view, most_rows, peak_bytes, out);
+    } else {
         fputs("No GPU memory is known.\n", out);
-    else if (histories->processes.count > 1)
-        fputs("Alive at each process's peak:\n\n", out);
-    else if (!histories->processes.items->peak.launches)
-        fputs("Alive at the peak, before any launch:\n\n", out);
-    else
-        fprintf(out, "Alive at the peak, after launch %" PRIu64 ":\n\n",
-                histories->processes.items->peak.launches);
-    struct umt_columns table = {0};
-    uint64_t rest = 0, unused = 0;
-    if (rows.count)
-        add_titles(&table, summary, view);
-    for (size_t i = 0; i < rows.count; i++) {
-        if (i < shown)
-            add_row(&table, summary, histories, view, &rows.items[i]);
-        rest += i < shown ? 0 : rows.items[i].bytes;
-        unused += rows.items[i].unused_bytes;
     }
-    umt_columns_print(&table, out);
-    if (shown < rows.count)
-        fprintf(out, "... and %zu more with %s; --top 0 lists all\n", rows.count - shown,
-                umt_size_label(rest).text);
     if (unused)
         fprintf(out,
                 "\n%s is unused: around the peak, nothing touches it for %.0f%% of the GPU's time "
@@ -138,22 +184,25 @@ void umt_peak_print(const struct umt_summary *summary, const struct umt_historie
 }
 
 void umt_peak_json(const struct umt_summary *summary, const struct umt_histories *histories,
-                   struct umt_json *json)
+                   enum umt_view view, struct umt_json *json)
 {
-    peak_rows rows = rows_at_peak(summary, histories, UMT_BY_OBJECT);
-    umt_json_array(json, "at_peak");
+    peak_rows rows = rows_at_peak(summary, histories, view);
+    umt_json_array(json, view == UMT_BY_ALLOCATION ? "allocations_at_peak" : "at_peak");
     umt_vec_each (row, &rows) {
         const struct umt_object_total *object = &summary->objects.items[row->object];
         umt_json_object(json, NULL);
         umt_json_string(json, "name", object->usage.name);
-        umt_json_bool(json, "rest_of_pool", is_pool(histories, row->object));
         umt_json_count(json, "bytes", row->bytes);
-        umt_json_count(json, "allocations", row->allocations);
         if (knows_use(summary))
             umt_json_count(json, "unused_bytes", row->unused_bytes);
         umt_json_string(json, "group", summary->groups.items[object->group].name);
+        umt_json_string(json, "kind", umt_memory_kind_name(object->kind));
         umt_json_string(json, "site", object->site);
-        umt_json_string(json, "stack", object->stack);
+        if (view != UMT_BY_ALLOCATION) {
+            umt_json_string(json, "stack", object->stack);
+            umt_json_count(json, "allocations", row->allocations);
+            umt_json_bool(json, "rest_of_pool", row->is_rest_of_pool);
+        }
         umt_json_end(json);
     }
     umt_json_end(json);

@@ -16,6 +16,7 @@ struct step {
 struct band {
     size_t object, group; /* SIZE_MAX: of several */
     uint64_t objects;
+    bool is_rest_of_pool;
     struct step now;
     bool has_changed;
     UMT_VEC(struct step) steps;
@@ -24,13 +25,13 @@ struct band {
 struct stack {
     const struct umt_history *history;
     UMT_VEC(struct band) bands;
-    size_t *band_of; /* by object */
+    size_t *band_of; /* by umt_change_owner */
     UMT_VEC(struct band *) changed;
     size_t steps;
 };
 
 struct weight {
-    size_t object;
+    size_t owner;
     uint64_t now, most, at_peak;
 };
 
@@ -38,17 +39,16 @@ static int heaviest_first(const void *left, const void *right)
 {
     const struct weight *a = left, *b = right;
     uint64_t of_a = a->most / 2 + a->at_peak, of_b = b->most / 2 + b->at_peak;
-    return of_a != of_b ? (of_a > of_b ? -1 : 1)
-                        : (a->object > b->object) - (a->object < b->object);
+    return of_a != of_b ? (of_a > of_b ? -1 : 1) : (a->owner > b->owner) - (a->owner < b->owner);
 }
 
 static struct weight *weigh_objects(const struct umt_history *history, size_t count)
 {
     struct weight *weights = umt_calloc(count, sizeof *weights);
     for (size_t i = 0; i < count; i++)
-        weights[i].object = i;
+        weights[i].owner = i;
     umt_vec_each (change, &history->changes) {
-        struct weight *weight = &weights[change->object];
+        struct weight *weight = &weights[umt_change_owner(change)];
         weight->now += change->bytes;
         /* Within one call, a holder may end before its parts give their bytes back. */
         if (weight->now < UINT64_MAX / 2)
@@ -61,12 +61,13 @@ static struct weight *weigh_objects(const struct umt_history *history, size_t co
 
 static void choose_bands(struct stack *stack, const struct umt_summary *summary)
 {
-    size_t count = summary->objects.count;
+    size_t count = 2 * summary->objects.count;
     struct weight *weights = weigh_objects(stack->history, count);
     struct umt_map shared = {0};
     stack->band_of = umt_calloc(count, sizeof *stack->band_of);
     for (size_t i = 0; i < count && weights[i].most; i++) {
-        size_t object = weights[i].object, group = summary->objects.items[object].group;
+        size_t owner = weights[i].owner, object = owner / 2;
+        size_t group = summary->objects.items[object].group;
         size_t band = stack->bands.count;
         if (i >= MOST_BANDS) {
             if (shared.count >= MOST_SHARED_BANDS && !umt_map_find(&shared, group))
@@ -75,10 +76,12 @@ static void choose_bands(struct stack *stack, const struct umt_summary *summary)
             *umt_map_at(&shared, group) = band;
         }
         if (band == stack->bands.count)
-            umt_vec_push(&stack->bands, (struct band){.object = i < MOST_BANDS ? object : SIZE_MAX,
-                                                      .group = group});
+            umt_vec_push(&stack->bands,
+                         (struct band){.object = i < MOST_BANDS ? object : SIZE_MAX,
+                                       .group = group,
+                                       .is_rest_of_pool = i < MOST_BANDS && owner % 2});
         stack->bands.items[band].objects++;
-        stack->band_of[object] = band;
+        stack->band_of[owner] = band;
     }
     umt_map_free(&shared);
     free(weights);
@@ -88,7 +91,7 @@ static void apply(struct stack *stack, const struct umt_change *change)
 {
     if (!change->bytes && !change->unused_bytes)
         return;
-    struct band *band = &stack->bands.items[stack->band_of[change->object]];
+    struct band *band = &stack->bands.items[stack->band_of[umt_change_owner(change)]];
     band->now.bytes += change->bytes;
     band->now.unused_bytes += change->unused_bytes;
     if (!band->has_changed)
@@ -165,13 +168,13 @@ static void put_index(struct umt_json *json, const char *key, size_t index)
         umt_json_count(json, key, index);
 }
 
-static void put_band(const struct stack *stack, const struct band *band, struct umt_json *json)
+static void put_band(const struct band *band, struct umt_json *json)
 {
     umt_json_object(json, NULL);
     put_index(json, "object", band->object);
     put_index(json, "group", band->group);
     umt_json_count(json, "objects", band->objects);
-    umt_json_bool(json, "rest_of_pool", umt_map_find(&stack->history->pools, band->object));
+    umt_json_bool(json, "rest_of_pool", band->is_rest_of_pool);
     umt_json_array(json, "steps");
     umt_vec_each (step, &band->steps) {
         umt_json_count(json, NULL, step->call);
@@ -182,9 +185,9 @@ static void put_band(const struct stack *stack, const struct band *band, struct 
     umt_json_end(json);
 }
 
-static void put_milestone(struct umt_json *json, const char *key, const struct umt_milestone *at)
+static void put_milestone(struct umt_json *json, const struct umt_milestone *at)
 {
-    umt_json_array(json, key);
+    umt_json_array(json, NULL);
     umt_json_count(json, NULL, at->call);
     umt_json_count(json, NULL, at->launches);
     umt_json_number(json, NULL, at->seconds);
@@ -197,7 +200,7 @@ void umt_stack_json(const struct umt_summary *summary, const struct umt_historie
     static const struct umt_history empty;
     struct stack stack = {.history = &empty};
     umt_vec_each (history, &histories->processes)
-        if (history->peak_bytes > stack.history->peak_bytes)
+        if (history->peak.bytes > stack.history->peak.bytes)
             stack.history = history;
     choose_bands(&stack, summary);
     uint64_t period = 1;
@@ -208,15 +211,15 @@ void umt_stack_json(const struct umt_summary *summary, const struct umt_historie
     umt_json_object(json, "stack");
     umt_json_count(json, "calls", stack.history->end.call);
     umt_json_count(json, "calls_per_period", period);
-    umt_json_count(json, "peak_bytes", stack.history->peak_bytes);
-    put_milestone(json, "peak", &stack.history->peak);
+    umt_json_count(json, "peak_bytes", stack.history->peak.bytes);
+    umt_json_count(json, "peak_call", stack.history->peak.call);
     umt_json_array(json, "milestones");
     umt_vec_each (milestone, &stack.history->milestones)
-        put_milestone(json, NULL, milestone);
+        put_milestone(json, milestone);
     umt_json_end(json);
     umt_json_array(json, "bands");
     umt_vec_each (band, &stack.bands) {
-        put_band(&stack, band, json);
+        put_band(band, json);
         umt_vec_free(&band->steps);
     }
     umt_json_end(json);

@@ -76,7 +76,7 @@ def test_the_programs_own_options_are_left_alone():
         ("run --b", "--budget --backend --ballast"),
         ("run --backend m", "managed moving"),
         ("show --by = k", "kernel"),
-        ("show --by =", "object group kernel"),
+        ("show --by =", "object group kernel allocation"),
     ],
 )
 def test_bash_completes(line, expected):

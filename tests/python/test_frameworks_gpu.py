@@ -21,7 +21,7 @@ def needs(package):
 
 
 def in_half_the_memory(folder, program, *words, env=None):
-    """Checks the results there against those in memory. Returns those, and the recording's peak."""
+    """Checks the results there against those in memory. Returns those, and what `show` says."""
     command, recording = ["--", sys.executable, PROGRAMS / program, *words], folder / "run.umt"
     done = umtune("record", "-o", recording, *command, env=env)
     assert "named after their lines" not in done.stderr
@@ -34,31 +34,35 @@ def in_half_the_memory(folder, program, *words, env=None):
     assert json.loads(limited.stdout)["losses"] == pytest.approx(printed["losses"], rel=1e-4)
     measured = json.loads(figures.read_text())
     assert measured["device_peak_bytes"] <= budget and measured["host_peak_bytes"]
-    return printed, shown["at_peak"]
+    return printed, shown
 
 
 @needs("torch")
 @pytest.mark.parametrize("way", ["compile", "graph", "workers", "expandable"])
 def test_pytorch_trains_in_half_its_memory(tmp_path, way):
     env = {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True"} if way == "expandable" else {}
-    printed, rows = in_half_the_memory(tmp_path, "torch_ways.py", way, env=env)
+    printed, shown = in_half_the_memory(tmp_path, "torch_ways.py", way, env=env)
+    tensors = [row for row in shown["allocations_at_peak"] if row["kind"] == "part"]
     for name, group in {"": "weights", ".momentum_buffer": "optimizer-state"}.items():
-        row = by_name(rows)[f"7.0.weight{name}"]
+        row = by_name(tensors)[f"7.0.weight{name}"]
         assert (row["bytes"], row["group"]) == (16 * MIB, group)
-    in_tensors = sum(row["bytes"] for row in rows if not row["rest_of_pool"])
-    assert in_tensors == pytest.approx(printed["peak_bytes"], rel=0.05)
+    assert {"15.0.weight", "15.0.weight.momentum_buffer"} <= set(by_name(tensors[:10]))
+    # The snapshot has the sizes that were asked for, and umtune those of the blocks.
+    ours, theirs = [row["bytes"] for row in tensors], printed["sizes_at_peak"]
+    assert ours[:10] == pytest.approx(theirs[:10], abs=MIB)
+    assert sum(ours) == pytest.approx(sum(theirs), rel=0.05)
 
 
 @needs("jax")
 def test_jax_trains_in_half_its_memory(tmp_path):
     same_kernels = {"XLA_FLAGS": "--xla_gpu_autotune_level=0"}
-    _, rows = in_half_the_memory(tmp_path, "jax_train.py", env=same_kernels)
-    assert rows[0]["name"].startswith("jax_train.py:")
+    _, shown = in_half_the_memory(tmp_path, "jax_train.py", env=same_kernels)
+    assert shown["at_peak"][0]["name"].startswith("jax_train.py:")
 
 
 @needs("cupy")
 def test_cupy_solves_in_half_its_memory(tmp_path):
-    _, rows = in_half_the_memory(tmp_path, "cupy_solve.py")
+    rows = in_half_the_memory(tmp_path, "cupy_solve.py")[1]["at_peak"]
     assert rows[0]["name"] == "array@cupy_solve.py:8" and rows[0]["bytes"] >= 768 * MIB
 
 

@@ -91,7 +91,7 @@ def test_tensors_at_the_peak_have_their_names_and_groups(fake, python):
     assert rows["block.down"] == (2, "activations")
     assert rows["tensor@job.py:5"][0] == 2
     assert sum(mib for mib, _ in rows.values()) * MIB == fake.show()["peak_bytes"]
-    assert "job.py:3 (rest of pool)" in fake.umtune("show", "--at-peak", fake.recording).stdout
+    assert "The rest of pools is" in fake.umtune("show", "--at-peak", fake.recording).stdout
 
 
 def test_a_name_found_after_the_peak_holds_from_the_start(fake, python):

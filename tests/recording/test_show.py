@@ -169,6 +169,34 @@ def test_an_untraced_kernel_touches_what_it_points_to(show):
     assert "lost some accesses" in shown["warnings"][0]
 
 
+def test_a_pointer_into_a_pool_means_its_part_and_no_access_is_made_up(show, tmp_path):
+    script = Script()
+    pool = script.alloc("pool", 0, 8 * MIB)
+    script.alloc("tensor", MIB, 2 * MIB, kind=PART)
+    script.launch("gemm", pointed=[(pool, MIB)] * 2, untraced="no PTX")
+    shown = show(script)
+    assert shown["kernels"][0]["working_set_bytes"] == 2 * MIB
+    assert [row["pool"] for row in shown["objects"]] == [True, False]
+    text = umtune("show", tmp_path / "a.umt", "--by=kernel").stdout
+    assert "~2.00 MiB" in text and "accesses" not in text
+
+
+@pytest.mark.parametrize(("site", "notes"), [("job.py:3", 1), ("job.cu:3", 2)])
+def test_a_python_user_is_not_asked_to_build_the_framework(show, site, notes):
+    script = Script()
+    script.alloc("a", 0, MIB, site=site)
+    for name in ("90", "90a"):
+        script.launch(name, untraced=f"its module lacks the PTX; build it with -gencode {name}")
+    warnings = show(script)["warnings"]
+    assert ["-gencode" in warning for warning in warnings] == [notes == 2] * notes
+
+
+def test_names_that_are_addresses_get_their_cure(show):
+    script = Script()
+    script.alloc("app+0x31a2@1", 0, MIB)
+    assert "do not strip it" in show(script)["warnings"][0]
+
+
 def test_a_phase_includes_those_nested_in_it(show, tmp_path):
     script = Script()
     script.alloc("a", 0, MIB)

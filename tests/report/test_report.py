@@ -10,7 +10,7 @@ from recording.script import GPU_FAULT, MANAGED, PART, Script, every_event, impo
 from recording.test_nsight import GPU_FAULTS, MEMORY, export
 from umtune import command, units
 from umtune.report import answers, markup, memory, plots, ratios, study
-from umtune.report.page import panels
+from umtune.report.page import panels, usage
 
 HOSTILE = ["<script>alert(1)</script>", "$\\x{$", "=1+2", '"><img src=x onerror=alert(1)>', "图"]
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -318,7 +318,30 @@ def test_a_pools_free_part_is_named_so_and_lies_on_top(gather, tmp_path):
     script.event("free", script.alloc("tensor", 0, 6 * MIB, kind=PART))
     found = gather(script.save(tmp_path / "a.umt"))
     assert [band["name"] for band in found.stack["bands"]] == ["tensor", "segment (rest of pool)"]
-    assert re.search(r"segment \(rest of pool\)<.*?10.0 MiB", memory.holders(found))
+    assert re.search(r"6.00 MiB.*rest of pools<.*?10.0 MiB", memory.holders(found))
+
+
+def test_a_frameworks_page_tells_of_tensors_and_shows_no_empty_counts(gather, tmp_path):
+    script = Script()
+    pool = script.alloc("segment", 0, 64 * MIB)
+    script.alloc("up", 0, 48 * MIB, kind=PART, group="activations", site="/long/path/job.py:7")
+    script.launch("gemm", pointed=[pool], untraced="no PTX")
+    found = gather(script.save(tmp_path / "a.umt"), model=[])
+    assert "<b>activations</b>: 75% of the peak" in answers.cards(found)
+    assert ">job.py:7<" in memory.holders(found)
+    drawn = plots.draw(found, "", 0)
+    assert [plot.description for plot in drawn.usage] == [
+        "Size at the peak by object",
+        "Size at the peak by group",
+    ]
+    assert [plot.name for plot in drawn.memory] == ["live-memory"]
+    text = markup.join(usage(found, drawn))
+    assert "~48.0 MiB" in text and "Accesses" not in text
+
+
+def test_a_kernels_name_keeps_what_tells_it_apart():
+    signature = "void ns::each<pdv(ns::Grid<int>&)::{lambda(int)#2}>(void (*)(int), int)"
+    assert plots.kernel_name({"name": "ns::each<...>", "signature": signature}) == "each<pdv#2>"
 
 
 def test_tables_sort_by_value(visit, made):

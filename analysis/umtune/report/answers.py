@@ -5,28 +5,50 @@ from collections.abc import Callable
 
 from umtune import units
 from umtune.command import Json
+from umtune.report.bands import POOL_GREY
 from umtune.report.markup import Content, Html, badge, commands, tag
-from umtune.report.study import WORTHWHILE_GAIN, Study
+from umtune.report.study import REST_OF_POOLS, WORTHWHILE_GAIN, Study
 
 MOST_OBJECTS = 4
+MOST_HOLDERS = 6
 
 
 def card(question: str, source: str, lead: Content, *content: Content) -> Html:
     return tag("div.card", tag("h2", question, " ", badge(source)), tag("p.lead", lead), content)
 
 
-def bars(rows: list[tuple[str, float, str]]) -> Html:
+def bars(rows: list[tuple[str, float, str]], colours: dict[str, str] | None = None) -> Html:
     """Each row is a name, its amount, and that amount in words."""
     most = max(amount for _, amount, _ in rows) or 1
+
+    def bar(name: str, amount: float) -> Html:
+        colour = (colours or {}).get(name, "var(--blue)")
+        return tag("i", style=f"width:{max(100 * amount / most, 0.5):.1f}%;background:{colour}")
+
     return tag(
         "div.bars",
         (
             [
                 tag("span.name", tag("bdi", name), title=name),
-                tag("span", tag("i", style=f"width:{max(100 * amount / most, 0.5):.1f}%")),
+                tag("span", bar(name, amount)),
                 tag("span.number", words),
             ]
             for name, amount, words in rows
+        ),
+    )
+
+
+def what_fills(study: Study) -> Html:
+    """In the timeline's colours, so that it is also its key."""
+    rows = study.at_peak("group" if len(study.groups) > 1 else "name").most_common(MOST_HOLDERS)
+    first, most = rows[0]
+    return card(
+        "What fills the memory?",
+        "measured",
+        [tag("b", first), f": {units.share(most / study.shown['peak_bytes'])} of the peak."],
+        bars(
+            [(name, size, units.size(size)) for name, size in rows],
+            study.stack["hues"] | {REST_OF_POOLS: POOL_GREY},
         ),
     )
 
@@ -38,6 +60,8 @@ def which_objects(study: Study) -> Html:
         key, noun, spell = "h2d_bytes", "migrations", units.size
     elif study.shown["faults_recorded"]:
         key, noun = "faults", "GPU faults"
+    elif study.is_pooled:
+        return what_fills(study)
     elif study.tuning:
         key, noun, spell, source = "predicted_seconds", "stalls", units.duration, "predicted"
     rows = [row for row in study.objects if row.get(key)]
@@ -99,13 +123,17 @@ def what_to_do(study: Study, tuning: Json) -> Html:
             tag("p.note", tag("a", "The hints", href="#plan"), " are for real Unified Memory."),
         )
     policies = Counter(rule["policy"] for rule in tuning["rules"])
-    rules = ", ".join(f"{count:,} {policy}" for policy, count in policies.items()) or "none"
+    rules = ", ".join(f"{count:,} {policy}" for policy, count in policies.items())
     return card(
         "What to do?",
         "predicted",
         ["Apply the plan, to run ", gain, " as fast."],
         commands(study.commands),
-        tag("p.note", tag("a", "Its rules", href="#plan"), f": {rules}."),
+        tag(
+            "p.note",
+            tag("a", "See the plan", href="#plan"),
+            f", with its rules: {rules}." if rules else ".",
+        ),
     )
 
 

@@ -10,6 +10,7 @@ from umtune.command import Json
 
 WHITENESS = (0.15, 0.45, 0.3, 0.55)  # of the bands of one hue in turn; black text reads on each
 POOL_GREY = "#c4cad1"
+HUES = [style.HUES[i] for i in (0, 2, 1, 3, 4, 5, 6)]  # without the grey, and far from each other
 MOST_BANDS_WITH_OWN_HUES = 40
 MOST_NAME_LETTERS, MOST_STACK_LETTERS = 120, 1500
 
@@ -19,17 +20,13 @@ def mean_lifetime(steps: list[int], calls: int) -> float:
     return float(np.diff([*steps[::3], calls]) @ sizes / sizes.max()) if sizes.any() else 0
 
 
-def name_of(row: Json, rest_of_pool: bool) -> str:
-    name: str = row["name"]
-    return f"{name} (rest of pool)" if rest_of_pool else name
-
-
 def describe(band: Json, shown: Json) -> Json:
     group = "" if band["group"] is None else shown["groups"][band["group"]]["name"]
     name, stack = f"{band['objects']:,} smaller objects", ""
     if band["object"] is not None:
         row = shown["objects"][band["object"]]
-        name, stack = name_of(row, band["rest_of_pool"]), row["stack"] or row["site"]
+        name = row["name"] + " (rest of pool)" * band["rest_of_pool"]
+        stack = row["stack"] or row["site"]
     return {
         "name": style.label(name, MOST_NAME_LETTERS),
         "group": style.label(group, MOST_NAME_LETTERS) if len(shown["groups"]) > 1 else "",
@@ -54,7 +51,7 @@ def stretched(stack: Json) -> Json:
 
     return stack | {
         "calls": moved([stack["calls"]], 1)[0],
-        "peak": moved(stack["peak"], 3),
+        "peak_call": moved([stack["peak_call"]], 1)[0],
         "milestones": [
             [int(call + more), *rest]
             for (call, *rest), more in zip(stack["milestones"], extra, strict=False)
@@ -64,15 +61,16 @@ def stretched(stack: Json) -> Json:
 
 
 def stack_of(shown: Json) -> Json:
-    """Bands stand from the bottom up, long-lived first. Many share their groups' hues. What pools
-    hold beside their named parts lies on top, in grey."""
+    """Bands stand from the bottom up, long-lived first. Many, or a pool's parts, share their
+    groups' hues. What pools hold beside their named parts lies on top, in grey."""
     stack = stretched(shown["stack"])
     found = [describe(band, shown) for band in stack["bands"]]
-    kind = "group" if len(found) > MOST_BANDS_WITH_OWN_HUES else "name"
-    hues: dict[str, int] = {}
+    has_pools = any(band["rest_of_pool"] for band in found)
+    kind = "group" if has_pools or len(found) > MOST_BANDS_WITH_OWN_HUES else "name"
+    hues: dict[str, str] = {}
     for band in found:
-        number = hues.setdefault(band[kind] or band["name"], len(hues))
-        band["colour"] = POOL_GREY if band["rest_of_pool"] else style.HUES[number % len(style.HUES)]
+        key, next_hue = band[kind] or band["name"], HUES[len(hues) % len(HUES)]
+        band["colour"] = POOL_GREY if band["rest_of_pool"] else hues.setdefault(key, next_hue)
     found.sort(key=lambda one: (one["rest_of_pool"], -mean_lifetime(one["steps"], stack["calls"])))
     uses: Counter[str] = Counter()
     for band in found:
@@ -80,4 +78,4 @@ def stack_of(shown: Json) -> Json:
         uses[band["colour"]] += 1
         red, green, blue = (part + (1 - part) * whiteness for part in to_rgb(band["colour"]))
         band["colour"] = to_hex((red, green, blue))
-    return stack | {"bands": found}
+    return stack | {"bands": found, "hues": hues}

@@ -52,6 +52,7 @@ class Column:
     key: str
     spell: Callable[[Any], str] | None = None  # of a number; text has none
     source: str | None = None
+    guess_key: str = ""  # a row in which it is set gets a ~
 
     def heading(self) -> Html:
         source = tag("small", self.source) if self.source else None
@@ -61,13 +62,13 @@ class Column:
         value = row.get(self.key)
         if self.spell is None:
             return tag("td", value)
-        return tag(
-            "td.number", self.spell(value) if value else "\N{EN DASH}", data_v=f"{value or 0}"
-        )
+        text = "~" * bool(row.get(self.guess_key)) + self.spell(value) if value else "\N{EN DASH}"
+        return tag("td.number", text, data_v=f"{value or 0}")
 
 
 def table(columns: list[Column], rows: list[Json], most_rows: int) -> Html:
-    """A click on a heading sorts it."""
+    """A click on a heading sorts it. A column with nothing in it is left out."""
+    columns = [column for column in columns if any(row.get(column.key) for row in rows)]
     head = tag("thead", tag("tr", (column.heading() for column in columns)))
     body = (tag("tr", (column.cell(row) for column in columns)) for row in rows[:most_rows])
     more = len(rows) - most_rows

@@ -1,15 +1,16 @@
 """What fills the memory: the stack of live objects, and the list of those at the peak."""
 
 import json
+import os
 from pathlib import Path
 
 from umtune import style, units
 from umtune.command import Json, executable
-from umtune.report.bands import MOST_NAME_LETTERS, name_of
+from umtune.report.bands import MOST_NAME_LETTERS, POOL_GREY
 from umtune.report.markup import Html, tag
-from umtune.report.study import Study
+from umtune.report.study import REST_OF_POOLS, Study
 
-MOST_AT_PEAK = 9
+MOST_AT_PEAK = 8
 
 
 def chart_js() -> Path:
@@ -35,26 +36,35 @@ def timeline(study: Study, still: Html) -> Html:
 
 
 def holders(study: Study) -> Html:
+    """What pools hold beside their named parts comes last, as one."""
     colours = {band["name"]: band["colour"] for band in study.stack["bands"]}
-    rows, peak = study.shown["at_peak"], study.shown["peak_bytes"]
+    rows = [row for row in study.shown["at_peak"] if not row["rest_of_pool"]]
+    in_pools = study.at_peak("name")[REST_OF_POOLS]
 
-    def line(row: Json) -> Html:
-        name = name_of(row, row["rest_of_pool"])
-        colour = colours.get(style.label(name, MOST_NAME_LETTERS), "transparent")
-        notes = [
-            row["site"],
-            f"{row['allocations']:,} allocations" if row["allocations"] > 1 else "",
-            f"{units.size(row['unused_bytes'])} unused" if row.get("unused_bytes") else "",
-        ]
+    def line(name: str, size: int, colour: str, note: Html | None = None) -> Html:
+        share = units.share(size / study.shown["peak_bytes"])
         return tag(
             "li",
             tag("i", style=f"background:{colour}"),
             tag("span.name", tag("bdi", name), title=name),
-            tag("span.number", f"{units.size(row['bytes'])} · {units.share(row['bytes'] / peak)}"),
-            tag("small", " · ".join(filter(None, notes)), title=row["stack"] or row["site"]),
+            tag("span.number", f"{units.size(size)} · {share}"),
+            note,
         )
 
-    rest = rows[MOST_AT_PEAK:]
-    more = f"{len(rest):,} more hold {units.size(sum(row['bytes'] for row in rest))}."
-    listed = tag("ol.holders", map(line, rows[:MOST_AT_PEAK]))
-    return tag("div", listed, tag("p.note", more) if rest else None)
+    def holder(row: Json) -> Html:
+        site = os.path.basename(row["site"])
+        notes = [
+            "" if site in row["name"] else site,
+            f"{row['allocations']:,} allocations" if row["allocations"] > 1 else "",
+            f"{units.size(row['unused_bytes'])} unused" if row.get("unused_bytes") else "",
+        ]
+        note = tag("small", " · ".join(filter(None, notes)), title=row["stack"] or row["site"])
+        colour = colours.get(style.label(row["name"], MOST_NAME_LETTERS), "transparent")
+        return line(row["name"], row["bytes"], colour, note)
+
+    lines = [*map(holder, rows[:MOST_AT_PEAK])]
+    if rest := rows[MOST_AT_PEAK:]:
+        lines.append(line(f"{len(rest):,} more", sum(row["bytes"] for row in rest), "none"))
+    if in_pools:
+        lines.append(line(REST_OF_POOLS, in_pools, POOL_GREY))
+    return tag("div", tag("ol.holders", lines))

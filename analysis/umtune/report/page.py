@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from importlib import resources
 from itertools import groupby
@@ -10,7 +11,7 @@ from umtune import style, units
 from umtune.command import Json
 from umtune.report import answers, budget, memory
 from umtune.report.markup import Column, Content, Html, badge, commands, join, table, tag
-from umtune.report.plots import Plot, Plots
+from umtune.report.plots import Plot, Plots, kernel_name
 from umtune.report.study import PLAN_FILE, Study
 
 MOST_ROWS = 1000
@@ -23,6 +24,9 @@ WITHOUT_UNIFIED_MEMORY = (
     "This plan runs on real Unified Memory, on which umtune itself is untested. For one that needs "
     "none, add --backend {} to report or tune."
 )
+
+POOLS = "A pool's size includes its parts, except at the peak, and predictions count for the pool. "
+GUESSES = "~ All that an untraced kernel points to counts as touched."
 
 # The page loads nothing, and runs its own script alone.
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -81,9 +85,11 @@ def first_screen(study: Study, plots: Plots) -> Content:
 
 def figure_columns(study: Study) -> list[Column]:
     columns = [Column("Size", "bytes", units.size, "measured")]
+    if any(row["bytes_at_peak"] != row["bytes"] for row in study.objects):
+        columns.append(Column("At the peak", "bytes_at_peak", units.size, "measured"))
     if study.probed:
         columns += [
-            Column("Touched", "touched_bytes", units.size, "measured"),
+            Column("Touched", "touched_bytes", units.size, "measured", "guessed"),
             Column("Accesses", "accesses", units.count, "measured"),
             Column("Read", "read_bytes", units.size, "measured"),
             Column("Written", "written_bytes", units.size, "measured"),
@@ -108,24 +114,35 @@ def figure_columns(study: Study) -> list[Column]:
 def with_origins(row: Json) -> Json:
     kernel = row["kernels"][0]["name"] if row["kernels"] else ""
     line = "{file}:{line}".format(**row["lines"][0]) if row["lines"] else ""
-    return row | {"kernel": style.label(kernel, 60), "line": line}
+    site = os.path.basename(row["site"]) + " (pool)" * row["pool"]
+    return row | {"kernel": style.label(kernel, 60), "line": os.path.basename(line), "site": site}
 
 
 def usage(study: Study, plots: Plots) -> Content:
     if not study.objects:
         return None
-    rows = [with_origins(row) for row in study.objects]
-    origins = (("Call site", "site"), ("Busiest kernel", "kernel"), ("Busiest line", "line"))
+    has_groups, figures = len(study.groups) > 1, figure_columns(study)
     columns = [
         Column("Object", "name"),
-        Column("Group", "group"),
-        *figure_columns(study),
-        *(Column(title, key) for title, key in origins if any(row[key] for row in rows)),
+        *([Column("Group", "group")] if has_groups else []),
+        *figures,
+        Column("Call site", "site"),
+        *([Column("Busiest kernel", "kernel")] if study.knows_accesses else []),
+        Column("Busiest line", "line"),
+    ]
+    # A group would count a pool beside its parts, and get all its predictions.
+    lists_groups = has_groups and not study.is_pooled
+    notes = [
+        POOLS * any(row["pool"] for row in study.objects),
+        GUESSES * any(row["guessed"] for row in study.objects),
     ]
     return [
         tag("div.figures", map(figure, plots.usage)),
-        table(columns, rows, MOST_ROWS),
-        table([Column("Group", "name"), *figure_columns(study)], study.groups, MOST_ROWS),
+        table(columns, [*map(with_origins, study.objects)], MOST_ROWS),
+        tag("p.note", notes),
+        table([Column("Group", "name"), *figures], study.groups, MOST_ROWS)
+        if lists_groups
+        else None,
     ]
 
 
@@ -148,11 +165,11 @@ def maps(study: Study, plots: Plots) -> Content:
         for row, some in groupby(plots.maps, lambda plot: plot.row)
     ]
     first, rest = panels[:MAPS_UNFOLDED], panels[MAPS_UNFOLDED:]
-    key = "The colour counts accesses; where there is none, no traced kernel came. " * study.probed
+    key = "Measured colours count accesses by traced kernels. " * study.knows_accesses
     if study.shown["faults_recorded"]:
         key += "A triangle is a migration to the GPU, and a cross an eviction. "
     elif study.link_maps:
-        key += "Below each is what would cross the link without a plan. "
+        key += "Predicted maps show what would cross the link without a plan. "
     return [
         tag("p.note", key, f"Objects shown: {len(panels)} of {len(study.objects):,}."),
         tag("div.maps", first),
@@ -166,20 +183,17 @@ def kernels(study: Study, plots: Plots) -> Content:
     if not study.shown["kernels"] and not plots.memory:
         return None
     found = sorted(study.shown["kernels"], key=lambda row: (-row["seconds"], -row["accesses"]))
-    optional = [
-        Column("Time as recorded", "seconds", units.duration, "measured"),
-        Column("Working set", "working_set_bytes", units.size, "measured"),
-        Column("Accesses", "accesses", units.count, "measured"),
-        Column("Faults", "faults", units.count, "measured"),
-        Column("To GPU", "h2d_bytes", units.size, "measured"),
-        Column("Why it is untraced", "untraced"),
-    ]
     columns = [
         Column("Kernel", "name"),
         Column("Launches", "launches", units.count, "measured"),
-        *(column for column in optional if any(row.get(column.key) for row in found)),
+        Column("Time as recorded", "seconds", units.duration, "measured"),
+        Column("Working set", "working_set_bytes", units.size, "measured", "untraced"),
+        Column("Accesses", "accesses", units.count, "measured"),
+        Column("Faults", "faults", units.count, "measured"),
+        Column("To GPU", "h2d_bytes", units.size, "measured"),
+        *([Column("Why it is untraced", "untraced")] if study.knows_accesses else []),
     ]
-    rows = [row | {"name": style.label(row["name"], 200)} for row in found]
+    rows = [row | {"name": style.label(kernel_name(row), 200)} for row in found]
     return [tag("div.figures", map(figure, plots.memory)), table(columns, rows, MOST_ROWS)]
 
 

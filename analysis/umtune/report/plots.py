@@ -1,5 +1,6 @@
 """The report's figures. Each title says whether it is measured or predicted."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,12 +12,14 @@ from numpy.typing import NDArray
 from umtune import style, units
 from umtune.command import Json
 from umtune.report import budget, maps, placement, ratios
-from umtune.report.study import Study
+from umtune.report.bands import POOL_GREY
+from umtune.report.study import REST_OF_POOLS, Study
 
 WIDTH = 6.4  # inches
 MOST_BARS = 12
 MOST_MAPPED_OBJECTS = 12  # on the page: each takes a tenth of a second to draw
 STILL_COLUMNS, STILL_BANDS = 400, 40
+MOST_OUTLINED_BANDS = 8  # more are pixels: each outline takes 80 KB of the page
 
 Spell = Callable[[float], str]
 
@@ -65,23 +68,40 @@ def draw_bars(axes: Axes, values: Sequence[float], spell: Spell, source: str) ->
     axes.tick_params(axis="y", length=0, labelcolor=style.INK)
 
 
-def name_bars(axes: Axes, rows: list[Json]) -> None:
-    axes.set_yticks(range(len(rows)), [style.label(row["name"]) for row in rows])
+def name_bars(axes: Axes, names: list[str]) -> None:
+    axes.set_yticks(range(len(names)), [style.label(name, 36) for name in names])
 
 
-def usage(study: Study, rows: list[Json], kind: str) -> Plot:
-    panels = [("accesses", "Accesses", "measured")] if study.probed else []
-    if study.harm:
+def kernel_name(row: Json) -> str:
+    """A template's arguments tell its instances apart; namespaces and parameters only hide them."""
+    name: str = row["name"]
+    if not name.endswith("<...>"):
+        return name
+    name, found = re.sub(r"^void |(\b\w+|\(anonymous namespace\))::", "", row["signature"]), 1
+    while found:
+        name, found = re.subn(r"\([^()]*\)", "", name)
+    return re.sub(r"(?:::(?:operator )?)?\{lambda(#\d+)\}", r"\1", name)
+
+
+def usage(study: Study, rows: list[Json], kind: str) -> Plot | None:
+    panels = [("accesses", "Accesses", "measured")] if study.knows_accesses else []
+    if study.harm and not (study.is_pooled and study.harm.source == "predicted"):
         panels.append((study.harm.key, study.harm.title, study.harm.source))
-    panels = panels or [("bytes", "Size", "measured")]
-    rows = rows[:MOST_BARS]
+    if len(panels) < 2:
+        panels.insert(0, ("bytes_at_peak", "Size at the peak", "measured"))
+    if study.is_pooled and not study.shown["faults_recorded"]:
+        rows = sorted(rows, key=lambda row: -row[panels[-1][0]])
+    keys = ["bytes_at_peak", *(key for key, _, _ in panels)]
+    rows = [row for row in rows if any(map(row.get, keys))][:MOST_BARS]
+    if not rows:
+        return None
     figure = Figure(figsize=(WIDTH, bar_height(len(rows)) + 0.15), layout="constrained")
     grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     for axes, (key, title, source) in zip(grid, panels, strict=True):
-        spell = units.size if key.endswith("bytes") else units.short_count
+        spell = units.size if "bytes" in key else units.short_count
         draw_bars(axes, [row.get(key, 0) for row in rows], spell, source)
         axes.set_title(f"{title}\nby {kind} ({source})")
-    name_bars(grid[0], rows)
+    name_bars(grid[0], [row["name"] for row in rows])
     return Plot(f"by-{kind}", figure, f"{' and '.join(panel[1] for panel in panels)} by {kind}")
 
 
@@ -93,9 +113,9 @@ def object_maps(study: Study, most_objects: int | None) -> list[Plot]:
         for heat in shown["timeline"]["maps"]
         if heat["accesses"] or heat["h2d_bytes"] or heat["evicted_bytes"]
     }
-    mapped = [
-        row for row in study.objects if row["name"] in heats or row["name"] in study.link_maps
-    ]
+    # A map would lay a pool's segments over each other, whose offsets have nothing in common.
+    rows = [row for row in study.objects if not (row["pool"] and row["allocations"] > 1)]
+    mapped = [row for row in rows if row["name"] in heats or row["name"] in study.link_maps]
     drawn = []
     for number, row in enumerate(mapped[:most_objects], 1):
         name = row["name"]
@@ -111,12 +131,12 @@ def object_maps(study: Study, most_objects: int | None) -> list[Plot]:
 
 
 def stack(study: Study) -> Plot:
-    """The page's timeline as a still picture. Past the lowest bands, the rest are one."""
+    """The page's timeline as a still picture. Many bands are added up by group."""
     history = study.stack
     figure, axes = new_axes("Live memory by object (measured)")
     unit, name = units.size_unit(history["peak_bytes"] / 2)
     calls = np.linspace(0, history["calls"], STILL_COLUMNS).astype(int)
-    calls = np.union1d(calls, [history["peak"][0], history["peak"][0] + 1])
+    calls = np.union1d(calls, [history["peak_call"], history["peak_call"] + 1])
 
     def amounts(band: Json, column: int) -> NDArray[np.float64]:
         steps = np.array([0, 0, 0, *band["steps"]], float).reshape(-1, 3)
@@ -124,20 +144,29 @@ def stack(study: Study) -> Plot:
         found: NDArray[np.float64] = steps[at, column] / unit
         return found
 
-    layers = [(amounts(band, 1), amounts(band, 2), band) for band in history["bands"]]
-    if rest := layers[STILL_BANDS:]:
-        sizes, unused = (np.sum([layer[part] for layer in rest], axis=0) for part in (0, 1))
-        layers[STILL_BANDS:] = [(sizes, unused, {"colour": "#bbbbbb", "name": "all others"})]
+    layers: dict[str, tuple[NDArray[np.float64], str]] = {}
+    for band in history["bands"]:
+        label, colour = band["name"], band["colour"]
+        if band["rest_of_pool"]:
+            label, colour = REST_OF_POOLS, POOL_GREY
+        elif len(history["bands"]) > STILL_BANDS and band["group"]:
+            label, colour = band["group"], history["hues"].get(band["group"], colour)
+        if label not in layers and len(layers) >= STILL_BANDS:
+            label, colour = "all others", "#bbbbbb"
+        earlier = layers[label][0] if label in layers else 0
+        layers[label] = (earlier + np.array([amounts(band, 1), amounts(band, 2)]), colour)
     floor = np.zeros(len(calls))
-    for sizes, unused, band in layers:
-        axes.fill_between(calls, floor, floor + sizes, step="post", lw=0, color=band["colour"])
+    for label, ((sizes, unused), colour) in layers.items():
+        look: Json = {"step": "post", "lw": 0, "rasterized": len(layers) > MOST_OUTLINED_BANDS}
+        axes.fill_between(calls, floor, floor + sizes, color=colour, **look)
         if unused.any():
-            look: Json = {"facecolor": "white", "edgecolor": band["colour"], "hatch": "////"}
-            axes.fill_between(calls, floor, floor + unused, step="post", lw=0, **look)
+            look |= {"facecolor": "white", "edgecolor": colour, "hatch": "////"}
+            axes.fill_between(calls, floor, floor + unused, **look)
         wide = np.flatnonzero(sizes > history["peak_bytes"] / unit / 16)
         if len(wide) > len(calls) / 5:
-            middle = floor[wide[0]] + sizes[wide[0]] / 2
-            axes.text(calls[wide[0]], middle, f" {style.label(band['name'])}", va="center", c="k")
+            at = wide[len(wide) // 2]
+            middle = floor[at] + sizes[at] / 2
+            axes.text(calls[at], middle, style.label(label), ha="center", va="center", c="k")
         floor = floor + sizes
     places, launches, _ = np.array(history["milestones"], float).T
     axes.xaxis.set_major_formatter(lambda x, _: units.count(np.interp(x, places, launches)))
@@ -155,7 +184,10 @@ def live_memory(study: Study) -> Plot:
     axes.stairs(live, edges, baseline=None, color=style.INK, lw=1.5, label="allocated")
     if study.probed:
         used = np.array(timeline["working_set_bytes"], float) / unit
-        axes.stairs(used, edges, fill=True, color=style.BLUE, alpha=0.6, label="in use by a launch")
+        label = "in use by a launch" + ", or pointed to if untraced" * (
+            study.shown["traced_share"] < 1
+        )
+        axes.stairs(used, edges, fill=True, color=style.BLUE, alpha=0.6, label=label)
     if study.budget_of_one_process:
         axes.axhline(study.budget_of_one_process / unit, color=style.RED, ls="--", label="budget")
     axes.set_ylabel(name)
@@ -165,11 +197,12 @@ def live_memory(study: Study) -> Plot:
     return Plot("live-memory", figure, "Allocated and used memory over time")
 
 
-def working_sets(study: Study) -> Plot:
-    rows = sorted(study.shown["kernels"], key=lambda row: -row["working_set_bytes"])[:MOST_BARS]
-    figure, axes = new_axes("Largest working set by kernel (measured)", bar_height(len(rows)) + 0.3)
+def working_sets(study: Study, kernels: list[Json]) -> Plot:
+    rows = sorted(kernels, key=lambda row: -row["working_set_bytes"])[:MOST_BARS]
+    title = "Largest working set by traced kernel (measured)"
+    figure, axes = new_axes(title, bar_height(len(rows)) + 0.3)
     draw_bars(axes, [row["working_set_bytes"] for row in rows], units.size, "measured")
-    name_bars(axes, rows)
+    name_bars(axes, [*map(kernel_name, rows)])
     if 0 < study.budget_of_one_process < axes.get_xlim()[1]:
         axes.axvline(
             study.budget_of_one_process, color=style.RED, ls="--", label="budget", zorder=0
@@ -223,16 +256,16 @@ def draw(study: Study, prefix: str, most_maps: int | None = MOST_MAPPED_OBJECTS)
     def named(plot: Plot) -> Plot:
         return replace(plot, name=prefix + plot.name)
 
-    kinds = (("object", study.objects), ("group", study.groups))
-    uses = [usage(study, rows, kind) for kind, rows in kinds if rows]
+    kinds = (("object", study.objects), ("group", study.groups if len(study.groups) > 1 else []))
+    uses = [plot for kind, rows in kinds if (plot := usage(study, rows, kind))]
     accesses, faults = ratios.of_accesses(study), ratios.of_faults(study)
     if accesses and faults and len(study.groups) > 1:
         figure = ratios.against_each_other(accesses, faults)
         uses.append(Plot("accesses-against-faults", figure, "Shares of accesses and of faults"))
     has_memory, tuning = study.shown["peak_bytes"] > 0, study.tuning
     memory = [live_memory(study)] if has_memory else []
-    if study.probed and study.shown["kernels"]:
-        memory.append(working_sets(study))
+    if traced := [row for row in study.shown["kernels"] if row["traced_launches"]]:
+        memory.append(working_sets(study, traced))
     curves = None
     if tuning:
         description = "Predicted time by budget for each back end, with and without a plan"

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,7 @@ from umtune.report.bands import stack_of
 
 WORTHWHILE_GAIN = 1.05
 PLAN_FILE = "app.plan"
+REST_OF_POOLS = "rest of pools"
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,24 @@ class Study:
     @property
     def probed(self) -> bool:
         return bool(self.shown["probes"] != "off")
+
+    @property
+    def knows_accesses(self) -> bool:
+        return any(row["accesses"] for row in self.shown["groups"])
+
+    @cached_property
+    def is_pooled(self) -> bool:
+        """Most memory lies in pools. Predictions then name their segments, and not the tensors."""
+        rows = self.shown["at_peak"]
+        pooled = sum(row["bytes"] for row in rows if row["rest_of_pool"] or row["kind"] == "part")
+        return bool(pooled > self.shown["peak_bytes"] / 2)
+
+    def at_peak(self, key: str) -> Counter[str]:
+        """Bytes by "name" or by "group"."""
+        sums: Counter[str] = Counter()
+        for row in self.shown["at_peak"]:
+            sums[REST_OF_POOLS if row["rest_of_pool"] else row[key]] += row["bytes"]
+        return sums
 
     @property
     def backend(self) -> Json:
@@ -118,11 +138,14 @@ class Study:
             row["name"]: row | {"link_bytes": sum(row[key] for key in crossing)}
             for row in predictions
         }
+        at_peak = self.at_peak("name" if kind == "objects" else "group")
         rows = [
-            row | {f"predicted_{key}": value for key, value in by_name.get(row["name"], {}).items()}
+            row
+            | {"bytes_at_peak": at_peak[row["name"]]}
+            | {f"predicted_{key}": value for key, value in by_name.get(row["name"], {}).items()}
             for row in self.shown[kind]
         ]
-        keys = ("faults", "h2d_bytes", "predicted_seconds", "accesses", "bytes")
+        keys = ("faults", "h2d_bytes", "predicted_seconds", "accesses", "bytes_at_peak", "bytes")
         return sorted(rows, key=lambda row: [-row.get(key, 0) for key in keys])
 
     @property

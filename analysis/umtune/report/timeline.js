@@ -67,7 +67,7 @@ function drawBands(chart, data, totals) {
 
 function markPeakAndBudget({ ctx, chartArea, scales }, data, colour) {
   const { left, top, right, width, height } = chartArea;
-  const x = scales.x.getPixelForValue(data.peak[0] + 0.5);
+  const x = scales.x.getPixelForValue(data.peak_call + 0.5);
   const y = scales.y.getPixelForValue(data.budget_bytes);
   ctx.beginPath();
   ctx.rect(left, top, width, height);

@@ -1,7 +1,8 @@
-"""Trains a model of 256 MiB in one of PyTorch's ways, and prints its losses."""
+"""Trains a model of 340 MiB in one of PyTorch's ways, and prints its losses and its peak."""
 
 import json
 import sys
+from itertools import pairwise
 
 import torch
 from torch import nn
@@ -9,8 +10,10 @@ from torch.utils.data import DataLoader
 
 way = sys.argv[1]
 torch.manual_seed(0)
+torch.cuda.memory._record_memory_history(max_entries=10**6, stacks="python")
+widths = [2048] * 13 + [2560, 3072, 3584, 4096]  # so that the largest tensors differ
 with torch.device("cuda"):
-    model = nn.Sequential(*(nn.Sequential(nn.Linear(2048, 2048), nn.Tanh()) for _ in range(16)))
+    model = nn.Sequential(*(nn.Sequential(nn.Linear(*two), nn.Tanh()) for two in pairwise(widths)))
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
 batches = torch.randn(4, 256, 2048)
 batch = torch.empty(256, 2048, device="cuda")
@@ -39,6 +42,18 @@ def captured():
     return lambda: graph.replay() or loss
 
 
+def sizes_at_peak():
+    """By PyTorch's own snapshot, largest first."""
+    live, most = {}, []
+    for event in torch.cuda.memory._snapshot()["device_traces"][0]:
+        if event["action"] == "alloc":
+            live[event["addr"]] = event["size"]
+            most = max(most, list(live.values()), key=sum)
+        elif event["action"] == "free_completed":
+            live.pop(event["addr"], None)
+    return sorted(most, reverse=True)
+
+
 run = captured() if way == "graph" else step
 if way == "workers":
     batches = DataLoader(batches.flatten(0, 1), batch_size=256, num_workers=2, pin_memory=True)
@@ -46,4 +61,4 @@ losses = []
 for values in batches:
     batch.copy_(values, non_blocking=True)
     losses.append(run().item())
-print(json.dumps({"losses": losses, "peak_bytes": torch.cuda.max_memory_allocated()}))
+print(json.dumps({"losses": losses, "sizes_at_peak": sizes_at_peak()}))
