@@ -21,7 +21,7 @@ struct umt_policy_state {
     struct umt_policy_options options;
     uint64_t chunk_bytes;
     bool moves;                                /* chunks follow the launches */
-    bool has_overflowed;                       /* some chunk has lain on the host */
+    bool has_overflowed;                       /* a chunk that may come in has lain on the host */
     struct umt_adviser *adviser;               /* NULL unless memory pages on demand */
     struct umt_placer *placer;                 /* places new chunks, and counts the budget */
     struct umt_map allocations, shared_blocks; /* the regions of the latter */
@@ -86,6 +86,15 @@ bool umt_policy_wants_launches(const struct umt_policy_state *state)
 {
     return (state->moves && state->has_overflowed) ||
            (state->adviser && state->options.plan->rules.count);
+}
+
+bool umt_policy_wants_split(const struct umt_policy_state *state, const struct umt_use *uses,
+                            size_t count)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += uses[i].bytes;
+    return state->moves && !state->adviser && bytes > state->options.budget_bytes;
 }
 
 double umt_policy_launch_seconds(const struct umt_policy_state *state)
@@ -161,8 +170,8 @@ static struct umt_region *add_region(struct umt_policy_state *state,
     region->asked_bytes = event->subject->bytes;
     region->born = state->learner.launch_count;
     cut_into_chunks(state, region, placement);
-    state->has_overflowed |= state->regions.host_bytes > 0;
     umt_vec_each (chunk, &region->chunks) {
+        state->has_overflowed |= !chunk->on_device && chunk->rule != UMT_POLICY_HOST;
         chunk->holds = placement->exported;
         if (!state->adviser)
             umt_vec_push(actions, chunk_action(state, UMT_DO_PLACE, chunk));

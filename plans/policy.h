@@ -84,6 +84,9 @@ void umt_policy_step(struct umt_policy_state *state, const struct umt_policy_eve
 uint64_t umt_policy_device_bytes(const struct umt_policy_state *state);
 /* False while launches cannot lead to an action, so that the caller need not describe them. */
 bool umt_policy_wants_launches(const struct umt_policy_state *state);
+/* Whether a graph with these uses is better launched node by node, so that data move inside it. */
+bool umt_policy_wants_split(const struct umt_policy_state *state, const struct umt_use *uses,
+                            size_t count);
 /* How long the last launch may well run, as its data lie now. */
 double umt_policy_launch_seconds(const struct umt_policy_state *state);
 /* The name of the allocation that holds this address, if the plan advises on it; else NULL. */

@@ -17,18 +17,16 @@ void graph_split_forbid(void)
     is_forbidden = true;
 }
 
-static bool exceeds_budget(struct session *session, const struct device *device,
-                           const struct umt_launch_call *call, struct executable *executable)
+static bool is_worth_splitting(struct session *session, const struct device *device,
+                               const struct umt_launch_call *call, struct executable *executable)
 {
     use_list uses = {0};
     uses_of_pointers(session, device->ordinal,
                      &(struct umt_policy_launch){.key = (uintptr_t)call->graph},
                      executable_words(session, executable), &uses);
-    uint64_t bytes = 0;
-    umt_vec_each (use, &uses)
-        bytes += use->bytes;
+    bool wants = umt_policy_wants_split(device->heap->policy, uses.items, uses.count);
     umt_vec_free(&uses);
-    return bytes > device->heap->options.policy.budget_bytes;
+    return wants;
 }
 
 /* A graph keeps the limit that a kernel had, but the program may have lowered it since. */
@@ -53,11 +51,11 @@ static bool should_split(struct session *session, const struct umt_launch_call *
     const struct device *device = session_find_device(session, session->context->device);
     CUcontext context = NULL;
     return executable->can_split && executable->nodes.count > 1 && !is_forbidden && device &&
-           umt_backend_traits(session->settings.backend)->moves_data &&
            umt_policy_wants_launches(device->heap->policy) && !session->tracker.probes &&
            !session->captures.count && executable->context == session->context->handle &&
            session->cu.cuStreamGetCtx(call->config.hStream, &context) == CUDA_SUCCESS &&
-           context == executable->context && exceeds_budget(session, device, call, executable) &&
+           context == executable->context &&
+           is_worth_splitting(session, device, call, executable) &&
            shared_memory_fits(session, executable);
 }
 

@@ -124,7 +124,8 @@ static void take_time(struct umt_mapped_memory *memory, struct umt_policy_event 
     if (!timing->measurement)
         return;
     timing->seconds += umt_costs_work_seconds(memory->costs);
-    if (umt_graph_goes_on(memory->feed.scenario->trace, memory->costs->op))
+    if (!memory->feed.splits_graph &&
+        umt_graph_goes_on(memory->feed.scenario->trace, memory->costs->op))
         return;
     umt_feed_event(&memory->feed, *timing);
     *timing = (struct umt_policy_event){.type = UMT_ON_TIME};

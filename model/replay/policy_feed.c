@@ -81,9 +81,15 @@ static void submit(struct umt_policy_feed *feed, const struct umt_trace_op *op)
     const struct umt_trace *trace = feed->scenario->trace;
     struct umt_policy_launch launch = {.is_copy = op->kind != UMT_OP_LAUNCH};
     feed->uses.count = 0;
-    if (op->in_graph) {
-        launch.key = add_graph_uses(feed, op);
-    } else {
+    if (!op->joins_graph) {
+        launch.key = op->in_graph ? add_graph_uses(feed, op) : 0;
+        feed->splits_graph =
+            umt_policy_wants_split(feed->policy, feed->uses.items, feed->uses.count);
+    }
+    if (feed->splits_graph && launch.is_copy) /* its memory is held */
+        return;
+    if (!op->in_graph || feed->splits_graph) {
+        feed->uses.count = 0;
         umt_each_range (range, trace, op)
             add_use(feed, range);
         if (!launch.is_copy)
@@ -98,7 +104,7 @@ static void submit(struct umt_policy_feed *feed, const struct umt_trace_op *op)
 
 static bool is_submitted(const struct umt_policy_feed *feed, const struct umt_trace_op *op)
 {
-    if (op->joins_graph || !umt_policy_wants_launches(feed->policy))
+    if ((op->joins_graph && !feed->splits_graph) || !umt_policy_wants_launches(feed->policy))
         return false;
     return op->kind == UMT_OP_LAUNCH ||
            (op->range_count && umt_backend_traits(feed->scenario->backend)->moves_data);
@@ -107,6 +113,7 @@ static bool is_submitted(const struct umt_policy_feed *feed, const struct umt_tr
 void umt_feed_op(struct umt_policy_feed *feed, const struct umt_trace_op *op)
 {
     feed->actions.count = 0;
+    feed->splits_graph &= op->joins_graph;
     if (op->kind == UMT_OP_ALLOC)
         allocate(feed, op->subject);
     else if (op->kind == UMT_OP_FREE && feed->is_charged[op->subject])

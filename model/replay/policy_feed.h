@@ -13,6 +13,7 @@ struct umt_policy_feed {
     umt_actions actions; /* for the last event */
     bool *is_charged;    /* by allocation: it lies on the device, and is not the policy's */
     UMT_VEC(struct umt_use) uses;
+    bool splits_graph; /* the present one, whose nodes then count as launches of their own */
 };
 
 void umt_feed_open(struct umt_policy_feed *feed, const struct umt_scenario *scenario,

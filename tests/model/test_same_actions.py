@@ -53,6 +53,20 @@ def test_each_kernel_finds_the_same_bytes_on_the_host(fake, backend, rules, carv
     assert (real["h2d_bytes"] > 0) == (backend == "moving")
 
 
+def test_both_split_a_graph_that_exceeds_the_budget(fake):
+    plan, steps = fake.folder / "a.plan", [step for step in program() if step != "sync"]
+    plan.write_text("backend moving\nbudget 48MiB\nreuse * * 1\n")
+    one_pass = steps[LAYERS : LAYERS + LAYERS * READS]
+    script = [*steps[:LAYERS], "capture", *one_pass, "instantiate", *["replay"] * PASSES, "sync"]
+    fake.env["FAKE_GPU_SPEED"] = int(DEVICE / 1e9)
+    fake.record(script)
+    fake.umtune("run", "--plan", plan, "--json-file=real.json", script=script)
+    moved = json.loads((fake.folder / "real.json").read_text())["h2d_bytes"]
+    assert moved > 2 * 48 * MIB
+    predicted = predict(fake.recording, "--plan", plan)["totals"]["h2d_bytes"]
+    assert predicted == pytest.approx(moved, rel=0.15)
+
+
 @pytest.mark.parametrize(
     "lines", ["host layer0\nprefetch layer1\nread-mostly layer2\n", "reuse * * 8\n"]
 )
