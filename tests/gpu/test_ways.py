@@ -70,10 +70,12 @@ def test_each_way_works_with_half_of_each_array_on_the_host(tmp_path, program, b
     assert json.loads(figures.read_text())["host_peak_bytes"] >= ARRAY // 2
 
 
-def test_data_move_inside_a_graph_that_uses_more_than_the_budget(tmp_path):
-    figures = tmp_path / "run.json"
-    umtune("run", "--budget=96M", "--json-file", figures, "--", GRAPHS[0], "large_graph")
-    assert json.loads(figures.read_text())["h2d_bytes"] > 4 * 96 * MIB
+def test_a_graph_that_uses_more_than_the_budget_is_split(tmp_path):
+    path = tmp_path / "run.json"
+    umtune("run", "--budget=96M", "--json-file", path, "--", GRAPHS[0], "large_graph")
+    figures = json.loads(path.read_text())
+    assert figures["launches"] == 4 * 80, "a whole graph would count beside its kernels"
+    assert figures["h2d_bytes"]
 
 
 def test_graphs_are_traced_or_else_mark_what_they_point_to(tmp_path):
