@@ -43,6 +43,7 @@ static unsigned *filled(const char *name, unsigned count, unsigned value)
     umtune_name(name, NULL);
     check(cudaMalloc(&words, count * sizeof *words));
     fill<<<count / THREADS, THREADS>>>(words, value);
+    check(cudaGetLastError());
     check(cudaDeviceSynchronize());
     return words;
 }
