@@ -191,7 +191,7 @@ static void guess_launch(struct loader *loader, struct umt_trace_op *op,
 {
     struct umt_trace *trace = loader->trace;
     umt_names_intern(&trace->notes,
-                     "Some kernels are untraced (`umtune show` lists them): each is "
+                     "Some kernels are untraced (`umtune show --by kernel` lists them): each is "
                      "taken to read what its parameters point to, as often as its time allows.");
     op->untraced = true;
     op->occupancy = (float)umt_occupancy_of(launch);
