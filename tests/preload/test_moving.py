@@ -1,5 +1,6 @@
 """The moving back end. The fake's `reuse` kernel reads its range 31 times; any other, once."""
 
+import random
 import re
 
 import pytest
@@ -139,6 +140,38 @@ def test_only_the_live_part_of_a_chunk_is_copied(fake, move):
     played = move(script, budget=128)
     assert (played.host_mib(), played.lines[1:]) == ([128], ["0x5", "0x5"])
     assert played.figures["d2h_bytes"] <= (32 + 8) * MIB
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_blocks_that_come_and_go_in_a_pool_keep_their_words(fake, move, seed):
+    """Blocks of 3 MiB straddle the chunks of 6 MiB, and the 2 MiB by which those are copied."""
+    draw, live, expected = random.Random(seed), {}, []
+    script = [f"library {fake.library('libc10.so', C10)}", "alloc pool 192M"]
+    script += ["call allocated pool", "call freed pool"]
+
+    def check(mib):
+        script.extend(f"word pool {mib * MIB + offset}" for offset in (0, MIB, 3 * MIB - 4))
+        expected.extend([hex(live[mib])] * 3)
+
+    for _ in range(200):
+        mib = draw.randrange(1, 189, 3)
+        block = f"pool {mib}M 3M"
+        if mib not in live:
+            live[mib] = draw.randrange(1000)
+            script += [f"call allocated {block}", f"fill {live[mib]} {block}"]
+        elif draw.random() < 0.5:
+            check(mib)
+            script += ["sync", f"call freed {block}"]
+            del live[mib]
+            continue
+        writes = draw.random() < 0.5
+        script += [f"{'write' if writes else 'read'} reuse {block}"] * 2
+        live[mib] += 2 * writes
+    for mib in live:
+        check(mib)
+    played = move(script, budget=96)
+    assert played.lines == expected
+    assert min(moved_mib(played)) > 16 and "with no copy" in played.stderr
 
 
 @pytest.mark.parametrize(
