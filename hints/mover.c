@@ -109,9 +109,7 @@ static CUevent record(struct batch *batch, CUstream stream)
     return event;
 }
 
-/* Returns the bytes copied. On the device, dead blocks get zeros, as new memory from the driver
- * has.
- */
+/* Returns the bytes copied. On the device dead blocks get zeros, like new memory. */
 static uint64_t copy_live(struct batch *batch, CUstream stream, const struct umt_handle *to,
                           const struct umt_handle *from, uint64_t dead_blocks, uint64_t offset,
                           uint64_t end)
