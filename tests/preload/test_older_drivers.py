@@ -13,7 +13,7 @@ def test_the_oldest_driver_records(fake):
 def test_the_embedded_ptx_is_valid_in_the_version_that_it_claims(tmp_path):
     binaries = PRELOAD.read_bytes() + (BIN / "umtune").read_bytes()
     modules = re.findall(rb"\n\.version ([\d.]+)(\n\.target [^\0]*)", binaries)
-    assert [version for version, _ in modules] == [b"8.0"] * 4
+    assert [version for version, _ in modules] == [b"8.0"] * 5  # calibrate has the hash too
     for _, rest in modules:
         (tmp_path / "own.ptx").write_bytes(b".version 8.0" + rest)
         run("ptxas", "-arch=sm_90", "own.ptx", "-o", "own.cubin", cwd=tmp_path)
