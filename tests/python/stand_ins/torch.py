@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import sys
 import threading
+from operator import methodcaller
 from types import SimpleNamespace
 
 from pool import Pool
@@ -72,13 +73,23 @@ class Optimizer:
 
 
 def backward(model):
+    """As in PyTorch, the caller runs no Python while another thread makes the gradients."""
+    begun, ended = threading.Lock(), threading.Lock()
+
     def work():
         ctypes.CDLL(None).prctl(_SET_THREAD_NAME, b"pt_autograd_0")
-        for weight in model.parameters():
-            weight.grad = Tensor(weight.mib)
+        begun.acquire()
+        try:
+            for weight in model.parameters():
+                weight.grad = Tensor(weight.mib)
+        finally:
+            ended.release()
 
+    begun.acquire()
+    ended.acquire()
     thread = threading.Thread(target=work)
     thread.start()
+    list(map(methodcaller("__call__"), [begun.release, ended.acquire]))
     thread.join()
 
 
