@@ -147,6 +147,7 @@ def half(runner: Runner, options: argparse.Namespace) -> None:
 
 
 def fits(runner: Runner, options: argparse.Namespace) -> None:
+    """Not through Runner.run, whose --json-file would make umtune time every launch."""
     runner.check("train")
     words: list[object] = ["train", options.steps, "plain", "--lock", runner.folder / "gpu.lock"]
     ways: dict[str, list[object]] = {

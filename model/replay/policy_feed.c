@@ -81,8 +81,8 @@ static void submit(struct umt_policy_feed *feed, const struct umt_trace_op *op)
     const struct umt_trace *trace = feed->scenario->trace;
     struct umt_policy_launch launch = {.is_copy = op->kind != UMT_OP_LAUNCH};
     feed->uses.count = 0;
-    if (!op->joins_graph) {
-        launch.key = op->in_graph ? add_graph_uses(feed, op) : 0;
+    if (op->in_graph && !op->joins_graph) {
+        launch.key = add_graph_uses(feed, op);
         feed->splits_graph =
             umt_policy_wants_split(feed->policy, feed->uses.items, feed->uses.count);
     }
