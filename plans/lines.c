@@ -95,15 +95,18 @@ bool umt_lines_each(const char *text, size_t length, const char *origin, umt_lin
     return ok;
 }
 
-static bool is_control(char byte)
+/* How many bytes from here on must be written in hexadecimal. Reading drops a byte-order mark. */
+static size_t escaped_length(const char *at)
 {
-    return (unsigned char)byte < ' ' || byte == 0x7f;
+    size_t mark = strlen(UMT_BYTE_ORDER_MARK);
+    return strncmp(at, UMT_BYTE_ORDER_MARK, mark) == 0 ? mark
+                                                       : (unsigned char)*at < ' ' || *at == 0x7f;
 }
 
 static bool needs_quotes(const char *word)
 {
     for (const char *at = word; *at; at++)
-        if (is_control(*at) || blank_length(at) || *at == '"')
+        if (escaped_length(at) || blank_length(at) || *at == '"')
             return true;
     return !*word || *word == '#';
 }
@@ -113,8 +116,14 @@ int umt_word_print(const char *word, bool always_quote, FILE *out)
     if (!always_quote && !needs_quotes(word))
         return fprintf(out, "%s", word);
     int columns = fprintf(out, "\"");
-    for (; *word; word++)
-        columns += is_control(*word) ? fprintf(out, "\\x%02x", *word)
-                                     : fprintf(out, strchr("\"\\", *word) ? "\\%c" : "%c", *word);
+    while (*word) {
+        size_t escaped = escaped_length(word);
+        if (!escaped) {
+            columns += fprintf(out, strchr("\"\\", *word) ? "\\%c" : "%c", *word);
+            word++;
+        }
+        for (; escaped; escaped--)
+            columns += fprintf(out, "\\x%02x", (unsigned char)*word++);
+    }
     return columns + fprintf(out, "\"");
 }

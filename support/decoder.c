@@ -4,7 +4,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MARK_BYTES 3
 
 bool umt_decoder_open(struct umt_decoder *decoder, const char *encoding, struct umt_error *err)
@@ -52,11 +51,11 @@ static bool convert(struct umt_decoder *decoder, const void *bytes, size_t count
 static void drop_marks(struct umt_text *text, size_t start)
 {
     char *end = text->chars + text->length, *from = text->chars + start;
-    char *kept = from = memmem(from, end - from, BYTE_ORDER_MARK, MARK_BYTES);
+    char *kept = from = memmem(from, end - from, UMT_BYTE_ORDER_MARK, MARK_BYTES);
     if (!from)
         return;
     while (from < end) {
-        if (!strncmp(from, BYTE_ORDER_MARK, MARK_BYTES))
+        if (!strncmp(from, UMT_BYTE_ORDER_MARK, MARK_BYTES))
             from += MARK_BYTES;
         else
             *kept++ = *from++;

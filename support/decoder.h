@@ -10,6 +10,8 @@
 #include "support/error.h"
 #include "support/text.h"
 
+#define UMT_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 UMT_BEGIN_C
 
 /* A zeroed one takes UTF-8. */
