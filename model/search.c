@@ -5,6 +5,32 @@
 #include "model/backends/table.h"
 #include "model/search/candidates.h"
 #include "model/search/rules.h"
+#include "support/text.h"
+
+/* Two fixed placements that are predicted closer than this may well run in the other order. */
+#define LEAST_GAIN 0.1
+#define SAME_TIME 1e-3
+
+/* Where the run without a plan moves data, its own prediction is the less sure one. */
+static void drop_doubtful_gain(struct umt_tuning *tuning)
+{
+    const struct umt_prediction *none = &tuning->baseline;
+    const struct umt_backend_traits *traits = umt_backend_traits(none->scenario.backend);
+    if (!tuning->choices.count || !traits->has_hard_budget ||
+        (traits->moves_data && none->total.evictions))
+        return;
+    double gain = 1 - tuning->choices.items[0].prediction.elapsed_seconds / none->elapsed_seconds;
+    if (!(gain > SAME_TIME && gain < LEAST_GAIN))
+        return;
+    char *label = umt_format("%s; rules would gain under a tenth", traits->without_plan);
+    if (umt_tuning_insert(tuning, 0, label, (struct umt_plan){0}))
+        for (size_t i = tuning->choices.count; --i;)
+            if (!strcmp(tuning->choices.items[i].label, traits->without_plan)) {
+                umt_choice_free(&tuning->choices.items[i]);
+                umt_vec_remove(&tuning->choices, i);
+            }
+    free(label);
+}
 
 bool umt_search(const struct umt_scenario *scenario, const struct umt_search_options *options,
                 struct umt_tuning *tuning, struct umt_error *err)
@@ -25,6 +51,7 @@ bool umt_search(const struct umt_scenario *scenario, const struct umt_search_opt
     candidates.model->search(&candidates);
     umt_knapsack_free(&candidates.knapsack);
     tuning->choices = candidates.choices;
+    drop_doubtful_gain(tuning);
     tuning->candidates = candidates.tried;
     tuning->cut_short = candidates.is_rationed && candidates.tried >= candidates.most_tried;
     tuning->simple_seconds = candidates.simple_seconds;

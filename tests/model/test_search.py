@@ -63,6 +63,23 @@ def test_a_small_object_does_not_take_a_block_that_is_worth_more_to_another(tmp_
     assert by_name(best["objects"])["matrix"]["remote_bytes"] == 0
 
 
+@pytest.mark.parametrize(
+    ("backend", "extra_reads", "has_rules"),
+    [("pinned", 1, False), ("pinned", 4, True), ("moving", 1, True)],
+)
+def test_rules_that_would_gain_under_a_tenth_are_left_out_unless_they_spare_moves(
+    tmp_path, backend, extra_reads, has_rules
+):
+    """Measured: plans that were to gain 6% ran 1.17 and 1.39 times as long as none."""
+    log = Log().alloc("first", 64 * MIB, filled=False).alloc("second", 64 * MIB, filled=False)
+    for reads in [["first", "second"]] * 16 + [["second"]] * extra_reads:
+        log.launch(reads=reads)
+    result = tune(log.save(tmp_path), "--backend", backend, "--budget", 64 * MIB)
+    assert (result["baseline"]["totals"]["evictions"] > 0) == (backend == "moving")
+    assert (result["best"]["seconds"] < result["baseline"]["seconds"]) == has_rules
+    assert ("device second" in rules(result)) == has_rules
+
+
 def test_allocations_of_one_object_are_placed_apart(tmp_path):
     log = Log().alloc("steady", 64 * MIB)
     for passes in (1, 20):
