@@ -15,6 +15,7 @@ struct builder {
     struct umt_launch_shape shape;
     struct umt_progress_curve curve;
     UMT_VEC(struct umt_draft) drafts; /* of the latest allocation */
+    uint64_t serial_steps;            /* the mean over the present block */
 };
 
 static struct umt_trace_op *last_op(struct umt_trace *trace)
@@ -84,7 +85,9 @@ static void add_page(struct builder *builder, uint32_t number, const struct umt_
     use->visit.pages |= bit;
     use->visit.written |= page->kinds & ~(1 << UMT_READ) ? bit : 0;
     use->bytes += share * umt_sum_of_kinds(page->sectors) * UMT_SECTOR_BYTES;
-    umt_traffic_add(&use->traffic, page, share, UMT_MIN(allocation->bytes, UMT_PAGE_BYTES),
+    struct umt_page_use pooled = *page;
+    pooled.serial_steps = UMT_MIN(builder->serial_steps, page->steps);
+    umt_traffic_add(&use->traffic, &pooled, share, UMT_MIN(allocation->bytes, UMT_PAGE_BYTES),
                     &builder->shape);
     umt_block_tally_add(&draft->tally, page, &builder->curve);
 }
@@ -114,6 +117,23 @@ static void share_page(struct umt_condenser *condenser, struct builder *builder,
         whole += weight_of(piece, launch);
     umt_vec_each (piece, &condenser->pieces)
         add_page(builder, piece->alloc->id, page, weight_of(piece, launch) / whole);
+}
+
+/* Whether a second sample of a page comes from the same warp is mostly chance, so the pages of a
+ * block are judged together. Returns where those from `first` on end. */
+static size_t pool_block(struct builder *builder, const struct umt_launch *launch, size_t first)
+{
+    const struct umt_page_use *pages = launch->pages;
+    uint64_t serial_steps = 0, sampled = 0;
+    size_t end = first;
+    for (; end < launch->page_count &&
+           pages[end].page / UMT_BLOCK_PAGES == pages[first].page / UMT_BLOCK_PAGES;
+         end++) {
+        serial_steps += pages[end].serial_steps;
+        sampled += pages[end].steps != 0;
+    }
+    builder->serial_steps = serial_steps / UMT_MAX(sampled, 1);
+    return end;
 }
 
 /* All that its uses follow from, while the same allocations live. */
@@ -153,8 +173,11 @@ void umt_condense_launch(struct umt_condenser *condenser, const struct umt_launc
                               .curve =
                                   umt_progress_curve_of(launch, condenser->trace->run.sample_rate)};
     condenser->pieces.count = 0;
-    for (size_t i = 0; i < launch->page_count; i++)
+    for (size_t i = 0, block_end = 0; i < launch->page_count; i++) {
+        if (i == block_end)
+            block_end = pool_block(&builder, launch, i);
         share_page(condenser, &builder, launch, &launch->pages[i]);
+    }
     close_drafts(&builder);
     umt_vec_free(&builder.drafts);
 }

@@ -111,6 +111,18 @@ static double miss_share(const struct umt_page_use *page, double sectors, double
                      repeat_miss_share(page, sectors, bytes, shape)));
 }
 
+/* The share of a page's read steps that need a translation of their own. Those of a record, which
+ * may fill a sector or a line, share one. So may those that a warp makes one after another, as
+ * along a row, and this takes the geometric mean of all and none. */
+static double lookup_share(const struct umt_page_use *page, double missed,
+                           const struct umt_launch_shape *shape)
+{
+    double share = holds_records(page) ? missed / 2 : missed;
+    if (!shape->lines || !is_revisited(page, shape))
+        return share;
+    return fmin(share, 1 / sqrt((double)page->serial_steps));
+}
+
 /* Atomics on one line of host memory go one after another, and so do lanes on one word. Where a
  * warp's lanes scatter, those that meet in a sector are taken to meet in a word, as in a hash
  * table, and each block to have such words of its own. */
@@ -137,8 +149,7 @@ void umt_traffic_add(struct umt_traffic *traffic, const struct umt_page_use *pag
         double missed = miss_share(page, sectors, sectors * lines_per_sector, bytes, shape);
         traffic->reads += missed * sectors * lines_per_sector;
         traffic->read_sectors += missed * sectors;
-        /* So do those of a record, which may fill a sector or a line. */
-        traffic->lookups += missed * sectors * lookups_per_sector / (holds_records(page) ? 2 : 1);
+        traffic->lookups += sectors * lookups_per_sector * lookup_share(page, missed, shape);
         if (shape->lines)
             traffic->trips += missed * share * (double)page->accesses[UMT_READ] / shape->threads;
     }

@@ -37,13 +37,16 @@ def test_atomics_on_one_line_wait_for_each_other(tmp_path):
 PASSING, LASTING = 1, 2**32 - 1
 
 
-def seconds_to_read(folder, reads, bins, width=0, blocks=4096, shared_bytes=0):
-    """`reads` are by page. They fill whole lines, unless each is a lone one of `width` bytes."""
+def seconds_to_read(folder, reads, bins, width=0, blocks=4096, shared_bytes=0, serial=(0,)):
+    """`reads` are by page. They fill whole lines, unless each is a lone one of `width` bytes.
+    The pages take their serial steps from `serial` in turn."""
     script = Script()
     script.alloc("table", 0, len(reads) * PAGE)
     script.event("kernel", 0, "read", "")
     for page, count in enumerate(reads):
-        script.line("page", BASE // PAGE + page, bins, count, 0, 0, width)
+        script.line(
+            "page", BASE // PAGE + page, bins, count, 0, 0, width, serial[page % len(serial)]
+        )
     script.event("launch", 0, 0, PROBED, 0, blocks, 1, 1, 32, 1, 1, 1000, 0, shared_bytes)
     return predict(script.save(folder / "read.umt"), *ON_HOST)["seconds"]
 
@@ -72,6 +75,17 @@ def test_a_hot_part_of_a_large_table_keeps_its_translations(tmp_path):
     rates = [sum(reads) / seconds_to_read(tmp_path, reads, LASTING, 4) for reads in (even, skewed)]
     assert rates[0] == pytest.approx(57e6, rel=0.05)
     assert rates[1] == pytest.approx(530e6, rel=0.2)
+
+
+def test_threads_that_read_rows_share_translations_however_the_samples_fall(tmp_path):
+    """Measured: XSBench's 40 million reads of 882 MiB take 31 ms, far less than lone ones.
+    Of 1 in 64 steps, a warp's second may be sampled on one page and not on the next."""
+    reads, shape = [2870] * (882 * MIB // PAGE), {"width": 4, "blocks": 31_256}
+    even = seconds_to_read(tmp_path, reads, LASTING, serial=[81], **shape)
+    sampled = seconds_to_read(tmp_path, reads, LASTING, serial=[1, 65, 129, 129], **shape)
+    assert even == pytest.approx(0.031, rel=0.5)
+    assert sampled == pytest.approx(even, rel=0.01)
+    assert seconds_to_read(tmp_path, reads, LASTING, serial=[1], **shape) > 8 * even
 
 
 def test_few_threads_wait_for_each_read(tmp_path):

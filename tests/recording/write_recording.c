@@ -29,12 +29,13 @@ static void take_page(char *line)
         use.steps = use.lines += umt_ceil_div(use.bytes[kind], 128);
         use.kinds |= (use.accesses[kind] > 0) << kind;
     }
-    /* A last field makes each read a lone one of so many bytes. */
+    /* A further field makes each read a lone one of so many bytes. */
     uint64_t width = take(&line);
     if (width) {
         use.bytes[UMT_READ] = width * use.accesses[UMT_READ];
         use.steps = use.lines = use.sectors[UMT_READ] = use.accesses[UMT_READ];
     }
+    use.serial_steps = take(&line);
     umt_vec_push(&pages, use);
 }
 
