@@ -9,9 +9,14 @@ enum { MAX_REVERSED = 1024 };
 static const double INCUMBENCY = 1.15;
 static const double TILT = 0.8;
 
-double umt_past_weight(const struct umt_past_launch *launch, const struct umt_region_use *use)
+double umt_past_seconds(const struct umt_past_launch *launch, const struct umt_region_use *use,
+                        const struct umt_chunk *chunk)
 {
-    return launch->reuse ? launch->reuse->weight[use->slot] : launch->weight;
+    const struct umt_reuse *reuse = launch->reuse;
+    if (!reuse)
+        return launch->weight * umt_chunk_used_bytes(chunk, use, 1);
+    double reach = umt_reach(&reuse->reaches, reuse->reaches.best, use->slot);
+    return reuse->weight[use->slot] * umt_chunk_used_bytes(chunk, use, reach);
 }
 
 static void add_visit(struct umt_forecast *forecast, struct umt_outlook *outlook, size_t position,
@@ -38,12 +43,11 @@ static void add_launch(struct umt_forecast *forecast, const struct umt_regions *
     umt_each_past_use (use, history, launch) {
         struct umt_outlook *first =
             forecast->chunks.items + forecast->first_chunks.items[use->region];
-        double weight = umt_past_weight(launch, use);
         umt_each_chunk (chunk, regions, use) {
-            double share = umt_chunk_used_bytes(chunk, use) / (double)chunk->bytes;
+            double weight = umt_past_seconds(launch, use, chunk) / (double)chunk->bytes;
             if (launch->is_spread && !use->is_tail && chunk->offset > use->offset)
-                share *= 1 - TILT * (double)(chunk->offset - use->offset) / (double)use->bytes;
-            add_visit(forecast, first + chunk->number, position, weight * share);
+                weight *= 1 - TILT * (double)(chunk->offset - use->offset) / (double)use->bytes;
+            add_visit(forecast, first + chunk->number, position, weight);
         }
     }
 }

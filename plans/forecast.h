@@ -39,4 +39,6 @@ bool umt_forecast_is_used_now(const struct umt_forecast *forecast,
                               const struct umt_outlook *outlook);
 void umt_forecast_free(struct umt_forecast *forecast);
 
-double umt_past_weight(const struct umt_past_launch *launch, const struct umt_region_use *use);
+/* What the use costs if that chunk is on the host, by what has been learned since. */
+double umt_past_seconds(const struct umt_past_launch *launch, const struct umt_region_use *use,
+                        const struct umt_chunk *chunk);

@@ -40,6 +40,7 @@ static struct umt_reuse *find_reuse(struct umt_learner *learner,
     struct umt_reuse_prior prior = {.first_guessed = first_guessed,
                                     .threads = launch->threads,
                                     .shared_bytes = launch->shared_bytes,
+                                    .budget_bytes = learner->budget_bytes,
                                     .seconds_per_byte = learner->seconds_per_byte};
     const char *objects[UMT_MAX_SLOTS] = {0};
     umt_vec_each (use, &learner->uses) {
@@ -151,7 +152,7 @@ enum umt_verdict umt_learner_add_launch(struct umt_learner *learner,
     double lost_seconds = 0;
     umt_vec_each (use, &learner->uses)
         umt_each_chunk (chunk, learner->regions, use) {
-            double seconds = umt_past_weight(&past, use) * umt_chunk_used_bytes(chunk, use);
+            double seconds = umt_past_seconds(&past, use, chunk);
             if (use < learner->uses.items + pointed_count)
                 chunk->last_use = number;
             if (!chunk->on_device)
@@ -161,6 +162,7 @@ enum umt_verdict umt_learner_add_launch(struct umt_learner *learner,
     if (past.reuse) {
         past.reuse->unmeasured++;
         past.reuse->lost_seconds += lost_seconds;
+        past.reuse->reaches.lost_seconds += past.reuse->measurements ? lost_seconds : 0;
     }
     learner->lost_seconds += lost_seconds;
     double forecast_seconds = SECONDS_PER_VISIT * (double)(learner->forecast.visits.count +
@@ -233,7 +235,7 @@ static void note_move(struct umt_learner *learner, const struct umt_chunk *chunk
         if (use->region != chunk->region || use->offset >= chunk->offset + chunk->bytes ||
             use->offset + use->bytes <= chunk->offset)
             continue;
-        double seconds = umt_past_weight(launch, use) * umt_chunk_used_bytes(chunk, use);
+        double seconds = umt_past_seconds(launch, use, chunk);
         learner->saved_seconds += chunk->on_device ? seconds : -seconds;
         if (launch->reuse)
             launch->reuse->spent_seconds[use->slot] += cost;
@@ -256,12 +258,15 @@ uint64_t umt_learner_measure(struct umt_learner *learner)
     learner->launch_seconds = 0;
     if (!measurement.reuse)
         return 0;
+    const struct umt_reaches *reaches = &measurement.reuse->reaches;
     struct umt_exposure *exposure = &measurement.exposure;
+    exposure->best = reaches->best;
     umt_vec_each (use, &learner->uses) {
         exposure->bytes[use->slot] += (double)use->bytes;
         umt_each_chunk (chunk, learner->regions, use)
-            if (!chunk->on_device)
-                exposure->host_bytes[use->slot] += umt_chunk_used_bytes(chunk, use);
+            for (unsigned i = 0; !chunk->on_device && i < reaches->count; i++)
+                exposure->host_bytes[i][use->slot] +=
+                    umt_chunk_used_bytes(chunk, use, umt_reach(reaches, i, use->slot));
     }
     double seconds, doubt = umt_reuse_doubt(measurement.reuse, exposure, &seconds);
     learner->launch_seconds = seconds * exp(1.5 * sqrt(fmin(doubt, 5)));
@@ -285,7 +290,7 @@ void umt_learner_take_time(struct umt_learner *learner, uint64_t number, double 
     if (seconds > 0) {
         umt_reuse_learn(measurement->reuse, &measurement->exposure, seconds);
         for (unsigned slot = 0; slot < UMT_MAX_SLOTS; slot++)
-            if (measurement->exposure.host_bytes[slot])
+            if (measurement->exposure.host_bytes[0][slot])
                 measurement->reuse->spent_seconds[slot] = 0;
     }
     umt_map_remove(&learner->measurements, number);
@@ -306,6 +311,10 @@ void umt_learner_free(struct umt_learner *learner)
     umt_forecast_free(&learner->forecast);
     umt_vec_free(&learner->uses);
     umt_vec_free(&learner->unexplained);
+    for (size_t i = 0; i < learner->reuses.capacity; i++)
+        if (learner->reuses.entries[i].used)
+            umt_reaches_free(
+                &((struct umt_reuse *)(uintptr_t)learner->reuses.entries[i].value)->reaches);
     free_values(&learner->reuses);
     free_values(&learner->measurements);
 }

@@ -2,6 +2,8 @@
 
 #include "support/numbers.h"
 
+static const double STRAY_SHARE = 0.02; /* of a use, which may fall beyond its reach */
+
 static uint64_t key_of(const char *name, uint64_t bytes, bool is_shared)
 {
     return is_shared ? 0 : umt_hash_bytes(name, strlen(name)) ^ umt_mix(bytes);
@@ -94,11 +96,16 @@ struct umt_chunk *umt_chunk_next(const struct umt_regions *regions,
     return is_last || chunk[1].offset >= use->offset + use->bytes ? NULL : chunk + 1;
 }
 
-double umt_chunk_used_bytes(const struct umt_chunk *chunk, const struct umt_region_use *use)
+double umt_chunk_used_bytes(const struct umt_chunk *chunk, const struct umt_region_use *use,
+                            double reach)
 {
     uint64_t begin = UMT_MAX(chunk->offset, use->offset) - use->offset;
     uint64_t end = UMT_MIN(chunk->offset + chunk->bytes - use->offset, use->bytes);
     /* The chance that a tail's use gets so far falls evenly to 0. Its mean counts as 1. */
     double chance = use->is_tail ? 2 - (double)(begin + end) / (double)use->bytes : 1;
-    return chance * (double)(end - begin);
+    double bytes = (double)(end - begin);
+    if (reach == 1)
+        return chance * bytes;
+    double within = UMT_MAX(0, UMT_MIN(reach * (double)use->bytes - (double)begin, bytes));
+    return STRAY_SHARE * bytes + (1 - STRAY_SHARE) * within / reach;
 }

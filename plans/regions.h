@@ -57,8 +57,10 @@ struct umt_chunk *umt_chunk_first(const struct umt_regions *regions,
                                   const struct umt_region_use *use);
 struct umt_chunk *umt_chunk_next(const struct umt_regions *regions,
                                  const struct umt_region_use *use, struct umt_chunk *chunk);
-/* How many of the use's bytes are expected in that chunk. */
-double umt_chunk_used_bytes(const struct umt_chunk *chunk, const struct umt_region_use *use);
+/* How many of the use's bytes are expected in that chunk, if nearly all fall on the share `reach`
+ * at its front. */
+double umt_chunk_used_bytes(const struct umt_chunk *chunk, const struct umt_region_use *use,
+                            double reach);
 
 #define umt_each_chunk(chunk, regions, use)                              \
     for (struct umt_chunk *chunk = umt_chunk_first(regions, use); chunk; \

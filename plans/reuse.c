@@ -1,13 +1,10 @@
 #include "plans/reuse.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "support/numbers.h"
 
 enum {
-    SIZE = UMT_MAX_SLOTS + 1,
-    ITERATIONS = 4,
     EXPLORED = 32, /* measurements */
     /* A kernel with so much shared memory works on tiles, so many blocks read the same data. */
     TILED_SHARED_BYTES = 32 << 10,
@@ -20,9 +17,13 @@ enum {
 
 /* Variances of logarithms. */
 static const double COMMON = 4, OWN = 1, GUESSED = 4, PLANNED = 0.15;
-static const double NOISE = 0.01, DRIFT = 0.0005;
+static const double DRIFT = 0.0005;
 static const double SETTLED = 0.4, STRAY = 1.3; /* in standard deviations of those */
-static const double LAUNCH_SECONDS = 8e-6;      /* what events measure around an empty kernel */
+
+static const struct umt_estimate *estimate_of(const struct umt_reuse *reuse)
+{
+    return &reuse->reaches.filters[reuse->reaches.best].latest;
+}
 
 static double largest_bytes(const struct umt_reuse *reuse)
 {
@@ -53,18 +54,20 @@ static bool explores(const struct umt_reuse *reuse)
  * the slots apart. What has always lain on the device strays downwards. */
 static void set_weights(struct umt_reuse *reuse)
 {
+    const struct umt_estimate *estimate = estimate_of(reuse);
     for (unsigned slot = 0; slot < reuse->slot_count; slot++) {
-        double weight = exp(reuse->mean[slot + 1]) / reuse->bytes[slot];
-        double doubt = sqrt(fmin(reuse->covariance[slot + 1][slot + 1], OWN));
+        double weight = exp(estimate->mean[slot + 1]) / reuse->bytes[slot];
+        double doubt = sqrt(fmin(estimate->covariance[slot + 1][slot + 1], OWN));
         double lowest = is_trial_due(reuse) ? 0 : fmin(weight, 2 * reuse->seconds_per_byte);
-        double draw = (double)umt_mix(reuse->measurements * SIZE + slot) / 0x1p63 - 1;
+        double draw = (double)umt_mix(reuse->measurements * UMT_MAX_TERMS + slot) / 0x1p63 - 1;
         double stray = reuse->was_on_host[slot] ? STRAY * draw : -0.5 - fabs(draw);
         if (!reuse->measurements)
             weight *=
                 reuse->is_known[slot]
                     ? 1
                     : reuse->optimism * fmin(sqrt(largest_bytes(reuse) / reuse->bytes[slot]), 3);
-        else if (explores(reuse) && weight > lowest && doubt > SETTLED)
+        else if (explores(reuse) && !reuse->reaches.is_on_trial && weight > lowest &&
+                 doubt > SETTLED)
             weight = fmax(lowest, weight * exp(stray * doubt));
         reuse->weight[slot] = weight;
     }
@@ -92,11 +95,12 @@ void umt_reuse_start(struct umt_reuse *reuse, const struct umt_reuse_prior *prio
                          ? fmin(total, (double)prior->threads * BYTES_PER_THREAD)
                          : total;
     double crossing = touched * prior->seconds_per_byte;
-    bool shares[SIZE] = {true};
+    struct umt_estimate start = {0};
+    bool shares[UMT_MAX_TERMS] = {true};
     double idleness =
         prior->threads && !reuse->is_tiled ? SATURATING_THREADS / (double)prior->threads : 1;
-    reuse->mean[0] = log(crossing / LINK_SLOWDOWN * fmax(1, fmin(idleness, 16)));
-    reuse->covariance[0][0] = OWN;
+    start.mean[0] = log(crossing / LINK_SLOWDOWN * fmax(1, fmin(idleness, 16)));
+    start.covariance[0][0] = OWN;
     for (unsigned slot = 0; slot < prior->slot_count; slot++) {
         double size_share = reuse->bytes[slot] / total;
         /* A small array gets more than its share of the accesses. */
@@ -111,86 +115,61 @@ void umt_reuse_start(struct umt_reuse *reuse, const struct umt_reuse_prior *prio
             variance = PLANNED;
         }
         shares[slot + 1] = !reuse->is_known[slot];
-        reuse->mean[slot + 1] = log(penalty);
-        reuse->covariance[slot + 1][slot + 1] = variance;
+        start.mean[slot + 1] = log(penalty);
+        start.covariance[slot + 1][slot + 1] = variance;
     }
     for (unsigned i = 0; i <= prior->slot_count; i++)
         for (unsigned j = 0; j <= prior->slot_count; j++)
-            reuse->covariance[i][j] += shares[i] && shares[j] ? COMMON : 0;
+            start.covariance[i][j] += shares[i] && shares[j] ? COMMON : 0;
+    struct umt_reach_terms terms = {prior->slot_count, prior->first_guessed, reuse->bytes,
+                                    (double)prior->budget_bytes, prior->seconds_per_byte};
+    umt_reaches_start(&reuse->reaches, &terms, &start);
     set_weights(reuse);
 }
 
-/* The time that `mean` predicts. `slope` gets the derivatives of its logarithm. */
-static double predict(const struct umt_reuse *reuse, const double *mean,
-                      const struct umt_exposure *exposure, double *slope)
+static struct umt_timed timed_of(const struct umt_reuse *reuse, unsigned filter,
+                                 const struct umt_exposure *exposure, double seconds)
 {
-    double bytes = 0, usual_bytes = 0, seconds = LAUNCH_SECONDS;
+    struct umt_timed timed = {.seconds = seconds};
+    double bytes = 0, usual_bytes = 0;
     for (unsigned slot = 0; slot < reuse->slot_count; slot++) {
         bytes += exposure->bytes[slot];
         usual_bytes += reuse->bytes[slot];
-        slope[slot + 1] = exp(mean[slot + 1]) * exposure->host_bytes[slot] / reuse->bytes[slot];
-        seconds += slope[slot + 1];
+        timed.shares[slot + 1] = exposure->host_bytes[filter][slot] / reuse->bytes[slot];
     }
-    slope[0] = exp(mean[0]) * bytes / usual_bytes;
-    seconds += slope[0];
-    for (unsigned i = 0; i <= reuse->slot_count; i++)
-        slope[i] /= seconds;
-    return seconds;
-}
-
-/* The variance of a prediction with that slope. `spread` gets the covariance times the slope. */
-static double variance_along(const struct umt_reuse *reuse, const double *slope, double *spread)
-{
-    double variance = 0;
-    for (unsigned i = 0; i <= reuse->slot_count; i++) {
-        spread[i] = 0;
-        for (unsigned j = 0; j <= reuse->slot_count; j++)
-            spread[i] += reuse->covariance[i][j] * slope[j];
-        variance += slope[i] * spread[i];
-    }
-    return variance;
+    timed.shares[0] = bytes / usual_bytes;
+    return timed;
 }
 
 double umt_reuse_doubt(const struct umt_reuse *reuse, const struct umt_exposure *exposure,
                        double *seconds)
 {
-    double slope[SIZE], spread[SIZE];
-    *seconds = predict(reuse, reuse->mean, exposure, slope);
-    return variance_along(reuse, slope, spread) + DRIFT * reuse->unmeasured +
-           explores(reuse) * 5 * NOISE;
+    struct umt_timed timed = timed_of(reuse, reuse->reaches.best, exposure, 0);
+    return umt_kalman_predict(&reuse->reaches.filters[reuse->reaches.best], timed.shares, seconds) +
+           DRIFT * reuse->unmeasured + explores(reuse) * 5 * UMT_TIME_NOISE +
+           (reuse->reaches.is_on_trial ? OWN : 0);
 }
 
 void umt_reuse_learn(struct umt_reuse *reuse, const struct umt_exposure *exposure, double seconds)
 {
-    unsigned size = reuse->slot_count + 1;
-    /* A launch's work changes as the program goes on, mostly for all its slots alike. */
-    for (unsigned i = 0; i < size; i++)
-        for (unsigned j = 0; j < size; j++)
-            reuse->covariance[i][j] += i == j ? 1.2 * NOISE : NOISE;
-    double mean[SIZE], slope[SIZE], spread[SIZE], variance = 0;
-    memcpy(mean, reuse->mean, sizeof mean);
-    for (unsigned round = 0; round < ITERATIONS; round++) {
-        double miss = log(fmax(seconds, LAUNCH_SECONDS) / predict(reuse, mean, exposure, slope));
-        variance = variance_along(reuse, slope, spread) + NOISE;
-        for (unsigned i = 0; i < size; i++)
-            miss += slope[i] * (mean[i] - reuse->mean[i]);
-        /* A step is limited, since the slope holds only nearby. */
-        for (unsigned i = 0; i < size; i++)
-            mean[i] += fmax(-3, fmin(3, reuse->mean[i] + spread[i] * miss / variance - mean[i]));
+    for (unsigned i = 0; i < reuse->reaches.count; i++) {
+        struct umt_timed timed = timed_of(reuse, i, exposure, seconds);
+        umt_kalman_add(&reuse->reaches.filters[i], &timed);
     }
-    for (unsigned i = 0; i < size; i++)
-        for (unsigned j = 0; j < size; j++)
-            reuse->covariance[i][j] -= spread[i] * spread[j] / variance;
-    memcpy(reuse->mean, mean, sizeof mean);
+    /* A launch that was queued before a trial began does not decide it. */
+    if (exposure->best == reuse->reaches.best)
+        umt_reaches_choose(&reuse->reaches);
+    const struct umt_estimate *estimate = estimate_of(reuse);
     double lost_seconds = 0, host_bytes = 0;
     for (unsigned slot = 0; slot < reuse->slot_count; slot++) {
-        bool is_on_host = exposure->host_bytes[slot] > 0;
-        reuse->was_on_host[slot] |= is_on_host;
-        reuse->is_known[slot] |= is_on_host && reuse->covariance[slot + 1][slot + 1] < OWN / 2;
-        lost_seconds += exp(mean[slot + 1]) * exposure->host_bytes[slot] / reuse->bytes[slot];
-        host_bytes += exposure->host_bytes[slot];
+        double bytes = exposure->host_bytes[reuse->reaches.best][slot];
+        reuse->was_on_host[slot] |= bytes > 0;
+        reuse->is_known[slot] |= bytes > 0 && estimate->covariance[slot + 1][slot + 1] < OWN / 2;
+        lost_seconds += exp(estimate->mean[slot + 1]) * bytes / reuse->bytes[slot];
+        host_bytes += bytes;
     }
     reuse->crossings = host_bytes ? lost_seconds / host_bytes / reuse->seconds_per_byte : 1;
     reuse->measurements++;
+    umt_reaches_try(&reuse->reaches, lost_seconds);
     set_weights(reuse);
 }

@@ -2,11 +2,11 @@
  * host.
  *
  * A launch takes its time in memory, plus for each slot a penalty times the share of that slot's
- * bytes that lie on the host. An iterated Kalman filter follows the logarithms of these. Their
- * prior is correlated, so a launch with all on the device already tells sparse use from heavy. */
+ * bytes that lie on the host. The prior of these is correlated, so a launch with all on the device
+ * already tells sparse use from heavy. */
 #pragma once
 
-#include "plans/launch.h"
+#include "plans/reaches.h"
 
 struct umt_reuse_prior {
     unsigned slot_count;
@@ -14,7 +14,7 @@ struct umt_reuse_prior {
     /* What a plan knows of a slot, as in struct umt_reuse_line; negative if nothing. */
     double crossings[UMT_MAX_SLOTS];
     unsigned first_guessed; /* from this slot on, no pointer was seen */
-    uint64_t threads, shared_bytes;
+    uint64_t threads, shared_bytes, budget_bytes;
     double seconds_per_byte; /* of the link */
 };
 
@@ -28,8 +28,7 @@ struct umt_reuse {
     double weight[UMT_MAX_SLOTS]; /* seconds that a byte costs on the host */
     bool was_on_host[UMT_MAX_SLOTS];
     bool is_known[UMT_MAX_SLOTS]; /* from a plan, or from enough of it lying on the host */
-    /* The time in memory comes first, then the slots' penalties. */
-    double mean[UMT_MAX_SLOTS + 1], covariance[UMT_MAX_SLOTS + 1][UMT_MAX_SLOTS + 1];
+    struct umt_reaches reaches;
     /* The caller's. */
     double spent_seconds[UMT_MAX_SLOTS]; /* on fetching it, since it was last left on the host */
     double lost_seconds;                 /* on the link, since the last trial */
@@ -37,9 +36,10 @@ struct umt_reuse {
     unsigned awaited;                    /* measurements under way that may change much */
 };
 
-/* Where one launch's data lay. */
+/* Where one launch's data lay. `host_bytes` are weighted by each filter's reach. */
 struct umt_exposure {
-    double bytes[UMT_MAX_SLOTS], host_bytes[UMT_MAX_SLOTS];
+    double bytes[UMT_MAX_SLOTS], host_bytes[UMT_MAX_REACHES][UMT_MAX_SLOTS];
+    unsigned best; /* the filter by which they were placed */
 };
 
 void umt_reuse_start(struct umt_reuse *reuse, const struct umt_reuse_prior *prior);

@@ -9,7 +9,7 @@
 #define ARRAY_BYTES (128 * UMT_MIB)
 #define CROSSING_SECONDS ((double)ARRAY_BYTES / 51e9)
 
-enum { MAX_ARRAYS = 64 };
+enum { MAX_ARRAYS = 64, BLOCKS = ARRAY_BYTES / UMT_BLOCK_BYTES };
 
 struct machine {
     struct umt_plan plan;
@@ -18,6 +18,10 @@ struct machine {
     uint64_t budget_bytes, device_bytes, host_bytes[MAX_ARRAYS], measurement;
     double time, moved; /* the latter in arrays fetched */
     unsigned quiet_points;
+    unsigned used_blocks; /* of each array, from its front */
+    bool is_on_host[MAX_ARRAYS][BLOCKS];
+    size_t queue_length; /* launches that may be under way, whose times are not yet known */
+    UMT_VEC(struct umt_policy_event) queue;
 };
 
 /* What a kernel does with one array. */
@@ -45,6 +49,9 @@ static bool step(struct machine *machine, struct umt_policy_event event)
             machine->moved += (double)in / ARRAY_BYTES;
             machine->time += 1.05 * (double)in / ARRAY_BYTES;
         }
+        if (action->type == UMT_DO_PLACE || action->type == UMT_DO_MOVE)
+            memset(machine->is_on_host[action->region] + action->offset / UMT_BLOCK_BYTES,
+                   !action->on_device, action->bytes / UMT_BLOCK_BYTES);
         assert_true(machine->device_bytes <= machine->budget_bytes);
     }
     return waits;
@@ -57,6 +64,7 @@ static struct machine *start(enum umt_backend backend, unsigned arrays, unsigned
     struct machine *machine = umt_calloc(1, sizeof *machine);
     if (rule)
         assert_true(umt_plan_add_policy(&machine->plan, rule, NULL));
+    machine->used_blocks = BLOCKS;
     machine->budget_bytes = in_budget * ARRAY_BYTES;
     machine->policy = umt_policy_create(
         &(struct umt_policy_options){&machine->plan, backend, machine->budget_bytes, 512, 0});
@@ -72,7 +80,16 @@ static void stop(struct machine *machine)
     umt_policy_destroy(machine->policy);
     umt_plan_free(&machine->plan);
     umt_vec_free(&machine->actions);
+    umt_vec_free(&machine->queue);
     free(machine);
+}
+
+static void finish_launches(struct machine *machine, size_t left)
+{
+    while (machine->queue.count > left) {
+        step(machine, machine->queue.items[0]);
+        umt_vec_remove(&machine->queue, 0);
+    }
 }
 
 /* `compute` is time that the kernel takes wherever its data lie, and that hides the link's. */
@@ -89,18 +106,22 @@ static void launch(struct machine *machine, uint64_t key, double compute,
     machine->measurement = 0;
     if (step(machine, (struct umt_policy_event){UMT_ON_LAUNCH, .launch = &described})) {
         machine->quiet_points++;
+        finish_launches(machine, 0);
         step(machine, (struct umt_policy_event){.type = UMT_ON_QUIET});
     }
     double time = 0;
     for (size_t i = 0; i < count; i++) {
-        double on_host = (double)machine->host_bytes[accesses[i].array] / ARRAY_BYTES;
+        double on_host = 0;
+        for (unsigned block = 0; block < machine->used_blocks; block++)
+            on_host += machine->is_on_host[accesses[i].array][block] / (double)machine->used_blocks;
         time += accesses[i].crossings * (on_host + (1 - on_host) / 50);
     }
     time = fmax(time, compute);
     machine->time += time;
-    if (machine->measurement)
-        step(machine, (struct umt_policy_event){UMT_ON_TIME, .measurement = machine->measurement,
-                                                .seconds = time * CROSSING_SECONDS + 8e-6});
+    umt_vec_push(&machine->queue,
+                 (struct umt_policy_event){UMT_ON_TIME, .measurement = machine->measurement,
+                                           .seconds = time * CROSSING_SECONDS + 8e-6});
+    finish_launches(machine, machine->queue_length);
 }
 
 /* Leaves the time and the moves of the last pass alone. */
@@ -166,6 +187,46 @@ static void a_launch_larger_than_the_budget_keeps_its_hottest_arrays(void **stat
         assert_true(machine->time < 30 * 3.5 + 80);
         stop(machine);
     }
+}
+
+/* Returns the time of the last launch. */
+static double sweep_all(struct machine *machine, const double crossings[6], unsigned rounds)
+{
+    struct access accesses[6];
+    for (unsigned i = 0; i < 6; i++)
+        accesses[i] = (struct access){i, crossings[i], WHOLE};
+    while (rounds--) {
+        machine->time = 0;
+        launch(machine, 1, 0, accesses, 6);
+    }
+    return machine->time;
+}
+
+static void the_fronts_of_arrays_stay_if_only_they_are_used(void **state)
+{
+    (void)state;
+    const double crossings[] = {1, 1, 1, 1, 1, 1};
+    for (unsigned used = BLOCKS / 8; used <= BLOCKS / 2; used += BLOCKS / 8)
+        for (size_t queue_length = 0; queue_length < 8; queue_length++) {
+            struct machine *machine = start(UMT_BACKEND_MOVING, 6, 3, NULL);
+            machine->used_blocks = used;
+            machine->queue_length = queue_length;
+            assert_true(sweep_all(machine, crossings, 1) > 3);
+            assert_true(sweep_all(machine, crossings, 10) < 0.5);
+            stop(machine);
+        }
+}
+
+static void a_hot_array_comes_in_whole_once_it_is_used_whole(void **state)
+{
+    (void)state;
+    const double crossings[] = {3, 3, 3, 3, 40, 3};
+    struct machine *machine = start(UMT_BACKEND_MOVING, 6, 3, NULL);
+    machine->used_blocks = BLOCKS / 2;
+    assert_true(sweep_all(machine, crossings, 40) < 2.5);
+    machine->used_blocks = BLOCKS;
+    assert_true(sweep_all(machine, crossings, 200) < 1.2 * 10);
+    stop(machine);
 }
 
 static void two_arrays_that_trade_places_each_keep_a_half(void **state)
@@ -256,6 +317,8 @@ int main(void)
         cmocka_unit_test(a_long_kernel_that_reads_once_is_found_out),
         cmocka_unit_test(sparse_use_moves_nothing),
         cmocka_unit_test(a_launch_larger_than_the_budget_keeps_its_hottest_arrays),
+        cmocka_unit_test(the_fronts_of_arrays_stay_if_only_they_are_used),
+        cmocka_unit_test(a_hot_array_comes_in_whole_once_it_is_used_whole),
         cmocka_unit_test(two_arrays_that_trade_places_each_keep_a_half),
         cmocka_unit_test(memory_behind_hidden_pointers_is_found_and_idle_memory_gives_way),
         cmocka_unit_test(what_follows_an_open_range_comes_in_if_the_times_call_for_it),
