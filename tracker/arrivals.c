@@ -4,6 +4,8 @@
 
 #include "support/memory.h"
 
+enum { PAGES_AT_A_TIME = 4096 };
+
 /* The map holds the newest of an id, and that leads round to the oldest. */
 struct arrival {
     struct umt_counts counts;
@@ -25,7 +27,7 @@ bool umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *co
 {
     for (struct umt_counts counts; umt_counters_poll(counters, &counts);) {
         add(arrivals, counts);
-        if (counts.access_count)
+        if (counts.access_count || arrivals->page_count > PAGES_AT_A_TIME)
             return true;
     }
     return false;

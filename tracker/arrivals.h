@@ -9,11 +9,12 @@ struct umt_arrivals {
     struct umt_map by_launch_id; /* a queue for each, as every replay of a graph has the same ids */
     uint64_t page_count;
     bool lost_any;
-    bool behind; /* the last collection stopped at an access log, so more may be waiting */
+    bool behind; /* the last collection stopped early, so more may be waiting */
 };
 
-/* Takes the launches that have finished. Access logs come faster than they can be written, so it
- * stops after one, and then returns true. */
+/* Takes the launches that have finished. They may come faster than they can be written, and new
+ * memory for them would cost more than writing does. So it stops after an access log, or once a few
+ * thousand pages wait, and then returns true. */
 bool umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *counters);
 
 bool umt_arrivals_have(const struct umt_arrivals *arrivals, uint64_t launch_id);

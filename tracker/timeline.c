@@ -91,7 +91,8 @@ static struct umt_pending_event *oldest_pending(struct umt_timeline *timeline)
     return timeline->batch.count ? &timeline->batch.items[timeline->next_in_batch] : NULL;
 }
 
-/* No further access log is taken while there is something to write, so memory stays flat. */
+/* After an early stop, nothing more is taken while there is something to write, so memory stays
+ * flat. */
 static void collect(struct umt_timeline *timeline)
 {
     struct umt_arrivals *arrivals = &timeline->arrivals;

@@ -5,7 +5,7 @@ if(UMTUNE_CUDA)
   umt_unit_test(launch_cache_test SOURCES launch_cache_test.c USES umt_tracker)
   umt_unit_test(smoothing_test SOURCES smoothing_test.c USES umt_tracker)
   umt_unit_test(timeline_test SOURCES timeline_test.c USES umt_tracker)
-  target_link_options(timeline_test PRIVATE LINKER:--wrap=reallocarray)
+  target_link_options(timeline_test PRIVATE LINKER:--wrap=reallocarray,--wrap=umt_counters_poll,--wrap=umt_arrivals_take)
 
   umt_test_program(standalone_ptx SOURCES standalone_ptx.c USES umt_ptxrewrite)
 

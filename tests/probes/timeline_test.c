@@ -17,6 +17,34 @@ void *limited_reallocarray(void *old, size_t count, size_t size)
     return count * size > heap_limit ? NULL : real_reallocarray(old, count, size);
 }
 
+/* A GPU that always has the next launch's counts ready. */
+enum { LAUNCH_PAGES = 10000 };
+static _Atomic uint64_t launches_run, launches_polled, most_waiting_pages;
+
+bool poll_fast_gpu(struct umt_counters *counters,
+                   struct umt_counts *counts) __asm__("__wrap_umt_counters_poll");
+bool poll_fast_gpu(struct umt_counters *counters, struct umt_counts *counts)
+{
+    (void)counters;
+    if (launches_polled == launches_run)
+        return false;
+    *counts = (struct umt_counts){++launches_polled, .page_count = LAUNCH_PAGES,
+                                  .pages = umt_calloc(LAUNCH_PAGES, sizeof *counts->pages)};
+    for (size_t i = 0; i < LAUNCH_PAGES; i++)
+        counts->pages[i].page = i;
+    return true;
+}
+
+struct umt_counts real_take(struct umt_arrivals *arrivals,
+                            uint64_t id) __asm__("__real_umt_arrivals_take");
+struct umt_counts watched_take(struct umt_arrivals *arrivals,
+                               uint64_t id) __asm__("__wrap_umt_arrivals_take");
+struct umt_counts watched_take(struct umt_arrivals *arrivals, uint64_t id)
+{
+    most_waiting_pages = UMT_MAX(most_waiting_pages, arrivals->page_count);
+    return real_take(arrivals, id);
+}
+
 static CUresult exchange_mode(CUstreamCaptureMode *mode)
 {
     *mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
@@ -136,6 +164,34 @@ static void a_backlog_too_large_for_the_heap_ends_the_recording_alone(void **sta
     umt_context_destroy(context);
 }
 
+static void counts_are_written_as_they_come_however_fast_the_gpu_is(void **state)
+{
+    (void)state;
+    enum { LAUNCHES = 60 };
+    struct umt_context *context = umt_context_create(&cu, NULL, 0);
+    context->counters = (struct umt_counters *)context; /* only ever polled */
+    umt_timeline_attach(timeline, context);
+    first_gpu_is_stuck = true;
+    for (uint64_t id = 1; id <= LAUNCHES; id++)
+        umt_timeline_add_pending(
+            timeline,
+            &(struct umt_pending_event){.event.type = UMT_EVENT_LAUNCH,
+                                        .watch = {context, .start = (CUevent)1, .stop = (CUevent)1},
+                                        .launch_id = id});
+    first_gpu_is_stuck = false;
+    launches_run = LAUNCHES;
+    umt_timeline_close(timeline);
+    struct umt_reader *reader = umt_reader_open(path, NULL);
+    size_t pages = 0;
+    for (struct umt_event event; umt_reader_next(reader, &event);)
+        pages += event.type == UMT_EVENT_LAUNCH ? event.launch.page_count : 0;
+    umt_reader_close(reader);
+    assert_int_equal(pages, LAUNCHES * LAUNCH_PAGES);
+    assert_in_range(most_waiting_pages, LAUNCH_PAGES, 2 * LAUNCH_PAGES);
+    context->counters = NULL;
+    umt_context_destroy(context);
+}
+
 #define WITH_TIMELINE(test) cmocka_unit_test_setup_teardown(test, open_timeline, remove_recording)
 
 int main(void)
@@ -144,6 +200,7 @@ int main(void)
         WITH_TIMELINE(a_context_ends_without_waiting_for_the_work_of_another),
         WITH_TIMELINE(a_launch_too_large_for_the_heap_ends_the_recording_alone),
         WITH_TIMELINE(a_backlog_too_large_for_the_heap_ends_the_recording_alone),
+        WITH_TIMELINE(counts_are_written_as_they_come_however_fast_the_gpu_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
