@@ -12,6 +12,7 @@
 struct umt_reaches {
     struct umt_kalman *filters; /* the first takes each range to be used whole */
     unsigned count, best;
+    struct umt_estimate prior;
     bool is_large[UMT_MAX_SLOTS];
     unsigned fitting; /* the filter by whose reach they would all fit; 0 if there is none */
     unsigned trials;
@@ -30,6 +31,9 @@ void umt_reaches_start(struct umt_reaches *reaches, const struct umt_reach_terms
                        const struct umt_estimate *prior);
 /* The share of the slot's range that the launch uses, according to that filter. */
 double umt_reach(const struct umt_reaches *reaches, unsigned filter, unsigned slot);
+/* A short reach would explain any slowdown by its costs, and stay. So if this time is far longer
+ * than it expects, the launch has changed: all is forgotten, and it returns true. */
+bool umt_reaches_restart(struct umt_reaches *reaches, const struct umt_timed *timed);
 /* Once every filter has taken the same time. */
 void umt_reaches_choose(struct umt_reaches *reaches);
 /* Puts a shorter reach on trial, if that is due. `launch_seconds` are what the last launch lost. */

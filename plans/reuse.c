@@ -152,8 +152,11 @@ double umt_reuse_doubt(const struct umt_reuse *reuse, const struct umt_exposure 
 
 void umt_reuse_learn(struct umt_reuse *reuse, const struct umt_exposure *exposure, double seconds)
 {
+    struct umt_timed timed = timed_of(reuse, reuse->reaches.best, exposure, seconds);
+    if (umt_reaches_restart(&reuse->reaches, &timed))
+        reuse->measurements = 0;
     for (unsigned i = 0; i < reuse->reaches.count; i++) {
-        struct umt_timed timed = timed_of(reuse, i, exposure, seconds);
+        timed = timed_of(reuse, i, exposure, seconds);
         umt_kalman_add(&reuse->reaches.filters[i], &timed);
     }
     /* A launch that was queued before a trial began does not decide it. */

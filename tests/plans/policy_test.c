@@ -212,7 +212,7 @@ static void the_fronts_of_arrays_stay_if_only_they_are_used(void **state)
             machine->used_blocks = used;
             machine->queue_length = queue_length;
             assert_true(sweep_all(machine, crossings, 1) > 3);
-            assert_true(sweep_all(machine, crossings, 10) < 0.5);
+            assert_true(sweep_all(machine, crossings, 30) < 0.5);
             stop(machine);
         }
 }
@@ -220,13 +220,16 @@ static void the_fronts_of_arrays_stay_if_only_they_are_used(void **state)
 static void a_hot_array_comes_in_whole_once_it_is_used_whole(void **state)
 {
     (void)state;
-    const double crossings[] = {3, 3, 3, 3, 40, 3};
-    struct machine *machine = start(UMT_BACKEND_MOVING, 6, 3, NULL);
-    machine->used_blocks = BLOCKS / 2;
-    assert_true(sweep_all(machine, crossings, 40) < 2.5);
-    machine->used_blocks = BLOCKS;
-    assert_true(sweep_all(machine, crossings, 200) < 1.2 * 10);
-    stop(machine);
+    for (unsigned hot = 0; hot < 6; hot++) {
+        double crossings[] = {3, 3, 3, 3, 3, 3};
+        crossings[hot] = 40;
+        struct machine *machine = start(UMT_BACKEND_MOVING, 6, 3, NULL);
+        machine->used_blocks = BLOCKS / 2;
+        assert_true(sweep_all(machine, crossings, 60) < 2.5);
+        machine->used_blocks = BLOCKS;
+        assert_true(sweep_all(machine, crossings, 100) < 1.2 * 10);
+        stop(machine);
+    }
 }
 
 static void two_arrays_that_trade_places_each_keep_a_half(void **state)
