@@ -12,6 +12,7 @@ enum {
     SATURATING_THREADS = 1 << 17, /* with fewer, a kernel waits on latency even in memory */
     LOSSES_PER_TRIAL = 8,
     BYTES_PER_THREAD = 4096, /* the most that a thread is expected to touch */
+    ELEMENT_BYTES = 64,      /* the most that one takes in a plain pass over an array */
     LINK_SLOWDOWN = 50,      /* device memory is about so many times as fast as the link */
 };
 
@@ -77,6 +78,13 @@ static void set_weights(struct umt_reuse *reuse)
     }
 }
 
+/* Such as a fill of new memory. Fetching for it would push out what the next launch needs as much.
+ */
+static bool is_elementwise(const struct umt_reuse_prior *prior)
+{
+    return prior->slot_count == 1 && prior->bytes[0] <= prior->threads * ELEMENT_BYTES;
+}
+
 void umt_reuse_start(struct umt_reuse *reuse, const struct umt_reuse_prior *prior)
 {
     bool has_few_threads = prior->threads && prior->threads < FEW_THREADS;
@@ -85,7 +93,7 @@ void umt_reuse_start(struct umt_reuse *reuse, const struct umt_reuse_prior *prio
                                 .is_tiled = prior->shared_bytes >= TILED_SHARED_BYTES};
     /* A needless move costs one crossing, and a missed one may cost a hundred; more so for a
      * small array beside a large one. */
-    reuse->optimism = reuse->is_tiled ? 10 : has_few_threads ? 1 : 3;
+    reuse->optimism = reuse->is_tiled ? 10 : has_few_threads || is_elementwise(prior) ? 1 : 3;
     double total = 0;
     for (unsigned slot = 0; slot < prior->slot_count; slot++) {
         reuse->bytes[slot] = (double)UMT_MAX(prior->bytes[slot], 1);

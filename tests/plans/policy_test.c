@@ -15,7 +15,7 @@ struct machine {
     struct umt_plan plan;
     struct umt_policy_state *policy;
     umt_actions actions;
-    uint64_t budget_bytes, device_bytes, host_bytes[MAX_ARRAYS], measurement;
+    uint64_t threads, budget_bytes, device_bytes, host_bytes[MAX_ARRAYS], measurement;
     double time, moved; /* the latter in arrays fetched */
     unsigned quiet_points;
     unsigned used_blocks; /* of each array, from its front */
@@ -64,6 +64,7 @@ static struct machine *start(enum umt_backend backend, unsigned arrays, unsigned
     struct machine *machine = umt_calloc(1, sizeof *machine);
     if (rule)
         assert_true(umt_plan_add_policy(&machine->plan, rule, NULL));
+    machine->threads = 1 << 20;
     machine->used_blocks = BLOCKS;
     machine->budget_bytes = in_budget * ARRAY_BYTES;
     machine->policy = umt_policy_create(
@@ -97,7 +98,7 @@ static void launch(struct machine *machine, uint64_t key, double compute,
                    const struct access *accesses, size_t count)
 {
     struct umt_use uses[MAX_ARRAYS];
-    struct umt_policy_launch described = {"kernel", key, 1 << 20, .uses = uses};
+    struct umt_policy_launch described = {"kernel", key, machine->threads, .uses = uses};
     for (size_t i = 0; i < count; i++)
         if (accesses[i].shown != HIDDEN)
             uses[described.use_count++] = (struct umt_use){
@@ -312,6 +313,18 @@ static void a_plan_spares_the_first_launch_a_needless_move(void **state)
     }
 }
 
+static void a_thread_for_each_element_of_one_array_moves_it_only_if_it_proves_slow(void **state)
+{
+    (void)state;
+    struct machine *machine = start(UMT_BACKEND_MOVING, 9, 8, NULL);
+    machine->threads = ARRAY_BYTES / sizeof(float);
+    for (unsigned round = 0; round < 2; round++) {
+        launch(machine, 1, 0, &(struct access){8, 20, WHOLE}, 1);
+        assert_true(machine->moved == round);
+    }
+    stop(machine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -328,6 +341,7 @@ int main(void)
         cmocka_unit_test(a_program_without_pattern_does_not_thrash),
         cmocka_unit_test(rules_and_holds_fix_a_range),
         cmocka_unit_test(a_plan_spares_the_first_launch_a_needless_move),
+        cmocka_unit_test(a_thread_for_each_element_of_one_array_moves_it_only_if_it_proves_slow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
