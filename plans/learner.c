@@ -297,11 +297,17 @@ void umt_learner_take_time(struct umt_learner *learner, uint64_t number, double 
     free(measurement);
 }
 
-static void free_values(struct umt_map *map)
+static void free_reuse(void *reuse)
+{
+    umt_reaches_free(&((struct umt_reuse *)reuse)->reaches);
+    free(reuse);
+}
+
+static void free_values(struct umt_map *map, void (*release)(void *))
 {
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].used)
-            free((void *)(uintptr_t)map->entries[i].value);
+            release((void *)(uintptr_t)map->entries[i].value);
     umt_map_free(map);
 }
 
@@ -311,10 +317,6 @@ void umt_learner_free(struct umt_learner *learner)
     umt_forecast_free(&learner->forecast);
     umt_vec_free(&learner->uses);
     umt_vec_free(&learner->unexplained);
-    for (size_t i = 0; i < learner->reuses.capacity; i++)
-        if (learner->reuses.entries[i].used)
-            umt_reaches_free(
-                &((struct umt_reuse *)(uintptr_t)learner->reuses.entries[i].value)->reaches);
-    free_values(&learner->reuses);
-    free_values(&learner->measurements);
+    free_values(&learner->reuses, free_reuse);
+    free_values(&learner->measurements, free);
 }

@@ -144,8 +144,7 @@ static void cut_into_chunks(struct umt_policy_state *state, struct umt_region *r
         end = UMT_MIN(piece->offset + piece->bytes, span_end);
         /* Under demand paging, advice already covers the ranges that have rules. */
         enum umt_policy rule = state->adviser && span->policy ? UMT_POLICY_HOST : span->policy;
-        umt_regions_extend(&state->regions, region, end - offset, state->chunk_bytes,
-                           piece->on_device, rule);
+        umt_regions_extend(region, end - offset, state->chunk_bytes, piece->on_device, rule);
         span += end == span_end;
         piece += end == piece->offset + piece->bytes;
     }

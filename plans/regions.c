@@ -26,8 +26,8 @@ struct umt_region *umt_regions_add(struct umt_regions *regions, const char *name
     return region;
 }
 
-void umt_regions_extend(struct umt_regions *regions, struct umt_region *region, uint64_t bytes,
-                        uint64_t chunk_bytes, bool on_device, enum umt_policy rule)
+void umt_regions_extend(struct umt_region *region, uint64_t bytes, uint64_t chunk_bytes,
+                        bool on_device, enum umt_policy rule)
 {
     size_t count = region->chunks.count;
     const struct umt_chunk *last = count ? &region->chunks.items[count - 1] : NULL;
@@ -40,7 +40,6 @@ void umt_regions_extend(struct umt_regions *regions, struct umt_region *region, 
                      (struct umt_chunk){offset, size, region->number, (uint32_t)count++, on_device,
                                         rule, 0, region->born, on_device});
     }
-    regions->host_bytes += on_device ? 0 : bytes;
 }
 
 void umt_regions_flip(struct umt_regions *regions, struct umt_chunk *chunk)
@@ -48,13 +47,10 @@ void umt_regions_flip(struct umt_regions *regions, struct umt_chunk *chunk)
     chunk->on_device = !chunk->on_device;
     int64_t gained = chunk->on_device ? (int64_t)chunk->bytes : -(int64_t)chunk->bytes;
     regions->all.items[chunk->region]->moved_in_bytes += gained;
-    regions->host_bytes -= (uint64_t)gained;
 }
 
 void umt_regions_release(struct umt_regions *regions, struct umt_region *region)
 {
-    umt_vec_each (chunk, &region->chunks)
-        regions->host_bytes -= chunk->on_device ? 0 : chunk->bytes;
     regions->shared_bytes -= region->is_shared ? region->bytes : 0;
     umt_vec_free(&region->chunks);
     uint64_t key = key_of(region->name, region->bytes, region->is_shared);

@@ -28,7 +28,7 @@ struct umt_region {
 struct umt_regions {
     UMT_VEC(struct umt_region *) all; /* by number */
     struct umt_map unused;            /* the first of a list, by name and size */
-    uint64_t host_bytes, shared_bytes;
+    uint64_t shared_bytes;
 };
 
 /* A region without chunks. It has the number of a released one of that name and size, if there is
@@ -37,8 +37,8 @@ struct umt_region *umt_regions_add(struct umt_regions *regions, const char *name
                                    bool is_shared);
 /* Appends chunks of at most `chunk_bytes`. They lie on an even grid over the whole region, so that
  * memory for one fits the others. */
-void umt_regions_extend(struct umt_regions *regions, struct umt_region *region, uint64_t bytes,
-                        uint64_t chunk_bytes, bool on_device, enum umt_policy rule);
+void umt_regions_extend(struct umt_region *region, uint64_t bytes, uint64_t chunk_bytes,
+                        bool on_device, enum umt_policy rule);
 void umt_regions_flip(struct umt_regions *regions, struct umt_chunk *chunk);
 void umt_regions_release(struct umt_regions *regions, struct umt_region *region);
 void umt_regions_free(struct umt_regions *regions);

@@ -75,7 +75,7 @@ static bool calls_runtime(const struct umt_instruction *call)
 
 static void seed_access(struct slice *slice, size_t index)
 {
-    struct umt_instruction instruction = umt_instruction_split(statement_at(slice, index));
+    struct umt_instruction instruction = umt_instruction_at(slice->kernel, index);
     enum umt_opcode_class class = umt_opcode_class(instruction.opcode);
     slice->depends_on_data |=
         class == UMT_OPCODE_UNKNOWN || umt_token_is(instruction.opcode, "brx") ||
@@ -96,7 +96,7 @@ static void seed_access(struct slice *slice, size_t index)
 static void aim_jumps(struct slice *slice, const struct umt_map *labels)
 {
     umt_vec_each (jump, &slice->jumps) {
-        struct umt_instruction instruction = umt_instruction_split(statement_at(slice, jump->from));
+        struct umt_instruction instruction = umt_instruction_at(slice->kernel, jump->from);
         const uint64_t *label = umt_map_find(labels, umt_token_hash(instruction.operands.begin));
         bool branches = umt_token_is(instruction.opcode, "bra");
         slice->depends_on_data |= branches && !label;
@@ -166,7 +166,7 @@ static bool add_field(struct slice *slice, const struct umt_instruction *load)
 
 static void follow_result(struct slice *slice, size_t index)
 {
-    struct umt_instruction instruction = umt_instruction_split(statement_at(slice, index));
+    struct umt_instruction instruction = umt_instruction_at(slice->kernel, index);
     struct umt_tokens written = umt_instruction_operand(&instruction, 0);
     if (umt_token_is(written.begin, "["))
         return;
@@ -190,7 +190,7 @@ static void follow_jumps(struct slice *slice)
     for (size_t i = 0; i < count; i++)
         before[i + 1] = before[i] + slice->matters[i];
     umt_vec_each (jump, &slice->jumps) {
-        struct umt_instruction instruction = umt_instruction_split(statement_at(slice, jump->from));
+        struct umt_instruction instruction = umt_instruction_at(slice->kernel, jump->from);
         if (instruction.guard.length && before[jump->end] > before[jump->begin])
             mark(slice, jump->from, &instruction);
     }

@@ -46,7 +46,7 @@ static void survey(struct walk *walk)
             *umt_map_at(&labels, umt_token_hash(statement_at(walk, i).begin)) = i;
         if (kind != UMT_STATEMENT_INSTRUCTION)
             continue;
-        struct umt_instruction instruction = umt_instruction_split(statement_at(walk, i));
+        struct umt_instruction instruction = umt_instruction_at(walk->function, i);
         walk->calls_functions |= umt_token_is(instruction.opcode, "call");
         if (!umt_token_is(instruction.opcode, "bra"))
             continue;

@@ -4,12 +4,6 @@
 
 enum { LONGEST_CHAIN = 8 };
 
-static struct umt_instruction instruction_at(const struct umt_function *function, size_t index)
-{
-    return umt_instruction_split(
-        umt_statement_tokens(function, &function->statements.items[index]));
-}
-
 /* add x, x, ... */
 static bool is_step(const struct umt_instruction *instruction)
 {
@@ -24,7 +18,7 @@ struct umt_origins umt_origins_read(const struct umt_function *function)
     for (size_t i = 0; i < function->statements.count; i++) {
         if (function->statements.items[i].kind != UMT_STATEMENT_INSTRUCTION)
             continue;
-        struct umt_instruction instruction = instruction_at(function, i);
+        struct umt_instruction instruction = umt_instruction_at(function, i);
         struct umt_tokens written = umt_instruction_operand(&instruction, 0);
         if (umt_token_is(written.begin, "["))
             continue;
@@ -53,7 +47,7 @@ struct umt_origin umt_origin_of(const struct umt_origins *origins, const struct 
             return origin;
         if (*writer == SEVERAL)
             break;
-        struct umt_instruction instruction = instruction_at(origins->function, *writer);
+        struct umt_instruction instruction = umt_instruction_at(origins->function, *writer);
         struct umt_tokens first = umt_instruction_operand(&instruction, 1);
         struct umt_tokens second = umt_instruction_operand(&instruction, 2);
         if (!umt_token_among(instruction.opcode, "mov add") || first.end - first.begin != 1)

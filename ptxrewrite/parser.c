@@ -346,6 +346,12 @@ struct umt_instruction umt_instruction_split(struct umt_tokens statement)
     return instruction;
 }
 
+struct umt_instruction umt_instruction_at(const struct umt_function *function, size_t index)
+{
+    return umt_instruction_split(
+        umt_statement_tokens(function, &function->statements.items[index]));
+}
+
 struct umt_tokens umt_instruction_operand(const struct umt_instruction *instruction, unsigned n)
 {
     const struct umt_token *begin = instruction->operands.begin, *end = instruction->operands.end;

@@ -71,6 +71,8 @@ void umt_parser_free(struct umt_parser *parser);
 struct umt_tokens umt_statement_tokens(const struct umt_function *function,
                                        const struct umt_statement *statement);
 struct umt_instruction umt_instruction_split(struct umt_tokens statement);
+/* The same for the function's statement of that number. */
+struct umt_instruction umt_instruction_at(const struct umt_function *function, size_t index);
 /* Counts from 0; empty past the last. */
 struct umt_tokens umt_instruction_operand(const struct umt_instruction *instruction, unsigned n);
 /* The first token that is among `words`, or NULL. */
