@@ -85,8 +85,16 @@ void umt_map_put_pointer(struct umt_map *map, uint64_t key, void *pointer)
 
 uint64_t umt_hash_bytes(const void *bytes, size_t count)
 {
-    uint64_t hash = umt_mix(count);
-    for (size_t done = 0; done < count; done += 8) {
+    uint64_t hash = umt_mix(count), lanes[4] = {0}, words[4]; /* which the CPU mixes side by side */
+    size_t done = 0;
+    for (; count - done >= sizeof words; done += sizeof words) {
+        memcpy(words, (const char *)bytes + done, sizeof words);
+        for (size_t i = 0; i < UMT_COUNT(lanes); i++)
+            lanes[i] = umt_mix(lanes[i] ^ words[i]) + 1;
+    }
+    for (size_t i = 0; done && i < UMT_COUNT(lanes); i++)
+        hash = umt_mix(hash ^ lanes[i]) + 1;
+    for (; done < count; done += 8) {
         uint64_t word = 0;
         memcpy(&word, (const char *)bytes + done, UMT_MIN(8, count - done));
         hash = umt_mix(hash ^ word) + 1;

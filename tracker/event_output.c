@@ -55,10 +55,13 @@ static void smooth(struct umt_event_output *output, struct umt_launch *launch)
         umt_writer_bytes(output->writer) < SMOOTH_FROM_BYTES ||
         umt_writer_knows_pages(output->writer, launch->pages_id))
         return;
-    umt_vec_reserve(&output->smoothed, launch->page_count);
-    launch->pages =
-        memcpy(output->smoothed.items, launch->pages, launch->page_count * sizeof *launch->pages);
-    umt_smooth_pages(output->smoothed.items, launch->page_count, &output->line_counts.live);
+    struct umt_page_use *pages = (struct umt_page_use *)launch->pages;
+    if (launch->flags & UMT_LAUNCH_REPEATED) {
+        umt_vec_reserve(&output->smoothed, launch->page_count);
+        launch->pages = pages =
+            memcpy(output->smoothed.items, pages, launch->page_count * sizeof *pages);
+    }
+    umt_smooth_pages(pages, launch->page_count, &output->line_counts.live);
 }
 
 void umt_event_output_write(void *receiver, const struct umt_event *event)

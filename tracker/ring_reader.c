@@ -10,10 +10,18 @@ enum { ACKNOWLEDGE_EVERY = 1024 };
 /* The most entries that are read before the GPU hears of the room. */
 enum { LOG_PORTION = UMT_LOG_ENTRIES / 4 };
 
+/* What the GPU wrote is in no cache of the CPU's. */
+enum { PREFETCHED_MESSAGES = 16 };
+
 static bool peek(const struct umt_ring_reader *reader, union umt_message_words *message)
 {
+    const uint64_t *later =
+        reader->mailbox->ring[(reader->taken + PREFETCHED_MESSAGES) % UMT_RING_MESSAGES].words;
+    __builtin_prefetch(later);
+    __builtin_prefetch(later + UMT_SEAL);
     const uint64_t *shared = reader->mailbox->ring[reader->taken % UMT_RING_MESSAGES].words;
     uint64_t seal = __atomic_load_n(&shared[UMT_SEAL], __ATOMIC_ACQUIRE);
+#pragma GCC unroll 16
     for (unsigned i = 0; i < UMT_SEAL; i++)
         message->words[i] = __atomic_load_n(&shared[i], __ATOMIC_RELAXED);
     message->words[UMT_SEAL] = seal;
@@ -101,12 +109,6 @@ static void merge_page(struct umt_page_use *into, const struct umt_page_use *oth
     into->progress_bins |= other->progress_bins;
 }
 
-/* Ascending pages from one piece of a leaf, as a block of the drain sends them. */
-struct run {
-    const struct umt_page_use *first;
-    size_t count;
-};
-
 static int by_page(const void *left, const void *right)
 {
     const struct umt_page_use *a = left, *b = right;
@@ -115,7 +117,8 @@ static int by_page(const void *left, const void *right)
 
 static int by_first_page(const void *left, const void *right)
 {
-    return by_page(((const struct run *)left)->first, ((const struct run *)right)->first);
+    const struct umt_page_run *a = left, *b = right;
+    return (a->first_page > b->first_page) - (a->first_page < b->first_page);
 }
 
 /* A region has two leaves if a probe claimed a spare while the host was giving it one. */
@@ -132,30 +135,33 @@ static void merge_repeated_pages(struct umt_counts *counts)
     counts->page_count = last + 1;
 }
 
+static void add_page(struct umt_ring_reader_slot *slot, const struct umt_page_use *use)
+{
+    uint64_t last = slot->pages.count ? slot->pages.items[slot->pages.count - 1].page : UINT64_MAX;
+    if (use->page <= last || use->page / UMT_PIECE_PAGES != last / UMT_PIECE_PAGES)
+        umt_vec_push(&slot->runs, (struct umt_page_run){use->page, .start = slot->pages.count});
+    slot->runs.items[slot->runs.count - 1].count++;
+    umt_vec_push(&slot->pages, *use);
+}
+
 static void take_pages(struct umt_ring_reader_slot *slot, struct umt_counts *counts)
 {
     if (!slot->pages.count)
         return;
-    UMT_VEC(struct run) runs = {0};
-    umt_vec_each (use, &slot->pages) {
-        if (!runs.count || use->page <= use[-1].page ||
-            use->page / UMT_PIECE_PAGES != use[-1].page / UMT_PIECE_PAGES)
-            umt_vec_push(&runs, (struct run){use, 0});
-        runs.items[runs.count - 1].count++;
-    }
-    umt_vec_sort(&runs, by_first_page);
-    counts->pages = umt_realloc(NULL, slot->pages.count, sizeof *counts->pages);
+    umt_vec_sort(&slot->runs, by_first_page);
+    /* Few sizes, so that malloc reuses its memory and the kernel need not clear any. */
+    size_t room = (size_t)2 << (63 - __builtin_clzll(slot->pages.count));
+    counts->pages = umt_realloc(NULL, room, sizeof *counts->pages);
     bool ascending = true;
-    umt_vec_each (run, &runs) {
+    umt_vec_each (run, &slot->runs) {
         struct umt_page_use *next = counts->pages + counts->page_count;
-        ascending &= !counts->page_count || next[-1].page < run->first->page;
-        memcpy(next, run->first, run->count * sizeof *next);
+        ascending &= !counts->page_count || next[-1].page < run->first_page;
+        memcpy(next, slot->pages.items + run->start, run->count * sizeof *next);
         counts->page_count += run->count;
     }
     if (!ascending)
         merge_repeated_pages(counts);
-    umt_vec_free(&runs);
-    slot->pages.count = 0;
+    slot->pages.count = slot->runs.count = 0;
 }
 
 static void acknowledge(struct umt_ring_reader *reader)
@@ -194,7 +200,7 @@ bool umt_ring_reader_poll(struct umt_ring_reader *reader, struct umt_counts *cou
     for (union umt_message_words message; !finished && peek(reader, &message);) {
         struct umt_ring_reader_slot *slot = &reader->slots[message.words[UMT_SEAL] % UMT_SLOTS];
         if (!(message.words[UMT_SEAL] & UMT_SEAL_END))
-            umt_vec_push(&slot->pages, message.page);
+            add_page(slot, &message.page);
         else if (!(finished = finish(reader, slot, &message.end, counts)))
             break;
         if (++reader->taken % ACKNOWLEDGE_EVERY == 0)
@@ -212,6 +218,7 @@ void umt_ring_reader_free(struct umt_ring_reader *reader)
 {
     for (unsigned i = 0; i < UMT_SLOTS; i++) {
         umt_vec_free(&reader->slots[i].pages);
+        umt_vec_free(&reader->slots[i].runs);
         umt_vec_free(&reader->slots[i].log);
     }
 }

@@ -24,6 +24,9 @@ static const size_t columns[] = {offsetof(struct umt_page_use, steps),
                                  offsetof(struct umt_page_use, lines),
                                  offsetof(struct umt_page_use, serial_steps)};
 enum { STEPS, COMPARED_COLUMNS = 1 + UMT_ACCESS_KINDS, COLUMNS = UMT_COUNT(columns) };
+_Static_assert(offsetof(struct umt_page_use, accesses) + COLUMNS * sizeof(uint64_t) ==
+                   offsetof(struct umt_page_use, progress_bins),
+               "the columns are copied as one");
 
 struct run {
     struct umt_page_use *pages;
@@ -49,6 +52,7 @@ static struct run read_group(struct umt_page_use *pages, size_t count, double we
     uint64_t most = 0;
     for (size_t i = 0; i < count; i++) {
         most = UMT_MAX(most, pages[i].steps);
+#pragma GCC unroll 16
         for (unsigned c = 0; c < COLUMNS; c++)
             run.sums[c] += *column(&pages[i], c);
     }
@@ -87,14 +91,22 @@ static void level(const struct run *run)
 {
     if (!run->is_even)
         return;
-    uint64_t mean[COLUMNS], rest[COLUMNS];
+    uint64_t rest[COLUMNS];
+    struct umt_page_use mean = run->pages[0];
     for (unsigned c = 0; c < COLUMNS; c++) {
-        mean[c] = run->sums[c] / run->count;
+        *column(&mean, c) = umt_ceil_div(run->sums[c], run->count);
         rest[c] = run->sums[c] % run->count;
     }
-    for (size_t i = 0; i < run->count; i++)
+    /* The first pages get one more, so that the sums stay. */
+    for (size_t i = 0; i < run->count;) {
+        size_t end = run->count;
         for (unsigned c = 0; c < COLUMNS; c++)
-            *column(&run->pages[i], c) = mean[c] + (i < rest[c]);
+            end = rest[c] > i ? UMT_MIN(end, rest[c]) : end;
+        for (; i < end; i++)
+            memcpy(run->pages[i].accesses, mean.accesses, COLUMNS * sizeof(uint64_t));
+        for (unsigned c = 0; c < COLUMNS; c++)
+            *column(&mean, c) -= rest[c] == end;
+    }
     share_moments(run);
 }
 

@@ -77,10 +77,17 @@ static uint64_t record(enum umt_probe_mode probes, unsigned pairs, struct umt_ev
         umt_event_output_write(output, &first[i]);
     uint64_t total = 0;
     for (unsigned i = 0; i < 2 * pairs; i++) {
-        if (i % 2 == 0)
+        static struct umt_page_use counted[PAGES];
+        bool repeats = i % 2;
+        if (!repeats) {
             sample(0, PAGES, 8);
+            memcpy(counted, pages, sizeof pages);
+        }
         total += bytes_of(pages, 0, PAGES);
-        struct umt_launch launch = {.pages = pages, .page_count = PAGES, .pages_id = i / 2 + 1};
+        struct umt_launch launch = {.flags = repeats ? UMT_LAUNCH_REPEATED : UMT_LAUNCH_PROBED,
+                                    .pages = repeats ? pages : counted,
+                                    .page_count = PAGES,
+                                    .pages_id = i / 2 + 1};
         umt_event_output_write(output, &(struct umt_event){UMT_EVENT_LAUNCH, .launch = launch});
     }
     umt_event_output_close(output, NULL);

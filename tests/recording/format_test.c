@@ -291,10 +291,41 @@ static void a_failed_write_stays_failed_and_readable(void **state)
 
 #define WITH_FILE(test) cmocka_unit_test_setup_teardown(test, make_file, close_file)
 
+static void rows_that_repeat_come_back_in_stretches_of_any_length(void **state)
+{
+    (void)state;
+    enum { ROWS = 500 };
+    static struct umt_page_use pages[ROWS], use;
+    struct umt_list list = {0};
+    for (uint64_t seed = 1; seed <= 40; seed++) {
+        for (size_t i = 0; i < ROWS; i++) {
+            uint64_t draw = umt_mix(seed * ROWS + i), change = draw % seed ? 0 : 1 + draw / 7 % 3;
+            use.page = 3 * i;
+            use.kinds ^= change == 1;
+            use.lines = change == 2 ? draw : use.lines;
+            use.progress_bins ^= (uint32_t)(change == 3) << 31;
+            memcpy(&pages[i], &use, sizeof use);
+        }
+        struct umt_text text = {0};
+        umt_put_list(&text, UMT_LIST_PAGES, pages, ROWS);
+        struct umt_cursor cursor = {.at = text.chars, .end = text.chars + text.length};
+        umt_take_list(&cursor, UMT_LIST_PAGES, &list);
+        assert_true(!cursor.broken && cursor.at == cursor.end && list.count == ROWS);
+        const struct umt_page_use *found = list.items;
+        for (size_t i = 0; i < ROWS; i++)
+            assert_true(found[i].page == pages[i].page && found[i].kinds == pages[i].kinds &&
+                        found[i].lines == pages[i].lines &&
+                        found[i].progress_bins == pages[i].progress_bins);
+        umt_text_free(&text);
+    }
+    free(list.items);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_FILE(extreme_values_come_back),
+        cmocka_unit_test(rows_that_repeat_come_back_in_stretches_of_any_length),
         WITH_FILE(repeated_launches_cost_little),
         WITH_FILE(lists_survive_a_full_history),
         WITH_FILE(any_cut_keeps_the_frames_before_it),

@@ -67,11 +67,26 @@ static void large_arrays_start_on_a_huge_page(void **state)
     free(array);
 }
 
+static void a_hash_depends_on_each_byte_and_its_place(void **state)
+{
+    (void)state;
+    char bytes[100] = {0};
+    struct umt_map seen = {0};
+    for (size_t count = 1; count <= sizeof bytes; count++)
+        for (size_t i = 0; i < count; i++) {
+            bytes[i] = 1;
+            assert_int_equal((*umt_map_at(&seen, umt_hash_bytes(bytes, count)))++, 0);
+            bytes[i] = 0;
+        }
+    umt_map_free(&seen);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_read_in_every_spelling),
         cmocka_unit_test(map_agrees_with_an_array),
+        cmocka_unit_test(a_hash_depends_on_each_byte_and_its_place),
         cmocka_unit_test(large_arrays_start_on_a_huge_page),
         cmocka_unit_test(json_keeps_text_as_text),
     };
