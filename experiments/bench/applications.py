@@ -144,9 +144,9 @@ def publish_plans(cases: list[Case], output: Path) -> None:
 def compare(programs: list[Program], options: argparse.Namespace, deadline: float) -> None:
     budgets = {percent: [Case(p, percent) for p in programs] for percent in options.oversubscribe}
     cases = [case for chosen in budgets.values() for case in chosen]
-    # Tuned runs come last, so that the CPU makes their plans while the others have the GPU.
     names = [name for name in CONFIGURATIONS if name in options.configs]
-    runs = [(case, name) for chosen in budgets.values() for name in names for case in chosen]
+    # Runs that are compared follow each other, since a shared link's speed drifts within minutes.
+    runs = [(case, name) for case in cases for name in names]
     with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2)) as pool:
         floors = {case: pool.submit(case.link_bytes) for case in cases}
         tunings = {run: pool.submit(Case.tune, *run) for run in runs if run[1].startswith("tuned")}
