@@ -90,6 +90,15 @@ static uint64_t record(enum umt_probe_mode probes, unsigned pairs, struct umt_ev
                                     .pages_id = i / 2 + 1};
         umt_event_output_write(output, &(struct umt_event){UMT_EVENT_LAUNCH, .launch = launch});
     }
+    /* A repeat that the writer does not know is smoothed too, but its pages are the cache's. */
+    static struct umt_page_use cached[PAGES];
+    memcpy(cached, pages, sizeof pages);
+    total += bytes_of(pages, 0, PAGES);
+    struct umt_launch unknown = {
+        .flags = UMT_LAUNCH_REPEATED, .pages = cached, .page_count = PAGES, .pages_id = pairs + 1};
+    umt_event_output_write(output, &(struct umt_event){UMT_EVENT_LAUNCH, .launch = unknown});
+    for (size_t i = 0; i < PAGES; i++)
+        assert_int_equal(cached[i].steps, pages[i].steps);
     umt_event_output_close(output, NULL);
     struct umt_reader *reader = umt_reader_open(path, NULL);
     for (struct umt_event event; umt_reader_next(reader, &event);)
