@@ -2,7 +2,7 @@ find_library(IBERTY_LIBRARY iberty REQUIRED) # libiberty-dev, or binutils-devel
 
 umt_library(recording
   SOURCES attribution.c demangle.c elapsed.c format.c live.c print.c print_json.c reader.c
-          scan.c summary.c summary_load.c tally.c walk.c warnings.c writer.c
+          scan.c spans.c summary.c summary_load.c tally.c walk.c warnings.c writer.c
           export/csv.c export/export.c export/perfetto.c export/timeline.c
           usage/comparison.c usage/history.c usage/peak.c usage/stack.c
   USES umt_support umt_zstd ${IBERTY_LIBRARY})

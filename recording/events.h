@@ -74,17 +74,25 @@ struct umt_kernel {
     const char *untraced; /* why it has no probes, with the cure; "" if it has or none were asked */
 };
 
+enum { UMT_PAGE_COUNTS = 3 * UMT_ACCESS_KINDS + 3 };
+
 /* What one launch did to one 64 KiB page. Pages are exact; the counts may be sampled, so a kind
  * that is in `kinds` may still count 0. A warp step is one instruction of one warp. */
 struct umt_page_use {
-    uint64_t page;                       /* address >> UMT_PAGE_SHIFT */
-    uint8_t kinds;                       /* 1 << umt_access_kind, for each kind that occurred */
-    uint64_t accesses[UMT_ACCESS_KINDS]; /* by single threads */
-    uint64_t bytes[UMT_ACCESS_KINDS];    /* that those threads asked for */
-    uint64_t sectors[UMT_ACCESS_KINDS];  /* distinct 32-byte sectors of each warp step, summed */
-    uint64_t lines;                      /* distinct 128-byte lines of each warp step, summed */
-    uint64_t steps;                      /* warp steps that touched the page */
-    uint64_t serial_steps;  /* how many of those one warp made, one after another; 0 if unknown */
+    uint64_t page;      /* address >> UMT_PAGE_SHIFT */
+    uint8_t kinds;      /* 1 << umt_access_kind, for each kind that occurred */
+    uint8_t more_pages; /* see spans.h; 0 in all that a reader hands out */
+    union {
+        struct {
+            uint64_t accesses[UMT_ACCESS_KINDS]; /* by single threads */
+            uint64_t bytes[UMT_ACCESS_KINDS];    /* that those threads asked for */
+            uint64_t sectors[UMT_ACCESS_KINDS];  /* distinct 32-byte sectors of each step, summed */
+            uint64_t lines;                      /* distinct 128-byte lines of each step, summed */
+            uint64_t steps;                      /* warp steps that touched the page */
+            uint64_t serial_steps; /* how many of those one warp made in a row; 0 if unknown */
+        };
+        uint64_t counts[UMT_PAGE_COUNTS];
+    };
     uint32_t progress_bins; /* bit i: in use during the ith 32nd of the launch; 0 if unknown */
     uint32_t source;        /* not stored: the key of a source line that accessed it, or 0 */
 };

@@ -4,7 +4,6 @@
 #define HISTORY_MAX_LISTS 65536
 #define NUMBER_MAX_BYTES 10
 #define ROWS_AT_A_TIME 256
-#define FEWEST_REPEATS 4 /* that are worth a call of memset */
 
 enum field_type { FIELD_END, FIELD_U8, FIELD_U32, FIELD_I32, FIELD_U64, FIELD_BOOL, FIELD_STRING };
 
@@ -68,16 +67,16 @@ static const struct field *const event_fields[] = {
 };
 
 static const struct list_layout {
-    size_t item_bytes, stored_bytes; /* the latter span the columns, from the first on */
+    size_t item_bytes;
     const struct field *columns;
 } list_layouts[] = {
-    [UMT_LIST_PAGES] = {sizeof(struct umt_page_use), offsetof(struct umt_page_use, source), FIELDS(
+    [UMT_LIST_PAGES] = {sizeof(struct umt_page_use), FIELDS(
         P(page), P(kinds), P(accesses[0]), P(accesses[1]), P(accesses[2]),
         P(bytes[0]), P(bytes[1]), P(bytes[2]), P(sectors[0]), P(sectors[1]), P(sectors[2]),
-        P(lines), P(steps), P(serial_steps), P(progress_bins))},
-    [UMT_LIST_POINTED] = {sizeof(struct umt_pointer), sizeof(struct umt_pointer), FIELDS(
+        P(lines), P(steps), P(serial_steps), P(progress_bins), P(more_pages))},
+    [UMT_LIST_POINTED] = {sizeof(struct umt_pointer), FIELDS(
         FIELD(struct umt_pointer, alloc), FIELD(struct umt_pointer, offset))},
-    [UMT_LIST_ACCESSES] = {sizeof(struct umt_access), sizeof(struct umt_access), FIELDS(
+    [UMT_LIST_ACCESSES] = {sizeof(struct umt_access), FIELDS(
         A(address), A(bytes), A(offset_ns), A(kind))},
 };
 /* clang-format on */
@@ -222,69 +221,27 @@ void umt_take_fields(struct umt_cursor *in, struct umt_event *event)
     }
 }
 
-/* Rows that may differ, and then `repeats` rows that equal the last of them. */
-struct stretch {
-    size_t rows, repeats;
-};
-
-typedef UMT_VEC(struct stretch) stretch_list;
-
 /* Each value against the one above it: neighbours are mostly alike. */
 static void put_column(struct umt_text *out, struct field column, const char *item,
-                       size_t item_bytes, const struct stretch *stretch, size_t count)
+                       size_t item_bytes, size_t count)
 {
     out->chars =
         umt_vec_grown(out->chars, &out->capacity, out->length + count * NUMBER_MAX_BYTES, 1);
     char *next = out->chars + out->length;
-    for (uint64_t above = 0; count; stretch++) {
-        for (size_t i = 0; i < stretch->rows; i++, item += item_bytes) {
-            uint64_t value = load(&column, item);
-            next += encode_number(next, folded(value - above));
-            above = value;
-        }
-        memset(next, 0, stretch->repeats);
-        next += stretch->repeats;
-        item += stretch->repeats * item_bytes;
-        count -= stretch->rows + stretch->repeats;
+    for (uint64_t above = 0; count--; item += item_bytes) {
+        uint64_t value = load(&column, item);
+        next += encode_number(next, folded(value - above));
+        above = value;
     }
     out->length = (size_t)(next - out->chars);
-}
-
-/* Smoothed pages differ in little but their first column, which this leaves out. */
-static stretch_list find_stretches(const struct list_layout *layout, const char *items,
-                                   size_t count)
-{
-    const size_t step = layout->item_bytes,
-                 compared = layout->stored_bytes - layout->columns[1].offset;
-    const char *above = items + layout->columns[1].offset;
-    stretch_list stretches = {0};
-    struct stretch last = {.rows = 1};
-    for (size_t i = 1; i < count; i++, above += step) {
-        if (memcmp(above, above + step, compared) == 0) {
-            last.repeats++;
-        } else if (last.repeats < FEWEST_REPEATS) {
-            last = (struct stretch){.rows = last.rows + last.repeats + 1};
-        } else {
-            umt_vec_push(&stretches, last);
-            last = (struct stretch){.rows = 1};
-        }
-    }
-    umt_vec_push(&stretches, last);
-    return stretches;
 }
 
 void umt_put_list(struct umt_text *out, enum umt_list_type type, const void *items, size_t count)
 {
     const struct list_layout *layout = &list_layouts[type];
     umt_put_number(out, count);
-    if (!count)
-        return;
-    put_column(out, layout->columns[0], items, layout->item_bytes, &(struct stretch){.rows = count},
-               count);
-    stretch_list stretches = find_stretches(layout, items, count);
-    for (const struct field *column = layout->columns + 1; column->type; column++)
-        put_column(out, *column, items, layout->item_bytes, stretches.items, count);
-    umt_vec_free(&stretches);
+    for (const struct field *column = layout->columns; count && column->type; column++)
+        put_column(out, *column, items, layout->item_bytes, count);
 }
 
 struct column_reader {

@@ -11,7 +11,7 @@
 #define UMT_MAGIC "\x50\x2a\x4d\x18\x08\0\0\0UMTUNE"
 #define UMT_MAGIC_BYTES (sizeof UMT_MAGIC - 1)
 #define UMT_HEADER_BYTES (UMT_MAGIC_BYTES + 2)
-#define UMT_FORMAT 1
+#define UMT_FORMAT 2 /* 1 is the same without spans */
 
 #define UMT_FRAME_TARGET_BYTES (64 * UMT_KIB)
 #define UMT_FRAME_MAX_BYTES UMT_GIB

@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include "recording/format.h"
+#include "recording/spans.h"
 
 /* The bit of a zstd frame's fifth byte that promises a checksum. */
 #define ZSTD_DESCRIPTOR_CHECKSUM 0x04
@@ -47,9 +48,9 @@ static bool read_header(struct umt_reader *reader, const char *path, struct umt_
         return umt_fail(err, "%s is %s; record the program again", path,
                         got ? "cut short within its header" : "empty");
     unsigned format = header[UMT_MAGIC_BYTES] | header[UMT_MAGIC_BYTES + 1] << 8;
-    if (format != UMT_FORMAT)
+    if (!format || format > UMT_FORMAT)
         return umt_fail(err,
-                        "%s is in format %u, but this umtune reads format %u; upgrade umtune, or "
+                        "%s is in format %u, but this umtune reads up to %u; upgrade umtune, or "
                         "record the program again with this version",
                         path, format, UMT_FORMAT);
     return true;
@@ -129,12 +130,24 @@ static bool range_valid(uint64_t address, uint64_t bytes)
     return address <= UMT_ADDRESS_LIMIT && bytes <= UMT_ADDRESS_LIMIT - address;
 }
 
-static bool pages_valid(const struct umt_page_use *pages, size_t count)
+/* False if they are out of order, or too many. */
+static bool expand_spans(struct umt_list *list)
 {
-    for (size_t i = 1; i < count; i++)
-        if (pages[i].page <= pages[i - 1].page)
+    const struct umt_page_use *spans = list->items;
+    const uint64_t page_limit = UMT_ADDRESS_LIMIT >> UMT_PAGE_SHIFT;
+    uint64_t pages = 0, end = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (spans[i].page < end || spans[i].page > page_limit - umt_span_pages(&spans[i]))
             return false;
-    return !count || pages[count - 1].page < UMT_ADDRESS_LIMIT >> UMT_PAGE_SHIFT;
+        end = umt_span_end(&spans[i]);
+        pages += umt_span_pages(&spans[i]);
+    }
+    if (pages > UMT_LIST_MAX_ITEMS)
+        return false;
+    list->items = umt_vec_grown(list->items, &list->capacity, pages, sizeof *spans);
+    umt_spans_expand(list->items, list->count);
+    list->count = pages;
+    return true;
 }
 
 static void drop_kept(struct umt_reader *reader)
@@ -168,7 +181,7 @@ static const struct umt_list *decode_pages(struct umt_reader *reader, uint64_t n
     if (number != reader->pages_number) {
         struct umt_cursor list = umt_list_history_get(&reader->history, number);
         umt_take_list(&list, UMT_LIST_PAGES, pages);
-        if (list.broken || !pages_valid(pages->items, pages->count))
+        if (list.broken || !expand_spans(pages))
             return NULL;
         reader->pages_number = number;
     }

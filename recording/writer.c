@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include "recording/format.h"
+#include "recording/spans.h"
 #include "support/map.h"
 
 /* The writer runs inside the user's program, so speed counts for more than size. */
@@ -21,7 +22,6 @@ struct umt_writer {
     uint64_t time_ns;
     struct umt_list_history history;
     struct umt_map list_by_hash, list_by_id; /* to its number in `history` */
-    uint64_t file_bytes;
 };
 
 static bool healthy(const struct umt_writer *writer, struct umt_error *err)
@@ -46,7 +46,6 @@ static void write_all(struct umt_writer *writer, const char *bytes, size_t count
         ssize_t written = write(writer->fd, bytes, count);
         if (written >= 0) {
             bytes += written;
-            writer->file_bytes += (size_t)written;
             count -= (size_t)written;
         } else if (errno != EINTR) {
             fail_by_errno(writer);
@@ -86,11 +85,6 @@ static bool history_holds(const struct umt_writer *writer, uint64_t number)
     struct umt_cursor known = umt_list_history_get(&writer->history, number);
     return !known.broken && (size_t)(known.end - known.at) == writer->section.length &&
            memcmp(known.at, writer->section.chars, writer->section.length) == 0;
-}
-
-uint64_t umt_writer_bytes(const struct umt_writer *writer)
-{
-    return writer->file_bytes;
 }
 
 bool umt_writer_knows_pages(const struct umt_writer *writer, uint64_t pages_id)
@@ -143,10 +137,18 @@ static void put_list(struct umt_writer *writer, enum umt_list_type type, const v
     umt_put_section(&writer->record, &writer->section);
 }
 
+/* Exact only where it might pass the limit, so that a repeat needs no look at its spans. */
+static uint64_t page_bound(const struct umt_launch *launch)
+{
+    uint64_t most = (uint64_t)launch->page_count * (UINT8_MAX + 1);
+    return most <= UMT_LIST_MAX_ITEMS ? most
+                                      : umt_spans_page_count(launch->pages, launch->page_count);
+}
+
 static size_t longest_list(const struct umt_event *event)
 {
     if (event->type == UMT_EVENT_LAUNCH)
-        return UMT_MAX(event->launch.page_count, event->launch.pointed_count);
+        return UMT_MAX(page_bound(&event->launch), event->launch.pointed_count);
     return event->type == UMT_EVENT_ACCESSES ? event->accesses.count : 0;
 }
 

@@ -19,7 +19,5 @@ bool umt_writer_flush(struct umt_writer *writer, struct umt_error *err);
 /* Flushes and frees. Accepts NULL. */
 bool umt_writer_close(struct umt_writer *writer, struct umt_error *err);
 
-/* What has reached the file so far. */
-uint64_t umt_writer_bytes(const struct umt_writer *writer);
 /* Whether a launch with this `pages_id` will be written without a look at its pages. */
 bool umt_writer_knows_pages(const struct umt_writer *writer, uint64_t pages_id);

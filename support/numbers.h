@@ -11,7 +11,8 @@
 /* Accesses are counted by page; memory is placed by block. */
 #define UMT_PAGE_SHIFT 16
 #define UMT_PAGE_BYTES (UINT64_C(1) << UMT_PAGE_SHIFT)
-#define UMT_BLOCK_BYTES (2 * UMT_MIB)
+#define UMT_BLOCK_PAGES 32
+#define UMT_BLOCK_BYTES (UMT_BLOCK_PAGES * UMT_PAGE_BYTES)
 
 #define UMT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 /* These two evaluate an argument twice. */

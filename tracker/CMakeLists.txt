@@ -1,6 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 umt_embed_ptx(drain drain_kernel.cu)
-umt_library(counters SOURCES arrivals.c counters.c page_table.c ring_reader.c USES umt_drain_ptx umt_driver Threads::Threads)
+umt_library(counters SOURCES arrivals.c counters.c page_table.c ring_reader.c USES umt_drain_ptx umt_driver umt_recording Threads::Threads)
 
 pkg_check_modules(libdw REQUIRED libdw) # for its headers alone
 umt_library(tracker

@@ -149,6 +149,9 @@ static struct umt_part record_part(struct umt_tracker *tracker, const struct umt
                                   .kind = UMT_MEMORY_PART,
                                   .object = object,
                                   .device = whole->device};
+    umt_vec_each (context, &tracker->contexts)
+        if ((*context)->counters)
+            umt_counters_keep_apart((*context)->counters, part.address, part.bytes);
     return (struct umt_part){record_alloc(tracker, &part), part.address, part.bytes, object};
 }
 

@@ -4,7 +4,7 @@
 
 #include "support/memory.h"
 
-enum { PAGES_AT_A_TIME = 4096 };
+enum { SPANS_AT_A_TIME = 4096 };
 
 /* The map holds the newest of an id, and that leads round to the oldest. */
 struct arrival {
@@ -20,14 +20,14 @@ static void add(struct umt_arrivals *arrivals, struct umt_counts counts)
     if (newest)
         newest->next = added;
     umt_map_put_pointer(&arrivals->by_launch_id, counts.launch_id, added);
-    arrivals->page_count += counts.page_count;
+    arrivals->span_count += counts.span_count;
 }
 
 bool umt_arrivals_collect(struct umt_arrivals *arrivals, struct umt_counters *counters)
 {
     for (struct umt_counts counts; umt_counters_poll(counters, &counts);) {
         add(arrivals, counts);
-        if (counts.access_count || arrivals->page_count > PAGES_AT_A_TIME)
+        if (counts.access_count || arrivals->span_count > SPANS_AT_A_TIME)
             return true;
     }
     return false;
@@ -49,6 +49,6 @@ struct umt_counts umt_arrivals_take(struct umt_arrivals *arrivals, uint64_t laun
     if (oldest == newest)
         umt_map_remove(&arrivals->by_launch_id, launch_id);
     free(oldest);
-    arrivals->page_count -= counts.page_count;
+    arrivals->span_count -= counts.span_count;
     return counts;
 }

@@ -4,6 +4,7 @@
 
 #include "support/mutex.h"
 #include "support/numbers.h"
+#include "tracker/drain_spans.h"
 #include "tracker/page_table.h"
 #include "tracker/ring_reader.h"
 
@@ -139,8 +140,24 @@ void umt_counters_destroy(struct umt_counters *counters)
     free(counters);
 }
 
+/* A page that holds the address within it is a span of its own. */
+static void mark_boundary(struct umt_mailbox *mailbox, uint64_t address)
+{
+    for (uint64_t page = address / UMT_PAGE_BYTES; page <= umt_ceil_div(address, UMT_PAGE_BYTES);
+         page++)
+        __atomic_fetch_or(umt_boundaries_of(mailbox, page), 1u << page % UMT_BLOCK_PAGES,
+                          __ATOMIC_RELEASE);
+}
+
+void umt_counters_keep_apart(struct umt_counters *counters, uint64_t address, uint64_t bytes)
+{
+    mark_boundary(counters->reader.mailbox, address);
+    mark_boundary(counters->reader.mailbox, address + bytes);
+}
+
 void umt_counters_watch(struct umt_counters *counters, uint64_t address, uint64_t bytes)
 {
+    umt_counters_keep_apart(counters, address, bytes);
     umt_mutex_lock(&counters->mutex);
     umt_page_table_cover(&counters->page_table, address, bytes);
     umt_mutex_unlock(&counters->mutex);
@@ -182,8 +199,8 @@ static int32_t exponent_for(uint64_t threads)
     return UMT_MAX(warps_log2, FEWEST_WARPS_LOG2) - FULLY_COUNTED_LOG2;
 }
 
-/* A thinned launch has to be probed again if it repeats, which costs more than thinning saves. So
- * it waits for a series longer than a loop over a network's layers, or a grid's sides. */
+/* A thinned launch has to be probed again if it repeats often, which costs more than thinning
+ * saves. So it waits for a series longer than a loop over a network's layers, or a grid's sides. */
 static int32_t halvings_for(const struct umt_counted_launch *launch, int32_t exponent)
 {
     if (launch->may_repeat && launch->series_index < UNTHINNED_IF_REPEATABLE)
@@ -222,6 +239,7 @@ static unsigned prepare_drain(struct umt_counters *counters,
         .state = counters->page_table.state,
         .mailbox = counters->mailbox,
         .launch_id = launch->launch_id,
+        .joins_from = counters->exact ? UINT64_MAX : UMT_UNSMOOTHED_PAGES,
         .slot = UMT_VIEW_SLOT(launch->args.view),
         .arrival_counter = launch->capturing * half + counters->drains[launch->capturing]++ % half};
     unsigned pieces = UMT_MAX(counters->page_table.count, 1) * (UMT_LEAF_PAGES / UMT_PIECE_PAGES);

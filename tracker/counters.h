@@ -25,6 +25,9 @@ void umt_counters_destroy(struct umt_counters *counters);
 
 /* Tells of memory that kernels may touch. Other memory is counted too, while spare room lasts. */
 void umt_counters_watch(struct umt_counters *counters, uint64_t address, uint64_t bytes);
+/* Tells of a part of that memory, whose counts must not mix with its neighbours'. It calls no
+ * driver function, and so needs no context. */
+void umt_counters_keep_apart(struct umt_counters *counters, uint64_t address, uint64_t bytes);
 
 /* Copies to the device and waits for that, on a stream that no work of the program's holds up. */
 bool umt_counters_upload(struct umt_counters *counters, CUdeviceptr to, const void *from,

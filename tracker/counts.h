@@ -6,8 +6,8 @@
 struct umt_counts {
     uint64_t launch_id;
     uint64_t duration_ns;       /* by the GPU's own clock */
-    struct umt_page_use *pages; /* ascending; the caller frees them */
-    size_t page_count;
+    struct umt_page_use *spans; /* see recording/spans.h; ascending; the caller frees them */
+    size_t span_count;
     struct umt_access *accesses; /* with `exact`; the caller frees them */
     size_t access_count;
     bool overflowed;

@@ -1,13 +1,14 @@
 /* drain.h: the kernel that follows each instrumented one, and moves its counts to the host.
  *
- * Results travel as messages through a ring in host memory: one for each touched page, then one
- * for the launch's end. A message carries a checksum of its content and position, so the GPU needs
- * no fence, and the host knows a half-written or stale one. This header compiles for the GPU and
- * for the CPU, where tests stand in for the kernel. */
+ * Results travel as messages through a ring in host memory: one for each touched page or span,
+ * then one for the launch's end. A message carries a checksum of its content and position, so the
+ * GPU needs no fence, and the host knows a half-written or stale one. This header compiles for the
+ * GPU and for the CPU, where tests stand in for the kernel. */
 #pragma once
 
 #include "ptxrewrite/probe_state.h"
 #include "recording/events.h"
+#include "support/numbers.h"
 
 #ifdef __CUDACC__
 #define UMT_ANYWHERE static __device__ inline
@@ -26,6 +27,7 @@ enum {
     UMT_RING_KEPT_FOR_ENDS = 1 << 12,
     UMT_MESSAGE_WORDS = 16,
     UMT_ARRIVAL_COUNTERS = 1 << 13,
+    UMT_BOUNDARY_BLOCKS = 1 << 16,
     UMT_PROGRESS_BINS = 32,
 };
 
@@ -48,6 +50,9 @@ enum { UMT_SEAL = UMT_MESSAGE_WORDS - 1, UMT_SEAL_END = 0x80, UMT_SEAL_LABEL = 0
 struct umt_mailbox {
     union umt_message_words ring[UMT_RING_MESSAGES];
     uint64_t taken, log_taken;
+    /* A bit for each page that never joins the one before it, since an allocation has begun or
+     * ended there. None is cleared, as the GPU may be far behind. Distant blocks share a word. */
+    uint32_t boundaries[UMT_BOUNDARY_BLOCKS];
 };
 
 /* In device memory. */
@@ -62,6 +67,7 @@ struct umt_device_state {
 
 struct umt_drain_args {
     uint64_t state, mailbox, launch_id;
+    uint64_t joins_from; /* the position in the ring from which pages may be joined */
     uint32_t slot, arrival_counter;
 };
 
@@ -170,6 +176,15 @@ UMT_ANYWHERE uint32_t umt_tally_progress(const struct umt_tally *tally, uint64_t
     return progress;
 }
 
+/* There may be more than the page has flags for, from a launch in the same bank. */
+UMT_ANYWHERE unsigned umt_tally_kinds(const struct umt_tally *tally)
+{
+    unsigned kinds = 0;
+    for (unsigned kind = 0; kind < UMT_ACCESS_KINDS; kind++)
+        kinds |= (unsigned)(tally->accesses[kind] != 0) << kind;
+    return kinds;
+}
+
 UMT_ANYWHERE void umt_tally_report(const struct umt_tally *tally, uint64_t duration_ns,
                                    struct umt_page_use *use)
 {
@@ -177,7 +192,6 @@ UMT_ANYWHERE void umt_tally_report(const struct umt_tally *tally, uint64_t durat
         use->accesses[kind] = tally->accesses[kind];
         use->bytes[kind] = tally->bytes[kind];
         use->sectors[kind] = tally->sectors[kind];
-        use->kinds |= (tally->accesses[kind] != 0) << kind; /* from a launch in the same bank */
     }
     use->source = (uint32_t)tally->site >> UMT_SITE_SOURCE_SHIFT;
     use->lines = tally->lines;

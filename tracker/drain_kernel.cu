@@ -1,6 +1,7 @@
 /* The kernel of drain.h. Compiled to PTX alone, which the driver assembles for the card at hand.
  * After a short launch it costs mostly its trips to memory, so it makes them side by side. */
 #include "tracker/drain_messages.h"
+#include "tracker/drain_spans.h"
 
 namespace
 {
@@ -12,6 +13,7 @@ constexpr unsigned clerk = UMT_PIECE_PAGES; /* the thread that finds room, and p
 constexpr unsigned tally_words = sizeof(umt_tally) / sizeof(word);
 
 static_assert(sizeof(umt_page_use) <= UMT_SEAL * sizeof(word), "the seal needs a word of its own");
+static_assert(UMT_BLOCK_PAGES == 32, "a warp joins the pages of a block");
 
 /* A page's tally, and then its message. The odd length spreads the banks. */
 union staged_page {
@@ -56,6 +58,29 @@ __device__ unsigned rank_in_block(bool chosen, unsigned &count)
     return rank;
 }
 
+/* A bit for each lane whose page joins the span of the lane below. */
+__device__ unsigned find_joined(unsigned kinds, uint64_t steps, unsigned boundaries)
+{
+    unsigned kinds_below = __shfl_up_sync(~0u, kinds, 1);
+    uint64_t steps_below = __shfl_up_sync(~0u, steps, 1);
+    bool is_alike = kinds && kinds == kinds_below && umt_steps_are_alike(steps, steps_below);
+    return __ballot_sync(~0u, is_alike) & ~boundaries & ~1u;
+}
+
+/* Leaves each span's sum in its first row, by a tree. Returns how many of its pages follow. */
+__device__ unsigned sum_spans(staged_page *row, unsigned joined)
+{
+    unsigned lane = threadIdx.x % 32;
+    unsigned before = __clz(~(joined << (31 - lane))), after = __ffs(~(joined >> lane >> 1)) - 1;
+#pragma unroll 1
+    for (unsigned distance = 1; joined && distance < 32; distance *= 2) {
+        if (!(before & (2 * distance - 1)) && distance <= after)
+            umt_tally_add(&row->tally, &row[distance].tally);
+        __syncwarp();
+    }
+    return after;
+}
+
 /* By one warp, so that the link carries whole lines. */
 __device__ void send_rows(umt_mailbox &mailbox, uint64_t position, const staged_page *staged,
                           unsigned begin, unsigned end)
@@ -68,7 +93,7 @@ __device__ void send_rows(umt_mailbox &mailbox, uint64_t position, const staged_
 }
 
 __device__ void drain_piece(const umt_drain_args &args, umt_leaf_ref ref, unsigned piece,
-                            uint64_t duration_ns)
+                            uint64_t duration_ns, bool may_join)
 {
     __shared__ staged_page staged[UMT_PIECE_PAGES];
     __shared__ uint8_t touched[UMT_PIECE_PAGES];
@@ -84,35 +109,42 @@ __device__ void drain_piece(const umt_drain_args &args, umt_leaf_ref ref, unsign
     unsigned count, rank = rank_in_block(kinds, count);
     if (!count)
         return;
+    unsigned boundaries = ~0u;
+    if (may_join && has_page)
+        boundaries = UMT_FRESH(*umt_boundaries_of(&mailbox, page));
     if (kinds) {
         touched[rank] = threadIdx.x;
         umt_filter_forget(&state.probes, args.slot, kinds, page);
     }
     __syncthreads();
-
-    if (has_page) {
-        take_tallies(umt_leaf_tally(leaf, args.slot, first), touched, count, staged);
-    } else if (threadIdx.x == clerk) {
-        position = umt_ring_reserve_pages(&args, count);
-        if (position == UMT_NO_ROOM) {
-            state.probes.slots[args.slot].overflowed = true;
-            __threadfence();
-        }
-    }
+    take_tallies(umt_leaf_tally(leaf, args.slot, first), touched, count, staged);
     __syncthreads();
-    if (position == UMT_NO_ROOM || !has_page)
+
+    staged_page *row = staged + rank;
+    kinds |= kinds ? umt_tally_kinds(&row->tally) : 0;
+    unsigned joined = find_joined(kinds, kinds ? row->tally.warp_accesses : 0, boundaries);
+    bool begins_span = kinds && !(joined >> threadIdx.x % 32 & 1);
+    unsigned spans, span = rank_in_block(begins_span, spans);
+    if (threadIdx.x == clerk && (position = umt_ring_reserve_pages(&args, spans)) == UMT_NO_ROOM) {
+        state.probes.slots[args.slot].overflowed = true;
+        __threadfence();
+    }
+    umt_message_words message;
+    unsigned more_pages = sum_spans(row, joined);
+    if (begins_span)
+        umt_span_message(page, more_pages, kinds, &row->tally, duration_ns, &message);
+    __syncthreads();
+    if (position == UMT_NO_ROOM)
         return;
 
-    if (kinds) {
-        umt_message_words message;
-        umt_page_message(&args, page, kinds, &staged[rank].tally, duration_ns, position + rank,
-                         &message);
+    if (begins_span) {
+        message.words[UMT_SEAL] = umt_message_seal(&message, position + span, args.slot);
         for (unsigned i = 0; i < UMT_MESSAGE_WORDS; i++)
-            staged[rank].words[i] = message.words[i];
+            staged[span].words[i] = message.words[i];
     }
     __syncwarp();
-    unsigned begin = __shfl_sync(~0u, rank, 0);
-    send_rows(mailbox, position, staged, begin, begin + __popc(__ballot_sync(~0u, kinds)));
+    unsigned begin = __shfl_sync(~0u, span, 0);
+    send_rows(mailbox, position, staged, begin, begin + __popc(__ballot_sync(~0u, begins_span)));
 }
 
 __device__ void post_end(const umt_drain_args &args, uint64_t start_ns, uint64_t end_ns)
@@ -133,13 +165,14 @@ extern "C" __global__ void __launch_bounds__(UMT_DRAIN_THREADS) umtune_drain(umt
 {
     auto &state = *reinterpret_cast<umt_device_state *>(args.state);
     uint64_t now = umt_drain_clock_ns(), start_ns = state.probes.slots[args.slot].start_ns;
+    bool may_join = UMT_FRESH(state.head) >= args.joins_from;
     unsigned pieces = state.probes.leaf_count * pieces_in_leaf;
     for (unsigned i = blockIdx.x, more = true; more; i += gridDim.x) {
         umt_leaf_ref ref = state.probes.leaves[i / pieces_in_leaf];
         ref.owner = i < pieces ? ref.owner : 0;
         /* The host may add leaves meanwhile, so the block has to agree. */
         more = __syncthreads_and(i + gridDim.x < pieces);
-        drain_piece(args, ref, i % pieces_in_leaf, start_ns ? now - start_ns : 0);
+        drain_piece(args, ref, i % pieces_in_leaf, start_ns ? now - start_ns : 0, may_join);
     }
     if (threadIdx.x != clerk)
         return;

@@ -15,7 +15,6 @@ UMT_ANYWHERE uint64_t umt_drain_clock_ns(void)
     return now;
 }
 #else /* one drain at a time */
-#include "support/numbers.h"
 #define UMT_FRESH(value) __atomic_load_n(&(value), __ATOMIC_ACQUIRE)
 #define UMT_ADD(counter, amount) __atomic_fetch_add(&(counter), amount, __ATOMIC_RELAXED)
 #define UMT_RAISE(counter, to) ((counter) = UMT_MAX(counter, to))
@@ -60,15 +59,16 @@ UMT_ANYWHERE void umt_message_clear(union umt_message_words *message)
         message->words[i] = 0;
 }
 
-UMT_ANYWHERE void umt_page_message(const struct umt_drain_args *args, uint64_t page, unsigned kinds,
+/* All but the seal. The tally is the sum of the span's. */
+UMT_ANYWHERE void umt_span_message(uint64_t page, unsigned more_pages, unsigned kinds,
                                    const struct umt_tally *tally, uint64_t duration_ns,
-                                   uint64_t position, union umt_message_words *message)
+                                   union umt_message_words *message)
 {
     umt_message_clear(message);
     message->page.page = page;
     message->page.kinds = kinds;
+    message->page.more_pages = more_pages;
     umt_tally_report(tally, duration_ns, &message->page);
-    message->words[UMT_SEAL] = umt_message_seal(message, position, args->slot);
 }
 
 /* Also clears the slot for its next launch. Returns the message's position, or UMT_NO_ROOM. */

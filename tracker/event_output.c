@@ -7,11 +7,11 @@
 
 #include "support/numbers.h"
 #include "support/text.h"
+#include "tracker/drain_spans.h"
 #include "tracker/smoothing.h"
 
-/* A short recording keeps every sample where it fell, and so does a launch of few pages. */
-#define SMOOTH_FROM_BYTES UMT_MIB
-enum { SMOOTH_FROM_PAGES = 64 };
+/* A launch of a few pages takes little room as it is. */
+enum { SMOOTH_FROM_SPANS = 64 };
 
 static struct umt_writer *create_recording(const char *wanted, struct umt_error *err)
 {
@@ -51,17 +51,16 @@ void umt_event_output_close(struct umt_event_output *output, const char *why_ear
 
 static void smooth(struct umt_event_output *output, struct umt_launch *launch)
 {
-    if (!output->is_sampled || launch->page_count < SMOOTH_FROM_PAGES ||
-        umt_writer_bytes(output->writer) < SMOOTH_FROM_BYTES ||
-        umt_writer_knows_pages(output->writer, launch->pages_id))
+    if (!output->is_sampled || umt_writer_knows_pages(output->writer, launch->pages_id))
         return;
-    struct umt_page_use *pages = (struct umt_page_use *)launch->pages;
-    if (launch->flags & UMT_LAUNCH_REPEATED) {
-        umt_vec_reserve(&output->smoothed, launch->page_count);
-        launch->pages = pages =
-            memcpy(output->smoothed.items, pages, launch->page_count * sizeof *pages);
-    }
-    umt_smooth_pages(pages, launch->page_count, &output->line_counts.live);
+    const size_t count = launch->page_count;
+    const bool is_long = output->spans >= UMT_UNSMOOTHED_PAGES;
+    output->spans += count;
+    if (!is_long || count < SMOOTH_FROM_SPANS)
+        return;
+    umt_vec_reserve(&output->smoothed, count);
+    launch->pages = memcpy(output->smoothed.items, launch->pages, count * sizeof *launch->pages);
+    umt_smooth_spans(output->smoothed.items, count, &output->line_counts.live);
 }
 
 void umt_event_output_write(void *receiver, const struct umt_event *event)

@@ -127,7 +127,7 @@ void umt_graph_repeats_end(struct umt_tracker *tracker, CUgraphExec executable,
     pending->cached_nodes = umt_calloc(count, sizeof *pending->cached_nodes);
     for (size_t i = 0; i < count; i++)
         if (pending->nodes->list.items[i].launch_id)
-            pending->cached_nodes[i] =
-                umt_launch_cache_add(&tracker->launch_cache,
-                                     pending->nodes->list.items[i].launch_id, tracker->live_bytes);
+            pending->cached_nodes[i] = umt_launch_cache_add(&tracker->launch_cache,
+                                                            pending->nodes->list.items[i].launch_id,
+                                                            tracker->live_bytes, false);
 }

@@ -8,13 +8,16 @@
 #include "support/mutex.h"
 #include "support/numbers.h"
 
-/* A launch that sweeps the whole footprint takes about a 550th of it. */
+/* A sweep of the whole footprint takes a 550th of it page by page, and a 17,000th in spans. */
 enum { FOOTPRINT_PER_BYTE = 64 };
-#define LEAST_ROOM (16 * UMT_MIB)
+#define LEAST_ROOM (64 * UMT_MIB)
+
+/* A thinned launch is one of many, whose errors cancel unless one of them counts far more often. */
+enum { MOST_REPEATS_IF_THINNED = 7 };
 
 struct umt_cached_launch {
     struct umt_launch_cache *cache;
-    uint64_t pages_id;
+    uint64_t pages_id, repeats_left;
     unsigned references;
     bool settled, usable, followed;
     struct umt_counts counts;
@@ -22,17 +25,17 @@ struct umt_cached_launch {
 
 static struct umt_mutex mutex = UMT_MUTEX(UMT_RANK_LEAF);
 
-static uint64_t page_bytes(const struct umt_counts *counts)
+static uint64_t span_bytes(const struct umt_counts *counts)
 {
-    return counts->page_count * sizeof *counts->pages;
+    return counts->span_count * sizeof *counts->spans;
 }
 
 static void let_go(struct umt_cached_launch *cached)
 {
     if (!cached || --cached->references)
         return;
-    cached->cache->bytes -= page_bytes(&cached->counts);
-    free(cached->counts.pages);
+    cached->cache->bytes -= span_bytes(&cached->counts);
+    free(cached->counts.spans);
     free(cached);
 }
 
@@ -49,7 +52,8 @@ struct umt_cached_launch *umt_launch_cache_find(struct umt_launch_cache *cache, 
 {
     umt_mutex_lock(&mutex);
     struct umt_cached_launch *cached = umt_map_pointer(&cache->by_key, key);
-    if (cached && (cached->settled ? cached->usable : !may_mix)) {
+    if (cached && cached->repeats_left && (cached->settled ? cached->usable : !may_mix)) {
+        cached->repeats_left--;
         cached->references++;
         cached->followed = true;
     } else {
@@ -60,7 +64,7 @@ struct umt_cached_launch *umt_launch_cache_find(struct umt_launch_cache *cache, 
 }
 
 struct umt_cached_launch *umt_launch_cache_add(struct umt_launch_cache *cache, uint64_t key,
-                                               uint64_t footprint)
+                                               uint64_t footprint, bool thinned)
 {
     umt_mutex_lock(&mutex);
     cache->room = LEAST_ROOM + footprint / FOOTPRINT_PER_BYTE;
@@ -68,10 +72,11 @@ struct umt_cached_launch *umt_launch_cache_add(struct umt_launch_cache *cache, u
     if (cache->by_key.count == UMT_MOST_CACHED_LAUNCHES || cache->bytes >= cache->room)
         let_all_go(cache);
     struct umt_cached_launch *earlier = umt_map_pointer(&cache->by_key, key), *cached = NULL;
-    if (!earlier || earlier->settled) {
+    if (!earlier || earlier->settled || !earlier->repeats_left) {
         let_go(earlier);
         cached = umt_calloc(1, sizeof *cached);
-        *cached = (struct umt_cached_launch){cache, ++cache->added, .references = 2};
+        *cached = (struct umt_cached_launch){
+            cache, ++cache->added, thinned ? MOST_REPEATS_IF_THINNED : UINT64_MAX, .references = 2};
         umt_map_put_pointer(&cache->by_key, key, cached);
     }
     umt_mutex_unlock(&mutex);
@@ -88,22 +93,22 @@ void umt_launch_cache_clear(struct umt_launch_cache *cache)
 void umt_cached_launch_settle(struct umt_cached_launch *cached, const struct umt_counts *counts)
 {
     struct umt_launch_cache *cache = cached->cache;
-    struct umt_page_use *pages = umt_realloc(NULL, counts->page_count, sizeof *pages);
-    if (counts->page_count)
-        memcpy(pages, counts->pages, page_bytes(counts));
+    struct umt_page_use *spans = umt_realloc(NULL, counts->span_count, sizeof *spans);
+    if (counts->span_count)
+        memcpy(spans, counts->spans, span_bytes(counts));
     umt_mutex_lock(&mutex);
     cached->settled = true;
     cached->usable = !counts->overflowed && !counts->mixed && cache->bytes < cache->room;
     if (cached->usable || cached->followed) {
         cached->counts = (struct umt_counts){.duration_ns = counts->duration_ns,
-                                             .pages = pages,
-                                             .page_count = counts->page_count,
+                                             .spans = spans,
+                                             .span_count = counts->span_count,
                                              .overflowed = counts->overflowed};
-        cache->bytes += page_bytes(counts);
-        pages = NULL;
+        cache->bytes += span_bytes(counts);
+        spans = NULL;
     }
     umt_mutex_unlock(&mutex);
-    free(pages);
+    free(spans);
 }
 
 const struct umt_counts *umt_cached_launch_counts(const struct umt_cached_launch *cached)

@@ -15,7 +15,7 @@ struct umt_cached_launch;
 /* A zeroed one is empty. */
 struct umt_launch_cache {
     struct umt_map by_key;
-    uint64_t bytes, room; /* for their pages */
+    uint64_t bytes, room; /* for their spans */
     uint64_t added;
 };
 
@@ -25,9 +25,9 @@ struct umt_cached_launch *umt_launch_cache_find(struct umt_launch_cache *cache, 
                                                 bool may_mix);
 
 /* Caches a probed launch under its key; NULL if another's counts are still to come. The cache stays
- * in proportion to the program's `footprint`. */
+ * in proportion to the program's `footprint`. A `thinned` launch stands for a few repeats only. */
 struct umt_cached_launch *umt_launch_cache_add(struct umt_launch_cache *cache, uint64_t key,
-                                               uint64_t footprint);
+                                               uint64_t footprint, bool thinned);
 void umt_launch_cache_clear(struct umt_launch_cache *cache);
 
 /* Copies the probed launch's counts. */

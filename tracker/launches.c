@@ -224,8 +224,9 @@ static bool run_instrumented(struct umt_tracker *tracker, struct umt_context *co
     else
         umt_tracker_warn(tracker, "%s cannot be launched with probes (%s), so it runs untraced",
                          name, umt_driver_error_name(tracker->cu, result));
-    if (key && !counted.thinned && pending.launch_id && result == CUDA_SUCCESS)
-        pending.cached = umt_launch_cache_add(&tracker->launch_cache, key, tracker->live_bytes);
+    if (key && pending.launch_id && result == CUDA_SUCCESS)
+        pending.cached =
+            umt_launch_cache_add(&tracker->launch_cache, key, tracker->live_bytes, counted.thinned);
     umt_timeline_add_pending(tracker->timeline, &pending);
     return result == CUDA_SUCCESS;
 }

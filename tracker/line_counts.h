@@ -1,6 +1,6 @@
 /* line_counts.h: how often each source line accesses each allocation.
  *
- * All the accesses of a launch to a page count for the one line that its probes drew, with odds in
+ * All the accesses of a launch to a span count for the one line that its probes drew, with odds in
  * proportion to that line's part in them. So the sums are right on average. A zeroed one is empty.
  */
 #pragma once

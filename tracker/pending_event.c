@@ -53,8 +53,8 @@ bool umt_graph_is_all_probed(const struct umt_graph_nodes *nodes)
 
 static void give_pages(struct umt_launch *launch, const struct umt_counts *counts)
 {
-    launch->pages = counts->pages;
-    launch->page_count = counts->page_count;
+    launch->pages = counts->spans;
+    launch->page_count = counts->span_count;
     launch->flags |= counts->overflowed ? UMT_LAUNCH_OVERFLOWED : 0;
 }
 
@@ -70,7 +70,7 @@ static void emit_counted(struct output out, struct umt_event event, struct umt_c
         out.sink(out.receiver,
                  &(struct umt_event){UMT_EVENT_ACCESSES, event.time_ns, .accesses = some});
     }
-    free(counts.pages);
+    free(counts.spans);
     free(counts.accesses);
 }
 

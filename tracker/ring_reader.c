@@ -1,5 +1,6 @@
 #include "tracker/ring_reader.h"
 
+#include "recording/spans.h"
 #include "support/numbers.h"
 
 #define TIME_MASK ((UINT64_C(1) << UMT_LOG_TIME_BITS) - 1)
@@ -117,51 +118,55 @@ static int by_page(const void *left, const void *right)
 
 static int by_first_page(const void *left, const void *right)
 {
-    const struct umt_page_run *a = left, *b = right;
+    const struct umt_span_run *a = left, *b = right;
     return (a->first_page > b->first_page) - (a->first_page < b->first_page);
 }
 
 /* A region has two leaves if a probe claimed a spare while the host was giving it one. */
 static void merge_repeated_pages(struct umt_counts *counts)
 {
-    struct umt_page_use *pages = counts->pages;
-    qsort(pages, counts->page_count, sizeof *pages, by_page);
+    const size_t count = umt_spans_page_count(counts->spans, counts->span_count);
+    struct umt_page_use *pages = counts->spans = umt_realloc(counts->spans, count, sizeof *pages);
+    umt_spans_expand(pages, counts->span_count);
+    qsort(pages, count, sizeof *pages, by_page);
     size_t last = 0;
-    for (size_t i = 1; i < counts->page_count; i++)
+    for (size_t i = 1; i < count; i++)
         if (pages[i].page == pages[last].page)
             merge_page(&pages[last], &pages[i]);
         else
             pages[++last] = pages[i];
-    counts->page_count = last + 1;
+    counts->span_count = last + 1;
 }
 
-static void add_page(struct umt_ring_reader_slot *slot, const struct umt_page_use *use)
+static void add_span(struct umt_ring_reader_slot *slot, const struct umt_page_use *use)
 {
-    uint64_t last = slot->pages.count ? slot->pages.items[slot->pages.count - 1].page : UINT64_MAX;
-    if (use->page <= last || use->page / UMT_PIECE_PAGES != last / UMT_PIECE_PAGES)
-        umt_vec_push(&slot->runs, (struct umt_page_run){use->page, .start = slot->pages.count});
+    const struct umt_page_use *last =
+        slot->spans.count ? &slot->spans.items[slot->spans.count - 1] : NULL;
+    if (!last || use->page < umt_span_end(last) ||
+        use->page / UMT_PIECE_PAGES != last->page / UMT_PIECE_PAGES)
+        umt_vec_push(&slot->runs, (struct umt_span_run){use->page, .start = slot->spans.count});
     slot->runs.items[slot->runs.count - 1].count++;
-    umt_vec_push(&slot->pages, *use);
+    umt_vec_push(&slot->spans, *use);
 }
 
-static void take_pages(struct umt_ring_reader_slot *slot, struct umt_counts *counts)
+static void take_spans(struct umt_ring_reader_slot *slot, struct umt_counts *counts)
 {
-    if (!slot->pages.count)
+    if (!slot->spans.count)
         return;
     umt_vec_sort(&slot->runs, by_first_page);
     /* Few sizes, so that malloc reuses its memory and the kernel need not clear any. */
-    size_t room = (size_t)2 << (63 - __builtin_clzll(slot->pages.count));
-    counts->pages = umt_realloc(NULL, room, sizeof *counts->pages);
+    size_t room = (size_t)2 << (63 - __builtin_clzll(slot->spans.count));
+    counts->spans = umt_realloc(NULL, room, sizeof *counts->spans);
     bool ascending = true;
     umt_vec_each (run, &slot->runs) {
-        struct umt_page_use *next = counts->pages + counts->page_count;
-        ascending &= !counts->page_count || next[-1].page < run->first_page;
-        memcpy(next, slot->pages.items + run->start, run->count * sizeof *next);
-        counts->page_count += run->count;
+        struct umt_page_use *next = counts->spans + counts->span_count;
+        ascending &= !counts->span_count || umt_span_end(&next[-1]) <= run->first_page;
+        memcpy(next, slot->spans.items + run->start, run->count * sizeof *next);
+        counts->span_count += run->count;
     }
     if (!ascending)
         merge_repeated_pages(counts);
-    slot->pages.count = slot->runs.count = 0;
+    slot->spans.count = slot->runs.count = 0;
 }
 
 static void acknowledge(struct umt_ring_reader *reader)
@@ -189,7 +194,7 @@ static bool finish(struct umt_ring_reader *reader, struct umt_ring_reader_slot *
     for (uint64_t left = end->rivals; left; left &= left - 1)
         reader->slots[UMT_LOWEST_BIT(left)].mixed = true;
     reader->spares_claimed = end->spares_claimed;
-    take_pages(slot, counts);
+    take_spans(slot, counts);
     take_accesses(slot, end, counts);
     return true;
 }
@@ -200,7 +205,7 @@ bool umt_ring_reader_poll(struct umt_ring_reader *reader, struct umt_counts *cou
     for (union umt_message_words message; !finished && peek(reader, &message);) {
         struct umt_ring_reader_slot *slot = &reader->slots[message.words[UMT_SEAL] % UMT_SLOTS];
         if (!(message.words[UMT_SEAL] & UMT_SEAL_END))
-            add_page(slot, &message.page);
+            add_span(slot, &message.page);
         else if (!(finished = finish(reader, slot, &message.end, counts)))
             break;
         if (++reader->taken % ACKNOWLEDGE_EVERY == 0)
@@ -217,7 +222,7 @@ bool umt_ring_reader_poll(struct umt_ring_reader *reader, struct umt_counts *cou
 void umt_ring_reader_free(struct umt_ring_reader *reader)
 {
     for (unsigned i = 0; i < UMT_SLOTS; i++) {
-        umt_vec_free(&reader->slots[i].pages);
+        umt_vec_free(&reader->slots[i].spans);
         umt_vec_free(&reader->slots[i].runs);
         umt_vec_free(&reader->slots[i].log);
     }

@@ -14,15 +14,15 @@ struct umt_logged {
     struct umt_log_entry entry;
 };
 
-/* Ascending pages from one piece of a leaf, as a block of the drain sends them. */
-struct umt_page_run {
+/* Ascending spans from one piece of a leaf, as a block of the drain sends them. */
+struct umt_span_run {
     uint64_t first_page;
-    size_t start, count; /* in the slot's pages */
+    size_t start, count; /* in the slot's spans */
 };
 
 struct umt_ring_reader_slot {
-    UMT_VEC(struct umt_page_use) pages;
-    UMT_VEC(struct umt_page_run) runs;
+    UMT_VEC(struct umt_page_use) spans;
+    UMT_VEC(struct umt_span_run) runs;
     UMT_VEC(struct umt_logged) log;
     bool log_overflowed, mixed;
 };

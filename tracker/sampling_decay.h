@@ -7,5 +7,6 @@
 #include "support/map.h"
 
 /* Numbers a launch in its series, from 0. `repeat_key` is that of launch_cache.h, or 0. A repeat
- * gets 0, since its counts will stand for all further ones, and so its errors do not cancel. */
+ * that is probed gets 0, since its counts will stand for all further ones, and so its errors do not
+ * cancel. */
 uint64_t umt_sampling_decay_next(struct umt_map *series, uint64_t series_key, uint64_t repeat_key);

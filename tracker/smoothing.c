@@ -1,162 +1,129 @@
 #include "tracker/smoothing.h"
 
-#include "ptxrewrite/probe_state.h"
-#include "support/numbers.h"
+#include "recording/spans.h"
+#include "tracker/drain_spans.h"
 
-enum {
-    GROUP_PAGES = 16,                    /* the fewest that are compared with others */
-    SAMPLES_BEFORE_THINNING = 1024,      /* see counters.c */
-    MOST_WEIGHT = 2 << UMT_MAX_EXPONENT, /* of a sample; neighbouring sites' weigh more */
-    BLOCK_PAGES = UMT_BLOCK_BYTES / UMT_PAGE_BYTES,
-};
-#define DEVIATIONS 4.0 /* that chance accounts for */
-#define SLACK 0.05     /* a difference of this share matters to no plan */
+enum { SAMPLES_BEFORE_THINNING = 1024 }; /* see counters.c */
 
-#define OF_EACH_KIND(field)                                                           \
-    offsetof(struct umt_page_use, field[0]), offsetof(struct umt_page_use, field[1]), \
-        offsetof(struct umt_page_use, field[2])
-
-/* The first few are compared, and the rest follow from them. */
-static const size_t columns[] = {offsetof(struct umt_page_use, steps),
-                                 OF_EACH_KIND(sectors),
-                                 OF_EACH_KIND(accesses),
-                                 OF_EACH_KIND(bytes),
-                                 offsetof(struct umt_page_use, lines),
-                                 offsetof(struct umt_page_use, serial_steps)};
-enum { STEPS, COMPARED_COLUMNS = 1 + UMT_ACCESS_KINDS, COLUMNS = UMT_COUNT(columns) };
-_Static_assert(offsetof(struct umt_page_use, accesses) + COLUMNS * sizeof(uint64_t) ==
-                   offsetof(struct umt_page_use, progress_bins),
-               "the columns are copied as one");
-
+/* Spans that are alike. */
 struct run {
-    struct umt_page_use *pages;
-    size_t count;
-    uint64_t sums[COLUMNS];
-    bool is_even;
+    struct umt_page_use *spans;
+    size_t count; /* 0 if they were not */
+    double pages, steps, sectors[UMT_ACCESS_KINDS];
 };
 
-static uint64_t *column(struct umt_page_use *page, unsigned index)
+static struct run run_of(struct umt_page_use *span)
 {
-    return (uint64_t *)((char *)page + columns[index]);
-}
-
-static bool is_chance(double difference, double mean, double variance)
-{
-    double excess = (difference < 0 ? -difference : difference) - SLACK * mean;
-    return excess <= 0 || excess * excess <= DEVIATIONS * DEVIATIONS * variance;
-}
-
-static struct run read_group(struct umt_page_use *pages, size_t count, double weight)
-{
-    struct run run = {pages, .count = count};
-    uint64_t most = 0;
-    for (size_t i = 0; i < count; i++) {
-        most = UMT_MAX(most, pages[i].steps);
-#pragma GCC unroll 16
-        for (unsigned c = 0; c < COLUMNS; c++)
-            run.sums[c] += *column(&pages[i], c);
-    }
-    double mean = (double)run.sums[STEPS] / (double)count;
-    run.is_even = is_chance((double)most - mean, mean, weight * UMT_MAX(mean, weight));
+    struct run run = {span, 1, umt_span_pages(span), .steps = (double)span->steps};
+    for (unsigned kind = 0; kind < UMT_ACCESS_KINDS; kind++)
+        run.sectors[kind] = (double)span->sectors[kind];
     return run;
+}
+
+/* The difference of two means, multiplied by the pages of both so that nothing is divided. */
+static bool sums_are_alike(const struct run *a, double a_sum, const struct run *b, double b_sum,
+                           double per_sample, double per_page)
+{
+    double sum = a_sum + b_sum, both = a->pages * b->pages;
+    return umt_is_chance(a_sum * b->pages - b_sum * a->pages, sum * per_page * both,
+                         sum * per_sample * sum * both);
 }
 
 static bool are_alike(const struct run *a, const struct run *b, double weight)
 {
-    const double left = (double)a->count, right = (double)b->count;
-    const double samples = (double)(a->sums[STEPS] + b->sums[STEPS]) / weight;
-    for (unsigned c = 0; c < COMPARED_COLUMNS; c++) {
-        double sum = (double)(a->sums[c] + b->sums[c]), mean = sum / (left + right);
-        double variance = sum / UMT_MAX(samples, 1) * mean * (1 / left + 1 / right);
-        if (!is_chance((double)a->sums[c] / left - (double)b->sums[c] / right, mean, variance))
-            return false;
-    }
-    return true;
+    const double per_sample = weight / UMT_MAX(a->steps + b->steps, weight);
+    const double per_page = 1 / (a->pages + b->pages);
+    bool alike = sums_are_alike(a, a->steps, b, b->steps, per_sample, per_page);
+    for (unsigned kind = 0; kind < UMT_ACCESS_KINDS; kind++)
+        alike &= sums_are_alike(a, a->sectors[kind], b, b->sectors[kind], per_sample, per_page);
+    return alike;
 }
 
 /* When a page is in use tells the order of a sweep, so that is shared only within a block. */
 static void share_moments(const struct run *run)
 {
     for (size_t first = 0, end; first < run->count; first = end) {
-        uint64_t block = run->pages[first].page / BLOCK_PAGES;
+        uint64_t block = run->spans[first].page / UMT_BLOCK_PAGES;
         uint32_t moments = 0;
-        for (end = first; end < run->count && run->pages[end].page / BLOCK_PAGES == block; end++)
-            moments |= run->pages[end].progress_bins;
+        for (end = first; end < run->count && run->spans[end].page / UMT_BLOCK_PAGES == block;
+             end++)
+            moments |= run->spans[end].progress_bins;
         for (size_t i = first; i < end; i++)
-            run->pages[i].progress_bins = moments;
+            run->spans[i].progress_bins = moments;
     }
 }
 
+/* Each span gets its pages' share, rounded down, and the first ones one more. */
 static void level(const struct run *run)
 {
-    if (!run->is_even)
+    if (run->count < 2)
         return;
-    uint64_t rest[COLUMNS];
-    struct umt_page_use mean = run->pages[0];
-    for (unsigned c = 0; c < COLUMNS; c++) {
-        *column(&mean, c) = umt_ceil_div(run->sums[c], run->count);
-        rest[c] = run->sums[c] % run->count;
-    }
-    /* The first pages get one more, so that the sums stay. */
-    for (size_t i = 0; i < run->count;) {
-        size_t end = run->count;
-        for (unsigned c = 0; c < COLUMNS; c++)
-            end = rest[c] > i ? UMT_MIN(end, rest[c]) : end;
-        for (; i < end; i++)
-            memcpy(run->pages[i].accesses, mean.accesses, COLUMNS * sizeof(uint64_t));
-        for (unsigned c = 0; c < COLUMNS; c++)
-            *column(&mean, c) -= rest[c] == end;
-    }
+    uint64_t rest[UMT_PAGE_COUNTS] = {0};
+    double mean[UMT_PAGE_COUNTS];
+    for (size_t i = 0; i < run->count; i++)
+        for (unsigned c = 0; c < UMT_PAGE_COUNTS; c++)
+            rest[c] += run->spans[i].counts[c];
+    for (unsigned c = 0; c < UMT_PAGE_COUNTS; c++)
+        mean[c] = (double)rest[c] / run->pages;
+    for (struct umt_page_use *span = run->spans; span < run->spans + run->count; span++)
+        for (unsigned c = 0; c < UMT_PAGE_COUNTS; c++)
+            rest[c] -= span->counts[c] = (uint64_t)(int64_t)(mean[c] * umt_span_pages(span));
+    for (unsigned c = 0; c < UMT_PAGE_COUNTS; c++)
+        for (size_t i = 0; i < UMT_MIN(rest[c], run->count); i++)
+            run->spans[i].counts[c]++;
     share_moments(run);
 }
 
-/* Levels the longest even runs within, but leaves the whole to the caller if that is one. */
-static struct run survey(struct umt_page_use *pages, size_t count, double weight)
+/* Levels the longest runs within, but leaves the whole to the caller if that is one. */
+static struct run survey(struct umt_page_use *spans, size_t count, double weight)
 {
-    if (count < 2 * (size_t)GROUP_PAGES)
-        return read_group(pages, count, weight);
-    struct run left = survey(pages, count / 2, weight);
-    struct run right = survey(pages + count / 2, count - count / 2, weight);
-    if (!left.is_even || !right.is_even || !are_alike(&left, &right, weight)) {
+    if (count == 1)
+        return run_of(spans);
+    struct run left = survey(spans, count / 2, weight);
+    struct run right = survey(spans + count / 2, count - count / 2, weight);
+    if (!left.count || !right.count || !are_alike(&left, &right, weight)) {
         level(&left);
         level(&right);
         return (struct run){0};
     }
     left.count = count;
-    for (unsigned c = 0; c < COLUMNS; c++)
-        left.sums[c] += right.sums[c];
+    left.pages += right.pages;
+    left.steps += right.steps;
+    for (unsigned kind = 0; kind < UMT_ACCESS_KINDS; kind++)
+        left.sectors[kind] += right.sectors[kind];
     return left;
 }
 
-static double sample_weight(const struct umt_page_use *pages, size_t count)
+static double sample_weight(const struct umt_page_use *spans, size_t count)
 {
-    const uint64_t enough = (uint64_t)MOST_WEIGHT * SAMPLES_BEFORE_THINNING;
+    const uint64_t enough = (uint64_t)UMT_SAMPLE_WEIGHT * SAMPLES_BEFORE_THINNING;
     uint64_t steps = 0;
     for (size_t i = 0; i < count && steps < enough; i++)
-        steps += pages[i].steps;
+        steps += spans[i].steps;
     return UMT_MAX((double)UMT_MIN(steps, enough) / SAMPLES_BEFORE_THINNING, 1);
 }
 
-void umt_smooth_pages(struct umt_page_use *pages, size_t count, const struct umt_live *live)
+void umt_smooth_spans(struct umt_page_use *spans, size_t count, const struct umt_live *live)
 {
     if (!count)
         return;
-    const double weight = sample_weight(pages, count);
+    const double weight = sample_weight(spans, count);
     umt_stretches stretches = {0};
-    umt_live_split(live, pages[0].page * UMT_PAGE_BYTES,
-                   (pages[count - 1].page + 1 - pages[0].page) * UMT_PAGE_BYTES, &stretches);
+    umt_live_split(live, spans[0].page * UMT_PAGE_BYTES,
+                   (umt_span_end(&spans[count - 1]) - spans[0].page) * UMT_PAGE_BYTES, &stretches);
     size_t next = 0;
     umt_vec_each (stretch, &stretches) {
-        /* A page that it shares with another stays as it is. */
+        /* A span that it shares with another stays as it is. */
         uint64_t first = umt_ceil_div(stretch->address, UMT_PAGE_BYTES);
         uint64_t end = (stretch->address + stretch->bytes) / UMT_PAGE_BYTES;
-        while (next < count && pages[next].page < first)
+        while (next < count && spans[next].page < first)
             next++;
-        for (size_t start = next; start < count && pages[start].page < end; start = next) {
-            while (next < count && pages[next].page < end &&
-                   pages[next].kinds == pages[start].kinds)
+        for (size_t start = next; start < count && umt_span_end(&spans[start]) <= end;
+             start = next) {
+            while (next < count && umt_span_end(&spans[next]) <= end &&
+                   spans[next].kinds == spans[start].kinds)
                 next++;
-            struct run whole = survey(pages + start, next - start, weight);
+            struct run whole = survey(spans + start, next - start, weight);
             level(&whole);
         }
     }

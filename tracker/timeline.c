@@ -15,9 +15,9 @@ enum {
     FLUSH_INTERVAL_NS = 500000000,
     /* Past this many unwritten events the program is held back, so that memory stays flat. */
     BACKLOG_LIMIT = 16384,
-    /* Or past this many, once so many pages have arrived and wait to be written. */
+    /* Or past this many, once so many spans have arrived and wait to be written. */
     CROWDED_BACKLOG_LIMIT = 64,
-    CROWD_OF_PAGES = 1 << 19,
+    CROWD_OF_SPANS = 1 << 19,
 };
 #define BACKLOG_PATIENCE_NS UINT64_C(50000000)
 #define CLOSE_PATIENCE_NS UINT64_C(10000000000)
@@ -101,7 +101,7 @@ static void collect(struct umt_timeline *timeline)
     arrivals->behind = false;
     umt_vec_each (context, &timeline->contexts)
         arrivals->behind |= umt_arrivals_collect(arrivals, (*context)->counters);
-    timeline->is_crowded = arrivals->page_count > CROWD_OF_PAGES;
+    timeline->is_crowded = arrivals->span_count > CROWD_OF_SPANS;
 }
 
 static void write_oldest(void *argument)

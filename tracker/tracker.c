@@ -24,8 +24,11 @@ static void start_counting(struct umt_tracker *tracker, struct umt_context *cont
         return;
     }
     uint64_t cursor = 0;
-    for (const struct umt_allocation *live; (live = umt_range_next(&tracker->live, &cursor));)
+    for (const struct umt_allocation *live; (live = umt_range_next(&tracker->live, &cursor));) {
         umt_counters_watch(context->counters, live->address, live->bytes);
+        umt_vec_each (part, &live->parts)
+            umt_counters_keep_apart(context->counters, part->address, part->bytes);
+    }
     umt_timeline_attach(tracker->timeline, context);
 }
 

@@ -11,7 +11,6 @@
 #include "support/map.h"
 #include "support/numbers.h"
 
-#define UMT_BLOCK_PAGES 32
 #define UMT_CUDA_ALIGNMENT 512
 #define UMT_PROGRESS_BINS 32
 #define UMT_SECTOR_BYTES 32

@@ -6,6 +6,7 @@
 
 #include "support/numbers.h"
 #include "tracker/drain_messages.h"
+#include "tracker/drain_spans.h"
 
 enum { ACCESS_BYTES = 4, SECTOR_BYTES = 32, WARP_BYTES = 128, WARP_ACCESS_NS = 1 };
 
@@ -140,8 +141,35 @@ static void let_host_read(const struct umt_drain_args *args)
                    UMT_RING_MESSAGES - UMT_RING_KEPT_FOR_ENDS);
 }
 
-static void drain_leaf(const struct umt_drain_args *args, struct umt_leaf_ref ref,
-                       struct umt_slot *slot)
+struct span {
+    uint64_t page, last_steps;
+    unsigned pages, kinds;
+    struct umt_tally tally;
+};
+
+static void post_span(const struct umt_drain_args *args, const struct span *span)
+{
+    if (!span->kinds)
+        return;
+    let_host_read(args);
+    uint64_t position = umt_ring_reserve_pages(args, 1);
+    union umt_message_words message;
+    umt_span_message(span->page, span->pages - 1, span->kinds, &span->tally, elapsed_ns[args->slot],
+                     &message);
+    message.words[UMT_SEAL] = umt_message_seal(&message, position, args->slot);
+    if (position == UMT_NO_ROOM)
+        ((struct umt_probe_state *)args->state)->slots[args->slot].overflowed = true;
+    else
+        post(args, &message, position);
+}
+
+static bool is_boundary(const struct umt_drain_args *args, uint64_t page)
+{
+    const uint32_t *word = umt_boundaries_of((struct umt_mailbox *)args->mailbox, page);
+    return (UMT_FRESH(*word) | 1) >> page % UMT_BLOCK_PAGES & 1;
+}
+
+static void drain_leaf(const struct umt_drain_args *args, struct umt_leaf_ref ref, bool may_join)
 {
     struct umt_leaf *leaf = umt_leaf_at(ref.base);
     bool touched = false;
@@ -149,22 +177,25 @@ static void drain_leaf(const struct umt_drain_args *args, struct umt_leaf_ref re
         touched |= memchr(leaf->flags[kind][args->slot], 1, UMT_LEAF_PAGES) != NULL;
     if (!touched)
         return;
+    struct span span = {0};
     for (uint64_t i = 0; i < UMT_LEAF_PAGES; i++) {
         unsigned kinds = umt_leaf_take_flags(leaf, args->slot, i);
         if (!kinds)
             continue;
         uint64_t page = (uint64_t)(ref.owner - 1) * UMT_LEAF_PAGES + i;
-        let_host_read(args);
-        uint64_t position = umt_ring_reserve_pages(args, 1);
-        struct umt_tally *tally = umt_leaf_tally(leaf, args->slot, i);
-        union umt_message_words message;
-        umt_page_message(args, page, kinds, tally, elapsed_ns[args->slot], position, &message);
-        *tally = (struct umt_tally){0};
-        if (position == UMT_NO_ROOM)
-            slot->overflowed = true;
-        else
-            post(args, &message, position);
+        struct umt_tally *live = umt_leaf_tally(leaf, args->slot, i), tally = *live;
+        *live = (struct umt_tally){0};
+        kinds |= umt_tally_kinds(&tally);
+        if (!may_join || page != span.page + span.pages || kinds != span.kinds ||
+            is_boundary(args, page) || !umt_steps_are_alike(tally.warp_accesses, span.last_steps)) {
+            post_span(args, &span);
+            span = (struct span){page, .kinds = kinds};
+        }
+        umt_tally_add(&span.tally, &tally);
+        span.last_steps = tally.warp_accesses;
+        span.pages++;
     }
+    post_span(args, &span);
 }
 
 bool fake_probe_kernel(const char *name, void **params)
@@ -175,8 +206,9 @@ bool fake_probe_kernel(const char *name, void **params)
     struct umt_probe_state *state = (struct umt_probe_state *)args->state;
     struct umt_slot *slot = &state->slots[args->slot];
     enter();
+    const bool may_join = ((struct umt_device_state *)args->state)->head >= args->joins_from;
     for (uint32_t i = 0; i < state->leaf_count; i++)
-        drain_leaf(args, state->leaves[i], slot);
+        drain_leaf(args, state->leaves[i], may_join);
     union umt_message_words message;
     uint64_t position =
         umt_end_message(args, slot->start_ns, slot->start_ns + elapsed_ns[args->slot], &message);

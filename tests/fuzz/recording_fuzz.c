@@ -19,7 +19,7 @@ static struct fuzz_file wrapped(const uint8_t *records, size_t size)
     }
     size_t room = ZSTD_compressBound(size);
     char *bytes = umt_calloc(UMT_HEADER_BYTES + room, 1);
-    memcpy(bytes, UMT_MAGIC "\1", UMT_HEADER_BYTES);
+    memcpy(bytes, UMT_MAGIC "\2", UMT_HEADER_BYTES);
     size_t length = ZSTD_compress2(compressor, bytes + UMT_HEADER_BYTES, room, records, size);
     struct fuzz_file file = fuzz_file_of(bytes, UMT_HEADER_BYTES + length);
     free(bytes);

@@ -61,13 +61,13 @@ def test_another_kernel_or_grid_is_no_repeat_but_an_idle_parameter_may_differ(fa
     assert probed(fake) == [1, 0, 1, 1]
 
 
-@pytest.mark.parametrize(("earlier", "expected"), [(63, [1, 0, 0]), (64, [1, 1, 0])])
-def test_a_launch_late_in_a_series_is_probed_again_before_it_stands_for_others(
+@pytest.mark.parametrize(("earlier", "expected"), [(63, [0]), (64, [0, 8])])
+def test_a_launch_late_in_a_series_is_probed_again_before_it_stands_for_many(
     fake, earlier, expected
 ):
     series = [f"read k a {4 * n} 4" for n in range(earlier)]
-    fake.record(["alloc a 1M", *series, "repeat 3", "read k a 64K 4", "end"])
-    assert probed(fake)[earlier:] == expected
+    fake.record(["alloc a 1M", *series, "repeat 20", "read k a 64K 4", "end"])
+    assert [i for i, is_probed in enumerate(probed(fake)[earlier:]) if is_probed] == expected
 
 
 @pytest.mark.parametrize(("half", "expected"), [(0, [1, 0, 1]), (4, [1, 0, 0])])

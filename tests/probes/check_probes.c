@@ -4,8 +4,10 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "recording/spans.h"
 #include "support/numbers.h"
 #include "tests/probes/traffic.h"
+#include "tracker/drain_spans.h"
 
 #define TOLERANCE 0.05
 
@@ -46,18 +48,22 @@ static void compare_log(const struct rig_launch *launch, const struct umt_counts
     uint64_t balance = 0;
     for (size_t i = 0; i < counts->access_count; i++)
         balance += counts->accesses[i].bytes << 8 * counts->accesses[i].kind;
-    for (size_t i = 0; i < counts->page_count; i++)
+    for (size_t i = 0; i < counts->span_count; i++)
         for (unsigned kind = 0; kind < UMT_ACCESS_KINDS; kind++)
-            balance -= counts->pages[i].bytes[kind] << 8 * kind;
+            balance -= counts->spans[i].bytes[kind] << 8 * kind;
     expect(balance == 0, launch, "the log's bytes are not the pages'");
 }
 
 static void compare(const struct rig_launch *launch, struct umt_counts counts)
 {
+    const size_t spans = counts.span_count;
+    counts.span_count = umt_spans_page_count(counts.spans, spans);
+    counts.spans = umt_realloc(counts.spans, counts.span_count, sizeof *counts.spans);
+    umt_spans_expand(counts.spans, spans);
     struct traffic traffic = traffic_of(launch);
     double counted[SUMS] = {0}, known[SUMS] = {0}, worst = 0;
     size_t foreign = 0, wrong_kinds = 0, wrong_counts = 0;
-    for (const struct umt_page_use *use = counts.pages; use < counts.pages + counts.page_count;
+    for (const struct umt_page_use *use = counts.spans; use < counts.spans + counts.span_count;
          use++) {
         const uint64_t *number = umt_map_find(&traffic.by_page, use->page);
         foreign += !number;
@@ -72,10 +78,10 @@ static void compare(const struct rig_launch *launch, struct umt_counts counts)
     for (unsigned i = 0; i < SUMS; i++)
         worst = fmax(worst, fabs(counted[i] - known[i]) / fmax(known[i], 1));
     printf("%-12s n = %-9u %s: %zu pages, %zu logged, worst error %.2f%%, %" PRIu64 " ns\n",
-           launch->kernel, launch->n, exact ? "exact  " : "sampled", counts.page_count,
+           launch->kernel, launch->n, exact ? "exact  " : "sampled", counts.span_count,
            counts.access_count, 100 * worst, counts.duration_ns);
     expect(foreign == !strcmp(launch->kernel, "functions"), launch, "foreign pages");
-    expect(counts.page_count - foreign == traffic.pages.count, launch, "pages are missing");
+    expect(counts.span_count - foreign == traffic.pages.count, launch, "pages are missing");
     expect(!wrong_kinds, launch, "wrong kinds");
     expect(!counts.overflowed && counts.duration_ns, launch, "overflowed, or took no time");
     expect(exact ? !wrong_counts : worst <= TOLERANCE, launch, "wrong counts");
@@ -171,15 +177,49 @@ static void check_shape(const struct rig_launch *launch, double fewest_serial, d
     rig_launch_counted(launch);
     struct umt_counts counts = rig_take();
     double serial = 0, bins = 0;
-    for (size_t i = 0; i < counts.page_count; i++) {
-        serial += (double)counts.pages[i].serial_steps / (double)counts.page_count;
-        bins += __builtin_popcount(counts.pages[i].progress_bins) / (double)counts.page_count;
+    for (size_t i = 0; i < counts.span_count; i++) {
+        serial += (double)counts.spans[i].serial_steps / (double)counts.span_count;
+        bins += __builtin_popcount(counts.spans[i].progress_bins) / (double)counts.span_count;
     }
     printf("%-12s a page has %.1f serial accesses and %.1f progress bins\n", launch->kernel, serial,
            bins);
     expect(serial >= fewest_serial && serial <= most_serial, launch, "wrong serial accesses");
     expect(bins >= fewest_bins && bins <= most_bins, launch, "wrong progress bins");
     rig_drop(&counts);
+}
+
+/* In a long recording the drain joins pages, but none across a boundary. */
+static void check_spans(uint32_t n)
+{
+    struct rig_launch wide = {"sweep", RIG_ELEMENTS, .n = RIG_ELEMENTS};
+    rig_count((struct umt_counters_options){0}, true);
+    for (size_t pages = 0; pages < UMT_UNSMOOTHED_PAGES;) {
+        rig_launch_counted(&wide);
+        struct umt_counts counts = rig_take();
+        pages += counts.span_count;
+        rig_drop(&counts);
+    }
+    const uint64_t shared_page = rig.in / UMT_PAGE_BYTES + 5;
+    umt_counters_keep_apart(rig.counters, shared_page * UMT_PAGE_BYTES + 512, 512);
+    rig_launch_counted(&wide);
+    struct umt_counts counts = rig_take();
+    const uint64_t pages = umt_spans_page_count(counts.spans, counts.span_count);
+    double bytes = 0;
+    bool is_apart = false;
+    for (const struct umt_page_use *span = counts.spans; span < counts.spans + counts.span_count;
+         span++) {
+        bytes += (double)(span->bytes[UMT_READ] + span->bytes[UMT_WRITE]);
+        is_apart |= span->page == shared_page && !span->more_pages;
+    }
+    printf("%-12s %" PRIu64 " pages in %zu spans\n", wide.kernel, pages, counts.span_count);
+    expect(pages == 2 * RIG_ELEMENTS * sizeof(float) / UMT_PAGE_BYTES, &wide, "wrong pages");
+    expect(fabs(bytes / (double)(pages * UMT_PAGE_BYTES) - 1) < 0.01, &wide, "wrong bytes");
+    expect(counts.span_count < pages / 16, &wide, "too few pages were joined");
+    expect(is_apart, &wide, "a span crosses a boundary");
+    rig_drop(&counts);
+    check_kernels(n);
+    check_streams(n);
+    check_graph(n);
 }
 
 /* Spare leaves serve memory that nobody told of; where they run out, that is said, and more come.
@@ -190,7 +230,7 @@ static void check_unwatched(void)
     struct rig_launch wide = {"stride", RIG_ELEMENTS / 32, .n = RIG_ELEMENTS};
     rig_launch_counted(&wide);
     struct umt_counts counts = rig_take();
-    expect(counts.overflowed && counts.page_count, &wide, "two spares cannot cover 1 GiB");
+    expect(counts.overflowed && counts.span_count, &wide, "two spares cannot cover 1 GiB");
     rig_drop(&counts);
     rig_launch_counted(&wide);
     compare(&wide, rig_take());
@@ -216,6 +256,7 @@ int main(int argc, char **argv)
     rig_count((struct umt_counters_options){0}, true);
     check_shape(&(struct rig_launch){"sweep", RIG_ELEMENTS, .n = RIG_ELEMENTS}, 0.5, 8, 1, 4);
     check_shape(&(struct rig_launch){"walk", 1 << 15, .n = 1 << 24}, 256, 512, 6, 32);
+    check_spans(large);
     check_unwatched();
     printf("%u failures\n", failures);
     return failures ? UMT_EXIT_FAILURE : UMT_EXIT_OK;

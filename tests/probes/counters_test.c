@@ -5,11 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "recording/spans.h"
 #include "support/numbers.h"
 #include "tests/fake/probes.h"
 #include "tests/unit.h"
 #include "tracker/arrivals.h"
-#include "tracker/drain.h"
+#include "tracker/drain_spans.h"
 
 #define BASE UINT64_C(0x7f0000000000)
 #define FIRST_PAGE (BASE >> UMT_PAGE_SHIFT)
@@ -117,7 +118,7 @@ static void start(struct umt_counters_options options, uint64_t watched_bytes)
 
 static void drop_counts(void)
 {
-    free(counts.pages);
+    free(counts.spans);
     free(counts.accesses);
     counts = (struct umt_counts){0};
 }
@@ -150,7 +151,7 @@ static void take(uint64_t launch_id, size_t pages)
     drop_counts();
     assert_true(umt_counters_poll(counters, &counts));
     assert_int_equal(counts.launch_id, launch_id);
-    assert_int_equal(counts.page_count, pages);
+    assert_int_equal(counts.span_count, pages);
 }
 
 static void launches_come_back_apart_and_in_order(void **state)
@@ -159,14 +160,14 @@ static void launches_come_back_apart_and_in_order(void **state)
     sweep(1, 0, UMT_GIB, UMT_READ);
     sweep(2, UMT_PAGE_BYTES - 4, 8, UMT_ATOMIC);
     take(1, UMT_GIB / UMT_PAGE_BYTES);
-    for (size_t i = 0; i < counts.page_count; i++)
-        assert_int_equal(counts.pages[i].page, FIRST_PAGE + i);
-    assert_int_equal(counts.pages[0].progress_bins, 1);
-    assert_true(counts.pages[counts.page_count - 1].progress_bins >> 31);
+    for (size_t i = 0; i < counts.span_count; i++)
+        assert_int_equal(counts.spans[i].page, FIRST_PAGE + i);
+    assert_int_equal(counts.spans[0].progress_bins, 1);
+    assert_true(counts.spans[counts.span_count - 1].progress_bins >> 31);
     take(2, 2);
-    assert_int_equal(counts.pages[1].kinds, 1 << UMT_ATOMIC);
-    assert_int_equal(counts.pages[1].bytes[UMT_ATOMIC], 4);
-    assert_int_equal(counts.pages[1].bytes[UMT_READ], 0);
+    assert_int_equal(counts.spans[1].kinds, 1 << UMT_ATOMIC);
+    assert_int_equal(counts.spans[1].bytes[UMT_ATOMIC], 4);
+    assert_int_equal(counts.spans[1].bytes[UMT_READ], 0);
     assert_false(umt_counters_poll(counters, &counts));
 }
 
@@ -205,9 +206,9 @@ static void streams_that_overlap_keep_their_own_counts(void **state)
     umt_counters_end(counters, &two, NULL);
     umt_counters_end(counters, &one, NULL);
     take(2, 16);
-    assert_int_equal(counts.pages[0].kinds, 1 << UMT_WRITE);
+    assert_int_equal(counts.spans[0].kinds, 1 << UMT_WRITE);
     take(1, 1);
-    assert_int_equal(counts.pages[0].bytes[UMT_READ], 128);
+    assert_int_equal(counts.spans[0].bytes[UMT_READ], 128);
 }
 
 static void launches_that_overlap_on_the_same_tallies_are_both_marked(void **state)
@@ -235,7 +236,7 @@ static void the_log_is_split_by_launch_and_thinned_by_skip(void **state)
     sweep(1, 0, 1024, UMT_READ);
     sweep(2, 4096, 512, UMT_WRITE);
     take(1, 1);
-    assert_int_equal(counts.pages[0].bytes[UMT_READ], 1024);
+    assert_int_equal(counts.spans[0].bytes[UMT_READ], 1024);
     assert_int_equal(counts.access_count, 2);
     assert_int_equal(counts.accesses[1].address, BASE + 512);
     assert_int_equal(counts.accesses[1].bytes, 128);
@@ -282,7 +283,7 @@ static void a_region_with_two_leaves_gives_each_page_once(void **state)
     fake_probe_range(&launch.args, BASE + UMT_PAGE_BYTES, 2 * UMT_PAGE_BYTES, UMT_READ);
     umt_counters_end(counters, &launch, NULL);
     take(1, 3);
-    assert_int_equal(counts.pages[1].bytes[UMT_READ], 2 * UMT_PAGE_BYTES);
+    assert_int_equal(counts.spans[1].bytes[UMT_READ], 2 * UMT_PAGE_BYTES);
 }
 
 static void a_full_card_marks_the_launch_and_no_later_one(void **state)
@@ -298,9 +299,13 @@ static void a_full_card_marks_the_launch_and_no_later_one(void **state)
     assert_false(counts.overflowed);
 }
 
+/* Neighbours that are used in different ways are never joined. */
 static void *sweep_past_the_ring(void *unused)
 {
-    sweep(1, 0, 9 * UMT_GIB, UMT_READ);
+    struct umt_counted_launch launch = begin(1, 0);
+    for (uint64_t page = 0; page < 9 * UMT_GIB / UMT_PAGE_BYTES; page++)
+        fake_probe_range(&launch.args, BASE + page * UMT_PAGE_BYTES, 4, page % 2);
+    umt_counters_end(counters, &launch, NULL);
     return NULL;
 }
 
@@ -312,9 +317,59 @@ static void a_launch_may_be_larger_than_the_ring(void **state)
     while (!umt_counters_poll(counters, &counts))
         sched_yield();
     pthread_join(device, NULL);
-    assert_true(counts.page_count > UMT_RING_MESSAGES);
-    assert_int_equal(counts.page_count, 9 * UMT_GIB / UMT_PAGE_BYTES);
+    assert_true(counts.span_count > UMT_RING_MESSAGES);
+    assert_int_equal(counts.span_count, 9 * UMT_GIB / UMT_PAGE_BYTES);
     assert_false(counts.overflowed);
+}
+
+static void start_long_recording(struct umt_counters_options options)
+{
+    start(options, UMT_UNSMOOTHED_PAGES * UMT_PAGE_BYTES);
+    sweep(0, 0, UMT_UNSMOOTHED_PAGES * UMT_PAGE_BYTES, UMT_READ);
+    take(0, UMT_UNSMOOTHED_PAGES);
+}
+
+static void a_long_recording_joins_pages_that_are_alike(void **state)
+{
+    start_long_recording((struct umt_counters_options){0});
+    umt_counters_keep_apart(counters, BASE + 40 * UMT_PAGE_BYTES, 4 * UMT_PAGE_BYTES + 100);
+    struct umt_counted_launch launch = begin(1, 0);
+    fake_probe_range(&launch.args, BASE, 70 * UMT_PAGE_BYTES, UMT_READ);
+    fake_probe_range(&launch.args, BASE + 71 * UMT_PAGE_BYTES, 2 * UMT_PAGE_BYTES, UMT_READ);
+    fake_probe_range(&launch.args, BASE + 50 * UMT_PAGE_BYTES, 4, UMT_WRITE);
+    for (unsigned i = 0; i < 20; i++)
+        fake_probe_range(&launch.args, BASE + 60 * UMT_PAGE_BYTES, UMT_PAGE_BYTES, UMT_READ);
+    umt_counters_end(counters, &launch, NULL);
+    /* Cut by blocks, by the part's ends, by a write, by a hot page, and by a gap. */
+    const unsigned pages[] = {32, 8, 4, 1, 5, 1, 9, 1, 3, 6, 2};
+    take(1, UMT_COUNT(pages));
+    for (size_t i = 0; i < UMT_COUNT(pages); i++) {
+        assert_int_equal(umt_span_pages(&counts.spans[i]), pages[i]);
+        assert_int_equal(counts.spans[i].bytes[UMT_READ],
+                         (i == 7 ? 21 : pages[i]) * UMT_PAGE_BYTES);
+    }
+    assert_int_equal(counts.spans[0].serial_steps, 32);
+}
+
+static void the_exact_mode_never_joins_pages(void **state)
+{
+    start_long_recording((struct umt_counters_options){.exact = true, .skip = 1000});
+    sweep(1, 0, UMT_MIB, UMT_READ);
+    take(1, 16);
+}
+
+static void spans_from_two_leaves_give_each_page_once(void **state)
+{
+    start_long_recording((struct umt_counters_options){0});
+    const uint64_t unseen = BASE + 100 * UMT_GIB;
+    struct umt_counted_launch launch = begin(1, 0);
+    fake_probe_range(&launch.args, unseen, 4 * UMT_PAGE_BYTES, UMT_READ);
+    umt_counters_watch(counters, unseen, UMT_MIB);
+    fake_probe_range(&launch.args, unseen + 2 * UMT_PAGE_BYTES, 4 * UMT_PAGE_BYTES, UMT_READ);
+    umt_counters_end(counters, &launch, NULL);
+    take(1, 6);
+    for (size_t i = 0; i < 6; i++)
+        assert_int_equal(counts.spans[i].bytes[UMT_READ], (i / 2 == 1 ? 2 : 1) * UMT_PAGE_BYTES);
 }
 
 static void the_replays_of_a_node_arrive_in_order(void **state)
@@ -324,13 +379,13 @@ static void the_replays_of_a_node_arrive_in_order(void **state)
     for (uint64_t pages = 1; pages <= 3; pages++)
         sweep(7, 0, pages * UMT_PAGE_BYTES, UMT_READ);
     umt_arrivals_collect(&arrivals, counters);
-    assert_int_equal(arrivals.page_count, 6);
+    assert_int_equal(arrivals.span_count, 6);
     for (uint64_t pages = 1; pages <= 3; pages++) {
         drop_counts();
         counts = umt_arrivals_take(&arrivals, 7);
-        assert_int_equal(counts.page_count, pages);
+        assert_int_equal(counts.span_count, pages);
     }
-    assert_int_equal(arrivals.page_count, 0);
+    assert_int_equal(arrivals.span_count, 0);
     assert_true(umt_arrivals_take(&arrivals, 7).overflowed);
     umt_map_free(&arrivals.by_launch_id);
 }
@@ -351,6 +406,9 @@ int main(void)
         cmocka_unit_test_teardown(a_region_with_two_leaves_gives_each_page_once, stop),
         cmocka_unit_test_teardown(a_full_card_marks_the_launch_and_no_later_one, stop),
         cmocka_unit_test_teardown(a_launch_may_be_larger_than_the_ring, stop),
+        cmocka_unit_test_teardown(a_long_recording_joins_pages_that_are_alike, stop),
+        cmocka_unit_test_teardown(the_exact_mode_never_joins_pages, stop),
+        cmocka_unit_test_teardown(spans_from_two_leaves_give_each_page_once, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -130,6 +130,6 @@ struct umt_counts rig_take(void)
 
 void rig_drop(struct umt_counts *counts)
 {
-    free(counts->pages);
+    free(counts->spans);
     free(counts->accesses);
 }

@@ -25,9 +25,10 @@ static void sample(size_t first, size_t end, unsigned samples)
     for (size_t i = first; i < end; i++) {
         uint64_t steps =
             WEIGHT * (samples - 4 + (uint64_t)__builtin_popcountll(umt_mix(++draws) & 0xff));
-        pages[i] =
-            (struct umt_page_use){FIRST_PAGE + i, 1 << UMT_READ, {32 * steps},  {128 * steps},
-                                  {4 * steps},    steps,         .steps = steps};
+        pages[i] = (struct umt_page_use){
+            FIRST_PAGE + i,         1 << UMT_READ,          .accesses = {32 * steps},
+            .bytes = {128 * steps}, .sectors = {4 * steps}, .lines = steps,
+            .steps = steps};
     }
 }
 
@@ -51,7 +52,7 @@ static void noise_goes_while_totals_hot_pages_and_kinds_stay(void **state)
     pages[1900].kinds |= 1 << UMT_WRITE;
     static struct umt_page_use before[PAGES];
     memcpy(before, pages, sizeof pages);
-    umt_smooth_pages(pages, PAGES, &live);
+    umt_smooth_spans(pages, PAGES, &live);
     assert_in_range(pages[0].steps - pages[PAGES / 2 - 1].steps, 0, 1);
     assert_int_equal(bytes_of(pages, 0, PAGES / 2), bytes_of(before, 0, PAGES / 2));
     assert_int_equal(bytes_of(pages, 0, PAGES), bytes_of(before, 0, PAGES));
@@ -60,6 +61,24 @@ static void noise_goes_while_totals_hot_pages_and_kinds_stay(void **state)
     assert_in_range(pages[1400].steps, 7 * WEIGHT, 9 * WEIGHT);
     for (size_t i = 0; i < PAGES; i++)
         assert_true(pages[i].page == before[i].page && pages[i].kinds == before[i].kinds);
+    umt_live_free(&live);
+}
+
+static void spans_get_shares_by_their_pages_within_their_allocation(void **state)
+{
+    (void)state;
+    struct umt_live live = {0};
+    umt_live_add(&live, &halves[0]);
+    umt_live_add(&live, &halves[1]);
+    const uint64_t second = FIRST_PAGE + PAGES / 2;
+    struct umt_page_use spans[] = {{second - 50, .more_pages = 31, .steps = 3300},
+                                   {second - 18, .more_pages = 7, .steps = 700},
+                                   {second - 10, .more_pages = 19, .steps = 2100},
+                                   {second + 10, .more_pages = 31, .steps = 3100}};
+    umt_smooth_spans(spans, UMT_COUNT(spans), &live);
+    const uint64_t steps[] = {3200, 800, 2100, 3100};
+    for (size_t i = 0; i < UMT_COUNT(spans); i++)
+        assert_int_equal(spans[i].steps, steps[i]);
     umt_live_free(&live);
 }
 
@@ -77,28 +96,12 @@ static uint64_t record(enum umt_probe_mode probes, unsigned pairs, struct umt_ev
         umt_event_output_write(output, &first[i]);
     uint64_t total = 0;
     for (unsigned i = 0; i < 2 * pairs; i++) {
-        static struct umt_page_use counted[PAGES];
-        bool repeats = i % 2;
-        if (!repeats) {
+        if (i % 2 == 0)
             sample(0, PAGES, 8);
-            memcpy(counted, pages, sizeof pages);
-        }
         total += bytes_of(pages, 0, PAGES);
-        struct umt_launch launch = {.flags = repeats ? UMT_LAUNCH_REPEATED : UMT_LAUNCH_PROBED,
-                                    .pages = repeats ? pages : counted,
-                                    .page_count = PAGES,
-                                    .pages_id = i / 2 + 1};
+        struct umt_launch launch = {.pages = pages, .page_count = PAGES, .pages_id = i / 2 + 1};
         umt_event_output_write(output, &(struct umt_event){UMT_EVENT_LAUNCH, .launch = launch});
     }
-    /* A repeat that the writer does not know is smoothed too, but its pages are the cache's. */
-    static struct umt_page_use cached[PAGES];
-    memcpy(cached, pages, sizeof pages);
-    total += bytes_of(pages, 0, PAGES);
-    struct umt_launch unknown = {
-        .flags = UMT_LAUNCH_REPEATED, .pages = cached, .page_count = PAGES, .pages_id = pairs + 1};
-    umt_event_output_write(output, &(struct umt_event){UMT_EVENT_LAUNCH, .launch = unknown});
-    for (size_t i = 0; i < PAGES; i++)
-        assert_int_equal(cached[i].steps, pages[i].steps);
     umt_event_output_close(output, NULL);
     struct umt_reader *reader = umt_reader_open(path, NULL);
     for (struct umt_event event; umt_reader_next(reader, &event);)
@@ -119,14 +122,15 @@ static void a_long_recording_grows_slowly_unless_it_is_exact(void **state)
     static struct umt_event_output outputs[2]; /* they last as long as their process */
     /* So many that the writer's history of lists starts again. */
     uint64_t sampled = record(UMT_PROBES_PAGES, 1200, &outputs[0]);
-    assert_in_range(sampled, UMT_MIB, UMT_MIB + UMT_MIB / 4);
-    assert_true(record(UMT_PROBES_EXACT, 1200, &outputs[1]) > 2 * sampled);
+    assert_true(sampled < UMT_MIB / 2);
+    assert_true(record(UMT_PROBES_EXACT, 1200, &outputs[1]) > 8 * sampled);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(noise_goes_while_totals_hot_pages_and_kinds_stay),
+        cmocka_unit_test(spans_get_shares_by_their_pages_within_their_allocation),
         cmocka_unit_test(a_long_recording_grows_slowly_unless_it_is_exact),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,10 +28,10 @@ bool poll_fast_gpu(struct umt_counters *counters, struct umt_counts *counts)
     (void)counters;
     if (launches_polled == launches_run)
         return false;
-    *counts = (struct umt_counts){++launches_polled, .page_count = LAUNCH_PAGES,
-                                  .pages = umt_calloc(LAUNCH_PAGES, sizeof *counts->pages)};
+    *counts = (struct umt_counts){++launches_polled, .span_count = LAUNCH_PAGES,
+                                  .spans = umt_calloc(LAUNCH_PAGES, sizeof *counts->spans)};
     for (size_t i = 0; i < LAUNCH_PAGES; i++)
-        counts->pages[i].page = i;
+        counts->spans[i].page = i;
     return true;
 }
 
@@ -41,7 +41,7 @@ struct umt_counts watched_take(struct umt_arrivals *arrivals,
                                uint64_t id) __asm__("__wrap_umt_arrivals_take");
 struct umt_counts watched_take(struct umt_arrivals *arrivals, uint64_t id)
 {
-    most_waiting_pages = UMT_MAX(most_waiting_pages, arrivals->page_count);
+    most_waiting_pages = UMT_MAX(most_waiting_pages, arrivals->span_count);
     return real_take(arrivals, id);
 }
 

@@ -72,7 +72,7 @@ static void extreme_values_come_back(void **state)
 {
     (void)state;
     static const struct umt_page_use pages[] = {
-        {1, 7, {UINT64_MAX, 2, 3}, {4, 5, 6}, {7, 8, 9}, 10, 11, 12, UINT32_MAX, 0},
+        {1, 7, .counts = {UINT64_MAX, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}, UINT32_MAX, 0},
         {.page = 1L << 40}};
     struct umt_launch launch = {0,         UINT32_MAX, 3,     UMT_CPU, {1, 2, 3},
                                 {4, 5, 6}, 7,          pages, 2,       .pointed = NULL};
@@ -90,10 +90,40 @@ static void extreme_values_come_back(void **state)
     assert_int_equal(event.launch.page_count, 2);
     assert_int_equal(event.launch.pages[0].kinds, 7);
     assert_int_equal(event.launch.pages[0].progress_bins, UINT32_MAX);
-    assert_memory_equal(event.launch.pages[0].accesses, pages[0].accesses, 12 * sizeof(uint64_t));
+    assert_memory_equal(event.launch.pages[0].counts, pages[0].counts, sizeof pages[0].counts);
     assert_int_equal(event.launch.pages[1].page, 1L << 40);
     assert_true(umt_reader_next(reader, &event));
     assert_int_equal(event.time_ns, 0);
+    umt_reader_close(reader);
+}
+
+static void a_span_comes_back_as_pages_that_share_its_totals(void **state)
+{
+    (void)state;
+    static const struct umt_page_use spans[] = {
+        {1, .steps = 5},
+        {2, 3, .more_pages = 2, .lines = 300, .steps = 11, .progress_bins = 6},
+        {9, .steps = 7},
+        {10, .more_pages = 1, .steps = 1}};
+    static const uint64_t pages[] = {1, 2, 3, 4, 9, 10, 11}, steps[] = {5, 4, 4, 3, 7, 1, 0};
+    enum { LAUNCHES = 3 }; /* new, named, and kept */
+    struct umt_writer *writer = open_with_kernel();
+    for (unsigned i = 0; i < LAUNCHES; i++)
+        add_launch(writer, spans, UMT_COUNT(spans));
+    finish(writer);
+
+    struct umt_reader *reader = umt_reader_open(path, NULL);
+    struct umt_event event;
+    assert_true(umt_reader_next(reader, &event));
+    for (unsigned launch = 0; launch < LAUNCHES; launch++) {
+        assert_true(umt_reader_next(reader, &event));
+        const struct umt_page_use *found = event.launch.pages;
+        assert_int_equal(event.launch.page_count, UMT_COUNT(pages));
+        for (size_t i = 0; i < UMT_COUNT(pages); i++)
+            assert_true(found[i].page == pages[i] && found[i].steps == steps[i] &&
+                        !found[i].more_pages);
+        assert_true(found[3].kinds == 3 && found[3].lines == 100 && found[3].progress_bins == 6);
+    }
     umt_reader_close(reader);
 }
 
@@ -247,6 +277,8 @@ static void events_that_contradict_are_never_handed_out(void **state)
 {
     (void)state;
     static const struct umt_page_use unsorted[] = {{.page = 2}, {.page = 1}};
+    static const struct umt_page_use overlapping[] = {{1, .more_pages = 1}, {.page = 2}};
+    static const struct umt_page_use wrapping[] = {{UINT64_MAX, .more_pages = 1}};
     static const struct umt_pointer unknown[] = {{0}};
     const struct umt_event events[] = {
         {UMT_EVENT_OBJECT, .object = {.id = 1}},
@@ -254,6 +286,8 @@ static void events_that_contradict_are_never_handed_out(void **state)
         {UMT_EVENT_FREE, .ref = {0}},
         {UMT_EVENT_LAUNCH, .launch = {.kernel = 1}},
         {UMT_EVENT_LAUNCH, .launch = {.pages = unsorted, .page_count = 2}},
+        {UMT_EVENT_LAUNCH, .launch = {.pages = overlapping, .page_count = 2}},
+        {UMT_EVENT_LAUNCH, .launch = {.pages = wrapping, .page_count = 1}},
         {UMT_EVENT_LAUNCH, .launch = {.pointed = unknown, .pointed_count = 1}},
         {UMT_EVENT_ACCESSES, .accesses = {0}},
         {UMT_EVENT_COPY, .copy = {.destination = 1, .bytes = UINT64_MAX}},
@@ -267,6 +301,22 @@ static void events_that_contradict_are_never_handed_out(void **state)
         finish(writer);
         assert_stops_after_the_kernel();
     }
+}
+
+static void spans_of_too_many_pages_are_not_written(void **state)
+{
+    (void)state;
+    static struct umt_page_use spans[UMT_LIST_MAX_ITEMS / 256 + 1];
+    for (size_t i = 0; i < UMT_COUNT(spans); i++)
+        spans[i] = (struct umt_page_use){256 * i, .more_pages = 255};
+    struct umt_writer *writer = open_with_kernel();
+    struct umt_launch launch = {.pages = spans, .page_count = UMT_COUNT(spans)};
+    struct umt_error err;
+    assert_false(
+        umt_writer_add(writer, &(struct umt_event){UMT_EVENT_LAUNCH, .launch = launch}, &err));
+    assert_non_null(strstr(err.message, "more than a recording can hold"));
+    umt_writer_close(writer, NULL);
+    assert_stops_after_the_kernel();
 }
 
 static void a_failed_write_stays_failed_and_readable(void **state)
@@ -291,41 +341,11 @@ static void a_failed_write_stays_failed_and_readable(void **state)
 
 #define WITH_FILE(test) cmocka_unit_test_setup_teardown(test, make_file, close_file)
 
-static void rows_that_repeat_come_back_in_stretches_of_any_length(void **state)
-{
-    (void)state;
-    enum { ROWS = 500 };
-    static struct umt_page_use pages[ROWS], use;
-    struct umt_list list = {0};
-    for (uint64_t seed = 1; seed <= 40; seed++) {
-        for (size_t i = 0; i < ROWS; i++) {
-            uint64_t draw = umt_mix(seed * ROWS + i), change = draw % seed ? 0 : 1 + draw / 7 % 3;
-            use.page = 3 * i;
-            use.kinds ^= change == 1;
-            use.lines = change == 2 ? draw : use.lines;
-            use.progress_bins ^= (uint32_t)(change == 3) << 31;
-            memcpy(&pages[i], &use, sizeof use);
-        }
-        struct umt_text text = {0};
-        umt_put_list(&text, UMT_LIST_PAGES, pages, ROWS);
-        struct umt_cursor cursor = {.at = text.chars, .end = text.chars + text.length};
-        umt_take_list(&cursor, UMT_LIST_PAGES, &list);
-        assert_true(!cursor.broken && cursor.at == cursor.end && list.count == ROWS);
-        const struct umt_page_use *found = list.items;
-        for (size_t i = 0; i < ROWS; i++)
-            assert_true(found[i].page == pages[i].page && found[i].kinds == pages[i].kinds &&
-                        found[i].lines == pages[i].lines &&
-                        found[i].progress_bins == pages[i].progress_bins);
-        umt_text_free(&text);
-    }
-    free(list.items);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_FILE(extreme_values_come_back),
-        cmocka_unit_test(rows_that_repeat_come_back_in_stretches_of_any_length),
+        WITH_FILE(a_span_comes_back_as_pages_that_share_its_totals),
         WITH_FILE(repeated_launches_cost_little),
         WITH_FILE(lists_survive_a_full_history),
         WITH_FILE(any_cut_keeps_the_frames_before_it),
@@ -333,6 +353,7 @@ int main(void)
         WITH_FILE(other_versions_fields_and_events_are_no_damage),
         WITH_FILE(lengths_past_their_limits_are_refused),
         WITH_FILE(events_that_contradict_are_never_handed_out),
+        WITH_FILE(spans_of_too_many_pages_are_not_written),
         WITH_FILE(a_failed_write_stays_failed_and_readable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -108,6 +108,16 @@ def every_event():
     return script
 
 
+def with_a_span():
+    """What format 2 adds. format2.umt was made from it."""
+    script = Script()
+    script.alloc("grid", 0, 4 * MIB)
+    script.launch("sweep", {40: (7, 0, 0)})
+    script.line("page", BASE // PAGE + 2, 0, 3001, 30, 0, 0, 0, 2)  # and two more pages
+    script.launch("sweep", {})
+    return script
+
+
 def imported(folder, text, name="log"):
     """The recording of an access log."""
     log = folder / f"{name}.csv"

@@ -12,6 +12,7 @@ from recording.script import (
     Script,
     every_event,
     picked,
+    with_a_span,
 )
 
 SAMPLE = Path(__file__).with_name("format1.umt")
@@ -36,6 +37,13 @@ def test_the_stored_sample_of_format_1_reads_for_ever():
     assert edges["lines"] == [{"file": "solve.cu", "line": 42, "accesses": 480}]
     assert picked(table, "group", "atomics", "copied_in_bytes") == ("other", 21, 2 * MIB)
     assert picked(table, "read_bytes", "written_bytes", "exported") == (84, 84, True)
+
+
+def test_the_stored_sample_of_format_2_reads_for_ever(tmp_path):
+    for path in (SAMPLE.with_name("format2.umt"), with_a_span().save(tmp_path / "a.umt")):
+        (grid,) = umtune_json("show", path)["objects"]
+        assert picked(grid, "touched_bytes", "accesses") == (4 * PAGE, 3038)
+        assert picked(grid, "read_bytes", "written_bytes") == (4 * 3008, 4 * 30)
 
 
 def test_the_writer_still_says_what_the_sample_does(show):

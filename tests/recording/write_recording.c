@@ -36,6 +36,7 @@ static void take_page(char *line)
         use.steps = use.lines = use.sectors[UMT_READ] = use.accesses[UMT_READ];
     }
     use.serial_steps = take(&line);
+    use.more_pages = take(&line);
     umt_vec_push(&pages, use);
 }
 
