@@ -27,7 +27,7 @@ enum {
     UMT_RING_KEPT_FOR_ENDS = 1 << 12,
     UMT_MESSAGE_WORDS = 16,
     UMT_ARRIVAL_COUNTERS = 1 << 13,
-    UMT_BOUNDARY_BLOCKS = 1 << 16,
+    UMT_BOUNDARY_PIECES = 1 << 13,
     UMT_PROGRESS_BINS = 32,
 };
 
@@ -49,10 +49,11 @@ enum { UMT_SEAL = UMT_MESSAGE_WORDS - 1, UMT_SEAL_END = 0x80, UMT_SEAL_LABEL = 0
 /* In host memory. */
 struct umt_mailbox {
     union umt_message_words ring[UMT_RING_MESSAGES];
-    uint64_t taken, log_taken;
     /* A bit for each page that never joins the one before it, since an allocation has begun or
-     * ended there. None is cleared, as the GPU may be far behind. Distant blocks share a word. */
-    uint32_t boundaries[UMT_BOUNDARY_BLOCKS];
+     * ended there. None is cleared, as the GPU may be far behind. Distant pieces share a row. A row
+     * fills a cache line, because the GPU's reads of one line take a microsecond each, in turn. */
+    uint32_t boundaries[UMT_BOUNDARY_PIECES][32];
+    uint64_t taken, log_taken;
 };
 
 /* In device memory. */

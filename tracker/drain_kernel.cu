@@ -9,6 +9,7 @@ namespace
 using word = unsigned long long;
 
 constexpr unsigned pieces_in_leaf = UMT_LEAF_PAGES / UMT_PIECE_PAGES;
+constexpr unsigned blocks_in_piece = UMT_PIECE_PAGES / UMT_BLOCK_PAGES;
 constexpr unsigned clerk = UMT_PIECE_PAGES; /* the thread that finds room, and posts the end */
 constexpr unsigned tally_words = sizeof(umt_tally) / sizeof(word);
 
@@ -58,13 +59,13 @@ __device__ unsigned rank_in_block(bool chosen, unsigned &count)
     return rank;
 }
 
-/* A bit for each lane whose page joins the span of the lane below. */
-__device__ unsigned find_joined(unsigned kinds, uint64_t steps, unsigned boundaries)
+/* A bit for each lane whose page is like that of the lane below. */
+__device__ unsigned find_alike(unsigned kinds, uint64_t steps)
 {
     unsigned kinds_below = __shfl_up_sync(~0u, kinds, 1);
     uint64_t steps_below = __shfl_up_sync(~0u, steps, 1);
     bool is_alike = kinds && kinds == kinds_below && umt_steps_are_alike(steps, steps_below);
-    return __ballot_sync(~0u, is_alike) & ~boundaries & ~1u;
+    return __ballot_sync(~0u, is_alike) & ~1u;
 }
 
 /* Leaves each span's sum in its first row, by a tree. Returns how many of its pages follow. */
@@ -97,6 +98,7 @@ __device__ void drain_piece(const umt_drain_args &args, umt_leaf_ref ref, unsign
 {
     __shared__ staged_page staged[UMT_PIECE_PAGES];
     __shared__ uint8_t touched[UMT_PIECE_PAGES];
+    __shared__ unsigned boundaries[blocks_in_piece];
     __shared__ uint64_t position;
     auto &state = *reinterpret_cast<umt_device_state *>(args.state);
     auto &mailbox = *reinterpret_cast<umt_mailbox *>(args.mailbox);
@@ -109,20 +111,23 @@ __device__ void drain_piece(const umt_drain_args &args, umt_leaf_ref ref, unsign
     unsigned count, rank = rank_in_block(kinds, count);
     if (!count)
         return;
-    unsigned boundaries = ~0u;
-    if (may_join && has_page)
-        boundaries = UMT_FRESH(*umt_boundaries_of(&mailbox, page));
     if (kinds) {
         touched[rank] = threadIdx.x;
         umt_filter_forget(&state.probes, args.slot, kinds, page);
     }
     __syncthreads();
-    take_tallies(umt_leaf_tally(leaf, args.slot, first), touched, count, staged);
+    if (has_page) {
+        take_tallies(umt_leaf_tally(leaf, args.slot, first), touched, count, staged);
+    } else if (unsigned block = threadIdx.x - clerk; block < blocks_in_piece) {
+        const uint32_t *bits = umt_boundaries_of(&mailbox, first + block * UMT_BLOCK_PAGES);
+        boundaries[block] = may_join ? UMT_FRESH(*bits) : ~0u;
+    }
     __syncthreads();
 
     staged_page *row = staged + rank;
     kinds |= kinds ? umt_tally_kinds(&row->tally) : 0;
-    unsigned joined = find_joined(kinds, kinds ? row->tally.warp_accesses : 0, boundaries);
+    unsigned joined = find_alike(kinds, kinds ? row->tally.warp_accesses : 0);
+    joined &= has_page ? ~boundaries[threadIdx.x / UMT_BLOCK_PAGES] : 0;
     bool begins_span = kinds && !(joined >> threadIdx.x % 32 & 1);
     unsigned spans, span = rank_in_block(begins_span, spans);
     if (threadIdx.x == clerk && (position = umt_ring_reserve_pages(&args, spans)) == UMT_NO_ROOM) {

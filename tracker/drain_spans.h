@@ -30,7 +30,8 @@ UMT_ANYWHERE bool umt_steps_are_alike(uint64_t a, uint64_t b)
 /* The word of `umt_mailbox.boundaries` that has a page's bit. */
 UMT_ANYWHERE uint32_t *umt_boundaries_of(struct umt_mailbox *mailbox, uint64_t page)
 {
-    return &mailbox->boundaries[page / UMT_BLOCK_PAGES % UMT_BOUNDARY_BLOCKS];
+    uint32_t *row = mailbox->boundaries[page / UMT_PIECE_PAGES % UMT_BOUNDARY_PIECES];
+    return &row[page % UMT_PIECE_PAGES / UMT_BLOCK_PAGES];
 }
 
 UMT_ANYWHERE void umt_tally_add(struct umt_tally *into, const struct umt_tally *other)
