@@ -11,7 +11,18 @@
 /* The most reads of one sector that a block is trusted to make by itself. */
 #define MOST_BLOCK_REUSE 32.0
 #define MOST_STENCIL_POINTS 27
-#define TILE_BYTES 4096 /* less shared memory serves a reduction */
+#define LEAST_SCATTER 0.75 /* lines for each sector, where lanes go their own ways */
+#define TILE_BYTES 4096    /* less shared memory serves a reduction */
+
+/* Where a warp's lanes scatter, those whose atomics meet in a sector are taken to meet in a word,
+ * as in a hash table. */
+static double collisions_of(const struct umt_page_use *page)
+{
+    if (!page->sectors[UMT_ATOMIC] ||
+        (double)page->lines < LEAST_SCATTER * umt_sum_of_kinds(page->sectors))
+        return 0;
+    return (double)page->accesses[UMT_ATOMIC] - (double)page->sectors[UMT_ATOMIC];
+}
 
 struct umt_launch_shape umt_launch_shape_of(const struct umt_launch *launch)
 {
@@ -22,16 +33,26 @@ struct umt_launch_shape umt_launch_shape_of(const struct umt_launch *launch)
     }
     if (blocks * block_threads == 0)
         return (struct umt_launch_shape){0};
+    double atomics = 0, collisions = 0, most_collisions = 1;
     for (size_t i = 0; i < launch->page_count; i++) {
-        accesses += umt_sum_of_kinds(launch->pages[i].accesses);
-        lines += (double)launch->pages[i].lines;
+        const struct umt_page_use *page = &launch->pages[i];
+        const double on_page = collisions_of(page);
+        accesses += umt_sum_of_kinds(page->accesses);
+        lines += (double)page->lines;
+        atomics += (double)page->accesses[UMT_ATOMIC];
+        collisions += on_page;
+        most_collisions = UMT_MAX(most_collisions, on_page);
     }
-    double threads = fmin(blocks * block_threads, RESIDENT_THREADS);
+    double threads = fmin(blocks * block_threads, RESIDENT_THREADS), sms = fmin(blocks, SMS);
     return (struct umt_launch_shape){.depth = accesses / threads,
                                      .lines = lines,
                                      .threads = threads,
                                      .warps = threads / WARP_THREADS,
-                                     .sms = fmin(blocks, SMS),
+                                     .blocks = blocks,
+                                     .sms = sms,
+                                     .atomics = atomics,
+                                     .colliding_blocks =
+                                         fmin(sms, fmax(1, collisions / most_collisions)),
                                      .is_tiled = launch->shared_bytes >= TILE_BYTES};
 }
 
@@ -123,18 +144,26 @@ static double lookup_share(const struct umt_page_use *page, double missed,
     return fmin(share, 1 / sqrt((double)page->serial_steps));
 }
 
-/* Atomics on one line of host memory go one after another, and so do lanes on one word. Where a
- * warp's lanes scatter, those that meet in a sector are taken to meet in a word, as in a hash
- * table, and each block to have such words of its own. */
+/* About one atomic for each block, and mostly on this page: so they draw their tiles' numbers from
+ * one counter, or add their results to one sum. */
+static bool holds_counter(const struct umt_page_use *page, const struct umt_launch_shape *shape)
+{
+    return shape->atomics <= 2 * shape->blocks &&
+           2 * (double)page->accesses[UMT_ATOMIC] >= shape->blocks;
+}
+
+/* Atomics on one line of host memory go one after another, and so do lanes on one word. */
 static double atomic_trips(const struct umt_page_use *page, double lines_per_sector, uint64_t bytes,
                            const struct umt_launch_shape *shape)
 {
     double accesses = (double)page->accesses[UMT_ATOMIC];
+    if (holds_counter(page, shape))
+        return accesses;
     double sectors = (double)page->sectors[UMT_ATOMIC];
     double by_line = sectors * lines_per_sector / (double)umt_ceil_div(bytes, UMT_LINE_BYTES);
     double by_word = accesses / (double)umt_ceil_div(bytes, WORD_BYTES);
-    double collisions = lines_per_sector > 0.5 ? accesses - sectors : 0;
-    return fmax(fmax(by_line, by_word), fmax(collisions / shape->sms, accesses / shape->threads));
+    double by_collision = collisions_of(page) / shape->colliding_blocks;
+    return fmax(fmax(by_line, by_word), fmax(by_collision, accesses / shape->threads));
 }
 
 void umt_traffic_add(struct umt_traffic *traffic, const struct umt_page_use *page, double share,

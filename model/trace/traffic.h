@@ -11,8 +11,12 @@ struct umt_launch_shape {
     double depth;          /* accesses that a thread makes one after another */
     double lines;          /* that all warp steps touch; 0 for a log, which is taken at its word */
     double threads, warps; /* that run at once */
-    double sms;            /* that its blocks run on */
-    bool is_tiled;         /* its blocks keep what they reuse in shared memory */
+    double blocks, sms;    /* in all, and the SMs that they run on */
+    double atomics;        /* by all its threads */
+    /* Whose atomics collide at once, each in words of its own. One page's are taken to be one
+     * block's, so these are few if a few pages have most. */
+    double colliding_blocks;
+    bool is_tiled; /* its blocks keep what they reuse in shared memory */
 };
 
 struct umt_launch_shape umt_launch_shape_of(const struct umt_launch *launch);

@@ -37,6 +37,32 @@ def test_atomics_on_one_line_wait_for_each_other(tmp_path):
 PASSING, LASTING = 1, 2**32 - 1
 
 
+def seconds_of_atomics(folder, atomics, blocks, lanes_to_a_word=1):
+    """`atomics` are by page, and scattered."""
+    script = Script()
+    script.alloc("table", 0, len(atomics) * PAGE)
+    script.event("kernel", 0, "add", "")
+    for page, count in enumerate(atomics):
+        sectors = count // lanes_to_a_word
+        script.line("page", BASE // PAGE + page, LASTING, 0, 0, count, 0, 0, 0, sectors)
+    script.event("launch", 0, 0, PROBED, 0, blocks, 1, 1, 128, 1, 1, 1000)
+    return predict(script.save(folder / "table.umt"), *ON_HOST)["seconds"]
+
+
+def test_a_counter_in_a_large_allocation_costs_each_block_a_round_trip(tmp_path):
+    """Measured: 13 ms for the 13,798 tiles of a pass of CUB's radix sort."""
+    assert seconds_of_atomics(tmp_path, [13_798], 13_798) == pytest.approx(13e-3, rel=0.1)
+    assert seconds_of_atomics(tmp_path, [13_798], 1000) < 1e-3
+    assert seconds_of_atomics(tmp_path, [1000] * 14, 1000) < 1e-3
+
+
+def test_collisions_on_a_few_pages_are_not_shared_out_over_the_card(tmp_path):
+    even = seconds_of_atomics(tmp_path, [40_000] * 256, 150, lanes_to_a_word=4)
+    uneven = seconds_of_atomics(tmp_path, [1_280_000] * 8, 150, lanes_to_a_word=4)
+    assert even == pytest.approx(256 * 30_000 / 128 * 1e-6, rel=0.1)
+    assert uneven == pytest.approx(960_000 * 1e-6, rel=0.1)
+
+
 def seconds_to_read(folder, reads, bins, width=0, blocks=4096, shared_bytes=0, serial=(0,)):
     """`reads` are by page. They fill whole lines, unless each is a lone one of `width` bytes.
     The pages take their serial steps from `serial` in turn."""

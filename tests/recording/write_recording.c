@@ -37,6 +37,10 @@ static void take_page(char *line)
     }
     use.serial_steps = take(&line);
     use.more_pages = take(&line);
+    /* And this one scatters the atomics over so many sectors, each in a line of its own. */
+    uint64_t scattered = take(&line);
+    if (scattered)
+        use.lines = use.sectors[UMT_ATOMIC] = scattered;
     umt_vec_push(&pages, use);
 }
 
