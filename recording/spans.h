@@ -2,7 +2,7 @@
  *
  * An entry with `more_pages` holds the totals of its page and of so many after it. They have its
  * kinds and progress bins, and equal shares of its counts. The tracker and the file keep spans, so
- * that their work does not grow with the pages; the reader hands out single pages. */
+ * that a sweep costs them an entry a block; the reader hands out single pages. */
 #pragma once
 
 #include "recording/events.h"
