@@ -1,5 +1,6 @@
 #include "recording/live.h"
 
+#include "recording/spans.h"
 #include "support/numbers.h"
 
 struct entry {
@@ -116,22 +117,17 @@ void umt_live_split(const struct umt_live *live, uint64_t address, uint64_t byte
         stretch->share = (double)stretch->bytes / (double)allocated;
 }
 
-void umt_live_split_page(const struct umt_live *live, uint64_t page, umt_stretches *stretches)
+void umt_live_split_span(const struct umt_live *live, const struct umt_page_use *span,
+                         umt_stretches *stretches)
 {
-    umt_live_split(live, page << UMT_PAGE_SHIFT, UMT_PAGE_BYTES, stretches);
-}
-
-void umt_live_split_next_page(const struct umt_live *live, uint64_t page, umt_stretches *stretches)
-{
-    uint64_t address = page << UMT_PAGE_SHIFT;
+    uint64_t address = span->page << UMT_PAGE_SHIFT, bytes = umt_span_pages(span) * UMT_PAGE_BYTES;
     struct umt_stretch *last =
         stretches->count == 1 && !live->parts.count ? stretches->items : NULL;
-    if (last && last->alloc->address <= address &&
-        address + UMT_PAGE_BYTES <= end_of(last->alloc)) {
+    if (last && last->alloc->address <= address && address + bytes <= end_of(last->alloc)) {
         last->address = address;
-        last->bytes = UMT_PAGE_BYTES;
+        last->bytes = bytes;
     } else {
-        umt_live_split_page(live, page, stretches);
+        umt_live_split(live, address, bytes, stretches);
     }
 }
 

@@ -42,10 +42,10 @@ const struct umt_alloc *umt_live_at(const struct umt_live *live, uint64_t addres
 /* Replaces `stretches` with the allocated stretches of the range, ascending. */
 void umt_live_split(const struct umt_live *live, uint64_t address, uint64_t bytes,
                     umt_stretches *stretches);
-/* The same for one page. Counts of a page that small allocations share go by `share`. */
-void umt_live_split_page(const struct umt_live *live, uint64_t page, umt_stretches *stretches);
-/* The same, but faster where `stretches` holds a neighbouring page's, from this index as it is. */
-void umt_live_split_next_page(const struct umt_live *live, uint64_t page, umt_stretches *stretches);
+/* The same for a page or span of a launch. Counts that small allocations share go by `share`.
+ * `stretches` must be empty, or hold a split from this index as it is, which saves a search. */
+void umt_live_split_span(const struct umt_live *live, const struct umt_page_use *span,
+                         umt_stretches *stretches);
 /* A stretch's part of a count. The parts of all stretches of one split add up to the count exactly.
  */
 uint64_t umt_stretch_portion(const umt_stretches *stretches, const struct umt_stretch *stretch,

@@ -174,7 +174,7 @@ static void sum_pages(struct umt_scan *scan, const struct umt_launch *launch)
     struct touches *touches = NULL;
     scan->stretches.count = 0;
     for (size_t i = 0; i < launch->page_count; i++) {
-        umt_live_split_next_page(&scan->live, launch->pages[i].page, &scan->stretches);
+        umt_live_split_span(&scan->live, &launch->pages[i], &scan->stretches);
         umt_vec_each (stretch, &scan->stretches) {
             if (!touches || stretch->alloc != sum.alloc) {
                 if (touches)

@@ -1,6 +1,5 @@
 #include "tracker/line_counts.h"
 
-#include "recording/spans.h"
 #include "support/numbers.h"
 
 enum { MOST_LAUNCH_ENTRIES = 1 << 18 };
@@ -16,11 +15,7 @@ static void add_pages(struct umt_line_counts *counts, const struct umt_launch *l
         uint64_t accesses = 0;
         for (unsigned kind = 0; kind < UMT_ACCESS_KINDS; kind++)
             accesses += use->accesses[kind];
-        if (use->more_pages)
-            umt_live_split(&counts->live, use->page * UMT_PAGE_BYTES,
-                           umt_span_pages(use) * UMT_PAGE_BYTES, &counts->stretches);
-        else
-            umt_live_split_next_page(&counts->live, use->page, &counts->stretches);
+        umt_live_split_span(&counts->live, use, &counts->stretches);
         umt_vec_each (stretch, &counts->stretches)
             *umt_map_at(sums, stretch->alloc->id << 32 | use->source) +=
                 umt_stretch_portion(&counts->stretches, stretch, accesses);

@@ -125,12 +125,11 @@ static int by_first_page(const void *left, const void *right)
 /* A region has two leaves if a probe claimed a spare while the host was giving it one. */
 static void merge_repeated_pages(struct umt_counts *counts)
 {
-    const size_t count = umt_spans_page_count(counts->spans, counts->span_count);
-    struct umt_page_use *pages = counts->spans = umt_realloc(counts->spans, count, sizeof *pages);
-    umt_spans_expand(pages, counts->span_count);
-    qsort(pages, count, sizeof *pages, by_page);
+    umt_counts_expand(counts);
+    struct umt_page_use *pages = counts->spans;
+    qsort(pages, counts->span_count, sizeof *pages, by_page);
     size_t last = 0;
-    for (size_t i = 1; i < count; i++)
+    for (size_t i = 1; i < counts->span_count; i++)
         if (pages[i].page == pages[last].page)
             merge_page(&pages[last], &pages[i]);
         else

@@ -111,7 +111,7 @@ static double weight_of(const struct umt_stretch *piece, const struct umt_launch
 static void share_page(struct umt_condenser *condenser, struct builder *builder,
                        const struct umt_launch *launch, const struct umt_page_use *page)
 {
-    umt_live_split_next_page(&condenser->live, page->page, &condenser->pieces);
+    umt_live_split_span(&condenser->live, page, &condenser->pieces);
     double whole = 0;
     umt_vec_each (piece, &condenser->pieces)
         whole += weight_of(piece, launch);

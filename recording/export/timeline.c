@@ -134,7 +134,7 @@ static void take_page(struct timeline *timeline, const struct umt_scan *scan,
     /* A page whose accesses all escaped the sampling was touched all the same. */
     double accesses = fmax(1, (double)use->accesses[UMT_READ] + (double)use->accesses[UMT_WRITE] +
                                   (double)use->accesses[UMT_ATOMIC]);
-    umt_live_split_next_page(&scan->live, use->page, &timeline->stretches);
+    umt_live_split_span(&scan->live, use, &timeline->stretches);
     umt_vec_each (stretch, &timeline->stretches) {
         struct heat_map *map = map_of(timeline, scan, stretch->alloc);
         struct box box = {stretch->address - stretch->alloc->address, stretch->bytes, timeline->now,

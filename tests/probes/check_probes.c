@@ -56,10 +56,7 @@ static void compare_log(const struct rig_launch *launch, const struct umt_counts
 
 static void compare(const struct rig_launch *launch, struct umt_counts counts)
 {
-    const size_t spans = counts.span_count;
-    counts.span_count = umt_spans_page_count(counts.spans, spans);
-    counts.spans = umt_realloc(counts.spans, counts.span_count, sizeof *counts.spans);
-    umt_spans_expand(counts.spans, spans);
+    umt_counts_expand(&counts);
     struct traffic traffic = traffic_of(launch);
     double counted[SUMS] = {0}, known[SUMS] = {0}, worst = 0;
     size_t foreign = 0, wrong_kinds = 0, wrong_counts = 0;

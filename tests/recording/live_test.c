@@ -81,8 +81,32 @@ static void agrees_with_a_map_of_bytes(void **state)
     umt_live_free(&live);
 }
 
+static void a_span_that_leaves_the_last_allocation_is_split(void **state)
+{
+    (void)state;
+    struct umt_live live = {0};
+    umt_stretches stretches = {0};
+    umt_live_add(&live, &(struct umt_alloc){.id = 0, .bytes = 4 * UMT_PAGE_BYTES});
+    umt_live_add(&live, &(struct umt_alloc){
+                            .id = 1, .address = 4 * UMT_PAGE_BYTES, .bytes = 4 * UMT_PAGE_BYTES});
+    umt_live_split_span(&live, &(struct umt_page_use){.page = 0}, &stretches);
+    umt_live_split_span(&live, &(struct umt_page_use){.page = 1, .more_pages = 1}, &stretches);
+    assert_int_equal(stretches.count, 1);
+    assert_int_equal(stretches.items[0].address, UMT_PAGE_BYTES);
+    assert_int_equal(stretches.items[0].bytes, 2 * UMT_PAGE_BYTES);
+    umt_live_split_span(&live, &(struct umt_page_use){.page = 3, .more_pages = 3}, &stretches);
+    assert_int_equal(stretches.count, 2);
+    assert_int_equal(umt_stretch_portion(&stretches, &stretches.items[0], 100), 25);
+    assert_int_equal(umt_stretch_portion(&stretches, &stretches.items[1], 100), 75);
+    umt_vec_free(&stretches);
+    umt_live_free(&live);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(agrees_with_a_map_of_bytes)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(agrees_with_a_map_of_bytes),
+        cmocka_unit_test(a_span_that_leaves_the_last_allocation_is_split),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
