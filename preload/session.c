@@ -1,6 +1,7 @@
 #include "preload/session.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "hints/backends.h"
@@ -57,17 +58,27 @@ static struct umt_end prepare_end(void)
 }
 
 /* The back end lives on, since static destructors may still free memory. */
-static void finish(void)
+static void finish(bool flushes_output)
 {
     if (state != RUNNING || getpid() != own_process)
         return;
     cpu_touches_record();
     umt_timeline_close(the_session.tracker.timeline);
+    /* Where both streams go to one file, our line would land inside one of the program's. */
+    if (flushes_output && ftrylockfile(stdout) == 0) {
+        fflush(stdout);
+        funlockfile(stdout);
+    }
     if (inside_umtune || !umt_mutex_try(&mutex))
         return;
     umt_vec_each (device, &the_session.devices)
         totals_say_moves((*device)->heap, the_session.held_ns);
     umt_mutex_unlock(&mutex);
+}
+
+static void finish_at_exit(void)
+{
+    finish(true);
 }
 
 static volatile sig_atomic_t exit_status;
@@ -91,7 +102,7 @@ UMT_EXPORT void _exit(int status)
         signal(SIGALRM, exit_at_once);
         pthread_sigmask(SIG_UNBLOCK, &alarms, NULL);
         alarm(EXIT_PATIENCE_SECONDS);
-        finish();
+        finish(false);
     }
     _Exit(status);
 }
@@ -172,7 +183,7 @@ static bool start(struct session *session, bool needs_context)
     if (settings->output)
         recorder_start(&session->tracker, settings, &session->plan, &gpu, prepare_end);
     own_process = getpid();
-    atexit(finish);
+    atexit(finish_at_exit);
     pthread_atfork(NULL, NULL, disable_in_child);
     state = RUNNING;
     return true;

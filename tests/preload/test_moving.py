@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from harness import MIB
+from harness import MIB, PUPPET
 
 BUDGET = 16
 BOTH = ["alloc a 16M", "alloc b 16M", "fill 1 a", "fill 2 b"]
@@ -17,6 +17,14 @@ void report(void *start, long bytes, long allocated, long reserved, struct devic
 void report(void *start, long bytes, long allocated, long reserved, struct device device) {}
 int allocated(void *start, long bytes) { report(start, bytes, 0, 0, (struct device){1}); return 0; }
 int freed(void *start, long bytes) { return allocated(start, -bytes); }
+"""
+PRINTER = """
+#include <stdio.h>
+static char buffer[256];
+int print(void)
+{
+    return setvbuf(stdout, buffer, _IOFBF, sizeof buffer) || printf("%999d\\n", 7) < 0;
+}
 """
 VERBS = """
 void *ibv_reg_mr(void *domain, void *start, unsigned long bytes, int access) { return start; }
@@ -57,6 +65,14 @@ def test_what_is_reused_comes_in_and_the_run_says_so(move):
     assert "moved" not in fixed.stderr
     assert played.figures["kernel_seconds"] < fixed.figures["kernel_seconds"] / 3
     assert played.figures["elapsed_seconds"] >= played.figures["kernel_seconds"] > 0
+
+
+def test_the_closing_line_does_not_split_a_line_of_the_programs(fake):
+    script = [f"library {fake.library('libprint.so', PRINTER)}", *BOTH]
+    script += [*often("read reuse b", 20), "call print"]
+    in_one_file = ["sh", "-c", '"$@" 2>&1', "sh", PUPPET, *script]
+    own, closing = fake.umtune("run", "--budget=16M", "--", *in_one_file).stdout.splitlines()
+    assert own == "7".rjust(999) and closing.startswith("umtune: moved")
 
 
 def test_what_is_read_once_is_read_where_it_lies(move):
