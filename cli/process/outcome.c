@@ -50,8 +50,9 @@ void umt_outcome_explain_empty(const struct umt_outcome *outcome, const char *pr
                                struct umt_error *err)
 {
     if (outcome->output.was_started && outcome->result.status) {
-        umt_error_set(err, "%s began to use the GPU, but ended before any of its work was recorded",
-                      program);
+        umt_error_set(err,
+                      "%s began to use the GPU, but ended before any of its work was recorded%s",
+                      program, outcome->saw_budget ? "; " UMT_CARD_SIZE_CURE : "");
         return;
     }
     if (outcome->result.left_processes && !outcome->result.status) {
@@ -68,17 +69,17 @@ void umt_outcome_explain_empty(const struct umt_outcome *outcome, const char *pr
         return;
     }
 #endif
+    const char *first_cure = outcome->saw_budget ? UMT_CARD_SIZE_CURE "; otherwise, " : "";
     if (outcome->result.status)
-        umt_error_set(
-            err,
-            "%s did no GPU work before it ended; if it works without umtune, see `umtune doctor`",
-            program);
+        umt_error_set(err,
+                      "%s did no GPU work before it ended; %sif it works without umtune, see "
+                      "`umtune doctor`",
+                      program, first_cure);
     else
-        umt_error_set(
-            err,
-            "%s did no GPU work that umtune saw; check that it uses CUDA, and that it keeps "
-            "LD_PRELOAD (sudo, containers and fully static programs do not)",
-            program);
+        umt_error_set(err,
+                      "%s did no GPU work that umtune saw; %scheck that it uses CUDA, and that it "
+                      "keeps LD_PRELOAD (sudo, containers and fully static programs do not)",
+                      program, first_cure);
 }
 
 bool umt_outcome_keep(struct umt_outcome *outcome, struct umt_error *err)

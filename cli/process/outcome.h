@@ -8,11 +8,14 @@
 #include "cli/process/recording_output.h"
 #include "recording/summary.h"
 
+#define UMT_CARD_SIZE_CURE "if it checks the GPU's memory, give --report-memory SIZE"
+
 /* A zeroed one may be freed. */
 struct umt_outcome {
     struct umt_child_result result;
     struct umt_recording_output output; /* it has no files if the program did no GPU work */
     struct umt_summary summary;
+    bool saw_budget;                /* as the card's size */
     struct umt_error write_failure; /* why the recording is cut, if room ran out; else empty */
 };
 

@@ -122,7 +122,8 @@ static bool run_child(struct umt_runner *runner, bool is_trial,
 bool umt_runner_run(struct umt_runner *runner, const struct umt_request *request,
                     struct umt_outcome *outcome, struct umt_error *err)
 {
-    *outcome = (struct umt_outcome){0};
+    *outcome = (struct umt_outcome){.saw_budget = request->settings.budget_bytes &&
+                                                  !request->settings.reported_memory_bytes};
     if (umt_interrupt)
         return umt_fail(err, "interrupted");
     struct umt_environment environment = {runner->library, request->settings};
@@ -196,8 +197,8 @@ bool umt_runner_try(struct umt_runner *runner, struct umt_request request,
                         program, umt_duration_label(runner->call->live.timeout_seconds).text);
     if (!outcome->output.files.count)
         umt_outcome_explain_empty(outcome, program, err);
-    else if (request.settings.budget_bytes && !request.settings.reported_memory_bytes)
-        umt_error_set(err, "if it checks the GPU's free memory, give --report-memory SIZE");
+    else if (outcome->saw_budget)
+        umt_error_set(err, UMT_CARD_SIZE_CURE);
     else
         umt_error_set(err, "check that it works under `umtune run`");
     if (result->status)

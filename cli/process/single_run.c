@@ -210,6 +210,14 @@ static bool report_no_work(const struct single_run *run, struct umt_error *err)
     return true;
 }
 
+/* Some programs that find the card too small say so with a status of 0. */
+static bool may_have_quit_over_size(const struct umt_outcome *outcome)
+{
+    const struct umt_child_result *result = &outcome->result;
+    return outcome->saw_budget && !result->signal && !result->timed_out && !umt_interrupt &&
+           (result->status || !outcome->summary.totals.peak_bytes);
+}
+
 static bool report(struct single_run *run, struct umt_error *err)
 {
     const struct umt_outcome *outcome = &run->outcome;
@@ -224,6 +232,8 @@ static bool report(struct single_run *run, struct umt_error *err)
     if (outcome->summary.end.stopped)
         umt_note("ended %s at the limit of --for or --launches", program);
     run->options->report(outcome, &run->request.settings);
+    if (may_have_quit_over_size(outcome))
+        umt_note("%s saw the budget as the card's size; " UMT_CARD_SIZE_CURE, program);
     return check_plan(run, err);
 }
 

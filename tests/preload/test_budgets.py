@@ -38,6 +38,28 @@ def test_every_query_gives_the_same_size(fake, either, options, held, total):
     assert either(script, *options).lines == [str(total * MIB), told, told, told]
 
 
+@pytest.mark.parametrize(
+    "script, status", [(["memory"], 0), (["memory", "exit 3"], 3), (["alloc a 2M", "exit 3"], 3)]
+)
+def test_a_program_that_may_have_quit_over_the_cards_size_gets_the_cure(fake, script, status):
+    def told(*options):
+        return fake.umtune("run", *options, script=script, status=status).stderr
+
+    assert "give --report-memory" in told("--budget=8M")
+    assert "--report-memory" not in told() + told("--budget=8M", "--report-memory=1G")
+
+
+@pytest.mark.parametrize("program, status", [("true", 0), ("false", 1)])
+def test_so_does_one_that_quit_before_it_made_a_context(fake, program, status):
+    limited = fake.umtune("run", "--budget=8M", "--", program, status=status)
+    assert "give --report-memory" in limited.stderr
+    assert "--report-memory" not in fake.umtune("run", "--", program, status=status).stderr
+
+
+def test_a_program_that_did_its_work_hears_nothing_of_the_cards_size(play):
+    assert "--report-memory" not in play(["alloc a 12M", "fill 1 a", "memory"]).stderr
+
+
 def test_without_a_budget_the_card_has_its_own_size(either):
     lines = either(["alloc a 6M", "card-size", "memory"], budget=0).lines
     assert lines == [str(GIB), f"{GIB - 6 * MIB} free of {GIB}"]
