@@ -37,6 +37,10 @@ def budget(program: Program) -> str:
     return f"--budget={program.results['summary']['half_bytes']}"
 
 
+def run_limited(program: Program, label: str, *options: object, timed: bool = True) -> None:
+    program.run(label, UMTUNE, "run", *options, *program.words("options"), timed=timed)
+
+
 def summarise(program: Program) -> None:
     shown = program.ask("show", "show", program.recording)
     half = program.ask(
@@ -51,7 +55,7 @@ def check(program: Program) -> None:
     program.record()
     summarise(program)
     if "summary" in program.results:
-        program.run("check-half", UMTUNE, "run", budget(program), timed=False)
+        run_limited(program, "check-half", budget(program), timed=False)
 
 
 def plain(program: Program) -> None:
@@ -72,10 +76,10 @@ def tune(program: Program) -> None:
     plan = program.folder / "tuned.plan"
     how = ("--backend=pinned", budget(program))
     tuning = program.ask("tune", "tune", program.recording, *how, "-o", plan)
-    program.run("first-come", UMTUNE, "run", *how)
+    run_limited(program, "first-come", *how)
     if tuning:
         program.keep("predicted", {key: tuning[key]["seconds"] for key in ("baseline", "best")})
-        program.run("tuned", UMTUNE, "run", "--plan", plan)
+        run_limited(program, "tuned", "--plan", plan)
 
 
 def slow(program: Program) -> None:
