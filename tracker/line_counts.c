@@ -1,7 +1,5 @@
 #include "tracker/line_counts.h"
 
-#include "support/numbers.h"
-
 enum { MOST_LAUNCH_ENTRIES = 1 << 18 };
 
 static void add_pages(struct umt_line_counts *counts, const struct umt_launch *launch,
